@@ -1,0 +1,1 @@
+"""Constructions of networks, each with the hints that its proof needs."""

@@ -1,0 +1,48 @@
+"""The `certify` command: argument parsing and printing, nothing else."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from exact_relu.cli import commands
+from exact_relu.cli.output import EXIT_BAD_INPUT, EXIT_INVALID, EXIT_STATUS, complain
+from exact_relu.cli.progress import showing_progress
+from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
+
+
+def _application(wanted: str | None) -> typer.Typer:
+    app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Build ReLU networks in exact arithmetic, and prove things about them.")(
+        lambda: None
+    )
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    for name in [wanted] if wanted in names else names:
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        app.command(name, context_settings={"ignore_unknown_options": True})(module.command)
+    return app
+
+
+def run(arguments: list[str]) -> int:
+    """Run `certify` with these arguments, and return its exit status."""
+    arguments = arguments or ["--help"]
+    try:
+        with showing_progress():
+            return _application(arguments[0])(arguments, "certify", standalone_mode=False) or 0
+    except InputError as error:
+        return complain(error, EXIT_BAD_INPUT)
+    except InvalidCertificate as error:
+        return complain(f"invalid certificate: {error}", EXIT_INVALID)
+    except OutOfBudget as error:
+        return complain(f"undecided: {error}", EXIT_STATUS["undecided"])
+    except MemoryError:
+        return complain("undecided: the memory ran out", EXIT_STATUS["undecided"])
+    except (KeyboardInterrupt, typer.Abort):
+        return complain("interrupted", 130)
+    except typer.TyperException as error:
+        return complain(error.format_message(), EXIT_BAD_INPUT)
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,65 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import exact_relu as xr
+from exact_relu.kernel.budget import using
+from exact_relu.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from exact_relu.network.core import Network
+
+NetworkFile = Annotated[
+    Path, Argument(metavar="NET", help="A network file, or a certificate (its network).")
+]
+DomainText = Annotated[
+    str,
+    Option("--domain", metavar="BOX", help="lo:hi for each input, such as -1:1 or v=0:5,T=1:2."),
+]
+Bound = Annotated[str | None, Option("--bound", metavar="B", help="Prove or refute this bound.")]
+Tolerance = Annotated[
+    str, Option("--rtol", metavar="R", help="How close the lower and upper bounds must be.")
+]
+OutputIndex = Annotated[
+    int | None, Option("--output", metavar="K", help="Use only this output, counted from 0.")
+]
+Units = Annotated[
+    str | None,
+    Option("--units", metavar="raw|physical", help="For NNet files: raw takes the bare layers."),
+]
+CertificateFile = Annotated[
+    Path | None, Option("-o", metavar="FILE", help="Write the certificate to this file.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Timeout = Annotated[
+    float, Option("--timeout", metavar="SECONDS", help="Give up, undecided, after this long.")
+]
+Workers = Annotated[int, Option("--workers", metavar="N", min=1, help="Use this many processes.")]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler's workers.")
+]
+
+
+def open_network(path: Path, output: int | None = None, units: str | None = None) -> "Network":
+    network = xr.load(path, units=units)
+    return network if output is None else network.output(output)
+
+
+@contextmanager
+def working(workers: int, scheduler: str | None) -> Iterator[None]:
+    """Run the enclosed job on the workers that the options ask for."""
+    if workers == 1 and scheduler is None:
+        yield
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    try:
+        with ProcessPoolExecutor(workers) as executor, using(executor):
+            yield
+    except BrokenExecutor:
+        raise InputError("a worker died, so there is no result") from None

@@ -1,0 +1,69 @@
+"""Printing results, for people and as JSON."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from exact_relu.cli.progress import clear_progress
+from exact_relu.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from exact_relu.network.core import Network
+    from exact_relu.result import Result
+
+EXIT_STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
+EXIT_BAD_INPUT = 2
+EXIT_INVALID = 4
+
+
+def complain(message: object, status: int) -> int:
+    clear_progress()
+    print("certify:", " ".join(str(message).splitlines()), file=sys.stderr)
+    return status
+
+
+def print_json(fields: dict[str, Any]) -> None:
+    """Counts are JSON integers, and rationals are exact strings."""
+    from exact_relu.kernel.document import write_json
+
+    print(write_json(fields).decode(), end="")
+
+
+def readable_sizes(sizes: dict[str, int]) -> str:
+    return "network: " + ", ".join(f"{name} {size:,}" for name, size in sizes.items())
+
+
+def known_sizes(network: "Network") -> dict[str, int]:
+    try:
+        return network.sizes()
+    except InputError:  # A proof can cover a network that is too deep to flatten.
+        return {"inputs": network.inputs, "outputs": network.outputs, "depth": network.depth}
+
+
+def protect(out: Path | None, *sources: Path | None) -> None:
+    """Refuse, before any work, an output file that is also an input or has no folder."""
+    if out is None:
+        return
+    if not out.resolve().parent.is_dir():
+        raise InputError(f"{out}: its folder does not exist")
+    if out.exists() and any(s is not None and s.exists() and out.samefile(s) for s in sources):
+        raise InputError(f"{out}: this is an input, and would be overwritten")
+
+
+def finish(result: "Result", out: Path | None, as_json: bool) -> int:
+    """Write the certificate if asked to, print the result, and return the exit status."""
+    if out is not None and result.certificate is not None:
+        result.save(out)
+    clear_progress()
+    sizes = {} if result.network is None else {"network": known_sizes(result.network)}
+    if as_json:
+        print_json({"verdict": result.verdict, "kind": result.kind, **result.facts, **sizes})
+        return EXIT_STATUS[result.verdict]
+    print(result)
+    if sizes:
+        print(readable_sizes(sizes["network"]))
+        if result.certificate is not None:
+            print("This is about exact real arithmetic, not a floating-point run of the network.")
+    if out is not None:
+        print(f"certificate: {out if result.certificate else 'none, as there is no verdict'}")
+    return EXIT_STATUS[result.verdict]

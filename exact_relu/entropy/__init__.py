@@ -1,0 +1,1 @@
+"""Covering bounds and their asymptotics."""

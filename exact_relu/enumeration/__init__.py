@@ -1,0 +1,1 @@
+"""Linear regions, enumerated in filtered floats and settled by the kernel when in doubt."""

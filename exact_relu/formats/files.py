@@ -1,0 +1,58 @@
+"""Reading and writing whole files, with errors that name the file."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from exact_relu.kernel.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 2**31
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Turn a failure to use a file into an `InputError` that starts with its name."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text (byte {error.start})") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def read_bytes(path: PathLike) -> bytes:
+    if os.path.getsize(path) > MAX_FILE_BYTES:
+        raise InputError("the file is larger than 2 GB, which is the limit")
+    return Path(path).read_bytes()
+
+
+def read_text(path: PathLike) -> str:
+    return read_bytes(path).decode("utf-8-sig")
+
+
+def write_atomically(path: PathLike, data: bytes) -> None:
+    """Replace the file in one step, so that a failure leaves the earlier file whole."""
+    with naming(path):
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(data)  # A pipe or a device must not be replaced.
+            return
+        target = Path(path).resolve()
+        draft = target.with_name(f".{secrets.token_hex(8)}.part")
+        try:
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,114 @@
+"""Sparse affine maps over the rationals."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational, within_size
+
+Row: TypeAlias = tuple[tuple[int, Rational], ...]
+"""(column, weight) pairs, with the columns increasing and no weight zero."""
+
+MAX_WIDTH = 10**7
+MAX_WEIGHTS = 5 * 10**7
+
+
+def sparse_row(weights: Mapping[int, Rational]) -> Row:
+    return tuple(sorted(pair for pair in weights.items() if pair[1]))
+
+
+def within_width(width: int) -> int:
+    if width > MAX_WIDTH:
+        raise InputError(f"a layer has more than {MAX_WIDTH:,} values, which is the limit")
+    return width
+
+
+def within_weights(count: int) -> int:
+    if count > MAX_WEIGHTS:
+        raise InputError(f"the network needs more than {MAX_WEIGHTS:,} weights, which is the limit")
+    return count
+
+
+@dataclass(frozen=True)
+class Affine:
+    """x -> W x + b, with one sparse row of W and one entry of b for each output."""
+
+    inputs: int
+    rows: tuple[Row, ...]
+    bias: Point
+
+    def __post_init__(self) -> None:
+        within_width(self.inputs)
+        if len(self.rows) != len(self.bias):
+            raise InputError(f"a layer has {len(self.rows)} rows but {len(self.bias)} biases")
+        if any(row and not 0 <= row[0][0] <= row[-1][0] < self.inputs for row in self.rows):
+            raise InputError(f"a weight's column is outside its layer's {self.inputs} inputs")
+
+    @staticmethod
+    def dense(weights: Iterable[Iterable[Any]], bias: Iterable[Any] | None = None) -> "Affine":
+        """The map with a row of `weights` for each output."""
+        matrix = [[rational(weight) for weight in row] for row in weights]
+        lengths = {len(row) for row in matrix}
+        if len(lengths) != 1:
+            raise InputError("a weight matrix needs at least one row, and rows of equal length")
+        rows = tuple(tuple(pair for pair in enumerate(row) if pair[1]) for row in matrix)
+        biases = (ZERO,) * len(rows) if bias is None else tuple(map(rational, bias))
+        return Affine(lengths.pop(), rows, biases)
+
+    @staticmethod
+    def select(inputs: int, columns: Iterable[int]) -> "Affine":
+        """The map that copies the given inputs, in the given order."""
+        rows = tuple(((column, ONE),) for column in columns)
+        return Affine(inputs, rows, (ZERO,) * len(rows))
+
+    @staticmethod
+    def identity(size: int) -> "Affine":
+        return Affine.select(within_width(size), range(size))
+
+    @staticmethod
+    def side_by_side(maps: Iterable["Affine"]) -> "Affine":
+        """The direct sum: each map acts on its own inputs."""
+        rows: list[Row] = []
+        bias: list[Rational] = []
+        shift = 0
+        for part in maps:
+            if shift:
+                rows += [tuple([(c + shift, w) for c, w in row]) for row in part.rows]
+            else:
+                rows += part.rows
+            bias += part.bias
+            shift += part.inputs
+        return Affine(shift, tuple(rows), tuple(bias))
+
+    @property
+    def outputs(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def nonzeros(self) -> int:
+        return sum(map(len, self.rows)) + sum(map(bool, self.bias))
+
+    def __call__(self, values: Sequence[Any]) -> list[Any]:
+        """The outputs at `values`: rationals, or anything that adds and scales like them."""
+        outputs = []
+        for row, total in zip(self.rows, self.bias, strict=True):
+            for column, weight in row:
+                total = values[column] * weight + total
+            outputs.append(total)
+        return outputs
+
+    def after(self, first: "Affine") -> "Affine":
+        """The composition x -> self(first(x))."""
+        within_weights(
+            sum(min(first.inputs, sum(len(first.rows[c]) for c, _ in row)) for row in self.rows)
+        )
+        rows = []
+        for row in self.rows:
+            merged: dict[int, Rational] = {}
+            for middle, outer in row:
+                for column, inner in first.rows[middle]:
+                    merged[column] = merged.get(column, ZERO) + outer * inner
+            rows.append(sparse_row({c: within_size(w) for c, w in merged.items()}))
+        return Affine(first.inputs, tuple(rows), tuple(map(within_size, self(first.bias))))

@@ -1,0 +1,237 @@
+"""Networks with their block structure. A block's meaning is its flattening into layers."""
+
+from collections import abc
+from functools import cached_property
+from itertools import pairwise
+
+from exact_relu.kernel.affine import Affine, within_weights, within_width
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.document import Reader
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
+
+MAX_NESTING = 100
+MAX_LAYERS = 5 * 10**6
+"""The most affine maps that are flattened or evaluated one by one."""
+
+
+class Block:
+    """A ReLU network. Blocks are immutable, and compare by identity: see `same_network`."""
+
+    def __init__(
+        self, inputs: int, outputs: int, depth: int, maps: int, parts: tuple["Block", ...] = ()
+    ) -> None:
+        self.inputs, self.outputs = within_width(inputs), within_width(outputs)
+        self.depth = depth
+        self.maps = maps
+        self.parts = parts
+        self.nesting: int = 1 + max((part.nesting for part in parts), default=0)
+        if not inputs or not outputs:
+            raise InputError("a network needs at least one input and one output")
+        if self.nesting > MAX_NESTING:
+            raise InputError(f"blocks are nested more than {MAX_NESTING} deep, which is the limit")
+
+    @cached_property
+    def layers(self) -> tuple[Affine, ...]:
+        """The canonical flattening. ReLU follows every layer but the last."""
+        self._require_few_maps()
+        return tuple(self._flatten())
+
+    @cached_property
+    def width(self) -> int:
+        """The most neurons in a ReLU layer."""
+        return max((layer.outputs for layer in self.layers[:-1]), default=0)
+
+    @cached_property
+    def nonzeros(self) -> int:
+        """How many weights and biases are not zero."""
+        return sum(layer.nonzeros for layer in self.layers)
+
+    def __call__(self, point: abc.Sequence[Rational]) -> Point:
+        """The exact outputs at `point`."""
+        if len(point) != self.inputs:
+            raise InputError(f"the network has {self.inputs} inputs, but got {len(point)} values")
+        self._require_few_maps()
+        return tuple(self._evaluate(point))
+
+    # The JSON form is defined in terms of the block classes, so it is imported on use.
+    @staticmethod
+    def from_json(value: object, reader: Reader) -> "Block":
+        from exact_relu.kernel.network_json import NetworkForm, network_from_form
+
+        return network_from_form(reader.read(value, NetworkForm))
+
+    def to_json(self) -> object:
+        from exact_relu.kernel.network_json import network_to_form
+
+        return network_to_form(self)
+
+    def _require_few_maps(self) -> None:
+        if self.maps > MAX_LAYERS:
+            raise InputError(f"the network unrolls to over {MAX_LAYERS:,} layers, the limit")
+
+    def _flatten(self) -> abc.Iterable[Affine]:
+        raise NotImplementedError
+
+    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
+        raise NotImplementedError
+
+
+class Layers(Block):
+    """Affine maps with a ReLU between each and the next."""
+
+    def __init__(self, layers: abc.Iterable[Affine]) -> None:
+        self.layers = layers = tuple(layers)
+        _require_chain(layers, "layer")
+        super().__init__(layers[0].inputs, layers[-1].outputs, len(layers) - 1, len(layers))
+
+    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
+        for layer in self.layers[:-1]:
+            checkpoint()
+            values = [within_size(value) if value > 0 else ZERO for value in layer(values)]
+        checkpoint()
+        return [within_size(value) for value in self.layers[-1](values)]
+
+
+class Sequence(Block):
+    """Each part feeds the next. The affine maps that meet are composed into one."""
+
+    def __init__(self, parts: abc.Iterable[Block]) -> None:
+        parts = tuple(parts)
+        _require_chain(parts, "part")
+        depth, maps = sum(part.depth for part in parts), sum(part.maps for part in parts)
+        super().__init__(parts[0].inputs, parts[-1].outputs, depth, maps, parts)
+
+    def _flatten(self) -> abc.Iterable[Affine]:
+        return _chained(self.parts)
+
+    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
+        for part in self.parts:
+            values = part._evaluate(values)
+        return values
+
+
+class Repeat(Block):
+    """The sequence of `times` copies of `body`."""
+
+    def __init__(self, body: Block, times: int) -> None:
+        if body.inputs != body.outputs:
+            raise InputError(f"cannot repeat {body.inputs} inputs to {body.outputs} outputs")
+        if times < 1:
+            raise InputError(f"a block is repeated at least once, not {times} times")
+        super().__init__(body.inputs, body.outputs, body.depth * times, body.maps * times, (body,))
+        self.body, self.times = body, times
+
+    def _flatten(self) -> abc.Iterable[Affine]:
+        return _chained([self.body] * self.times)
+
+    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
+        for _ in range(self.times):
+            values = self.body._evaluate(values)
+        return values
+
+
+class Parallel(Block):
+    """Each part acts on its own inputs. Parts that end early have their outputs carried."""
+
+    def __init__(self, parts: abc.Iterable[Block]) -> None:
+        parts = tuple(parts)
+        super().__init__(
+            sum(part.inputs for part in parts),
+            sum(part.outputs for part in parts),
+            max((part.depth for part in parts), default=0),
+            sum(part.maps for part in parts),
+            parts,
+        )
+
+    def share(self, values: abc.Sequence) -> abc.Iterator[tuple[Block, abc.Sequence]]:
+        """Each part with its own slice of `values`."""
+        start = 0
+        for part in self.parts:
+            yield part, values[start : start + part.inputs]
+            start += part.inputs
+
+    def _flatten(self) -> abc.Iterable[Affine]:
+        within_weights(len(self.parts) * self.depth)
+        joined: dict[tuple[int, ...], Affine] = {}
+        deepened = {part: deepened_layers(part, self.depth) for part in set(self.parts)}
+        weights = 0
+        for maps in zip(*(deepened[part] for part in self.parts), strict=True):
+            key = tuple(map(id, maps))
+            if key not in joined:
+                checkpoint()
+                weights = within_weights(weights + sum(m.nonzeros + m.outputs for m in maps))
+                joined[key] = Affine.side_by_side(maps)
+            yield joined[key]
+
+    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
+        return [value for part, own in self.share(values) for value in part._evaluate(own)]
+
+
+class Recurrent(Sequence):
+    """A step whose last `state` inputs and outputs are a state that starts at zero.
+
+    As a function of one point it is the step itself.
+    """
+
+    def __init__(self, step: Block, state: int) -> None:
+        if not 0 <= state < min(step.inputs, step.outputs):
+            raise InputError(f"a state of {state} values must leave an input and an output")
+        super().__init__([step])
+        self.step, self.state = step, state
+
+    def simulate(self, signal: abc.Iterable[abc.Sequence[Rational]]) -> abc.Iterator[Point]:
+        """The output at each time."""
+        state: Point = (ZERO,) * self.state
+        cut = self.outputs - self.state
+        for values in signal:
+            outputs = self((*values, *state))
+            state = outputs[cut:]
+            yield outputs[:cut]
+
+
+def same_network(first: Block, second: Block) -> bool:
+    """Whether the canonical flattenings, and the sizes of the state, are equal."""
+    return first is second or (
+        getattr(first, "state", 0) == getattr(second, "state", 0)
+        and first.depth == second.depth
+        and first.layers == second.layers
+    )
+
+
+def deepened_layers(block: Block, depth: int) -> tuple[Affine, ...]:
+    """The block's layers at a greater depth, each output v carried as relu(v) - relu(-v)."""
+    extra, size = depth - block.depth, block.outputs
+    if not extra:
+        return block.layers
+    signs = tuple(((i, sign),) for i in range(size) for sign in (ONE, -ONE))
+    differences = tuple(((2 * i, ONE), (2 * i + 1, -ONE)) for i in range(size))
+    split = Affine(size, signs, (ZERO,) * (2 * size)).after(block.layers[-1])
+    carry = [Affine.identity(2 * size)] * (extra - 1)
+    return (*block.layers[:-1], split, *carry, Affine(2 * size, differences, (ZERO,) * size))
+
+
+def _chained(parts: abc.Sequence[Block]) -> list[Affine]:
+    layers = list(parts[0].layers)
+    # Holding both maps keeps their ids from being reused.
+    composed: dict[tuple[int, int], tuple[Affine, Affine, Affine]] = {}
+    weights = 0
+    for part in parts[1:]:
+        last, first = layers[-1], part.layers[0]
+        key = id(last), id(first)
+        if key not in composed:
+            checkpoint()
+            composed[key] = first.after(last), last, first
+            weights = within_weights(weights + composed[key][0].nonzeros)
+        layers[-1] = composed[key][0] if part.depth else composed.pop(key)[0]
+        layers += part.layers[1:]
+    return layers
+
+
+def _require_chain(links: abc.Sequence[Affine] | abc.Sequence[Block], name: str) -> None:
+    if not links:
+        raise InputError(f"a network needs at least one {name}")
+    sizes = [(link.inputs, link.outputs) for link in links]
+    for index, ((_, given), (taken, _)) in enumerate(pairwise(sizes)):
+        if given != taken:
+            raise InputError(f"{name} {index} gives {given} values, but the next takes {taken}")

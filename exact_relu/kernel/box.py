@@ -1,0 +1,31 @@
+"""Closed boxes, the domains of claims."""
+
+from typing import TypeAlias
+
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.numbers import Point, Rational, readable
+
+Interval: TypeAlias = tuple[Rational, Rational]
+Box: TypeAlias = tuple[Interval, ...]
+
+
+def require_box(box: Box, dimension: int) -> None:
+    require(len(box) == dimension, f"the domain has {len(box)} ranges for {dimension} inputs")
+    require(all(lo <= hi for lo, hi in box), "a range of the domain is empty")
+
+
+def contains(box: Box, point: Point) -> bool:
+    return len(point) == len(box) and all(
+        lo <= value <= hi for (lo, hi), value in zip(box, point, strict=True)
+    )
+
+
+def covers(outer: Box, inner: Box) -> bool:
+    return all(contains(outer, corner) for corner in zip(*inner, strict=True))
+
+
+def readable_box(box: Box) -> str:
+    ranges = [f"[{readable(lo)}, {readable(hi)}]" for lo, hi in box]
+    if len(box) > 1 and len(set(box)) == 1:
+        return f"{ranges[0]}^{len(box)}"
+    return " x ".join(ranges)

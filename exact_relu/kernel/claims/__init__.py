@@ -1,0 +1,1 @@
+"""What a certificate can say, one module for each kind of claim."""

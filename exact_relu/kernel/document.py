@@ -1,0 +1,89 @@
+"""Strict JSON: no repeated or unknown keys, and no number that passes through a float."""
+
+import json
+from collections import Counter
+from decimal import Decimal
+from typing import Any, TypeVar
+
+import msgspec
+
+from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.numbers import Rational, bit_size, rational
+
+T = TypeVar("T")
+
+MAX_EXPANSION = 2**30
+"""How many bits all the numbers of one document may take beyond those of their text."""
+
+
+# Subclasses inherit `frozen`, which mypy rejects if it can see the keyword.
+_STRICT: dict[str, Any] = {"frozen": True, "forbid_unknown_fields": True, "omit_defaults": True}
+
+
+class Record(msgspec.Struct, **_STRICT):
+    """An immutable JSON object with exactly these fields."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) != len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"the key {quoted(key)} is given twice")
+    return fields
+
+
+def _no_constant(name: str) -> None:
+    raise InputError(f"{name} is not a finite number")
+
+
+def parse_json(data: bytes | str) -> Any:
+    try:
+        return json.loads(
+            data, object_pairs_hook=_object, parse_float=Decimal, parse_constant=_no_constant
+        )
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply") from None
+    except InputError:
+        raise
+    except (ValueError, ArithmeticError) as error:
+        raise InputError(f"not valid JSON: {error}") from None
+
+
+class Reader:
+    """Turns parsed JSON into typed values.
+
+    A class that is not a `Record` takes part through `from_json(value, reader)` and `to_json()`.
+    """
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, Rational] = {}
+        self._expansion = 0
+
+    def read(self, value: Any, kind: type[T]) -> T:
+        try:
+            return msgspec.convert(value, kind, dec_hook=self._read_custom)
+        except msgspec.ValidationError as error:
+            raise InputError(" ".join(str(error).split())[:300]) from None
+        except RecursionError:
+            raise InputError("the JSON is nested too deeply") from None
+
+    def _read_custom(self, kind: type, value: Any) -> Any:
+        if kind is not Rational:
+            return kind.from_json(value, self)  # type: ignore[attr-defined]
+        text = str(value) if type(value) in (int, Decimal) else value
+        if type(text) is not str:
+            raise InputError(f"expected a number, got {quoted(json.dumps(value, default=str))}")
+        if (number := self._numbers.get(text)) is None:
+            number = self._numbers[text] = rational(text)
+            self._expansion += max(0, bit_size(number) - 4 * len(text))
+            if self._expansion > MAX_EXPANSION:
+                raise InputError("the powers in this file expand to over 128 MB, the limit")
+        return number
+
+
+def _write_custom(value: Any) -> Any:
+    return str(value) if type(value) is Rational else value.to_json()
+
+
+def write_json(value: Any) -> bytes:
+    return msgspec.json.encode(value, enc_hook=_write_custom) + b"\n"

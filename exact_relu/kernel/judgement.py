@@ -1,0 +1,136 @@
+"""The one judgement that rules about networks conclude, and the proofs made of those rules."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.document import Reader, Record
+from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.numbers import ZERO, Rational, readable
+from exact_relu.kernel.polynomial import Atom, Polynomial, variable
+
+
+class Between(Record):
+    """lo <= value <= hi. A missing end is unbounded."""
+
+    value: Polynomial
+    lo: Rational | None = None
+    hi: Rational | None = None
+
+    def substitute(self, values: Mapping[Atom, Polynomial]) -> "Between":
+        return Between(self.value.substitute(values), self.lo, self.hi)
+
+    def __str__(self) -> str:
+        if self.lo is not None and self.lo == self.hi:
+            return f"{self.value} = {readable(self.lo)}"
+        below = "" if self.lo is None else f"{readable(self.lo)} <= "
+        return f"{below}{self.value}" + ("" if self.hi is None else f" <= {readable(self.hi)}")
+
+
+def is_zero(value: Polynomial) -> Between:
+    return Between(value, ZERO, ZERO)
+
+
+def inside(box: Box) -> tuple[Between, ...]:
+    """The conditions that the inputs lie in `box`."""
+    return tuple(Between(variable("x", i), lo, hi) for i, (lo, hi) in enumerate(box))
+
+
+C = TypeVar("C")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """For all inputs that satisfy `given`, the block's inputs and outputs satisfy `shows`.
+
+    A condition in `shows` is a `Between`, or another hashable statement about one input and its
+    output that the kernel defines. A rule refuses the conditions that it does not know.
+    """
+
+    block: Block
+    given: tuple[Between, ...]
+    shows: tuple[Any, ...]
+
+    def box(self) -> Box:
+        """A box around the inputs in question: the one that `given` states input by input."""
+        ends: list[tuple[list, list]] = [([], []) for _ in range(self.block.inputs)]
+        for condition in self.given:
+            match list(condition.value.terms.items()):
+                case [((Atom(kind="x", argument=index),), 1)] if index < len(ends):
+                    ends[index][0].extend([condition.lo] * (condition.lo is not None))
+                    ends[index][1].extend([condition.hi] * (condition.hi is not None))
+        require(all(los and his for los, his in ends), "the rule needs bounds on every input")
+        box = tuple((max(los), min(his)) for los, his in ends)
+        require(all(lo <= hi for lo, hi in box), "the bounds on an input contradict each other")
+        return box
+
+    def conditions(self, kind: type[C]) -> tuple[C, ...]:
+        """What is to be shown, for a rule that can show only conditions of this kind."""
+        for condition in self.shows:
+            require(isinstance(condition, kind), f"the rule cannot show that {condition}")
+        return self.shows
+
+
+Premises: TypeAlias = Callable[[int, Judgement], None]
+"""`premise(index, goal)` obliges the earlier step `index` to prove `goal`."""
+
+
+class Step(Record, tag_field="rule"):
+    """One use of a rule, with its hints. The kernel hands it its goal."""
+
+    def prove(self, goal: Judgement, premise: Premises) -> None:
+        """Raise `InvalidCertificate` unless the goal follows from the premises asked for."""
+        raise NotImplementedError
+
+
+class Proof:
+    """Steps that refer only backwards. The last one proves the goal."""
+
+    def __init__(self, steps: Iterable[Step] = ()) -> None:
+        self.steps: list[Step] = list(steps)
+
+    def add(self, step: Step) -> int:
+        """Append a step, and return the index by which later steps refer to it."""
+        self.steps.append(step)
+        return len(self.steps) - 1
+
+    def establish(self, goal: Judgement) -> None:
+        """Raise `InvalidCertificate` unless the goal, and every premise it needs, is proved."""
+        require(self.steps, "the proof has no steps")
+        pending = [(len(self.steps) - 1, goal)]
+        seen = set(pending)
+
+        def premise(earlier: int, needed: Judgement) -> None:
+            require(0 <= earlier < index, f"premise {earlier} is not an earlier step")
+            if (earlier, needed) not in seen:
+                seen.add((earlier, needed))
+                pending.append((earlier, needed))
+
+        while pending:
+            checkpoint()
+            index, goal = pending.pop()
+            step = self.steps[index]
+            try:
+                step.prove(goal, premise)
+            except InvalidCertificate as error:
+                rule = step.__struct_config__.tag
+                raise InvalidCertificate(f"step {index} ({rule}): {error}") from None
+
+    @staticmethod
+    def from_json(value: object, reader: Reader) -> "Proof":
+        # The rules are defined in terms of this module, so their list is imported on use.
+        from exact_relu.kernel.catalogue import AnyStep
+
+        return Proof(reader.read(value, list[AnyStep]))
+
+    def to_json(self) -> Sequence[Step]:
+        return self.steps
+
+
+class ProofWitness(Record):
+    """The witness of a claim that is one judgement."""
+
+    proof: Proof

@@ -1,0 +1,346 @@
+"""Polynomials in a block's inputs and outputs, and in three kinds of term built from them.
+
+The terms are relu(p), the fractional part frac(p), and the entry of a table at p. With them a
+polynomial can say "the leading digits of x" or "the n-th value of this table".
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, ClassVar, Literal, TypeAlias
+from weakref import WeakValueDictionary
+
+from exact_relu.kernel import numbers
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.document import Reader, Record
+from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational, readable, within_size
+
+MAX_TERMS = 10**6
+MAX_DEGREE = 1000
+MAX_HEIGHT = 60
+
+
+class Table:
+    """A function that takes the listed values at the listed points, and is zero elsewhere."""
+
+    def __init__(self, entries: Mapping[Any, Any]) -> None:
+        exact = {rational(index): rational(value) for index, value in entries.items()}
+        self.entries = {index: exact[index] for index in sorted(exact) if exact[index]}
+        self.digest = hashlib.sha256(str(list(self.entries.items())).encode()).hexdigest()
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Table) and self.entries == other.entries)
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    @cached_property
+    def hull(self) -> tuple[Rational, Rational]:
+        return min([ZERO, *self.entries.values()]), max([ZERO, *self.entries.values()])
+
+    def at(self, index: "Polynomial") -> "Polynomial":
+        if index.is_constant:
+            return constant(self.entries.get(index.constant_term, ZERO))
+        return Atom("entry", index, self).polynomial
+
+    @staticmethod
+    def from_json(value: object, reader: Reader) -> "Table":
+        pairs = reader.read(value, list[tuple[Rational, Rational]])
+        if len(dict(pairs)) != len(pairs):
+            raise InputError("a table lists an index twice")
+        return Table(dict(pairs))
+
+    def to_json(self) -> object:
+        return list(self.entries.items())
+
+
+class Atom:
+    """A variable, or a term that is not multiplied out. Equal atoms are the same object.
+
+    The variables of a judgement are x0, x1, ... for inputs and y0, y1, ... for outputs.
+    """
+
+    _known: ClassVar["WeakValueDictionary[tuple, Atom]"] = WeakValueDictionary()
+    kind: str
+    argument: Any
+    table: Any
+    height: int
+    order: tuple
+
+    def __new__(cls, kind: str, argument: "int | Polynomial", table: Table | None = None) -> "Atom":
+        atom = cls._known.get((kind, argument, table))
+        if atom is None:
+            atom = object.__new__(cls)
+            atom.kind, atom.argument, atom.table = kind, argument, table
+            if isinstance(argument, Polynomial):
+                atom.height = 1 + max(inner.height for inner in argument.atoms)
+                atom.order = (atom.height, kind, argument.digest + (table.digest if table else ""))
+            else:
+                atom.height, atom.order = 0, (0, kind, argument)
+            if atom.height > MAX_HEIGHT:
+                raise InputError(f"terms are nested more than {MAX_HEIGHT} deep, the limit")
+            atom = cls._known.setdefault((kind, argument, table), atom)
+        return atom
+
+    def __reduce__(self) -> tuple:
+        return Atom, (self.kind, self.argument, self.table)
+
+    @property
+    def is_variable(self) -> bool:
+        return not self.height
+
+    @property
+    def polynomial(self) -> "Polynomial":
+        return Polynomial({(self,): ONE})
+
+    def of(self, argument: "Polynomial") -> "Polynomial":
+        """The same kind of term, of another argument."""
+        if self.kind == "entry":
+            return self.table.at(argument)
+        return relu(argument) if self.kind == "relu" else frac(argument)
+
+    def __repr__(self) -> str:
+        if self.is_variable:
+            return f"{self.kind}{self.argument}"
+        inner = repr(self.argument) if self.height <= 3 else "..."
+        return f"table[{inner}]" if self.kind == "entry" else f"{self.kind}({inner})"
+
+
+Monomial: TypeAlias = tuple[Atom, ...]
+"""The factors in their order, a square listed twice."""
+
+atom_order = attrgetter("order")
+
+
+def _monomial_order(monomial: Monomial) -> tuple:
+    return len(monomial), [atom.order for atom in monomial]
+
+
+class Polynomial:
+    """An immutable sum of monomials with non-zero rational coefficients."""
+
+    def __init__(self, terms: Mapping[Monomial, Rational]) -> None:
+        self.terms = {monomial: value for monomial, value in terms.items() if value}
+
+    @staticmethod
+    def total(parts: Iterable["Polynomial"]) -> "Polynomial":
+        terms: dict[Monomial, Rational] = {}
+        for part in parts:
+            for monomial, value in part.terms.items():
+                terms[monomial] = terms.get(monomial, ZERO) + value
+        return Polynomial(terms)
+
+    def __add__(self, other: Any) -> "Polynomial":
+        return Polynomial.total((self, as_polynomial(other)))
+
+    def __mul__(self, other: Any) -> "Polynomial":
+        if not isinstance(other, Polynomial):
+            factor = rational(other)
+            return Polynomial({m: within_size(value * factor) for m, value in self.terms.items()})
+        if len(self.terms) * len(other.terms) > MAX_TERMS:
+            raise InputError(f"a polynomial has more than {MAX_TERMS:,} terms, the limit")
+        if self.degree + other.degree > MAX_DEGREE:
+            raise InputError(f"a polynomial has a degree above {MAX_DEGREE:,}, the limit")
+        terms: dict[Monomial, Rational] = {}
+        for left, a in self.terms.items():
+            checkpoint()
+            for right, b in other.terms.items():
+                monomial = tuple(sorted(left + right, key=atom_order))
+                terms[monomial] = within_size(terms.get(monomial, ZERO) + a * b)
+        return Polynomial(terms)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> "Polynomial":
+        return Polynomial({monomial: -value for monomial, value in self.terms.items()})
+
+    def __sub__(self, other: Any) -> "Polynomial":
+        return self + -as_polynomial(other)
+
+    def __rsub__(self, other: Any) -> "Polynomial":
+        return -self + other
+
+    def __truediv__(self, divisor: Any) -> "Polynomial":
+        return self * numbers.power(rational(divisor), -1)
+
+    def __pow__(self, exponent: int) -> "Polynomial":
+        if not 0 <= exponent <= MAX_DEGREE:
+            raise InputError(f"a polynomial's exponent is from 0 to {MAX_DEGREE}, not {exponent}")
+        result = constant(ONE)
+        for _ in range(exponent):
+            result *= self
+        return result
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple:
+        return Polynomial, (self.terms,)
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(frozenset(self.terms.items()))
+
+    @cached_property
+    def monomials(self) -> list[Monomial]:
+        """In an order that is the same on every machine, the constant first."""
+        return sorted(self.terms, key=_monomial_order)
+
+    @cached_property
+    def digest(self) -> str:
+        """Orders atoms. Equality never relies on it."""
+        text = [([a.order for a in m], self.terms[m].digits(16)) for m in self.monomials]
+        return hashlib.sha256(str(text).encode()).hexdigest()
+
+    @cached_property
+    def atoms(self) -> list[Atom]:
+        """The atoms at the top level, in order."""
+        return sorted({atom for monomial in self.terms for atom in monomial}, key=atom_order)
+
+    @cached_property
+    def all_atoms(self) -> frozenset[Atom]:
+        """The atoms at every level."""
+        inner = (atom.argument.all_atoms for atom in self.atoms if atom.height)
+        return frozenset(self.atoms).union(*inner)
+
+    @cached_property
+    def degree(self) -> int:
+        return max(map(len, self.terms), default=0)
+
+    @property
+    def is_constant(self) -> bool:
+        return not any(self.terms)
+
+    @property
+    def constant_term(self) -> Rational:
+        return self.terms.get((), ZERO)
+
+    @property
+    def leading(self) -> Rational:
+        """The coefficient of the last monomial."""
+        return self.terms[self.monomials[-1]]
+
+    def replace(self, image: Callable[[Atom], "Polynomial"]) -> "Polynomial":
+        """The polynomial with each top-level atom replaced by its image."""
+        images = {atom: image(atom) for atom in self.atoms}
+        parts = []
+        for monomial, value in self.terms.items():
+            part = images[monomial[0]] * value if monomial else constant(value)
+            for atom in monomial[1:]:
+                part *= images[atom]
+            parts.append(part)
+        return Polynomial.total(parts)
+
+    def substitute(self, values: Mapping[Atom, "Polynomial"]) -> "Polynomial":
+        """The polynomial with these atoms replaced, all at once and at every level."""
+        images = dict(values)
+
+        def image(atom: Atom) -> Polynomial:
+            if atom not in images:
+                if atom.is_variable or atom.argument.all_atoms.isdisjoint(values):
+                    return atom.polynomial
+                images[atom] = atom.of(atom.argument.replace(image))
+            return images[atom]
+
+        return self if self.all_atoms.isdisjoint(values) else self.replace(image)
+
+    def __repr__(self) -> str:
+        def term(monomial: Monomial) -> str:
+            powers = [(atom, monomial.count(atom)) for atom in dict.fromkeys(monomial)]
+            factors = [f"{atom}^{n}" if n > 1 else repr(atom) for atom, n in powers]
+            value = self.terms[monomial]
+            if abs(value) != 1 or not factors:
+                factors.insert(0, readable(abs(value)))
+            return ("- " if value < 0 else "+ ") + "*".join(factors)
+
+        text = " ".join(map(term, reversed(self.monomials))) or "0"
+        return "-" + text[2:] if text.startswith("- ") else text.removeprefix("+ ")
+
+    @staticmethod
+    def from_json(value: object, reader: Reader) -> "Polynomial":
+        parts = []
+        for coefficient, factors in reader.read(value, PolynomialForm):
+            part = constant(coefficient)
+            for factor in factors:
+                part *= _read_atom(factor)
+            parts.append(part)
+        return Polynomial.total(parts)
+
+    def to_json(self) -> object:
+        return [(self.terms[m], list(map(_atom_form, m))) for m in self.monomials]
+
+
+class TermForm(Record):
+    term: Literal["relu", "frac", "entry"]
+    of: Polynomial
+    table: Table | None = None
+
+
+PolynomialForm = list[tuple[Rational, list[str | TermForm]]]
+
+
+def _atom_form(atom: Atom) -> str | TermForm:
+    kind: Any = atom.kind
+    return repr(atom) if atom.is_variable else TermForm(kind, atom.argument, atom.table)
+
+
+def _read_atom(form: str | TermForm) -> Polynomial:
+    if isinstance(form, str):
+        kind, index = form[:1], form[1:]
+        if kind not in ("x", "y") or not (index.isascii() and index.isdigit() and len(index) < 9):
+            raise InputError(f"{quoted(form)} is not a variable such as x0 or y1")
+        return variable(kind, int(index))
+    if (form.table is not None) != (form.term == "entry"):
+        raise InputError("an `entry` term has a table, and no other term does")
+    if form.table is not None:
+        return form.table.at(form.of)
+    return relu(form.of) if form.term == "relu" else frac(form.of)
+
+
+def constant(value: Rational) -> Polynomial:
+    return Polynomial({(): value})
+
+
+def as_polynomial(value: Any) -> Polynomial:
+    return value if isinstance(value, Polynomial) else constant(rational(value))
+
+
+def variable(kind: str, index: int) -> Polynomial:
+    return Atom(kind, int(index)).polynomial
+
+
+def variables(kind: str, count: int) -> list[Polynomial]:
+    """x0, x1, ... when `kind` is "x", and y0, y1, ... when it is "y"."""
+    return [variable(kind, index) for index in range(count)]
+
+
+def relu(p: Polynomial) -> Polynomial:
+    """max(p, 0), written with a leading coefficient of 1 so that relu(p) - relu(-p) is p."""
+    if p.is_constant:
+        return constant(max(p.constant_term, ZERO))
+    scale = p.leading
+    term = Atom("relu", p / scale).polynomial * abs(scale)
+    return term if scale > 0 else term + p
+
+
+def frac(p: Polynomial) -> Polynomial:
+    """p - floor(p), written without the integers that do not change it."""
+    # k*frac(r) and k*r differ by an integer when k is one.
+    while inner := [
+        m
+        for m in p.monomials
+        if len(m) == 1 and m[0].kind == "frac" and p.terms[m].denominator == 1
+    ]:
+        [atom] = inner[-1]
+        p += (atom.argument - atom.polynomial) * p.terms[inner[-1]]
+    p -= numbers.floor(p.constant_term)
+    return p if p.is_constant else Atom("frac", p).polynomial
+
+
+def floor(p: Polynomial) -> Polynomial:
+    return p - frac(p)

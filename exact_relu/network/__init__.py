@@ -1,0 +1,1 @@
+"""Networks as users and builders hold them: algebra, hints and batch evaluation."""

@@ -1,0 +1,144 @@
+"""The network that users hold: a kernel block, with hints for whoever proves things about it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from exact_relu.kernel import blocks
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import Number, Point, rational
+
+if TYPE_CHECKING:
+    from exact_relu.network.expressions import Expression
+
+
+def as_point(values: Any) -> Point:
+    """Exact coordinates, from a list of numbers or from one number."""
+    if hasattr(values, "tolist"):
+        values = values.tolist()
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = [values]
+    return tuple(map(rational, values))
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A ReLU network over the rationals. Two are equal when their flattened layers are.
+
+    >>> net = Network.from_arrays([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
+    >>> print(*net(["-1/3"]))
+    1/3
+    """
+
+    block: Block
+    hints: Mapping[Block, Any] = field(default_factory=dict)
+    """What a prover may try to show about inner blocks. The kernel never sees or trusts them."""
+
+    @staticmethod
+    def from_layers(layers: Iterable[Affine]) -> "Network":
+        return Network(blocks.Layers(layers))
+
+    @staticmethod
+    def from_arrays(layers: Iterable[tuple[Any, Any]]) -> "Network":
+        """From (W, b) pairs, where W has a row for each output. ReLU follows all but the last."""
+        maps = []
+        for index, layer in enumerate(layers):
+            try:
+                weights, bias = layer
+                rows = weights.tolist() if hasattr(weights, "tolist") else weights
+                maps.append(Affine.dense(rows, None if bias is None else as_point(bias)))
+            except InputError as error:
+                raise InputError(f"layer {index}: {error}") from None
+            except (TypeError, ValueError):
+                raise InputError(f"layer {index} is not a pair (matrix, vector)") from None
+        return Network.from_layers(maps)
+
+    @staticmethod
+    def of(inputs: Sequence["Expression"], outputs: Sequence["Expression | Number"]) -> "Network":
+        """The network that computes `outputs`, which are written with `relu` and `inputs`."""
+        from exact_relu.network.expressions import network_of
+
+        return network_of(inputs, outputs)
+
+    @property
+    def inputs(self) -> int:
+        return self.block.inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.block.outputs
+
+    @property
+    def depth(self) -> int:
+        """How many ReLU layers there are."""
+        return self.block.depth
+
+    @property
+    def width(self) -> int:
+        """The most neurons in a ReLU layer."""
+        return self.block.width
+
+    @property
+    def nonzeros(self) -> int:
+        """How many weights and biases are not zero."""
+        return self.block.nonzeros
+
+    @property
+    def layers(self) -> tuple[Affine, ...]:
+        return self.block.layers
+
+    @property
+    def state(self) -> int | None:
+        """The size of the state, or None if the network is not recurrent."""
+        return self.block.state if isinstance(self.block, blocks.Recurrent) else None
+
+    def sizes(self) -> dict[str, int]:
+        names = ("inputs", "outputs", "depth", "width", "nonzeros")
+        return {name: getattr(self, name) for name in names}
+
+    def __call__(self, point: Any) -> list[Any]:
+        """The exact outputs at a point, or the outputs as expressions if given expressions."""
+        from exact_relu.network.expressions import Expression, apply_network
+
+        values = point if isinstance(point, list | tuple) else [point]
+        if any(isinstance(value, Expression) for value in values):
+            return apply_network(self, values)
+        return list(self.block(as_point(point)))
+
+    def evaluate(self, points: Any) -> list[list[Any]]:
+        """The exact outputs at many points, a row for each."""
+        from exact_relu.network.batch import evaluate_batch
+
+        return evaluate_batch(self.block, points)
+
+    def recurrent(self, state: int) -> "Network":
+        """This network as a step whose last `state` inputs and outputs are its state."""
+        return Network(blocks.Recurrent(self.block, state), self.hints)
+
+    def simulate(self, signal: Iterable[Any]) -> list[list[Any]]:
+        """The exact outputs of a recurrent network over time, from the zero state."""
+        if not isinstance(self.block, blocks.Recurrent):
+            raise InputError("the network has no state, so it takes points and not a sequence")
+        return [list(row) for row in self.block.simulate(map(as_point, signal))]
+
+    def output(self, index: int) -> "Network":
+        """The network with only this output, counted from 0."""
+        if not 0 <= index < self.outputs:
+            raise InputError(f"there is no output {index}: they are 0 to {self.outputs - 1}")
+        if self.outputs == 1:
+            return self
+        pick = Affine.select(self.outputs, [index])
+        if isinstance(self.block, blocks.Layers):
+            return Network.from_layers([*self.layers[:-1], pick.after(self.layers[-1])])
+        return Network(blocks.Sequence([self.block, blocks.Layers([pick])]), self.hints)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Network) and blocks.same_network(self.block, other.block)
+
+    def __hash__(self) -> int:
+        return hash((self.inputs, self.outputs, self.depth))
+
+    def __repr__(self) -> str:
+        return f"<Network: {self.inputs} -> {self.outputs}, depth {self.depth}>"

@@ -1,0 +1,1 @@
+"""Each numbered result of the two papers, as a claim to prove or refute."""

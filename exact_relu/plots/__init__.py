@@ -1,0 +1,1 @@
+"""Pictures of networks and results. They illustrate, and prove nothing."""

@@ -1,0 +1,1 @@
+"""Untrusted search for witnesses. Every verdict comes from the kernel."""

@@ -1,0 +1,74 @@
+"""The outcome of a question. Only the kernel's acceptance makes one proved or refuted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from exact_relu.formats.files import PathLike, write_atomically
+from exact_relu.kernel.certificate import Certificate
+from exact_relu.kernel.claim import Claim, NoWitness
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.network.core import Network
+
+Verdict = Literal["proved", "refuted", "undecided"]
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """True only when proved, so `assert result` is a test and its `repr` says what failed."""
+
+    verdict: Verdict
+    kind: str
+    statement: str
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    network: Network | None = None
+    certificate: Certificate | None = None
+    notes: tuple[str, ...] = ()
+    """Remarks that were computed, and are not part of what was proved."""
+
+    @property
+    def lower(self) -> Rational | None:
+        return self.facts.get("lower")
+
+    @property
+    def upper(self) -> Rational | None:
+        return self.facts.get("upper")
+
+    @property
+    def count(self) -> int | None:
+        return self.facts.get("count")
+
+    @property
+    def counterexample(self) -> Point | None:
+        return self.facts.get("counterexample")
+
+    def noting(self, *notes: str) -> "Result":
+        return replace(self, notes=self.notes + notes)
+
+    def save(self, path: PathLike) -> None:
+        """Write the certificate. A failure leaves an earlier file whole."""
+        if self.certificate is None:
+            raise InputError(f"{path}: an undecided result has no certificate to write")
+        write_atomically(path, self.certificate.to_bytes())
+
+    def __bool__(self) -> bool:
+        return self.verdict == "proved"
+
+    def __repr__(self) -> str:
+        return "\n".join([f"{self.verdict}: {self.statement}", *self.notes])
+
+
+def verified(claim: Claim, witness: Record | None = None, network: Network | None = None) -> Result:
+    """Have the kernel verify a claim. `network` is the claim's network with its hints."""
+    certificate = Certificate(claim, NoWitness() if witness is None else witness)
+    certificate.verify()
+    if network is None and hasattr(claim, "network"):
+        network = Network(claim.network)
+    return Result(claim.verdict, claim.kind, claim.statement(), claim.facts(), network, certificate)
+
+
+def undecided(kind: str, statement: str, network: Network | None = None, **facts: Any) -> Result:
+    """No verdict. `statement` says why, and `facts` are the best bounds found."""
+    return Result("undecided", kind, statement, facts, network)

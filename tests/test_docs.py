@@ -1,0 +1,49 @@
+"""The examples in the manual and in docstrings are run, and must print what they show."""
+
+import doctest
+import importlib
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from support import ROOT
+
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+FENCE = re.compile(r"^```(\w+)(?: title=\"(.+?)\")?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def files_with(marker, paths):
+    found = [path for path in sorted(paths) if re.search(marker, path.read_text(encoding="utf-8"))]
+    return [str(path.relative_to(ROOT)) for path in found]
+
+
+@pytest.mark.parametrize(
+    "page", files_with("```(pycon|console)", [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+)
+def test_a_page_prints_what_it_shows(page, certify):
+    names = {}
+    for language, title, body in FENCE.findall((ROOT / page).read_text(encoding="utf-8")):
+        if title:
+            Path(title).write_text(body, encoding="utf-8")
+        elif language == "pycon":
+            test = doctest.DocTestParser().get_doctest(body, names, page, page, 0)
+            report = []
+            doctest.DocTestRunner(optionflags=FLAGS).run(test, out=report.append, clear_globs=False)
+            assert not report, "".join(report)
+            names = test.globs
+        elif language == "console":
+            for example in re.split(r"^\$ certify ", body, flags=re.MULTILINE)[1:]:
+                command, shown = example.split("\n", 1)
+                outcome = certify(*shlex.split(command))
+                complaints = re.findall(r"^certify: .*\n", outcome.err, re.MULTILINE)
+                printed = outcome.out + "".join(complaints)
+                assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
+
+
+@pytest.mark.parametrize("source", files_with(">>> ", ROOT.glob("exact_relu/**/*.py")))
+def test_a_docstring_prints_what_it_shows(source):
+    module = importlib.import_module(".".join(Path(source).with_suffix("").parts))
+    extra = {"xr": importlib.import_module("exact_relu")}
+    failed, attempted = doctest.testmod(module, optionflags=FLAGS, extraglobs=extra)
+    assert attempted and not failed
