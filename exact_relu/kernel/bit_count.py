@@ -1,0 +1,56 @@
+"""The length of a quantized network's canonical bitstring.
+
+Pan, Hutter and Bölcskei, Definition A.1, with fields wide enough for every network. The
+*precision* is their m ceil(lg(1/eps)): weights are multiples of 2^-precision, at most 2^precision.
+"""
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import ceil
+
+LEAST_PRECISION = 2
+"""eps < 1/2 and m >= 1."""
+
+
+def least_precision(block: Block) -> int | None:
+    """The least precision that holds every weight, or None if one is not a binary fraction."""
+    precision = LEAST_PRECISION
+    for layer in {id(layer): layer for layer in block.layers}.values():
+        checkpoint()
+        for weight in {weight for row in layer.rows for _, weight in row}.union(layer.bias):
+            if weight.denominator.bit_count() != 1:
+                return None
+            magnitude = max(ceil(abs(weight)), weight.denominator)
+            precision = max(precision, (magnitude - 1).bit_length())
+    return precision
+
+
+def require_precision(block: Block, precision: int | None) -> int:
+    """`precision`, if it holds every weight. By default the least that does."""
+    least = least_precision(block)
+    if least is None:
+        raise InputError("a bitstring holds only binary fractions: quantize the network first")
+    if precision is not None and precision < least:
+        raise InputError(f"the weights need a precision of {least} bits, not {precision}")
+    return least if precision is None else precision
+
+
+def field_width(block: Block) -> int:
+    """The bits in each count and each index."""
+    widest = max(layer.outputs for layer in block.layers)
+    return max(block.nonzeros, len(block.layers), block.inputs, widest).bit_length()
+
+
+def bit_count(block: Block, precision: int | None = None) -> int:
+    """The length of the canonical bitstring."""
+    precision, field = require_precision(block, precision), field_width(block)
+    header = (field + 1) + field * (len(block.layers) + 3) + (precision + 1)
+    return header + block.nonzeros * (3 * field + 2 * precision + 1)
+
+
+def printed_bit_count(nonzeros: int, precision: int) -> int:
+    """Formula (116), the length that the paper gives for its own layout."""
+    field = max(nonzeros - 1, 0).bit_length()
+    header = (nonzeros + 1) + field + (nonzeros + 1) * field + (precision + 1)
+    return header + nonzeros * (3 * field + 2 * precision + 1)
