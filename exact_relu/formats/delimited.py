@@ -1,0 +1,139 @@
+"""Finding the numbers in CSV and TSV text, as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+from itertools import compress, islice, zip_longest
+from typing import NamedTuple
+
+from exact_relu.kernel.errors import InputError, quoted
+
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][-+\N{MINUS SIGN}0-9.,eE/*^() ]*")
+_MEANT_AS_NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}($]?[.,]?[0-9]|#\S*[!?]$|[-+#]?(nan|inf|infinity|n/?a|null|none)$", re.I
+)
+_NUMERIC_LINE = re.compile(r"(?=.*[0-9])[-+\N{MINUS SIGN}0-9.,;|eE/*^()\"\s]*")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?"),
+    ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"),
+}
+"""For each decimal mark, the numbers in which the other mark separates thousands."""
+
+
+class Cells(NamedTuple):
+    """Columns of text with `.` as the decimal mark, their names, and each row's line number."""
+
+    columns: list[list[str]]
+    names: list[str]
+    lines: list[int]
+
+
+def _delimiter(text: str) -> str:
+    lines = filter(_NUMERIC_LINE.fullmatch, io.StringIO(text, newline=None))
+    sample = "\n".join(line.strip() for line in islice(lines, 100))
+    sample = re.sub(r'"[^"\n]*"', "0", sample)
+    if ";" in sample or "|" in sample:
+        return ";" if ";" in sample else "|"
+    if "\t" in sample and not re.search(r", *\t|\t *,\s", sample):
+        return "\t"
+    return " " if "," not in sample and re.search(r"[0-9.] +[-+.0-9]", sample) else ","
+
+
+def _records(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    records, lines = [], []
+    try:
+        for record in reader:
+            content = "".join(record).lstrip()
+            if content and not (content[0] == "#" and _is_comment(record)):
+                records.append(record)
+                lines.append(reader.line_num)
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num}: {error}") from None
+    return records, lines
+
+
+def _filled(record: list[str]) -> list[str]:
+    return list(filter(None, map(str.strip, record)))
+
+
+def _is_comment(record: list[str]) -> bool:
+    """A spreadsheet's #N/A or #DIV/0! starts with the same mark, and must not be skipped."""
+    return not _MEANT_AS_NUMBER.match(_filled(record)[0])
+
+
+def _preamble(records: list[list[str]]) -> tuple[int, list[str]]:
+    """How many rows are titles or the header, and the header.
+
+    A damaged first row of numbers is not among them, so that it is reported and not dropped.
+    """
+    numeric = (i for i, row in enumerate(records) if all(map(_NUMBER.fullmatch, _filled(row))))
+    start = next(numeric, len(records))
+    width = len(_filled(records[min(start, len(records) - 1)]))
+    while start:
+        cells = _filled(records[start - 1])
+        if not any(map(_MEANT_AS_NUMBER.match, cells)):
+            return start, records[start - 1] if len(cells) > 1 or width <= 2 else []
+        if len(cells) != width and not _NUMBER.fullmatch(cells[0]):
+            break
+        start -= 1
+    return start, []
+
+
+def _with_decimal_points(cells: Cells, delimiter: str) -> Cells:
+    marks = {m for column in cells.columns for m in ".," if m in "".join(column)}
+    if not marks or (marks == {"."} and delimiter != ";"):
+        return cells
+
+    def first(mark: str, *, misfit: bool) -> str | None:
+        """The first cell that shows thousands, or cannot be read, if `mark` is the decimal mark."""
+        other = "," if mark == "." else "."
+        for line, row in zip(cells.lines, zip(*cells.columns, strict=True), strict=True):
+            for cell in row:
+                if other in cell and bool(_GROUPED[mark].fullmatch(cell)) != misfit:
+                    return f"{quoted(cell)} on line {line}"
+        return None
+
+    if marks == {","} and delimiter == ";":
+        comma = True
+    else:
+        against_point = first(".", misfit=True) if "," in marks else None
+        against_comma = first(",", misfit=True) if "." in marks else None
+        if against_point and against_comma:
+            raise InputError(
+                f"decimal commas and points are mixed: {against_point}, {against_comma}"
+            )
+        if not against_point and not against_comma:
+            example = first("." if "," in marks else ",", misfit=False)
+            raise InputError(
+                f"the mark in {example} could separate decimals or thousands: "
+                "save the file with commas between columns and no thousands separators"
+            )
+        comma = bool(against_point)
+    change = str.maketrans({".": None, ",": "."} if comma else {",": None})
+    return cells._replace(columns=[[cell.translate(change) for cell in c] for c in cells.columns])
+
+
+def _is_row_counter(column: list[str]) -> bool:
+    return column[0] in ("0", "1") and all(
+        cell == str(index) for index, cell in enumerate(column, int(column[0]))
+    )
+
+
+def read_cells(text: str) -> Cells:
+    delimiter = _delimiter(text)
+    records, lines = _records(text, delimiter)
+    start, header = _preamble(records) if records else (0, [])
+    if start == len(records):
+        raise InputError("there are no rows of numbers")
+    columns = [list(map(str.strip, c)) for c in zip_longest(*records[start:], fillvalue="")]
+    names = [name.strip() for name in header] + [""] * len(columns)
+    used = list(map(any, columns))
+    # pandas and R number the rows in a first column that has no name.
+    if used[0] and header and not names[0] and names[1] and _is_row_counter(columns[0]):
+        used[0] = False
+    names = list(compress(names, used))
+    cells = Cells(list(compress(columns, used)), names if all(names) else [], lines[start:])
+    if not cells.columns:
+        raise InputError("there are no rows of numbers")
+    return _with_decimal_points(cells, delimiter)

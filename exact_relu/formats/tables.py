@@ -1,0 +1,125 @@
+"""Tables of exact numbers, from CSV, TSV and .npy files or from Python."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gmpy2 import mpq
+
+from exact_relu.formats.delimited import read_cells
+from exact_relu.formats.files import PathLike, naming, read_bytes
+from exact_relu.kernel.document import Reader
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import Point, Rational, rational
+from exact_relu.network.core import as_point
+
+# GMP reads these itself, several times faster than the general parser.
+_PLAIN = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++(?:[eE][-+]?[0-9]{1,2})?)?+;)*+")
+
+
+@dataclass(frozen=True)
+class Table:
+    """At least one row and one column of exact numbers."""
+
+    columns: Sequence[Sequence[Rational]]
+    names: tuple[str, ...] = ()
+    """The header's name for each column, or nothing."""
+    source: str = "the data"
+    lines: Sequence[int] = ()
+    """Each row's line in a text file."""
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    @cached_property
+    def rows(self) -> list[Point]:
+        return list(zip(*self.columns, strict=True))
+
+    def place(self, row: int) -> str:
+        """How a message names the row with this index."""
+        return f"{self.source}: " + (f"line {self.lines[row]}" if self.lines else f"row {row + 1}")
+
+    def require_columns(self, count: int, meaning: str) -> "Table":
+        """This table, if it has `count` columns. `meaning` says what they are for."""
+        found = len(self.columns)
+        if found != count:
+            commas = self.lines and count == 1 and found == 2
+            raise InputError(
+                f"{self.source}: expected {count} column{'s' * (count != 1)} ({meaning}), "
+                f"found {found}" + (": write any decimal commas as points" if commas else "")
+            )
+        return self
+
+
+def _numbers(cells: list[str], lines: list[int], column: int, reader: Reader) -> list[Rational]:
+    joined = ";".join(cells) + ";"
+    if _PLAIN.fullmatch(joined) and joined.count(";") == len(cells):
+        return list(map(mpq, cells))
+    numbers = []
+    for cell, line in zip(cells, lines, strict=True):
+        try:
+            if not cell:
+                raise InputError("the cell is empty, but other rows have a number there")
+            numbers.append(reader.read(cell, Rational))
+        except InputError as error:
+            raise InputError(f"line {line}, column {column}: {error}") from None
+    return numbers
+
+
+def _text_table(data: bytes, source: str) -> Table:
+    if b"\0" in data:
+        raise InputError("not UTF-8 text: save the table as CSV")
+    # Only a title or a header can hold letters, so their encoding cannot change a number.
+    columns, names, lines = read_cells(data.decode("utf-8-sig", errors="replace"))
+    reader = Reader()
+    numbers = [_numbers(cells, lines, index, reader) for index, cells in enumerate(columns, 1)]
+    return Table(numbers, tuple(names), source, lines)
+
+
+def _array_table(data: bytes, source: str) -> Table:
+    from exact_relu.formats.arrays import exact, read_npy
+
+    array = read_npy(data)
+    if array.ndim not in (1, 2) or not array.size:
+        raise InputError(f"a table has rows and columns, and this array has shape {array.shape}")
+    return Table(exact(array).reshape(len(array), -1).T.tolist(), source=source)
+
+
+def read_table(path: PathLike) -> Table:
+    """The numbers in a .npy file, or in a text file of any other extension."""
+    with naming(path):
+        read = _array_table if Path(path).suffix.lower() == ".npy" else _text_table
+        return read(read_bytes(path), str(path))
+
+
+def as_table(data: Any) -> Table:
+    """A table from a path, an array, a data frame, a list of rows or a list of numbers.
+
+    >>> as_table([(0, "1/3"), (1, 0.5)]).rows
+    [(mpq(0,1), mpq(1,3)), (mpq(1,1), mpq(1,2))]
+    """
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read_table(data)
+    if hasattr(data, "itertuples"):
+        data = data.itertuples(index=False)
+    elif hasattr(data, "tolist"):
+        data = data.tolist()
+    if not isinstance(data, Iterable):
+        raise InputError(f"the data are rows of numbers, and not one {type(data).__name__}")
+    rows: list[Point] = []
+    for row in data:
+        try:
+            rows.append((rational(row),) if type(row) is int else as_point(row))
+        except InputError as error:
+            raise InputError(f"the data: row {len(rows) + 1}: {error}") from None
+        if len(rows[-1]) != len(rows[0]):
+            raise InputError(f"the data: rows 1 and {len(rows)} differ in length")
+    if not rows or not rows[0]:
+        raise InputError("the data have no numbers")
+    return Table(list(zip(*rows, strict=True)))
