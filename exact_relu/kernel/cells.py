@@ -1,0 +1,259 @@
+"""The exact walk over the cells on which a network is affine.
+
+The cells are the leaves of a binary tree. A node is a polytope on which all layers before some
+layer are affine. It is cut by the middle one of that layer's neurons that take both signs on it.
+A neuron that does not is active if it is positive somewhere.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from math import gcd, lcm
+from operator import mul
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from flint import fmpz_mat
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import checkpoint, spread
+from exact_relu.kernel.errors import OutOfBudget
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
+from exact_relu.kernel.polytope import Form, Polytope
+
+T = TypeVar("T")
+Forms: TypeAlias = list[list[Any]]
+"""For each neuron of a layer, its scaled value as integer coefficients of (x1, ..., xn, 1)."""
+Path: TypeAlias = bytes
+"""The way from the root to a node: 0 where the cutting neuron is inactive, 1 where active."""
+
+MAX_VALUES = 4 * 10**6
+"""How many values one layer may have at the vertices of one cell."""
+TASK_CUTS = 4000
+TASKS_AT_ONCE = 64
+
+
+class IntegerLayer:
+    """A layer in which each neuron is multiplied by its own positive scale, to clear fractions."""
+
+    def __init__(self, layer: Affine, input_scales: Sequence[Rational]) -> None:
+        self.rows: list[list[tuple[int, int]]] = []
+        self.scales: list[Rational] = []
+        for row, bias in zip(layer.rows, layer.bias, strict=True):
+            checkpoint()
+            terms = [(column, weight / input_scales[column]) for column, weight in row]
+            terms.append((layer.inputs, bias))
+            scale = Rational(
+                lcm(*(weight.denominator for _, weight in terms)),
+                gcd(*(weight.numerator for _, weight in terms)) or 1,
+            )
+            self.scales.append(within_size(scale))
+            self.rows.append([(column, int(weight * scale)) for column, weight in terms if weight])
+        self.dense = None
+        if layer.outputs * layer.inputs <= 32 * layer.nonzeros:
+            self.dense = fmpz_mat(layer.outputs, layer.inputs + 1)
+            for index, entries in enumerate(self.rows):
+                for column, entry in entries:
+                    self.dense[index, column] = entry
+
+    def after(self, forms: Forms) -> fmpz_mat:
+        """The layer's forms, from those of its inputs followed by that of the constant 1."""
+        if self.dense is not None:
+            return self.dense * fmpz_mat(forms)
+        axes = list(zip(*forms, strict=True))
+        return fmpz_mat(
+            [[sum([w * axis[column] for column, w in row]) for axis in axes] for row in self.rows]
+        )
+
+
+class Node(NamedTuple):
+    """A polytope on which `layer` has the affine `forms`.
+
+    Bit i of `pattern` is set if neuron i, counted through all layers, is known to be active.
+    `crossing` has the number, form and vertex values of each neuron that takes both signs.
+    """
+
+    path: Path
+    polytope: Polytope
+    layer: int
+    forms: Forms
+    pattern: int
+    crossing: list[tuple[int, Form, list[int]]]
+
+
+class Cell:
+    """A leaf: a polytope of full dimension with one activation pattern."""
+
+    def __init__(self, walk: "Walk", leaf: Node) -> None:
+        self.polytope, self.pattern, self.path = leaf.polytope, leaf.pattern, leaf.path
+        self._walk, self._leaf = walk, leaf
+
+    @cached_property
+    def maps(self) -> list[Point]:
+        """For each output, (a1, ..., an, b) such that it is a.x + b on the cell."""
+        forms = self._walk.next_forms(self._leaf).tolist()
+        return [
+            tuple([int(entry) / scale for entry in form])
+            for form, scale in zip(forms, self._walk.layers[-1].scales, strict=True)
+        ]
+
+    @property
+    def affine(self) -> Affine:
+        return Affine.dense((row[:-1] for row in self.maps), (row[-1] for row in self.maps))
+
+    def values(self) -> list[Point]:
+        """The outputs at each vertex, in the order of `polytope.vertices`."""
+        return [
+            tuple([sum(map(mul, row, vertex)) / vertex[-1] for row in self.maps])
+            for vertex in self.polytope.vertices
+        ]
+
+
+class Walk:
+    """The tree of cells of these layers on a polytope. A node with no `crossing` is a leaf."""
+
+    def __init__(self, layers: Sequence[Affine], domain: Polytope) -> None:
+        self.source, self.domain = tuple(layers), domain
+        self.layers: list[IntegerLayer] = []
+        self.starts = [0]
+        """The number of each layer's first neuron."""
+        scales = [ONE] * layers[0].inputs
+        for layer in layers:
+            self.layers.append(IntegerLayer(layer, scales))
+            self.starts.append(self.starts[-1] + layer.outputs)
+            scales = self.layers[-1].scales
+
+    def __reduce__(self) -> tuple:
+        return Walk, (self.source, self.domain)
+
+    def root(self, domain: Polytope | None = None) -> Node:
+        """The top of the tree, on the walk's own polytope or on another."""
+        return self._settle(Node(b"", domain or self.domain, -1, [], 0, []))
+
+    def next_forms(self, node: Node) -> fmpz_mat:
+        """The forms of the layer after the node's, all of whose neurons must be decided."""
+        size = self.source[0].inputs + 1
+        if node.layer < 0:
+            return self.layers[0].after([[int(i == j) for j in range(size)] for i in range(size)])
+        zero = [0] * size
+        flags = f"{node.pattern >> self.starts[node.layer]:0{len(node.forms)}b}"[::-1]
+        kept = [form if flag == "1" else zero for form, flag in zip(node.forms, flags, strict=True)]
+        return self.layers[node.layer + 1].after([*kept, [*zero[1:], 1]])
+
+    def _settle(self, node: Node) -> Node:
+        """Go on through the layers until a neuron crosses the polytope or none is left."""
+        path, polytope = node.path, node.polytope
+        while not node.crossing and node.layer + 2 < len(self.layers):
+            checkpoint()
+            layer = node.layer + 1
+            if self.source[layer].outputs * len(polytope.vertices) > MAX_VALUES:
+                raise OutOfBudget(f"a layer has over {MAX_VALUES:,} values on one cell, the limit")
+            matrix = self.next_forms(node)
+            forms, start = matrix.tolist(), self.starts[layer]
+            active, crossing = 0, []
+            for i, values in enumerate((matrix * fmpz_mat(polytope.vertices).transpose()).tolist()):
+                if max(values) <= 0:
+                    continue
+                if min(values) >= 0:
+                    active |= 1 << i
+                else:
+                    crossing.append((start + i, tuple(map(int, forms[i])), list(map(int, values))))
+            node = Node(path, polytope, layer, forms, node.pattern | active << start, crossing)
+        return node
+
+    def children(self, node: Node, sides: Iterable[int] = (0, 1)) -> list[Node]:
+        """The two halves of a node that is not a leaf, or those on the given sides."""
+        checkpoint()
+        others = node.crossing.copy()
+        neuron, cut, heights = others.pop(len(others) // 2)
+        halves = node.polytope.halves(cut, heights)
+        below = [index for index, height in enumerate(heights) if height <= 0]
+        above = [index for index, height in enumerate(heights) if height >= 0]
+        new = halves[0].vertices[len(below) :]
+        fresh = [[sum(map(mul, form, vertex)) for vertex in new] for _, form, _ in others]
+        children = []
+        for side in sides:
+            kept, pattern, crossing = above if side else below, node.pattern | side << neuron, []
+            for (other, form, old), added in zip(others, fresh, strict=True):
+                values = [old[index] for index in kept] + added
+                if max(values) <= 0:
+                    continue
+                if min(values) >= 0:
+                    pattern |= 1 << other
+                else:
+                    crossing.append((other, form, values))
+            path = node.path + bytes([side])
+            child = Node(path, halves[side], node.layer, node.forms, pattern, crossing)
+            children.append(self._settle(child))
+        return children
+
+    def reach(self, paths: Iterable[Path], top: Node | None = None) -> Iterator[Node]:
+        """The nodes at these paths, which lie under `top`. Neighbours in order share the work."""
+        trail = [top or self.root()]
+        for path in paths:
+            while not path.startswith(trail[-1].path):
+                trail.pop()
+            for side in path[len(trail[-1].path) :]:
+                trail += self.children(trail[-1], [side])
+            yield trail[-1]
+
+    def cells(self, top: Node | None = None) -> Iterator[Cell]:
+        """The leaves under a node, by default the root, in the order of their paths."""
+        pending = [top or self.root()]
+        while pending:
+            node = pending.pop()
+            if node.crossing:
+                pending += self.children(node, (1, 0))
+            else:
+                yield Cell(self, node)
+
+    def explore(
+        self, paths: list[Path], skip: Callable[[Node], bool] | None = None
+    ) -> tuple[list[Cell], list[Path]]:
+        """One task's worth of the leaves under these paths, and the paths that are left."""
+        pending, found, cuts = list(self.reach(paths))[::-1], [], 0
+        while pending and cuts < TASK_CUTS:
+            node = pending.pop()
+            if not node.crossing:
+                found.append(Cell(self, node))
+            elif skip is None or not skip(node):
+                pending += self.children(node, (1, 0))
+                cuts += 1 + len(node.polytope.vertices) // 32
+        return found, [node.path for node in reversed(pending)]
+
+
+def cells(block: Block, domain: Box | Polytope) -> Iterator[Cell]:
+    """The closed cells of the block. They cover the domain, and their interiors are disjoint."""
+    polytope = domain if isinstance(domain, Polytope) else Polytope.of_box(domain)
+    return Walk(block.layers, polytope).cells()
+
+
+def free_inputs(box: Box) -> list[int]:
+    return [index for index, (lo, hi) in enumerate(box) if lo != hi]
+
+
+def on_free_inputs(block: Block, box: Box) -> tuple[tuple[Affine, ...], Box]:
+    """The layers and the box, with every pinned input replaced by its value."""
+    places = {index: place for place, index in enumerate(free_inputs(box))}
+    if len(places) == len(box):
+        return block.layers, box
+    rows = tuple(((places[i], ONE),) if i in places else () for i in range(len(box)))
+    pins = tuple(ZERO if i in places else lo for i, (lo, _) in enumerate(box))
+    first, *others = block.layers
+    return (first.after(Affine(len(places), rows, pins)), *others), tuple(box[i] for i in places)
+
+
+def in_tasks(
+    task: Callable[[list[Path]], tuple[T, list[Path]]], paths: Sequence[Path] = (b"",)
+) -> Iterator[T]:
+    """Cover the subtrees at `paths` on the job's workers, with results in no useful order.
+
+    A task does a bounded part of its subtrees, and returns a result and the paths that are left.
+    """
+    waiting = [list(paths)]
+    while waiting:
+        batch, waiting = waiting[-TASKS_AT_ONCE:], waiting[:-TASKS_AT_ONCE]
+        for result, left in spread(task, batch):
+            yield result
+            # The last paths are the shortest, so most of the work is likely to be under them.
+            waiting += filter(None, [left[:-3], left[-3:-2], left[-2:-1], left[-1:]])
