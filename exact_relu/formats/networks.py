@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from exact_relu.formats import bitstring
 from exact_relu.formats.files import PathLike, naming, read_bytes, read_text, write_atomically
 from exact_relu.formats.nnet import read_nnet
 from exact_relu.kernel import certificate
@@ -24,7 +25,7 @@ def load(path: PathLike, units: str | None = None) -> Network:
 
 
 def save(network: Network, path: PathLike) -> None:
-    """Write the flat layers as .json, .onnx or .npz. A weight is never rounded."""
+    """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded."""
     with naming(path):
         data = _encode(network.block, Path(path).suffix.lower())
     write_atomically(path, data)
@@ -51,8 +52,18 @@ def _read(path: Path, units: str | None) -> Block:
             from exact_relu.formats.onnx.reader import read_onnx
 
             return read_onnx(read_bytes(path), path.parent)
+        case ".npz":
+            from exact_relu.formats.archives import read_npz
+
+            return read_npz(read_bytes(path))
+        case ".safetensors":
+            from exact_relu.formats.archives import read_safetensors
+
+            return read_safetensors(read_bytes(path))
+        case ".bits":
+            return bitstring.from_bytes(read_bytes(path)).block
     path.stat()
-    raise InputError("a network file ends in .onnx, .nnet, .npz, .safetensors or .json")
+    raise InputError("a network file ends in .onnx, .nnet, .npz, .safetensors, .json or .bits")
 
 
 def _read_json(data: bytes) -> Block:
@@ -69,4 +80,14 @@ def _encode(block: Block, extension: str) -> bytes:
     match extension:
         case ".json":
             return write_json(network_to_form(block, flat=True))
-    raise InputError("a network is written as .json, .onnx or .npz")
+        case ".onnx":
+            from exact_relu.formats.onnx.writer import write_onnx
+
+            return write_onnx(block)
+        case ".npz":
+            from exact_relu.formats.archives import write_npz
+
+            return write_npz(block)
+        case ".bits":
+            return bitstring.to_bytes(Network(block))
+    raise InputError("a network is written as .json, .onnx, .npz or .bits")

@@ -1,0 +1,1 @@
+"""ONNX models: a reader for piecewise-linear graphs, and a writer."""

@@ -1,0 +1,210 @@
+"""The ONNX operators that compute: affine ones, and those made of ReLUs."""
+
+import math
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from gmpy2 import is_square, isqrt, mpq
+
+from exact_relu.formats import tensors
+from exact_relu.formats.onnx.node import Node, axis_of, integers, operator
+from exact_relu.formats.tensors import Tensor, add, constant, divide, matmul, multiply, numbers
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import Rational, power, readable
+
+
+def along(values: Tensor, axis: int, rank: int) -> Tensor:
+    """`values`, shaped to line up with a tensor of this rank from `axis` on."""
+    return values.reshape(values.shape + (1,) * (rank - axis - values.ndim))
+
+
+def _whole(*operands: Tensor) -> bool:
+    return all(operand.dtype.kind in "iu" for operand in operands)
+
+
+def _like(result: Tensor, *operands: Tensor) -> Tensor:
+    """Integers stay integers, rounded towards zero, so that they can serve as sizes."""
+    if not _whole(*operands):
+        return result
+    return tensors.each(math.trunc, result).astype(operands[0].dtype)
+
+
+def _power(base: Tensor, exponent: Tensor) -> Tensor:
+    exponent = constant(exponent, "an exponent")
+    if all(value == 1 for value in exponent.flat):
+        return multiply(base, exponent)
+    if any(value.denominator != 1 for value in exponent.flat):
+        raise InputError("a fractional power is not rational")
+    return tensors.each(lambda b, e: power(b, int(e)), constant(base, "a power's base"), exponent)
+
+
+_BINARY = {"Add": add, "Sub": tensors.subtract, "Mul": multiply, "Div": divide, "Pow": _power}
+
+
+@operator(*_BINARY)
+def _binary(node: Node, a: Tensor, b: Tensor, broadcast: int = 0, axis: Any = None) -> Tensor:
+    if broadcast and axis is not None:
+        b = along(b, axis_of(axis, a.ndim), a.ndim)
+    if node.operator == "Pow" and _whole(a):
+        return _like(_power(a, b), a)
+    return _like(_BINARY[node.operator](a, b), a, b)
+
+
+@operator("Neg")
+def _neg(node: Node, x: Tensor) -> Tensor:
+    return _like(multiply(x, -1), x)
+
+
+@operator("Reciprocal")
+def _reciprocal(node: Node, x: Tensor) -> Tensor:
+    return divide(1, x)
+
+
+def _root(value: Rational) -> Rational:
+    if value < 0 or not (is_square(value.numerator) and is_square(value.denominator)):
+        raise InputError(f"the square root of {readable(value)} is not rational")
+    return mpq(isqrt(value.numerator), isqrt(value.denominator))
+
+
+@operator("Sqrt")
+def _sqrt(node: Node, x: Tensor) -> Tensor:
+    return tensors.each(_root, constant(x, "what is under a square root"))
+
+
+@operator("Sum", "Mean")
+def _sum(node: Node, *terms: Tensor) -> Tensor:
+    return divide(reduce(add, terms), len(terms) if node.operator == "Mean" else 1)
+
+
+@operator("MatMul")
+def _matmul(node: Node, a: Tensor, b: Tensor) -> Tensor:
+    return _like(matmul(a, b), a, b)
+
+
+@operator("Gemm")
+def _gemm(node: Node, a: Tensor, b: Tensor, c: Any = None, *, alpha: float, beta: float,
+          transA: int, transB: int, broadcast: int = 0) -> Tensor:  # fmt: skip
+    if node.opset < 7 and a.ndim > 2:  # Exporters of that time relied on Caffe2's flattening.
+        a = a.reshape(len(a), -1)
+    if a.ndim != 2 or b.ndim != 2:
+        raise InputError(f"the operands must be matrices, not of shapes {a.shape} and {b.shape}")
+    result = multiply(matmul(a.T if transA else a, b.T if transB else b), alpha)
+    if c is not None:
+        result = add(result, multiply(np.broadcast_to(c, result.shape), beta))
+    return _like(result, a, b)
+
+
+@operator("BatchNormalization")
+def _batch_norm(node: Node, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, var: Tensor, *,
+                epsilon: float, momentum: float, spatial: int = 1, is_test: int = 1,
+                training_mode: int = 0) -> Tensor:  # fmt: skip
+    if training_mode or not is_test or node.outputs > 1:
+        raise InputError("in training mode it is not piecewise linear")
+    try:
+        slope = divide(scale, _sqrt(node, add(var, epsilon)))
+    except InputError as error:
+        raise InputError(f"{error}: fold the normalisation into the layer before it") from None
+    slope, bias, mean = (along(values, 1, x.ndim) for values in (slope, bias, mean))
+    return add(multiply(tensors.subtract(x, mean), slope), bias)
+
+
+@operator("Dropout")
+def _dropout(node: Node, x: Tensor, ratio: Any = None, training_mode: Any = False, *,
+             is_test: int = 1, seed: int = 0) -> list[Tensor]:  # fmt: skip
+    if (training_mode or not is_test) and ratio != 0:
+        raise InputError("in training mode it is random")
+    return [x, np.ones(x.shape, bool)]
+
+
+@operator("Relu")
+def _relu(node: Node, x: Tensor) -> Tensor:
+    return _like(node.trace.relu(x), x)
+
+
+@operator("LeakyRelu")
+def _leaky_relu(node: Node, x: Tensor, *, alpha: float) -> Tensor:
+    return node.trace.leaky_relu(x, alpha)
+
+
+@operator("PRelu")
+def _prelu(node: Node, x: Tensor, slope: Tensor) -> Tensor:
+    if node.opset < 7 and slope.ndim == 1:
+        slope = along(slope, 1, x.ndim)
+    return _like(node.trace.leaky_relu(x, np.broadcast_to(slope, x.shape)), x)
+
+
+@operator("Abs")
+def _abs(node: Node, x: Tensor) -> Tensor:
+    return _like(node.trace.leaky_relu(x, -1), x)
+
+
+@operator("Clip")
+def _clip(node: Node, x: Tensor, min: Any = None, max: Any = None) -> Tensor:
+    return _like(node.trace.clip(x, min, max), x)
+
+
+@operator("HardSigmoid")
+def _hard_sigmoid(node: Node, x: Tensor, *, alpha: float, beta: float) -> Tensor:
+    return node.trace.clip(add(multiply(x, alpha), beta), 0, 1)
+
+
+@operator("Max", "Min")
+def _extreme(node: Node, *operands: Tensor) -> Tensor:
+    pair = node.trace.maximum if node.operator == "Max" else node.trace.minimum
+    return _like(reduce(pair, operands), *operands)
+
+
+@operator("ReduceSum", "ReduceMean", "ReduceL1", "ReduceMax", "ReduceMin", "ReduceProd")
+def _reduce(node: Node, x: Tensor, axes: Any = None, *, keepdims: int,
+            noop_with_empty_axes: int = 0) -> Tensor:  # fmt: skip
+    chosen = tuple(axis_of(axis, x.ndim) for axis in integers([] if axes is None else axes))
+    if not chosen and not noop_with_empty_axes:
+        chosen = tuple(range(x.ndim))
+    match node.operator:
+        case "ReduceSum":
+            result = tensors.total(x, chosen)
+        case "ReduceMean":
+            result = tensors.mean(x, chosen)
+        case "ReduceL1":
+            result = tensors.total(node.trace.leaky_relu(x, -1), chosen)
+        case "ReduceMax":
+            result = node.trace.greatest(x, chosen)
+        case "ReduceMin":
+            result = node.trace.least(x, chosen)
+        case _:
+            result = tensors.product(x, chosen)
+    return _like(np.expand_dims(result, chosen) if keepdims else result, x)
+
+
+@operator("CumSum")
+def _cumsum(node: Node, x: Tensor, axis: Tensor, *, exclusive: int, reverse: int) -> Tensor:
+    [index] = integers(axis)
+    lines = np.moveaxis(x, axis_of(index, x.ndim), -1)
+    tensors.within_entries((lines.shape[-1],) * 2)
+    below = np.tri(lines.shape[-1], k=-bool(exclusive), dtype=int)
+    return _like(np.moveaxis(matmul(lines, below if reverse else below.T), -1, index), x)
+
+
+@operator("DequantizeLinear")
+def _dequantize(node: Node, x: Tensor, scale: Tensor, zero: Any = 0, *, axis: int = 1,
+                block_size: int = 0, output_dtype: int = 0) -> Tensor:  # fmt: skip
+    if block_size:
+        raise InputError("blocked scales are not supported")
+    zero = numbers(zero)
+    if scale.size > 1:
+        scale, zero = (along(v, axis_of(axis, x.ndim), x.ndim) for v in (scale, zero))
+    return multiply(tensors.subtract(x, zero), scale)
+
+
+@operator("ai.onnx.ml.Scaler")
+def _scaler(node: Node, x: Tensor, *, offset: list[float], scale: list[float]) -> Tensor:
+    return multiply(tensors.subtract(x, offset), scale)
+
+
+@operator("ai.onnx.ml.LinearRegressor")
+def _linear_regressor(node: Node, x: Tensor, *, coefficients: list[float], targets: int,
+                      post_transform: str, intercepts: Any = 0) -> Tensor:  # fmt: skip
+    if post_transform != "NONE":
+        raise InputError(f"the transform {post_transform} is not piecewise linear")
+    return add(matmul(np.atleast_2d(x), np.reshape(coefficients, (targets, -1)).T), intercepts)

@@ -1,0 +1,53 @@
+"""What an operator knows besides its operands, and how operators are listed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from exact_relu.formats.tensors import Tensor, Trace
+from exact_relu.kernel.errors import InputError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OPERATORS: dict[str, Callable[..., Any]] = {}
+"""Each takes the node, then its inputs in order, then its attributes by their ONNX names.
+
+An attribute that a later opset made an input is one parameter. Defaults come from the schema.
+"""
+
+
+@dataclass(frozen=True)
+class Node:
+    trace: Trace
+    operator: str
+    opset: int
+    outputs: int
+    precision: np.dtype | None
+    """The floating-point type in which the model holds the result."""
+
+
+def operator(*names: str) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        OPERATORS.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def integers(values: Any) -> list[int]:
+    """Sizes, axes or indices, from an attribute or a tensor."""
+    return indices(np.asarray(values)).ravel().tolist()
+
+
+def indices(tensor: Tensor) -> Tensor:
+    if tensor.dtype.kind not in "iu" and tensor.size:
+        raise InputError("sizes, axes and indices must be constant integers")
+    return tensor.astype(np.int64)
+
+
+def axis_of(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise InputError(f"there is no axis {axis} in a tensor of rank {rank}")
+    return axis % rank

@@ -1,0 +1,58 @@
+"""The ONNX operators that slide a window."""
+
+from typing import Any
+
+from exact_relu.formats import tensors
+from exact_relu.formats.onnx.arithmetic import along
+from exact_relu.formats.onnx.node import Node, operator
+from exact_relu.formats.tensors import Tensor
+from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
+from exact_relu.kernel.errors import InputError, quoted
+
+
+def _slides(x: Tensor, *, kernel_shape: Any, auto_pad: str, strides: Any = None, pads: Any = None,
+            dilations: Any = None, ceil_mode: int = 0) -> list[Slide]:  # fmt: skip
+    rank = x.ndim - 2
+    strides, dilations = strides or [1] * rank, dilations or [1] * rank
+    if auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"):
+        raise InputError(f"{quoted(auto_pad)} is not a kind of padding")
+    if auto_pad != "NOTSET" and any(pads or ()):
+        raise InputError("pads and auto_pad cannot both be given")
+    pads = pads or [0] * (2 * rank)
+    if rank < 1 or {len(kernel_shape), len(strides), len(dilations), len(pads) / 2} != {rank}:
+        raise InputError(f"the window does not have the {rank} axes of the data {x.shape}")
+    slides = []
+    for axis, size in enumerate(x.shape[2:]):
+        kernel, stride, dilation = kernel_shape[axis], strides[axis], dilations[axis]
+        before, after = pads[axis], pads[rank + axis]
+        if auto_pad.startswith("SAME"):
+            padding = max(0, (kernel - 1) * dilation - (size - 1) % stride)
+            before = (padding + (auto_pad == "SAME_LOWER")) // 2
+            after = padding - before
+        ceil = bool(ceil_mode) and auto_pad == "NOTSET"
+        slides.append(Slide(size, kernel, stride, dilation, before, after, ceil))
+    return slides
+
+
+@operator("Conv")
+def _conv(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: int, **window: Any) -> Tensor:
+    if tuple(window.setdefault("kernel_shape", w.shape[2:])) != w.shape[2:]:
+        raise InputError(f"kernel_shape is not the shape of the weights {w.shape}")
+    result = convolve(x, w, _slides(x, **window), group)
+    return result if b is None else tensors.add(result, along(b, 1, x.ndim))
+
+
+@operator("AveragePool")
+def _average_pool(node: Node, x: Tensor, *, count_include_pad: int = 0, **window: Any) -> Tensor:
+    return average_pool(x, _slides(x, **window), count_padding=bool(count_include_pad))
+
+
+@operator("MaxPool")
+def _max_pool(node: Node, x: Tensor, *, storage_order: int = 0, **window: Any) -> Tensor:
+    return max_pool(node.trace, x, _slides(x, **window))
+
+
+@operator("GlobalAveragePool", "GlobalMaxPool")
+def _global_pool(node: Node, x: Tensor) -> Tensor:
+    pool = node.trace.greatest if node.operator == "GlobalMaxPool" else tensors.mean
+    return along(pool(x, tuple(range(2, x.ndim))), 0, x.ndim)

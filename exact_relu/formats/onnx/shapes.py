@@ -1,0 +1,210 @@
+"""The ONNX operators that only make constants or move entries about."""
+
+import math
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from exact_relu.formats.onnx.node import Node, axis_of, indices, integers, operator
+from exact_relu.formats.tensors import Tensor, alike, constant, is_constant, within_entries
+from exact_relu.kernel.errors import InputError, quoted
+
+REAL_CODES = (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
+REAL_TYPES = frozenset(map(helper.tensor_dtype_to_np_dtype, REAL_CODES))
+
+_ON_CONSTANTS = {
+    "Equal": np.equal,
+    "Less": np.less,
+    "LessOrEqual": np.less_equal,
+    "Greater": np.greater,
+    "GreaterOrEqual": np.greater_equal,
+    "And": np.logical_and,
+    "Or": np.logical_or,
+    "Not": np.logical_not,
+    "Floor": np.floor,
+    "Ceil": np.ceil,
+}
+
+
+@operator("Identity")
+def _identity(node: Node, x: Tensor) -> Tensor:
+    return x
+
+
+@operator("Constant")
+def _constant(node: Node, **given: Any) -> Tensor:
+    [(name, value)] = given.items()
+    if name not in ("value", "value_float", "value_floats", "value_int", "value_ints"):
+        raise InputError(f"{name} is not supported")
+    return np.asarray(value)
+
+
+@operator("ConstantOfShape")
+def _constant_of_shape(node: Node, shape: Tensor, *, value: Any = 0.0) -> Tensor:
+    return np.full(within_entries(integers(shape)), np.reshape(value, ()))
+
+
+@operator("Range")
+def _range(node: Node, start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) -> Any:
+    steps = range(*integers([start, limit, delta]))
+    within_entries([len(steps)])
+    return np.array(steps, dtype=start.dtype)
+
+
+@operator(*_ON_CONSTANTS)
+def _on_constants(node: Node, *operands: Tensor, broadcast: int = 0) -> Tensor:
+    if not all(map(is_constant, operands)):
+        raise InputError("it is not continuous, and its operand depends on the input")
+    within_entries(np.broadcast_shapes(*(operand.shape for operand in operands)))
+    return _ON_CONSTANTS[node.operator](*alike(operands))
+
+
+@operator("Where")
+def _where(node: Node, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    within_entries(np.broadcast_shapes(condition.shape, x.shape, y.shape))
+    return np.where(constant(condition, "a condition").astype(bool), *alike([x, y]))
+
+
+def element_type(code: int | str) -> np.dtype:
+    number = TensorProto.DataType.Value(code) if isinstance(code, str) else code
+    return helper.tensor_dtype_to_np_dtype(number)
+
+
+def _converted(x: Tensor, kind: np.dtype) -> Tensor:
+    """A stored constant is rounded as the model says. A computed value stays a real number."""
+    if x.dtype == object and kind in REAL_TYPES:
+        return x
+    if not is_constant(x):
+        raise InputError(f"rounding to {kind} is not piecewise linear")
+    if kind not in REAL_TYPES and kind.kind not in "iub":
+        raise InputError(f"a conversion to {kind} is not supported")
+    return x.astype(kind)
+
+
+@operator("Cast")
+def _cast(node: Node, x: Tensor, *, to: Any, saturate: int = 1, round_mode: str = "") -> Tensor:
+    return _converted(x, element_type(to))
+
+
+@operator("CastLike")
+def _cast_like(node: Node, x: Tensor, like: Tensor, *, saturate: int = 1,
+               round_mode: str = "") -> Tensor:  # fmt: skip
+    return _converted(x, like.dtype if node.precision is None else node.precision)
+
+
+@operator("Shape")
+def _shape(node: Node, x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
+    return np.array(x.shape[start:end], dtype=np.int64)
+
+
+@operator("Size")
+def _size(node: Node, x: Tensor) -> Tensor:
+    return np.array(x.size)
+
+
+@operator("Reshape")
+def _reshape(node: Node, x: Tensor, shape: Any, *, allowzero: int = 0) -> Tensor:
+    sizes = enumerate(integers(shape))
+    return x.reshape([size if size or allowzero else x.shape[axis] for axis, size in sizes])
+
+
+@operator("Flatten")
+def _flatten(node: Node, x: Tensor, *, axis: int) -> Tensor:
+    cut = axis if axis == x.ndim else axis_of(axis, x.ndim)
+    return x.reshape(math.prod(x.shape[:cut]), math.prod(x.shape[cut:]))
+
+
+@operator("Squeeze")
+def _squeeze(node: Node, x: Tensor, axes: Any = None) -> Tensor:
+    return np.squeeze(x, None if axes is None else tuple(integers(axes)))
+
+
+@operator("Unsqueeze")
+def _unsqueeze(node: Node, x: Tensor, axes: Any) -> Tensor:
+    return np.expand_dims(x, integers(axes))
+
+
+@operator("Transpose")
+def _transpose(node: Node, x: Tensor, *, perm: list[int] | None = None) -> Tensor:
+    return np.transpose(x, perm)
+
+
+@operator("Concat")
+def _concat(node: Node, *parts: Tensor, axis: int = 1) -> Tensor:
+    within_entries([sum(part.size for part in parts)])
+    return np.concatenate(alike(parts), axis)
+
+
+@operator("Split")
+def _split(node: Node, x: Tensor, split: Any = None, *, axis: int = 0,
+           num_outputs: int | None = None) -> list[Tensor]:  # fmt: skip
+    size = x.shape[axis_of(axis, x.ndim)]
+    if split is None:
+        share = -(-size // node.outputs)
+        split = [min(share, max(0, size - part * share)) for part in range(node.outputs)]
+    sizes = integers(split)
+    if sum(sizes) != size or min(sizes) < 0 or num_outputs not in (None, len(sizes)):
+        raise InputError(f"{size} entries do not split into the given parts")
+    return np.split(x, np.cumsum(sizes[:-1], dtype=int), axis)
+
+
+@operator("Slice")
+def _slice(node: Node, x: Tensor, starts: Any, ends: Any, axes: Any = None,
+           steps: Any = None) -> Tensor:  # fmt: skip
+    starts = integers(starts)
+    axes = range(len(starts)) if axes is None else integers(axes)
+    steps = [1] * len(starts) if steps is None else integers(steps)
+    cuts = [slice(None)] * x.ndim
+    for axis, start, end, step in zip(axes, starts, integers(ends), steps, strict=True):
+        axis = axis_of(axis, x.ndim)
+        # Going backwards, ONNX clamps a start before the first entry to it, and Python does not.
+        cuts[axis] = slice(max(start, -x.shape[axis]), end, step)
+    return x[(*cuts, ...)]
+
+
+@operator("Gather")
+def _gather(node: Node, x: Tensor, chosen: Tensor, *, axis: int) -> Tensor:
+    within_entries([chosen.size, x.size // max(1, x.shape[axis_of(axis, x.ndim)])])
+    return np.take(x, indices(chosen), axis)
+
+
+@operator("GatherElements")
+def _gather_elements(node: Node, x: Tensor, chosen: Tensor, *, axis: int) -> Tensor:
+    place = list(np.indices(chosen.shape))
+    place[axis_of(axis, x.ndim)] = indices(chosen)
+    return x[tuple(place)].reshape(chosen.shape)
+
+
+@operator("ai.onnx.ml.ArrayFeatureExtractor")
+def _extract(node: Node, x: Tensor, chosen: Tensor) -> Tensor:
+    return _gather(node, np.atleast_2d(x), chosen.ravel(), axis=-1)
+
+
+@operator("Expand")
+def _expand(node: Node, x: Tensor, shape: Tensor) -> Tensor:
+    return np.broadcast_to(x, within_entries(np.broadcast_shapes(x.shape, integers(shape))))
+
+
+@operator("Tile")
+def _tile(node: Node, x: Tensor, repeats: Tensor) -> Tensor:
+    within_entries([size * times for size, times in zip(x.shape, integers(repeats), strict=True)])
+    return np.tile(x, integers(repeats))
+
+
+@operator("Pad")
+def _pad(node: Node, x: Tensor, pads: Any, value: Any = None, axes: Any = None, *,
+         mode: str) -> Tensor:  # fmt: skip
+    if mode not in ("constant", "reflect", "edge", "wrap"):
+        raise InputError(f"{quoted(mode)} is not a kind of padding")
+    axes = range(x.ndim) if axes is None else integers(axes)
+    befores, afters = np.reshape(integers(pads), (2, -1)).tolist()
+    x, fill = alike([x, np.zeros((), x.dtype) if value is None else np.reshape(value, ())])
+    for axis, before, after in zip(axes, befores, afters, strict=True):
+        size = x.shape[axis_of(axis, x.ndim)]
+        within_entries([size + abs(before) + abs(after), x.size // max(1, size)])
+        kept = np.arange(max(0, -before), size - max(0, -after))
+        options: Any = {"constant_values": size} if mode == "constant" else {"mode": mode}
+        places = np.pad(kept, (max(0, before), max(0, after)), **options)
+        x = np.take(np.insert(x, size, fill, axis), places, axis)
+    return x
