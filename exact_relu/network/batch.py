@@ -1,0 +1,48 @@
+"""Exact outputs at many points. Faster than the kernel, and never used to prove anything."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.budget import progress
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.network.core import as_point
+
+_FEW_POINTS = 16
+"""Below this, preparing the layers costs more than it saves."""
+
+
+def _exact_points(points: Any, inputs: int) -> list[Point]:
+    rows = points.tolist() if hasattr(points, "tolist") else points
+    if isinstance(rows, str) or not isinstance(rows, Iterable):
+        raise InputError("the points are a list, or an array, with a row for each point")
+    exact: list[Point] = []
+    try:
+        for row in rows:
+            if len(point := as_point(row)) != inputs:
+                raise InputError(f"the network has {inputs} inputs, but got {len(point)} values")
+            exact.append(point)
+    except InputError as error:
+        raise InputError(f"point {len(exact)}: {error}") from None
+    return exact
+
+
+def _chunks(block: Block, points: list[Point]) -> Iterator[list[list[Rational]]]:
+    if len(points) >= _FEW_POINTS:
+        from exact_relu.network.homogeneous import Evaluator, integer_layer
+
+        distinct = {id(layer): layer for layer in block.layers}
+        scaled = {key: whole for key, layer in distinct.items() if (whole := integer_layer(layer))}
+        if len(scaled) == len(distinct):
+            return Evaluator([scaled[id(layer)] for layer in block.layers])(points)
+    return ([list(block(point))] for point in points)
+
+
+def evaluate_batch(block: Block, points: Any) -> list[list[Rational]]:
+    exact = _exact_points(points, block.inputs)
+    outputs: list[list[Rational]] = []
+    for chunk in _chunks(block, exact):
+        outputs += chunk
+        progress("evaluating", len(outputs), len(exact))
+    return outputs

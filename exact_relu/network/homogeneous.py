@@ -1,0 +1,147 @@
+"""Many points at once, in integers: each point is a column whose last entry is its denominator.
+
+ReLU commutes with positive factors, so a layer may scale the whole column.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import gmpy2
+import numpy as np
+from gmpy2 import mpq, mpz
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.numbers import MAX_BITS, Point, Rational, within_size
+from exact_relu.network import limbs
+
+_MAX_DENSE_LIMBS = 2**25
+_CHUNK_LIMBS = 2**18
+_CHUNK_BITS = 2**29
+_CHUNK_POINTS = 2048
+
+
+class IntegerLayer:
+    """The matrix [[W, b], [0, 1]], times the least number that makes it integral."""
+
+    def __init__(self, layer: Affine, scale: int) -> None:
+        last = layer.inputs
+        self.columns = last + 1
+        self.rows = [
+            [(c, int(w.numerator * (scale // w.denominator))) for c, w in (*row, (last, bias)) if w]
+            for row, bias in zip(layer.rows, layer.bias, strict=True)
+        ] + [[(last, int(scale))]]
+        self.nonzeros = sum(map(len, self.rows))
+        self.bits = max(sum(abs(w) for _, w in row) for row in self.rows).bit_length()
+        """No output is longer than the longest input by more than this."""
+
+    def in_limbs(self, size: int) -> np.ndarray:
+        places = np.array([(r, c) for r, row in enumerate(self.rows) for c, _ in row])
+        cut = limbs.to_limbs(np.array([w for row in self.rows for _, w in row], object), size)
+        dense = np.zeros((len(self.rows), len(cut), self.columns))
+        dense[places[:, 0], :, places[:, 1]] = cut[::-1].T
+        return dense
+
+    @cached_property
+    def _long_rows(self) -> list[list[tuple[int, int]]]:
+        """GMP multiplies long numbers faster than Python does, and short ones more slowly."""
+        return [[(c, mpz(w) if self.bits > 256 else w) for c, w in row] for row in self.rows]
+
+    def __call__(self, values: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        for row in self._long_rows:
+            terms = (values[c] if w == 1 else values[c] * np.array(w, object) for c, w in row)
+            yield sum(terms, next(terms)) if row else values[-1] * 0
+
+
+def integer_layer(layer: Affine) -> IntegerLayer | None:
+    """None if a common denominator would be far longer than the weights' own."""
+    denominators = {weight.denominator for row in layer.rows for _, weight in row}
+    denominators.update(bias.denominator for bias in layer.bias)
+    longest, scale = 4 * max(denominators).bit_length() + 1024, mpz(1)
+    for denominator in denominators:
+        if (scale := gmpy2.lcm(scale, denominator)).bit_length() > longest:
+            return None
+    return IntegerLayer(layer, scale)
+
+
+def _columns(points: Sequence[Point]) -> np.ndarray:
+    columns = []
+    for point in points:
+        scale = gmpy2.lcm(*[value.denominator for value in point])
+        columns.append([*[int(value * scale) for value in point], int(scale)])
+    return np.array(columns, object).T
+
+
+def _longest(values: Sequence[np.ndarray]) -> int:
+    return max(max(row.max(), -row.min()) for row in values).bit_length()
+
+
+class Evaluator:
+    """Limbs on BLAS for wide layers, or a big integer for each entry where that costs less."""
+
+    def __init__(self, layers: Sequence[IntegerLayer]) -> None:
+        self._layers = layers
+        self._distinct = set(layers)
+        self._width = max(max(layer.columns, len(layer.rows)) for layer in self._distinct)
+        self._growth = sum(layer.bits for layer in layers)
+        self._size = limbs.limb_size([(layer.columns, layer.bits) for layer in self._distinct])
+
+    def __call__(self, points: Sequence[Point]) -> Iterator[list[list[Rational]]]:
+        """The outputs, a few points at a time."""
+        for start in range(0, len(points), _CHUNK_POINTS):
+            columns = _columns(points[start : start + _CHUNK_POINTS])
+            bits = _longest(columns)
+            volume = self._width * min(bits + self._growth, MAX_BITS)
+            if self.prefers_limbs(bits, columns.shape[1]):
+                run, step = self._on_limbs, _CHUNK_LIMBS * self._size // volume + 32
+            else:
+                run, step = self._on_rows, _CHUNK_POINTS
+            step = max(1, min(step, _CHUNK_BITS // volume))
+            for first in range(0, columns.shape[1], step):
+                outputs = run(columns[:, first : first + step]).T.tolist()
+                yield [[mpq(value, row[-1]) for value in row[:-1]] for row in outputs]
+
+    def prefers_limbs(self, bits: int, points: int) -> bool:
+        """Compare rough costs for one point of this many bits, in nanoseconds."""
+        own = {layer: limbs.limb_count(layer.bits, self._size) for layer in self._distinct}
+        dense = {layer: layer.columns * len(layer.rows) * own[layer] for layer in self._distinct}
+        if sum(dense.values()) > _MAX_DENSE_LIMBS or bits + self._growth > MAX_BITS:
+            return False
+        on_limbs = on_rows = 0.0
+        for layer in self._layers:
+            count = bits / self._size + 3
+            on_limbs += count * dense[layer] / 15
+            on_limbs += (count + own[layer]) * (3 * len(layer.rows) + 8000 / min(points, 256))
+            words = math.ceil(bits / 64) * math.ceil(layer.bits / 64)
+            on_rows += (layer.nonzeros + len(layer.rows)) * (50 + 2 * words + 1000 / points)
+            bits += layer.bits
+        return on_limbs < on_rows
+
+    @cached_property
+    def _matrices(self) -> dict[IntegerLayer, np.ndarray]:
+        return {layer: layer.in_limbs(self._size) for layer in self._distinct}
+
+    def _on_limbs(self, columns: np.ndarray) -> np.ndarray:
+        first, *others = (self._matrices[layer] for layer in self._layers)
+        product = limbs.multiply(first, limbs.to_limbs(columns, self._size), self._size)
+        for matrix in others:
+            checkpoint()
+            alive, values = limbs.relu(*product)
+            product = limbs.multiply(matrix.take(alive, axis=2), values, self._size)
+        return limbs.from_limbs(*product, self._size)
+
+    def _on_rows(self, columns: np.ndarray) -> np.ndarray:
+        values = list(columns)
+        bits = reduced = _longest(values)
+        for index, layer in enumerate(self._layers):
+            checkpoint()
+            values = list(layer([np.maximum(row, 0) for row in values] if index else values))
+            bits += layer.bits
+            # Cancelling now and then keeps a deep network's numbers as short as its values are.
+            if bits > 2 * reduced + 256:
+                common = np.array(list(map(gmpy2.gcd, *values)), object)
+                values = [row // common for row in values]
+                bits = reduced = _longest(values)
+                within_size(mpq(mpz(1) << bits - 1))
+        return np.array(values)
