@@ -13,6 +13,8 @@ from .kernel.errors import InputError as InputError
 from .kernel.errors import InvalidCertificate as InvalidCertificate
 from .kernel.errors import OutOfBudget as OutOfBudget
 from .kernel.numbers import rational as rational
+from .kernel.polynomial import floor as floor
+from .kernel.polynomial import frac as frac
 from .network.algebra import deepen as deepen
 from .network.algebra import fan_out as fan_out
 from .network.algebra import identity as identity
@@ -24,8 +26,15 @@ from .network.combine import sequence as sequence
 from .network.core import Network as Network
 from .network.expressions import inputs as inputs
 from .network.expressions import relu as relu
+from .network.hints import between as between
+from .network.hints import conserved as conserved
+from .network.hints import equal as equal
+from .network.hints import integer as integer
+from .network.hints import with_contract as with_contract
 from .papers.audit import audit as audit
+from .prove.bits import prove_bits as prove_bits
 from .prove.check import check as check
+from .prove.contracts import prove_contract as prove_contract
 from .prove.error import prove_error as prove_error
 from .prove.lipschitz import prove_lipschitz as prove_lipschitz
 from .prove.property import prove_property as prove_property

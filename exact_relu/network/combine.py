@@ -1,16 +1,58 @@
 """Putting networks together without losing their block structure."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from exact_relu.kernel import blocks
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.judgement import Between
+from exact_relu.kernel.polynomial import variables
+from exact_relu.kernel.rules.invariant import Scaled, after_steps
 from exact_relu.network.core import Network
+from exact_relu.network.hints import Conditions, Contract, equal, listed, promising
 
 
-def _hints(networks: tuple[Network, ...]) -> dict:
-    return {block: hint for network in networks for block, hint in network.hints.items()}
+def _blocks(networks: Iterable[Network]) -> list[blocks.Block]:
+    for network in networks:
+        if not isinstance(network, Network):
+            raise InputError(f"expected a Network, got a {type(network).__name__}")
+    return [network.block for network in networks]
 
 
-def sequence(*networks: Network) -> Network:
-    """Each network feeds the next. Depths add. Siegel (2023), Lemma 2."""
-    return Network(blocks.Sequence(network.block for network in networks), _hints(networks))
+def _hints(networks: Iterable[Network]) -> dict:
+    distinct = {id(network): network for network in networks}.values()
+    return {block: hint for network in distinct for block, hint in network.hints.items()}
+
+
+def _invariant(
+    invariant: Conditions, *arguments: Any
+) -> tuple[tuple[Between, ...], tuple[Scaled, ...]]:
+    items = listed(invariant, *arguments, kinds=Between | Scaled)
+    holds = tuple(item for item in items if isinstance(item, Between))
+    return holds, tuple(item for item in items if isinstance(item, Scaled))
+
+
+def _keeping(invariant: Conditions, index: int, step: Network) -> Network:
+    given, before = _invariant(invariant, index, *variables("x", step.inputs))
+    kept, after = _invariant(invariant, index + 1, *variables("y", step.outputs))
+    if len(before) != len(after):
+        raise InputError("an invariant must conserve the same number of quantities at every step")
+    carried = [
+        equal(new.quantity, old.quantity * old.factor)
+        for old, new in zip(before, after, strict=True)
+    ]
+    return promising(step, Contract(given, (*kept, *carried)))
+
+
+def sequence(*networks: Network, invariant: Conditions | None = None) -> Network:
+    """Each network feeds the next. Depths add. Siegel (2023), Lemma 2.
+
+    `invariant(k, *values)` is a hint for proofs: the conditions on the values after k networks,
+    and the quantities that they conserve.
+    """
+    if invariant is not None:
+        networks = tuple(_keeping(invariant, k, step) for k, step in enumerate(networks))
+    return Network(blocks.Sequence(_blocks(networks)), _hints(networks))
 
 
 def parallel(*networks: Network) -> Network:
@@ -18,9 +60,18 @@ def parallel(*networks: Network) -> Network:
 
     The outputs of a shallower network are carried, at two neurons each.
     """
-    return Network(blocks.Parallel(network.block for network in networks), _hints(networks))
+    return Network(blocks.Parallel(_blocks(networks)), _hints(networks))
 
 
-def repeat(step: Network, times: int) -> Network:
-    """`step`, applied `times` times."""
-    return Network(blocks.Repeat(step.block, times), step.hints)
+def repeat(step: Network, times: int, *, invariant: Conditions | None = None) -> Network:
+    """`step`, applied `times` times.
+
+    `invariant(*values)` is a hint for proofs: the conditions that the step keeps true, and the
+    quantities that it conserves or multiplies. With one, a proof costs the same at any length.
+    """
+    block = blocks.Repeat(_blocks([step])[0], times)
+    if invariant is None:
+        return Network(block, step.hints)
+    holds, scaled = _invariant(invariant, *variables("x", step.inputs))
+    shows = after_steps(block, holds, scaled, times).shows
+    return Network(block, {**step.hints, block: Contract(holds, shows, scaled=scaled)})
