@@ -1,0 +1,1 @@
+"""Piecewise-linear interpolation on the Kuhn triangulation of a lattice."""
