@@ -1,5 +1,6 @@
 """Exact outputs at many points. Faster than the kernel, and never used to prove anything."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -28,7 +29,14 @@ def _exact_points(points: Any, inputs: int) -> list[Point]:
     return exact
 
 
-def _chunks(block: Block, points: list[Point]) -> Iterator[list[list[Rational]]]:
+def _are_floats(points: Any, inputs: int) -> bool:
+    """Whether this is an array that needs no conversion, one number at a time."""
+    if type(points).__name__ != "ndarray" or points.shape[1:] != (inputs,):
+        return False
+    return points.dtype.char in "efd" and bool((abs(points) < math.inf).all())
+
+
+def _chunks(block: Block, points: Any) -> Iterator[list[list[Rational]]]:
     if len(points) >= _FEW_POINTS:
         from exact_relu.network.homogeneous import Evaluator, integer_layer
 
@@ -36,13 +44,14 @@ def _chunks(block: Block, points: list[Point]) -> Iterator[list[list[Rational]]]
         scaled = {key: whole for key, layer in distinct.items() if (whole := integer_layer(layer))}
         if len(scaled) == len(distinct):
             return Evaluator([scaled[id(layer)] for layer in block.layers])(points)
-    return ([list(block(point))] for point in points)
+    return ([list(block(as_point(point)))] for point in points)
 
 
 def evaluate_batch(block: Block, points: Any) -> list[list[Rational]]:
-    exact = _exact_points(points, block.inputs)
+    if not _are_floats(points, block.inputs):
+        points = _exact_points(points, block.inputs)
     outputs: list[list[Rational]] = []
-    for chunk in _chunks(block, exact):
+    for chunk in _chunks(block, points):
         outputs += chunk
-        progress("evaluating", len(outputs), len(exact))
+        progress("evaluating", len(outputs), len(points))
     return outputs

@@ -4,7 +4,7 @@ ReLU commutes with positive factors, so a layer may scale the whole column.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import gmpy2
@@ -17,7 +17,7 @@ from exact_relu.kernel.numbers import MAX_BITS, Point, Rational, within_size
 from exact_relu.network import limbs
 
 _MAX_DENSE_LIMBS = 2**25
-_CHUNK_LIMBS = 2**18
+_CHUNK_LIMBS = 2**17
 _CHUNK_BITS = 2**29
 _CHUNK_POINTS = 2048
 
@@ -65,7 +65,17 @@ def integer_layer(layer: Affine) -> IntegerLayer | None:
     return IntegerLayer(layer, scale)
 
 
-def _columns(points: Sequence[Point]) -> np.ndarray:
+def _float_columns(points: np.ndarray) -> np.ndarray:
+    fractions, exponents = np.frexp(np.vstack([points.T, np.ones(len(points))]))
+    whole = np.ldexp(fractions, 53).astype(np.int64)
+    zeros = np.bitwise_count((whole & -whole) - (whole != 0))
+    exponents = np.where(whole, exponents + zeros - 53, 0)
+    return (whole >> zeros).astype(object) << (exponents - exponents.min(axis=0)).astype(object)
+
+
+def _columns(points: Sequence[Point] | np.ndarray) -> np.ndarray:
+    if isinstance(points, np.ndarray):
+        return _float_columns(points)
     columns = []
     for point in points:
         scale = gmpy2.lcm(*[value.denominator for value in point])
@@ -87,12 +97,13 @@ class Evaluator:
         self._growth = sum(layer.bits for layer in layers)
         self._size = limbs.limb_size([(layer.columns, layer.bits) for layer in self._distinct])
 
-    def __call__(self, points: Sequence[Point]) -> Iterator[list[list[Rational]]]:
+    def __call__(self, points: Sequence[Point] | np.ndarray) -> Iterator[list[list[Rational]]]:
         """The outputs, a few points at a time."""
         for start in range(0, len(points), _CHUNK_POINTS):
             columns = _columns(points[start : start + _CHUNK_POINTS])
             bits = _longest(columns)
             volume = self._width * min(bits + self._growth, MAX_BITS)
+            run: Callable[[np.ndarray], np.ndarray]
             if self.prefers_limbs(bits, columns.shape[1]):
                 run, step = self._on_limbs, _CHUNK_LIMBS * self._size // volume + 32
             else:
@@ -119,17 +130,9 @@ class Evaluator:
         return on_limbs < on_rows
 
     @cached_property
-    def _matrices(self) -> dict[IntegerLayer, np.ndarray]:
-        return {layer: layer.in_limbs(self._size) for layer in self._distinct}
-
-    def _on_limbs(self, columns: np.ndarray) -> np.ndarray:
-        first, *others = (self._matrices[layer] for layer in self._layers)
-        product = limbs.multiply(first, limbs.to_limbs(columns, self._size), self._size)
-        for matrix in others:
-            checkpoint()
-            alive, values = limbs.relu(*product)
-            product = limbs.multiply(matrix.take(alive, axis=2), values, self._size)
-        return limbs.from_limbs(*product, self._size)
+    def _on_limbs(self) -> limbs.LimbNetwork:
+        matrices = {layer: layer.in_limbs(self._size) for layer in self._distinct}
+        return limbs.LimbNetwork([matrices[layer] for layer in self._layers], self._size)
 
     def _on_rows(self, columns: np.ndarray) -> np.ndarray:
         values = list(columns)

@@ -4,9 +4,12 @@ An integer is cut into limbs of a few bits, each held in a float64. The limbs ar
 every partial sum of a product is an integer below 2^53, which no order of addition can round.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+
+from exact_relu.kernel.budget import checkpoint
 
 
 def limb_count(bits: int, size: int) -> int:
@@ -20,7 +23,7 @@ def limb_size(shapes: Sequence[tuple[int, int]]) -> int:
     """
     return next(
         size
-        for size in range(26, 0, -1)
+        for size in range(25, 0, -1)
         if all(fan_in * limb_count(bits, size) << 2 * size <= 2**52 for fan_in, bits in shapes)
     )
 
@@ -28,13 +31,18 @@ def limb_size(shapes: Sequence[tuple[int, int]]) -> int:
 def to_limbs(integers: np.ndarray, size: int) -> np.ndarray:
     """The limbs along a new first axis, lowest first. Each has the sign of its integer."""
     values = integers.ravel().tolist()
-    count = limb_count(max(map(int.bit_length, values)), size)
-    length = count * size // 8 + 4
-    data = b"".join([abs(value).to_bytes(length, "little") for value in values])
-    words = np.ndarray((length - 3, len(values)), "<u4", data, strides=(1, length))
-    starts = np.arange(count) * size
-    limbs = (words[starts // 8] >> (starts % 8)[:, None]) & (2**size - 1)
-    return (limbs * np.where(integers.ravel() < 0, -1.0, 1.0)).reshape(count, *integers.shape)
+    bits = max(map(int.bit_length, values))
+    starts = np.arange(0, max(bits, 1), size)
+    if bits < 64:
+        signed = np.array(values, np.int64)
+        windows = np.abs(signed) >> starts[:, None]
+    else:
+        signed, length = integers.ravel(), bits // 8 + 5
+        data = b"".join([abs(value).to_bytes(length, "little") for value in values])
+        words = np.ndarray((length - 3, len(values)), "<u4", data, strides=(1, length))
+        windows = words[starts // 8] >> (starts % 8)[:, None]
+    limbs = (windows & (2**size - 1)) * np.where(signed < 0, -1.0, 1.0)
+    return limbs.reshape(-1, *integers.shape)
 
 
 def from_limbs(limbs: np.ndarray, negative: np.ndarray, size: int) -> np.ndarray:
@@ -52,40 +60,65 @@ def from_limbs(limbs: np.ndarray, negative: np.ndarray, size: int) -> np.ndarray
     return values.reshape(negative.shape)
 
 
-def multiply(weights: np.ndarray, values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The limbs of a product in two's complement, and which of its entries are negative.
+class LimbNetwork:
+    """Integer matrices with a ReLU between each and the next, applied to columns of integers.
 
-    `weights` has the axes (row, limb, column), with the highest limb first, and `values` has the
-    axes (limb, row, point). So each limb of the product is one product of two contiguous slices.
+    A matrix has the axes (row, limb, column), with the highest limb first, and values have the
+    axes (limb, row, point). So each limb of a product is one product of two contiguous slices.
     """
-    (rows, own, _), (count, _, points) = weights.shape, values.shape
-    # The last sum is below 2^53, so these further limbs leave a carry of 0 or -1.
-    product = np.empty((own + count - 1 + limb_count(53 - size, size), rows, points))
-    carry, scratch = np.zeros((2, rows, points))
-    for index, limb in enumerate(product):
-        start, stop = max(0, index - own + 1), min(count, index + 1)
-        if start < stop:
-            left = weights[:, own - 1 - index + start : own - 1 - index + stop]
-            np.matmul(left.reshape(rows, -1), values[start:stop].reshape(-1, points), out=limb)
-            limb += carry
-        else:
-            limb[...] = carry
-        np.floor(np.multiply(limb, 2.0**-size, out=carry), out=carry)
-        limb -= np.multiply(carry, 2.0**size, out=scratch)
-    return product, carry < 0
 
+    def __init__(self, matrices: Sequence[np.ndarray], size: int) -> None:
+        self._matrices, self._size = matrices, size
+        self._buffers: dict[str, np.ndarray] = {}
 
-def relu(limbs: np.ndarray, negative: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that are not zero throughout, and their limbs, less those that are zero throughout.
+    def __call__(self, columns: np.ndarray) -> np.ndarray:
+        """The output columns, times one power of two. No column may become zero."""
+        product = self._multiply(self._matrices[0], to_limbs(columns, self._size))
+        for matrix in self._matrices[1:]:
+            checkpoint()
+            alive, values = self._relu(*product)
+            product = self._multiply(matrix.take(alive, axis=2), values)
+        return from_limbs(*product, self._size)
 
-    Dropping low limbs divides every entry by one power of two.
-    """
-    alive = np.flatnonzero(~negative.all(axis=1))
-    limbs = limbs.take(alive, axis=1)
-    limbs *= (~negative[alive]).astype(np.float64)
-    start, stop = 0, len(limbs)
-    while not limbs[stop - 1].any():
-        stop -= 1
-    while not limbs[start].any():
-        start += 1
-    return alive, limbs[start:stop]
+    def _space(self, name: str, *shape: int) -> np.ndarray:
+        """Reused memory: faulting in fresh pages would take a quarter of the time."""
+        needed = math.prod(shape)
+        if len(self._buffers.get(name, ())) < needed:
+            self._buffers[name] = np.empty(2 * needed)
+        return self._buffers[name][:needed].reshape(shape)
+
+    def _multiply(self, matrix: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The limbs of the product in two's complement, and which of its entries are negative."""
+        (rows, own, _), (count, _, points), size = matrix.shape, values.shape, self._size
+        # The last sum is below 2^53, so these further limbs leave a carry of 0 or -1.
+        product = self._space(
+            "product", own + count - 1 + limb_count(53 - size, size), rows, points
+        )
+        carry, scratch = self._space("carry", 2, rows, points)
+        carry[...] = 0
+        for index, limb in enumerate(product):
+            start, stop = max(0, index - own + 1), min(count, index + 1)
+            if start < stop:
+                left = matrix[:, own - 1 - index + start : own - 1 - index + stop]
+                np.matmul(left.reshape(rows, -1), values[start:stop].reshape(-1, points), out=limb)
+                limb += carry
+            elif carry.min() >= -1 and carry.max() <= 0:
+                return product[:index], carry < 0
+            else:
+                limb[...] = carry
+            np.floor(np.multiply(limb, 2.0**-size, out=carry), out=carry)
+            limb -= np.multiply(carry, 2.0**size, out=scratch)
+        return product, carry < 0
+
+    def _relu(self, limbs: np.ndarray, negative: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that are positive somewhere, and their limbs less any that are all zero."""
+        alive = np.flatnonzero(~negative.all(axis=1))
+        values = self._space("values", len(limbs), len(alive), negative.shape[1])
+        limbs.take(alive, axis=1, out=values, mode="clip")
+        values *= (~negative[alive]).astype(np.float64)
+        start, stop = 0, len(values)
+        while not values[stop - 1].any():
+            stop -= 1
+        while not values[start].any():
+            start += 1
+        return alive, values[start:stop]
