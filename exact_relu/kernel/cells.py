@@ -7,6 +7,7 @@ A neuron that does not is active if it is positive somewhere.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 from math import gcd, lcm
 from operator import mul
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -80,6 +81,10 @@ class Node(NamedTuple):
     pattern: int
     crossing: list[tuple[int, Form, list[int]]]
 
+    @property
+    def cut(self) -> tuple[int, Form, list[int]]:
+        return self.crossing[len(self.crossing) // 2]
+
 
 class Cell:
     """A leaf: a polytope of full dimension with one activation pattern."""
@@ -92,9 +97,10 @@ class Cell:
     def maps(self) -> list[Point]:
         """For each output, (a1, ..., an, b) such that it is a.x + b on the cell."""
         forms = self._walk.next_forms(self._leaf).tolist()
+        scales = self._walk.scaled(self._leaf.layer + 1).scales
         return [
             tuple([int(entry) / scale for entry in form])
-            for form, scale in zip(forms, self._walk.layers[-1].scales, strict=True)
+            for form, scale in zip(forms, scales, strict=True)
         ]
 
     @property
@@ -113,32 +119,38 @@ class Walk:
     """The tree of cells of these layers on a polytope. A node with no `crossing` is a leaf."""
 
     def __init__(self, layers: Sequence[Affine], domain: Polytope) -> None:
-        self.source, self.domain = tuple(layers), domain
-        self.layers: list[IntegerLayer] = []
-        self.starts = [0]
-        """The number of each layer's first neuron."""
-        scales = [ONE] * layers[0].inputs
-        for layer in layers:
-            self.layers.append(IntegerLayer(layer, scales))
-            self.starts.append(self.starts[-1] + layer.outputs)
-            scales = self.layers[-1].scales
+        self.layers, self.domain = tuple(layers), domain
+        self.starts = [0, *accumulate(layer.outputs for layer in layers[:-1])]
+        """The number of each layer's first neuron. The last is the number of neurons."""
+        self._scaled: list[IntegerLayer] = []
+
+    def scaled(self, index: int) -> IntegerLayer:
+        """A layer in integers, made on first use. Counting cells never needs the last."""
+        while (done := len(self._scaled)) <= index:
+            scales = self._scaled[done - 1].scales if done else [ONE] * self.layers[0].inputs
+            self._scaled[done : done + 1] = [IntegerLayer(self.layers[done], scales)]
+        return self._scaled[index]
 
     def __reduce__(self) -> tuple:
-        return Walk, (self.source, self.domain)
+        return Walk, (self.layers, self.domain)
+
+    def entrance(self) -> Node:
+        """The root before its first layer has been looked at."""
+        return Node(b"", self.domain, -1, [], 0, [])
 
     def root(self, domain: Polytope | None = None) -> Node:
         """The top of the tree, on the walk's own polytope or on another."""
-        return self._settle(Node(b"", domain or self.domain, -1, [], 0, []))
+        return self._settle(self.entrance()._replace(polytope=domain or self.domain))
 
     def next_forms(self, node: Node) -> fmpz_mat:
         """The forms of the layer after the node's, all of whose neurons must be decided."""
-        size = self.source[0].inputs + 1
+        size = self.layers[0].inputs + 1
         if node.layer < 0:
-            return self.layers[0].after([[int(i == j) for j in range(size)] for i in range(size)])
+            return self.scaled(0).after([[int(i == j) for j in range(size)] for i in range(size)])
         zero = [0] * size
         flags = f"{node.pattern >> self.starts[node.layer]:0{len(node.forms)}b}"[::-1]
-        kept = [form if flag == "1" else zero for form, flag in zip(node.forms, flags, strict=True)]
-        return self.layers[node.layer + 1].after([*kept, [*zero[1:], 1]])
+        kept = [form if flags[i] == "1" else zero for i, form in enumerate(node.forms)]
+        return self.scaled(node.layer + 1).after([*kept, [*zero[1:], 1]])
 
     def _settle(self, node: Node) -> Node:
         """Go on through the layers until a neuron crosses the polytope or none is left."""
@@ -146,7 +158,7 @@ class Walk:
         while not node.crossing and node.layer + 2 < len(self.layers):
             checkpoint()
             layer = node.layer + 1
-            if self.source[layer].outputs * len(polytope.vertices) > MAX_VALUES:
+            if self.layers[layer].outputs * len(polytope.vertices) > MAX_VALUES:
                 raise OutOfBudget(f"a layer has over {MAX_VALUES:,} values on one cell, the limit")
             matrix = self.next_forms(node)
             forms, start = matrix.tolist(), self.starts[layer]
@@ -164,8 +176,8 @@ class Walk:
     def children(self, node: Node, sides: Iterable[int] = (0, 1)) -> list[Node]:
         """The two halves of a node that is not a leaf, or those on the given sides."""
         checkpoint()
-        others = node.crossing.copy()
-        neuron, cut, heights = others.pop(len(others) // 2)
+        neuron, cut, heights = node.cut
+        others = [entry for entry in node.crossing if entry[0] != neuron]
         halves = node.polytope.halves(cut, heights)
         below = [index for index, height in enumerate(heights) if height <= 0]
         above = [index for index, height in enumerate(heights) if height >= 0]
@@ -187,15 +199,9 @@ class Walk:
             children.append(self._settle(child))
         return children
 
-    def reach(self, paths: Iterable[Path], top: Node | None = None) -> Iterator[Node]:
-        """The nodes at these paths, which lie under `top`. Neighbours in order share the work."""
-        trail = [top or self.root()]
-        for path in paths:
-            while not path.startswith(trail[-1].path):
-                trail.pop()
-            for side in path[len(trail[-1].path) :]:
-                trail += self.children(trail[-1], [side])
-            yield trail[-1]
+    def reach(self, paths: Iterable[Path]) -> Iterator[Node]:
+        """The nodes at these paths."""
+        return map(Trail(self).at, paths)
 
     def cells(self, top: Node | None = None) -> Iterator[Cell]:
         """The leaves under a node, by default the root, in the order of their paths."""
@@ -220,6 +226,28 @@ class Walk:
                 pending += self.children(node, (1, 0))
                 cuts += 1 + len(node.polytope.vertices) // 32
         return found, [node.path for node in reversed(pending)]
+
+
+class Trail:
+    """Finds nodes from the root. It remembers the last way down, so neighbours share the work."""
+
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        self._nodes: list[Node] = []
+
+    def follow(self, side_at: Callable[[Node], int | None]) -> Node:
+        """Go down to the side that `side_at` names, until it names none or a leaf is reached."""
+        nodes = self._nodes = self._nodes or [self._walk.root()]
+        node, depth = nodes[0], 0
+        while node.crossing and (side := side_at(node)) is not None:
+            depth += 1
+            if depth == len(nodes) or nodes[depth].path[-1] != side:
+                nodes[depth:] = self._walk.children(node, [side])
+            node = nodes[depth]
+        return node
+
+    def at(self, path: Path) -> Node:
+        return self.follow(lambda node: path[len(node.path)] if node.path != path else None)
 
 
 def cells(block: Block, domain: Box | Polytope) -> Iterator[Cell]:
@@ -250,10 +278,13 @@ def in_tasks(
 
     A task does a bounded part of its subtrees, and returns a result and the paths that are left.
     """
-    waiting = [list(paths)]
+
+    def dealt(left: Sequence[Path], hands: int) -> list[list[Path]]:
+        return [list(left[first::hands]) for first in range(min(hands, len(left)))]
+
+    waiting = dealt(paths, 4)
     while waiting:
         batch, waiting = waiting[-TASKS_AT_ONCE:], waiting[:-TASKS_AT_ONCE]
         for result, left in spread(task, batch):
             yield result
-            # The last paths are the shortest, so most of the work is likely to be under them.
-            waiting += filter(None, [left[:-3], left[-3:-2], left[-2:-1], left[-1:]])
+            waiting += dealt(left, 4 if len(batch) < 8 else 2 if len(batch) < TASKS_AT_ONCE else 1)

@@ -214,6 +214,11 @@ class Polytope:
         """The same polytope, with exactly one constraint for each facet."""
         return self._face((1 << len(self.vertices)) - 1)
 
+    def facets(self) -> list[frozenset[Vertex]]:
+        """The vertices of each facet."""
+        facets = _largest_parts((1 << len(self.vertices)) - 1, self._sides())
+        return [frozenset(self.vertices[vertex] for vertex in _bits(facet)) for facet in facets]
+
     def inequalities(self) -> list[Form]:
         """One form for each facet, in lowest terms and at least zero on the polytope."""
         return list(map(_lowest_terms, self.reduced().constraints))

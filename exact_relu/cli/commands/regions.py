@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import finish, known_sizes, print_json, protect, readable_sizes
+from exact_relu.cli.progress import clear_progress
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from exact_relu.enumeration.regions import Regions
+
+
+def _print_computed(found: "Regions", as_json: bool) -> int:
+    sizes = known_sizes(found.network)
+    pieces = [max(1, len(p.knots) - 1) for p in found.pieces()] if found.dimension == 1 else []
+    clear_progress()
+    if as_json:
+        facts = {"count": found.count} | ({"pieces": pieces} if pieces else {})
+        print_json({"verdict": found.verdict, "kind": "regions", **facts, "network": sizes})
+        return 0
+    print(found)
+    if pieces:
+        print("affine pieces of each output:", ", ".join(f"{count:,}" for count in pieces))
+    print(readable_sizes(sizes))
+    print("The count is exact. For a certificate that the kernel has checked, add -o FILE.")
+    return 0
+
+
+def command(
+    net: options.NetworkFile,
+    domain: options.DomainText,
+    through: Annotated[
+        list[str] | None,
+        Option(metavar="POINT", help="Give it 2 or 3 times to slice along a line or a plane."),
+    ] = None,
+    export: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every region to this JSON file.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the regions in this PNG, SVG or PDF file.")
+    ] = None,
+    output: options.OutputIndex = None,
+    units: options.Units = None,
+    out: options.CertificateFile = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+) -> int:
+    """Count the linear regions on a box, exactly."""
+    from exact_relu.enumeration.slices import slice_through
+    from exact_relu.enumeration.views import picture_format
+    from exact_relu.network.domain import as_domain
+    from exact_relu.prove.regions import certified_count
+
+    files = [path for path in (out, export, plot) if path is not None]
+    if len({path.resolve() for path in files}) < len(files):
+        raise InputError("-o, --export and --plot must name different files")
+    for path in files:
+        protect(path, net)
+    network = options.open_network(net, output, units)
+    if through:
+        network = slice_through(network, *(point.split(",") for point in through))
+    if plot is not None:
+        picture_format(plot, as_domain(domain, network.inputs).box)
+    with time_limit(timeout), options.working(workers, scheduler):
+        found = xr.regions(network, domain, timeout=timeout)
+        if found and export is not None:
+            found.save(export)
+        if found and plot is not None:
+            found.save_plot(plot)
+        result = None if found and out is None else certified_count(found)
+    return _print_computed(found, as_json) if result is None else finish(result, out, as_json)

@@ -1,0 +1,145 @@
+"""Finding every cell's pattern: in floats where they are sure, and in the kernel elsewhere.
+
+Both walk the same tree, so the patterns and their order never depend on which did what.
+"""
+
+import pathlib
+import sys
+import time
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import checkpoint, time_left
+from exact_relu.kernel.cells import Node, Path, Trail, Walk, in_tasks, on_free_inputs
+from exact_relu.kernel.numbers import ONE
+from exact_relu.kernel.polytope import Polytope
+
+if TYPE_CHECKING:
+    from exact_relu.enumeration.descent import FloatNetwork
+
+Run: TypeAlias = tuple[bytes, bytes]
+"""A key that sorts like the paths, and the patterns of some consecutive cells."""
+
+FIRST_SLICE, TASK_SLICE = 0.05, 0.4
+MAX_DENSE_WEIGHTS = 2**24
+PATIENCE, COLD_PATIENCE = 1.0, 4.0
+"""The kernel's seconds that make it worth loading the compiled walk, and worth compiling it."""
+COMPILE_SECONDS = 10
+
+_kernel_seconds = 0.0
+"""What earlier jobs of this process took without floats."""
+
+
+def _worth_floats(seconds: float, done: float) -> bool:
+    """Whether to pay for Numba, when a fraction of the job has taken the kernel this long."""
+    compiled = any(pathlib.Path(__file__).parent.glob("__pycache__/descent.descend-*.nbi"))
+    if not compiled and time_left() < COMPILE_SECONDS:
+        return False
+    # A process that has run such jobs before is likely to run several more.
+    return seconds + 4 * _kernel_seconds > (PATIENCE if compiled else COLD_PATIENCE) * max(
+        0.3, done
+    )
+
+
+class Search:
+    """The cells of a block on a box, which is moved onto the cube [-1, 1]^d of its free inputs."""
+
+    def __init__(self, block: Block, box: Box) -> None:
+        (first, *others), free = on_free_inputs(block, box)
+        cube = ((-ONE, ONE),) * len(free)
+        if free != cube:
+            rows = tuple(((axis, (hi - lo) / 2),) for axis, (lo, hi) in enumerate(free))
+            first = first.after(Affine(len(free), rows, tuple((lo + hi) / 2 for lo, hi in free)))
+        self.walk = Walk([first, *others], Polytope.of_box(cube))
+        self.size = 8 * max(1, -(-self.walk.starts[-1] // 64))
+        dense = sum((layer.inputs + 1) * layer.outputs for layer in self.walk.layers[:-1])
+        filled = all(layer.inputs for layer in self.walk.layers)
+        self.suits_floats = filled and 0 < dense <= MAX_DENSE_WEIGHTS
+        self.uses_floats = self.suits_floats and f"{__package__}.descent" in sys.modules
+
+    @cached_property
+    def _float_network(self) -> "FloatNetwork | None":
+        from exact_relu.enumeration.floats import float_network
+
+        return float_network(self.walk)
+
+    def advance(
+        self, paths: list[Path], seconds: float = TASK_SLICE
+    ) -> tuple[list[Run], list[Path]]:
+        """Work on the subtrees at these paths for a while. Returns the paths that are left too."""
+        start, stop = time.monotonic(), None
+        floats = None
+        if self.uses_floats and self._float_network is not None:
+            from exact_relu.enumeration.floats import FloatWalk
+
+            floats = FloatWalk(self._float_network, self.walk.domain.dimension)
+        trail, runs = Trail(self.walk), list[Run]()
+        if floats and paths == [b""]:  # This way the kernel need not even scale the weights.
+            runs, paths = floats.attempt(self.walk.entrance()) or (runs, paths)
+        pending: list[tuple[Path, Node | None]] = [(path, None) for path in reversed(paths)]
+        while pending:
+            checkpoint()
+            path, node = pending.pop()
+            node = node or trail.at(path)
+            if stop is None:  # Getting to the first node must not take most of every slice.
+                now = time.monotonic()
+                stop = now + min(max(seconds, 8 * (now - start)), time_left() / 2)
+            if not node.crossing:
+                runs.append((path, node.pattern.to_bytes(self.size, "little")))
+            elif floats and (outcome := floats.attempt(node)):
+                runs += outcome[0]
+                pending += [(path, None) for path in reversed(outcome[1])]
+            else:
+                pending += [(child.path, child) for child in self.walk.children(node, (1, 0))]
+            if time.monotonic() > stop:
+                break
+        return runs, [path for path, _ in reversed(pending)]
+
+    def _opening(self) -> Iterator[tuple[list[Run], list[Path]]]:
+        """Short slices in this process, until the job is done or has turned out to be large."""
+        global _kernel_seconds
+        left, seconds = [b""], 0.0
+        while (
+            left
+            and not self.uses_floats
+            and seconds < (COLD_PATIENCE if self.suits_floats else 0.5)
+        ):
+            start = time.process_time()
+            runs, left = self.advance(left, FIRST_SLICE)
+            seconds += time.process_time() - start
+            yield runs, left
+            done = 1 - sum(0.5 ** len(path) for path in left)
+            self.uses_floats = self.suits_floats and bool(left) and _worth_floats(seconds, done)
+        if seconds > FIRST_SLICE:
+            _kernel_seconds += seconds
+        if left:  # Workers that start after this inherit the compiled walk.
+            yield self.advance(left, FIRST_SLICE)
+
+    def unordered(self) -> Iterator[list[Run]]:
+        """Every run, found on the job's workers."""
+        left: list[Path] = []
+        for runs, left in self._opening():  # noqa: B007
+            yield runs
+        yield from in_tasks(self.advance, left)
+
+    def _slices(self) -> Iterator[tuple[list[Run], list[Path]]]:
+        left: list[Path] = []
+        for runs, left in self._opening():
+            yield runs, left
+        while left:
+            runs, left = self.advance(left)
+            yield runs, left
+
+    def ordered(self) -> Iterator[bytes]:
+        """Every pattern in order, a slice of work at a time."""
+        held = list[Run]()
+        for runs, left in self._slices():
+            held = sorted(held + runs)
+            ready = bisect_left(held, (left[0], b"")) if left else len(held)
+            yield b"".join(patterns for _, patterns in held[:ready])
+            del held[:ready]

@@ -1,0 +1,33 @@
+"""The certificate of a network's number of regions."""
+
+from typing import Any
+
+from exact_relu.enumeration.regions import Regions, regions
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.claims.regions import RegionCount
+from exact_relu.kernel.errors import OutOfBudget
+from exact_relu.network.core import Network
+from exact_relu.result import Result, undecided, verified
+
+
+def certified_count(found: Regions) -> Result:
+    """Have the kernel walk the regions again, exactly."""
+    reason = found.statement
+    if found:
+        try:
+            claim = RegionCount(found.network.block, found.domain.box, found.count)
+            return verified(claim, network=found.network)
+        except OutOfBudget as error:
+            reason = f"{error} before the computed count of {found.count:,} regions was proved"
+    return undecided("regions", reason, found.network, count=found.count)
+
+
+def prove_regions(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) -> Result:
+    """Prove how many linear regions the network has on a box.
+
+    >>> [x] = xr.inputs(1)
+    >>> prove_regions(xr.Network.of([x], [abs(x)]), domain=(-1, 1))
+    proved: the network has 2 linear regions on [-1, 1]
+    """
+    with time_limit(timeout):
+        return certified_count(regions(network, domain, timeout=timeout))
