@@ -1,0 +1,68 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import known_sizes, print_json
+from exact_relu.cli.progress import clear_progress
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from exact_relu.network.core import Network
+
+
+def _outputs(network: "Network", at: list[str] | None, points: Any, sequence: Any) -> list[list]:
+    if at:
+        try:
+            return [network(point.strip(" []").split(",")) for point in at]
+        except InputError as error:
+            raise InputError(f"--at: {error}") from None
+    if points:
+        table = xr.read_table(points).require_columns(network.inputs, "one for each input")
+        return network.evaluate(table.rows)
+    if network.state is None:
+        raise InputError("the network has no state: use --points, not --sequence")
+    inputs = network.inputs - network.state
+    table = xr.read_table(sequence).require_columns(inputs, "one for each input but the state")
+    return network.simulate(table.rows)
+
+
+def command(
+    path: options.NetworkFile,
+    at: Annotated[
+        list[str] | None, Option(metavar="POINT", help="The inputs, such as 0.5,1/3.")
+    ] = None,
+    points: Annotated[
+        Path | None, Option(metavar="DATA", help="CSV or .npy, with a row for each point.")
+    ] = None,
+    sequence: Annotated[
+        Path | None, Option(metavar="DATA", help="For a recurrent network: a row for each time.")
+    ] = None,
+    output: options.OutputIndex = None,
+    units: options.Units = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+) -> int:
+    """Evaluate a network exactly. A ~ marks a shortened number, which --json gives in full."""
+    from exact_relu.kernel.numbers import readable
+
+    if sum(map(bool, (at, points, sequence))) != 1:
+        raise InputError("give one of --at, --points and --sequence")
+    # Over time, the outputs that are not asked for may still be needed as the state.
+    network = options.open_network(path, None if sequence else output, units)
+    shown = network.outputs - (network.state or 0)
+    if sequence and output is not None and not 0 <= output < shown:
+        raise InputError(f"there is no output {output}: they are 0 to {shown - 1}")
+    with time_limit(timeout):
+        rows = _outputs(network, at, points, sequence)
+    if sequence and output is not None:
+        rows = [[row[output]] for row in rows]
+    clear_progress()
+    if as_json:
+        print_json({"values": rows, "network": known_sizes(network)})
+    else:
+        print("\n".join(", ".join(map(readable, row)) for row in rows))
+    return 0

@@ -1,0 +1,33 @@
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import known_sizes, print_json, readable_sizes
+
+
+def command(
+    path: options.NetworkFile,
+    output: options.OutputIndex = None,
+    units: options.Units = None,
+    as_json: options.AsJson = False,
+) -> int:
+    """Show a network's sizes."""
+    from exact_relu.kernel.numbers import readable
+
+    network = options.open_network(path, output, units)
+    sizes = known_sizes(network)
+    facts = xr.describe(network) if "nonzeros" in sizes else {}
+    if as_json:
+        print_json({"network": sizes, **facts})
+        return 0
+    print(readable_sizes(sizes))
+    if not facts:
+        print("It is too large to flatten, so its weights were not counted.")
+        return 0
+    print(f"neurons: {facts['neurons']:,}")
+    print(f"greatest magnitude of a weight or bias: {readable(facts['magnitude'])}")
+    if "state" in facts:
+        print(f"state: the last {facts['state']:,} of the inputs and of the outputs")
+    if "bits" in facts:
+        print(f"bitstring: {facts['bits']:,} bits, for multiples of 2^-{facts['precision']}")
+    else:
+        print("bitstring: none, as a weight is not a binary fraction")
+    return 0

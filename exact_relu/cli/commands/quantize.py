@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from typer import Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import finish, protect
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+
+
+def command(
+    path: options.NetworkFile,
+    m: Annotated[int | None, Option("--m", metavar="M", help="The m of (m, eps).")] = None,
+    eps: Annotated[str | None, Option("--eps", metavar="E", help="The eps of (m, eps).")] = None,
+    to: Annotated[
+        str | None,
+        Option(
+            metavar="FORMAT", help="float16, bfloat16, float32, float64 or fixed:FRACTION_BITS."
+        ),
+    ] = None,
+    domain: Annotated[
+        str | None, Option(metavar="BOX", help="Round, and bound the outputs' change on this box.")
+    ] = None,
+    bound: options.Bound = None,
+    rtol: Annotated[
+        str | None, Option(metavar="R", help="Settle for bounds this close, not the exact change.")
+    ] = None,
+    output: options.OutputIndex = None,
+    units: options.Units = None,
+    out: options.CertificateFile = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+) -> int:
+    """Test for quantized weights, or round them and bound the change."""
+    protect(out, path)
+    network = options.open_network(path, output, units)
+    with options.working(workers, scheduler):
+        result = xr.quantize(
+            network, m=m, eps=eps, to=to, domain=domain, bound=bound, rtol=rtol, timeout=timeout
+        )
+    return finish(result, out, as_json)

@@ -1,0 +1,42 @@
+"""Binary floating-point and fixed-point numbers, as sets of rationals."""
+
+import re
+from dataclasses import dataclass
+
+from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.numbers import Rational, floor, power
+
+_FLOATS = {"float16": (11, 15), "bfloat16": (8, 127), "float32": (24, 127), "float64": (53, 1023)}
+"""The significant bits and the greatest exponent."""
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """The multiples of `step` that have at most `digits` significant bits and are within `limit`."""
+
+    name: str
+    step: Rational
+    digits: int | None = None
+    limit: Rational | None = None
+
+    @staticmethod
+    def named(name: str) -> "NumberFormat":
+        if name in _FLOATS:
+            digits, top = _FLOATS[name]
+            limit = (2**digits - 1) * power(2, top + 1 - digits)
+            return NumberFormat(name, power(2, 2 - top - digits), digits, limit)
+        if fixed := re.fullmatch("fixed:([0-9]{1,6})", name):
+            return NumberFormat(name, power(2, -int(fixed[1])))
+        choices = ", ".join(_FLOATS)
+        raise InputError(f"the format is {choices} or fixed:FRACTION_BITS, not {quoted(name)}")
+
+    def round(self, value: Rational) -> Rational:
+        """To the nearest, with ties to even, as if there were no limit."""
+        step = self.step
+        if self.digits is not None:
+            step *= 1 << max(0, floor(abs(value) / step).bit_length() - self.digits)
+        below, rest = divmod(value, step)
+        return (below + (2 * rest > step or (2 * rest == step and below % 2 == 1))) * step
+
+    def __contains__(self, value: Rational) -> bool:
+        return self.round(value) == value and (self.limit is None or abs(value) <= self.limit)

@@ -1,0 +1,113 @@
+"""Quantized weights: testing for them, rounding to them, and what the rounding costs."""
+
+from typing import Any
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_left, time_limit
+from exact_relu.kernel.claims.quantized import NotQuantized, Quantized, Rounded, changes
+from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.number_formats import NumberFormat
+from exact_relu.kernel.numbers import Number, rational, readable
+from exact_relu.kernel.quantization import Quantization, weight_set
+from exact_relu.network.core import Network
+from exact_relu.result import Result, undecided, verified
+
+_WEIGHTS_ONLY = "Only weights and biases are rounded: inputs, sums and activations stay exact."
+
+
+def _grid(m: int | None, eps: Number | None, to: str | None) -> Quantization | NumberFormat:
+    if to is not None and m is None and eps is None:
+        return NumberFormat.named(str(to).strip().lower())
+    if to is not None or m is None or eps is None:
+        raise InputError("give either both m and eps, or a format to round to")
+    if (whole := rational(m)).denominator != 1:
+        raise InputError(f"m is a whole number, not {quoted(m)}")
+    return Quantization(int(whole), rational(eps))
+
+
+def _name(grid: Quantization | NumberFormat) -> str:
+    if isinstance(grid, NumberFormat):
+        return grid.name
+    return f"({grid.m}, {readable(grid.eps)})-quantized numbers"
+
+
+def _rounded_layer(layer: Affine, index: int, grid: Quantization | NumberFormat) -> Affine:
+    checkpoint()
+    rows = [[(column, grid.round(weight)) for column, weight in row] for row in layer.rows]
+    rounded = Affine(
+        layer.inputs,
+        tuple(tuple(pair for pair in row if pair[1]) for row in rows),
+        tuple(map(grid.round, layer.bias)),
+    )
+    if grid.limit is not None and max(map(abs, weight_set([rounded])), default=0) > grid.limit:
+        raise InputError(
+            f"layer {index} has a weight or bias of magnitude "
+            f"{readable(max(map(abs, weight_set([layer]))))}, which overflows {_name(grid)}: "
+            f"the limit is {readable(grid.limit)}"
+        )
+    return rounded
+
+
+def _rounded(network: Network, grid: Quantization | NumberFormat) -> Network:
+    done: dict[int, Affine] = {}
+    for index, layer in enumerate(network.layers):
+        if id(layer) not in done:
+            done[id(layer)] = _rounded_layer(layer, index, grid)
+    flat = Network.from_layers(done[id(layer)] for layer in network.layers)
+    return flat if network.state is None else flat.recurrent(network.state)
+
+
+def _test(network: Network, grid: Quantization) -> Result:
+    for index, layer in enumerate(network.layers):
+        for weight in weight_set([layer]):
+            if weight not in grid:
+                claim = NotQuantized(network.block, grid.m, grid.eps, index, (weight,))
+                return verified(claim, network=network)
+    return verified(Quantized(network.block, grid.m, grid.eps), network=network)
+
+
+def quantize(
+    network: Network,
+    *,
+    m: int | None = None,
+    eps: Number | None = None,
+    to: str | None = None,
+    domain: Any = None,
+    bound: Number | None = None,
+    rtol: Number | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Result:
+    """Test whether the weights are (m, eps)-quantized, or round them: see `result.network`.
+
+    With a `domain`, the result bounds the distance between the outputs of the rounded network and
+    of the original. With `to` alone, it bounds only the change in each weight.
+
+    >>> third = xr.Network.from_arrays([([["1/3"]], [0])])
+    >>> print(xr.quantize(third, to="fixed:2", domain=(0, 6)).upper)
+    1/2
+    """
+    grid = _grid(m, eps, to)
+    if domain is None and (bound is not None or rtol is not None):
+        raise InputError("a bound on the outputs, or its tolerance, needs a domain")
+    try:
+        with time_limit(timeout):
+            if domain is None and isinstance(grid, Quantization):
+                return _test(network, grid)
+            rounded = _rounded(network, grid)
+            if domain is None:
+                change = max(changes(rounded.block, network.block))
+                result = verified(Rounded(rounded.block, network.block, _name(grid), change))
+                return result.noting(_WEIGHTS_ONLY, "Give a domain to bound the outputs' change.")
+            from exact_relu.prove.error import prove_error
+
+            result = prove_error(
+                rounded, against=network, domain=domain, bound=bound, rtol=rtol, timeout=time_left()
+            )
+    except OutOfBudget:
+        return undecided("quantized", "the time ran out before every weight was read", network)
+    notes = [f"The network is the other one rounded to {_name(grid)}.", _WEIGHTS_ONLY]
+    if network.state:
+        notes.append(
+            "This is one step, with the state among its inputs: errors can add up in time."
+        )
+    return result.noting(*notes)
