@@ -154,12 +154,12 @@ class _Parser:
             return self.build.node("var", value=index)
         if name in _PI:
             return self.build.pi()
-        if name in _E:
-            return self.build.apply("exp", self.build.constant(ONE))
         if name.lower() in FUNCTIONS:
             self.fail("a function needs brackets around its argument")
-        known = "x, y, z or x0, x1, ..." if self.names is None else ", ".join(self.names)[:80]
-        self.fail(f"unknown name (the variables are {known or 'none'})")
+        if name not in _E:
+            known = "x, y, z or x0, x1, ..." if self.names is None else ", ".join(self.names)[:80]
+            self.fail(f"unknown name (the variables are {known or 'none'})")
+        return self.build.apply("exp", self.build.constant(ONE))
 
     def call(self, function: str) -> int:
         start = self.position

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import finish, protect
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+
+
+def command(
+    network: options.NetworkFile,
+    domain: options.DomainText,
+    target: Annotated[
+        str | None, Option(metavar="FORMULA", help="A formula, or one for each output: 'x; y'.")
+    ] = None,
+    against: Annotated[Path | None, Option(metavar="NET", help="Another network.")] = None,
+    bound: options.Bound = None,
+    norm: Annotated[str, Option(metavar="P", help="inf, or p for the L_p norm.")] = "inf",
+    rtol: Annotated[
+        str | None,
+        Option(metavar="R", help="How close the lower and upper bounds must be. [default: 2^-20]"),
+    ] = None,
+    output: options.OutputIndex = None,
+    units: options.Units = None,
+    out: options.CertificateFile = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+) -> int:
+    """Bound a network's distance from a formula or from another network."""
+    protect(out, network, against)
+    first = options.open_network(network, output, units)
+    second = None if against is None else options.open_network(against, None, units)
+    if second is not None and output is not None and second.outputs > 1:
+        second = second.output(output)
+    with options.working(workers, scheduler):
+        result = xr.prove_error(
+            first,
+            target,
+            against=second,
+            domain=domain,
+            bound=bound,
+            norm=norm,
+            rtol=rtol,
+            timeout=timeout,
+        )
+    return finish(result, out, as_json)

@@ -1,0 +1,74 @@
+"""Finding the step of rule `enclose` that bounds a network's distance from formulas."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from exact_relu.kernel.balls import Unenclosed
+from exact_relu.kernel.budget import progress
+from exact_relu.kernel.comparison import Part, over_parts
+from exact_relu.kernel.error_claim import ErrorClaim
+from exact_relu.kernel.errors import OutOfBudget
+from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.kernel.rules.enclose import Enclose
+from exact_relu.kernel.within import Cover
+from exact_relu.prove.covers import Found, Goal, commonest, search_covers
+
+SAMPLED_NEURONS = 40
+"""A network with more has enough cells to repay a search in floats for a large error."""
+
+
+class Outcome(NamedTuple):
+    """The error is at least `lower` at `point`. Any `proof` shows that it is at most `upper`."""
+
+    lower: Rational = ZERO
+    point: Point | None = None
+    upper: Rational | None = None
+    proof: Proof | None = None
+    obstacle: str = ""
+    """Why the search stopped early."""
+
+
+def sampled_start(question: ErrorClaim) -> Outcome:
+    block = question.network
+    if block.inputs > 1 and sum(layer.outputs for layer in block.layers) > SAMPLED_NEURONS:
+        from exact_relu.prove.sampling import worst_sample
+
+        point = worst_sample(block, question.formulas(), question.domain)
+        with suppress(Unenclosed):
+            return Outcome(question.error_at(point, 128), point)
+    return Outcome()
+
+
+def _search(
+    formulas: Sequence[Formula], goal: Goal, floor: Rational, parts: list[Part]
+) -> tuple[list[str], Found]:
+    problems = [(part.polynomial, formulas[part.position], part.cell) for part in parts]
+    return [part.name for part in parts], search_covers(problems, goal.bound, goal.rtol, floor)
+
+
+def enclose_error(question: ErrorClaim, goal: Goal, start: Outcome) -> Outcome:
+    """Search cell by cell, until the goal is reached or refuted."""
+    lower, point, upper = start.lower, start.point, ZERO
+    formulas, covers = question.formulas(), dict[str, Cover]()
+    task = partial(_search, formulas, goal, lower)
+    try:
+        batches = over_parts(question.network, question.domain, range(len(formulas)), task)
+        for names, found in batches:
+            if found.point is not None and (point is None or found.lower > lower):
+                lower, point = found.lower, found.point
+            if found.upper is None or goal.refuted_by(lower):
+                return Outcome(lower, point)
+            upper = max(upper, found.upper)
+            covers.update(zip(names, found.covers, strict=True))
+            with suppress(OutOfBudget):  # The next batch notices. After the last, `upper` stands.
+                progress("enclosing cells", len(covers))
+    except OutOfBudget as error:
+        return Outcome(lower, point, obstacle=str(error))
+    covers = dict(sorted(covers.items()))
+    usual = commonest(covers.values())
+    special = {name: cover for name, cover in covers.items() if cover != usual}
+    return Outcome(lower, point, upper, Proof([Enclose(usual, special)]))

@@ -1,0 +1,216 @@
+"""A network's distance from a formula, or from another network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
+from exact_relu.kernel.error_claim import ErrorClaim
+from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.numbers import ZERO, Number, Rational, rational, readable
+from exact_relu.network.core import Network
+from exact_relu.network.domain import as_domain
+from exact_relu.network.targets import names_for, target_text
+from exact_relu.prove.covers import DEFAULT_RTOL, Goal
+from exact_relu.prove.defined import require_defined
+from exact_relu.prove.enclosing import Outcome, enclose_error, sampled_start
+from exact_relu.prove.error_results import (
+    Attained,
+    attained,
+    proved,
+    question_about,
+    refuted,
+    unsettled,
+)
+from exact_relu.result import Result
+
+MAX_NORM = 1000
+FINEST_RTOL = Rational(1, 2**1000)
+
+
+def as_norm(norm: Any) -> Rational | None:
+    """The p of an L_p norm, or None for the sup norm."""
+    text = str(norm).strip().lower().removeprefix("l").removeprefix("_")
+    if text in ("inf", "infinity", "oo", "sup", "max", "\N{INFINITY}"):
+        return None
+    try:
+        p = rational(text)
+    except InputError:
+        p = ZERO
+    if not 1 <= p <= MAX_NORM:
+        raise InputError(f"norm: {quoted(norm)} is not inf or a number from 1 to {MAX_NORM}")
+    return p
+
+
+def prove_error(
+    network: Network,
+    target: Any = None,
+    *,
+    against: Network | None = None,
+    domain: Any = None,
+    bound: Number | None = None,
+    norm: Number = "inf",
+    rtol: Number | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Result:
+    """Prove or refute a bound on the error, or without one enclose it within `rtol`.
+
+    `target` is a formula, as text or from sympy, or a list with one for each output. For a union of
+    boxes, give no `domain`, and a list or dict that pairs each box with its target. `rtol` is 2^-20
+    by default, and the greatest distance from a network is exact.
+
+    >>> absolute = xr.Network.from_arrays([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
+    >>> xr.prove_error(absolute, "x^2", domain=(-1, 1))
+    proved: the network's greatest distance from x^2 on [-1, 1] is exactly 0.25
+    """
+    if isinstance(target, Network) and against is None:
+        target, against = None, target
+    if (target is None) == (against is None):
+        raise InputError("give either a target formula or a network to compare against")
+    p, goal = as_norm(norm), _goal(bound, rtol)
+    kind = "sup_error" if p is None else "lp_error"
+    try:
+        with time_limit(timeout):
+            questions = _questions(network, target, against, domain)
+            if p is not None:
+                from exact_relu.prove.lp_error import prove_lp_error
+
+                result = prove_lp_error(network, questions, p, goal)
+            elif against is not None:
+                result = _against(network, questions[0], goal, exact=rtol is None)
+            else:
+                result = _deep(network, questions, goal)
+                result = _by_cells(network, questions, goal) if result is None else result
+    except OutOfBudget as error:
+        return unsettled(kind, network, str(error), ZERO, None)
+    return _noting_float(result, bound)
+
+
+def _number(name: str, value: Number) -> Rational:
+    try:
+        number = rational(value)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if number < 0:
+        raise InputError(f"{name}: {readable(number)} is negative")
+    return number
+
+
+def _goal(bound: Number | None, rtol: Number | None) -> Goal:
+    tolerance = DEFAULT_RTOL if rtol is None else _number("rtol", rtol)
+    if 0 < tolerance < FINEST_RTOL:
+        raise InputError("rtol: it is below 2^-1000, which is the limit")
+    return Goal(None if bound is None else _number("bound", bound), tolerance)
+
+
+def _questions(
+    network: Network, target: Any, against: Network | None, domain: Any
+) -> list[ErrorClaim]:
+    pairs = _union(target) if domain is None else [(domain, target)]
+    sections = [(as_domain(box, network.inputs), wanted) for box, wanted in pairs]
+    if against is not None:
+        if (against.inputs, against.outputs) != (network.inputs, network.outputs):
+            raise InputError(f"the sizes of {network} and {against} differ")
+        return [question_about(network, against, sections[0][0])]
+    if len({box.names for box, _ in sections}) > 1:
+        raise InputError("domain: the boxes of a union must name their inputs alike")
+    texts = [target_text(wanted) for _, wanted in sections]
+    names = names_for(";".join(texts), sections[0][0])
+    questions = [
+        ErrorClaim(network=network.block, target=text, domain=box.box, names=names)
+        for text, (box, _) in zip(texts, sections, strict=True)
+    ]
+    for question in questions:
+        for formula in dict.fromkeys(question.formulas()):
+            require_defined(formula, question.domain)
+    return questions
+
+
+def _union(target: Any) -> list[tuple[Any, Any]]:
+    pairs = list(target.items()) if isinstance(target, dict) else target
+    if not (pairs and isinstance(pairs, list | tuple)) or not all(
+        isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs
+    ):
+        raise InputError("give a domain, or a target that is a list of (box, formula) pairs")
+    return [(box, formula) for box, formula in pairs]
+
+
+def _deep(network: Network, questions: Sequence[ErrorClaim], goal: Goal) -> Result | None:
+    if not network.hints or len(questions) > 1 or network.outputs > 1:
+        return None
+    from exact_relu.prove.deep import deep_error
+
+    [formula] = questions[0].formulas()
+    return deep_error(network, formula, questions[0].domain, goal.bound, goal.rtol)
+
+
+def _by_cells(network: Network, questions: Sequence[ErrorClaim], goal: Goal) -> Result:
+    outcomes, least = [], Attained()
+    for question in questions:
+        outcome = sampled_start(question)
+        if not goal.refuted_by(outcome.lower):
+            outcome = enclose_error(question, goal, outcome)
+        if not time_left():
+            return _out_of_time(network, [*outcomes, outcome], len(questions))
+        own = attained(question, outcome.point, goal)
+        if goal.bound is not None and own.lower > goal.bound:
+            return refuted(network, question, goal.bound, own)
+        outcomes.append(outcome)
+        least = max(least, own, key=lambda candidate: candidate.lower)
+    return _conclude(network, questions, outcomes, least, goal)
+
+
+def _upper(outcomes: Sequence[Outcome]) -> Rational | None:
+    uppers = [outcome.upper for outcome in outcomes if outcome.upper is not None]
+    return max(uppers) if len(uppers) == len(outcomes) else None
+
+
+def _out_of_time(network: Network, outcomes: Sequence[Outcome], boxes: int) -> Result:
+    lower = max(outcome.lower for outcome in outcomes)
+    upper = _upper(outcomes) if len(outcomes) == boxes else None
+    return unsettled("sup_error", network, "the time limit ran out", lower, upper)
+
+
+def _conclude(
+    network: Network,
+    questions: Sequence[ErrorClaim],
+    outcomes: Sequence[Outcome],
+    least: Attained,
+    goal: Goal,
+) -> Result:
+    upper = _upper(outcomes)
+    if upper is None or not goal.reached_by(least.lower, upper):
+        causes = [outcome.obstacle for outcome in outcomes if outcome.obstacle]
+        cause = causes[0] if causes else "the enclosures could not be made tight enough"
+        return unsettled("sup_error", network, cause, least.lower, upper)
+    proofs = [outcome.proof for outcome in outcomes if outcome.proof is not None]
+    try:
+        return proved(network, questions, proofs, least, upper)
+    except OutOfBudget as error:
+        return unsettled("sup_error", network, str(error), least.lower, upper)
+
+
+def _against(network: Network, question: ErrorClaim, goal: Goal, exact: bool) -> Result:
+    from exact_relu.prove.difference import Largest, largest_difference
+
+    def conclude(largest: Largest) -> Result:
+        least = Attained(largest.lower, largest.point)
+        if goal.bound is not None and largest.lower > goal.bound:
+            return refuted(network, question, goal.bound, least)
+        if largest.proof is None or largest.upper is None:
+            cause = "the time limit ran out"
+            return unsettled("sup_error", network, cause, largest.lower, largest.upper)
+        return proved(network, [question], [largest.proof], least, largest.upper)
+
+    blocks, rtol = (question.network, question.against), ZERO if exact else goal.rtol
+    return largest_difference(*blocks, question.domain, conclude, bound=goal.bound, rtol=rtol)
+
+
+def _noting_float(result: Result, bound: Any) -> Result:
+    if result.verdict != "refuted" or isinstance(bound, str) or hasattr(bound, "denominator"):
+        return result
+    if result.lower is None or result.lower > rational(str(bound)):
+        return result
+    return result.noting(
+        f"The float {bound} is slightly less than the decimal, and only its binary value is "
+        f'refuted here. For the decimal, give the bound as text: "{bound}".'
+    )
