@@ -5,6 +5,8 @@ from .build.lookup import lookup as lookup
 from .build.systems import approximate_system as approximate_system
 from .entropy.bounds import entropy_bounds as entropy_bounds
 from .enumeration.regions import regions as regions
+from .enumeration.regions import stream_regions as stream_regions
+from .enumeration.slices import slice_through as slice_through
 from .formats.networks import load as load
 from .formats.networks import save as save
 from .formats.torch import from_torch as from_torch
@@ -40,6 +42,7 @@ from .prove.lipschitz import prove_lipschitz as prove_lipschitz
 from .prove.property import prove_property as prove_property
 from .prove.quantize import quantize as quantize
 from .prove.range import prove_range as prove_range
+from .prove.regions import prove_regions as prove_regions
 from .prove.size import prove_size as prove_size
 from .prove.values import prove_values as prove_values
 from .report.page import write_report as write_report

@@ -36,7 +36,7 @@ def read_digit(base: int, gap: Number, width: int = 9) -> Network:
     _require_gap(base, gap, 1)
     if width < min(6, 2 * base):
         raise InputError(f"reading a digit in base {base} needs a width of {min(6, 2 * base)}")
-    # Besides the steps, a layer holds z and q, and after the first, the count so far in two neurons.
+    # Besides the steps, a layer holds z and q, and later layers the count so far in two neurons.
     edges = [Rational(j, base) for j in range(1, base)]
     first, later = (width - 2) // 2, max(1, (width - 4) // 2)
     z, q, count = inputs(3)

@@ -156,7 +156,7 @@ def box_upper(p: Polynomial, ranges: Ranges) -> Bound:
 
 
 def linear_upper(p: Polynomial, nonnegative: list[Polynomial], ranges: Ranges) -> Bound:
-    """The greatest p when each monomial is an unknown of its own, by Fourier-Motzkin elimination."""
+    """The greatest p when each monomial is an unknown of its own, by Fourier-Motzkin."""
     unknowns = list(dict.fromkeys(m for q in (p, *nonnegative) for m in q.monomials if m))
     if len(unknowns) > MAX_UNKNOWNS:
         return INFINITY

@@ -6,22 +6,29 @@ from collections.abc import Iterator
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.numbers import Point, Rational
 
-MAX_SCALE = 4096
+MAX_SCALES = 128
 
 
-def trial_points(box: Box, depth: int, rounds: int = 2) -> Iterator[Point]:
-    """Corners, then points at every binary scale that `depth` layers can resolve. Seeded."""
+def _in_unit_cube(dimension: int, finest: int) -> Iterator[list[Rational]]:
     chance = random.Random(0)
-    for _ in range(min(2 ** (len(box) + 1), 64)):
-        yield tuple(chance.choice(ends) for ends in box)
-    finest = min(depth + 3, MAX_SCALE)
-    scales = sorted({*range(1, finest, 1 + finest // 256), *range(max(1, finest - 8), finest + 1)})
-    for turn in range(rounds * max(1, 64 // finest)):
-        for scale in scales:
-            # In the first turn one coordinate sits at the midpoint of a cell, and the rest
-            # at the ends of cells: interpolation errs most there.
-            yield tuple(
-                lo + (hi - lo) * Rational(chance.getrandbits(scale) & ~1 | odd, 2**scale)
-                for axis, (lo, hi) in enumerate(box)
-                for odd in [chance.getrandbits(1) if turn and axis else int(turn > 0 or not axis)]
-            )
+
+    def midpoint(scale: int) -> Rational:
+        return Rational(chance.getrandbits(scale) | 1, 2**scale)
+
+    for _ in range(min(2 ** (dimension + 1), 64)):
+        yield [Rational(chance.getrandbits(1)) for _ in range(dimension)]
+    coarser = range(finest - 8, 0, -1 - finest // MAX_SCALES)
+    scales = [*range(finest, max(0, finest - 8), -1), *coarser]
+    # Interpolation errs most at the midpoints of cells, and digit readers just below their ends.
+    for scale in scales:
+        yield [midpoint(scale)] * dimension
+    for scale in scales * (1 + 64 // finest):
+        yield [midpoint(scale) for _ in range(dimension)]
+        below = Rational(1, 2 ** (scale + chance.randint(1, finest)))
+        yield [midpoint(scale) - below for _ in range(dimension)]
+
+
+def trial_points(box: Box, depth: int) -> Iterator[Point]:
+    """Corners, then seeded points at the binary scales that `depth` layers can resolve."""
+    for unit in _in_unit_cube(len(box), depth + 3):
+        yield tuple(lo + (hi - lo) * t for (lo, hi), t in zip(box, unit, strict=True))

@@ -75,7 +75,7 @@ class Execution:
         """
         pending = sorted(conditions, key=lambda condition: condition.lo != condition.hi)
         boxed = {c.value for c in conditions if c.lo is not None and c.hi is not None}
-        free = [v.atoms[0] for v in sorted(reversed(unknowns), key=boxed.__contains__)]
+        free = [v.atoms[0] for v in sorted(unknowns[::-1], key=boxed.__contains__)]
         for index in range(len(pending)):
             p, lo, hi = pending[index].value, pending[index].lo, pending[index].hi
             if lo is None or hi is None or (exact_only and lo != hi):
