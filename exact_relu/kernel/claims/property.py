@@ -1,17 +1,20 @@
 """Whether any input reaches an unsafe set of inputs and outputs."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, contains, readable_box, require_box
-from exact_relu.kernel.budget import progress
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Proof, inside
 from exact_relu.kernel.linear import Failure, Inequality, Never
 from exact_relu.kernel.numbers import Point, readable_point
+from exact_relu.kernel.tasks import in_chunks
 
+BOXES_IN_A_TASK = 32
 SHOWN = 4
 
 
@@ -51,6 +54,11 @@ def _described(unsafe: tuple[Unsafe, ...]) -> str:
     return _some(list(map(str, unsafe[:SHOWN])), len(unsafe), "or") or "empty"
 
 
+def _establish(block: Block, pairs: Sequence[tuple[Unsafe, Proof]]) -> None:
+    for part, proof in pairs:
+        proof.establish(part.avoided_by(block))
+
+
 class PropertyWitness(Record):
     proofs: tuple[Proof, ...]
 
@@ -64,9 +72,8 @@ class Property(Claim, tag="property"):
 
     def verify(self, witness: PropertyWitness) -> None:
         require(len(witness.proofs) == len(self.unsafe), "each unsafe box needs one proof")
-        for done, (part, proof) in enumerate(zip(self.unsafe, witness.proofs, strict=True)):
-            progress("checking the property", done, len(self.unsafe))
-            proof.establish(part.avoided_by(self.network))
+        pairs = list(zip(self.unsafe, witness.proofs, strict=True))
+        list(in_chunks(partial(_establish, self.network), pairs, BOXES_IN_A_TASK, "checking boxes"))
 
     def statement(self) -> str:
         return f"no input reaches the unsafe set (unsat), which is {_described(self.unsafe)}"

@@ -6,13 +6,14 @@ that is negative on the whole part.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint, progress, spread
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.cells import Cell, Walk
 from exact_relu.kernel.circuit import circuit_of
 from exact_relu.kernel.errors import require
@@ -20,7 +21,8 @@ from exact_relu.kernel.judgement import Judgement, Premises, Step
 from exact_relu.kernel.linear import Failure, failures
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 from exact_relu.kernel.polytope import Form, Polytope, integer_form
-from exact_relu.kernel.star import Scaled, Star, scaled
+from exact_relu.kernel.star import Star, scaled
+from exact_relu.kernel.tasks import in_chunks
 
 Cases: TypeAlias = tuple[Index | tuple[tuple[Index, Rational], ...], ...]
 """A tree in preorder: a neuron, then its inactive and its active case; or multipliers."""
@@ -63,27 +65,25 @@ def failing_point(cell: Cell, failure: Failure) -> Point | None:
     return part.centre() if all(any(part.values(form)) for form in strict_forms) else None
 
 
+@lru_cache(maxsize=1)
+def _walk(block: Block) -> Walk:
+    return Walk(block.layers, Polytope.of_box(((ZERO, ZERO),) * block.inputs))
+
+
+@dataclass(frozen=True)
 class Parts:
-    """Checks the parts of one goal, with what they share."""
+    """Checks the parts of one goal."""
 
-    def __init__(self, block: Block, ways: Sequence[Failure], twins: dict[int, int]) -> None:
-        self.block, self.failures, self.twins = block, ways, twins
-        self._walk: Walk | None = None
-
-    def __reduce__(self) -> tuple:
-        return Parts, (self.block, self.failures, self.twins)
-
-    @cached_property
-    def circuit(self) -> Scaled:
-        return scaled(circuit_of(self.block))
+    block: Block
+    failures: Sequence[Failure]
+    twins: dict[int, int]
 
     def cells(self, box: Box) -> Iterator[Cell]:
-        polytope = Polytope.of_box(box)
-        self._walk = self._walk or Walk(self.block.layers, polytope)
-        return self._walk.cells(self._walk.root(polytope))
+        walk = _walk(self.block)
+        return walk.cells(walk.root(Polytope.of_box(box)))
 
     def star(self, box: Box) -> Star:
-        return Star(self.circuit, box, self.twins)
+        return Star(scaled(circuit_of(self.block)), box, self.twins)
 
     def check(self, parts: Sequence[tuple[Box, Leaf]]) -> None:
         for box, leaf in parts:
@@ -117,7 +117,7 @@ def _check_cases(star: Star, failure: Failure, cases: Cases) -> None:
 
 
 class Split(Step, tag="split"):
-    """`tree` is in preorder: an input, then the lower and the upper half of its range; or a leaf."""
+    """`tree` is in preorder: an input, then the lower and upper half of its range; or a leaf."""
 
     tree: tuple[Index | Leaf, ...]
     twins: tuple[tuple[Index, Index], ...] = ()
@@ -129,12 +129,7 @@ class Split(Step, tag="split"):
         """Raise `InvalidCertificate` unless none of the failures happens in the box."""
         checker = Parts(block, ways, dict(self.twins))
         require(len(checker.twins) == len(self.twins), "a neuron has two twins")
-        parts = list(self._parts(box))
-        starts = range(0, len(parts), LEAVES_IN_A_TASK)
-        tasks = [parts[start : start + LEAVES_IN_A_TASK] for start in starts]
-        outcomes = (spread if len(tasks) > 1 else map)(checker.check, tasks)
-        for start, _ in zip(starts, outcomes, strict=True):
-            progress("checking boxes", start, len(parts))
+        list(in_chunks(checker.check, list(self._parts(box)), LEAVES_IN_A_TASK, "checking boxes"))
 
     def _parts(self, whole: Box) -> Iterator[tuple[Box, Leaf]]:
         pending = [(whole, 0)]

@@ -6,6 +6,7 @@ an array indexed by symbol (the constant first), box and neuron.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import TypeAlias
 
@@ -67,6 +68,13 @@ class Rows:
         return sum((norms[group] @ abs(matrix) for group, matrix in self.matrices.items()), start)
 
 
+@lru_cache(maxsize=1)
+def _layers(circuit: Circuit) -> tuple[list[int], list[Rows]]:
+    """Where each group of variables starts, and the neurons' rows."""
+    starts = np.cumsum([1, circuit.inputs, *map(len, circuit.layers)]).tolist()
+    return starts, [Rows(rows, starts) for rows in circuit.layers]
+
+
 @dataclass
 class Unsettled:
     """A layer's neurons that have symbols, by box. Boxes with fewer are padded with height 0."""
@@ -98,8 +106,7 @@ class FloatCircuit:
         self.free = free_inputs(box)
         self.origin = np.array([float(lo) for lo, _ in box])
         self.extent = np.array([float(box[i][1] - box[i][0]) for i in self.free])
-        self.starts = np.cumsum([1, circuit.inputs, *map(len, circuit.layers)]).tolist()
-        self.layers = [Rows(rows, self.starts) for rows in circuit.layers]
+        self.starts, self.layers = _layers(circuit)
         variables = [((1 + i, ONE),) for i in range(circuit.inputs)] + circuit.outputs
         rows = [
             substituted(row, bias, variables)

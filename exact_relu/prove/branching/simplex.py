@@ -43,7 +43,7 @@ class _Pivoting:
         return [mpz(sign * (other == variable)) for other in range(self.size)]
 
     def cancel(self, vector: Sequence[mpz]) -> tuple[list[Rational], list[Rational]]:
-        """The multiples of the tight rows that clear the vector's free entries, and what is left."""
+        """The multiples of the tight rows that clear the vector's free entries, and the rest."""
         tight, free = [self.rows[row][1:] for row in self.basis.tight], self.basis.free
         amounts, common = _solve(
             [[row[v] for row in tight] for v in free], [-vector[v] for v in free]

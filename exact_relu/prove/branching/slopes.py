@@ -153,8 +153,8 @@ class Bounded:
 
 
 @np.errstate(all="ignore")
-def bound(circuit: FloatCircuit, levels: Array, steps: int, boxes: tuple[Array, Array]) -> Bounded:
-    lows, highs = boxes
+def bound(circuit: FloatCircuit, levels: Array, steps: int, boxes: Array) -> Bounded:
+    lows, highs = boxes[:, 0], boxes[:, 1]
     stars, inputs = circuit.stars(lows, highs), lows.shape[1]
     plain, errors = _greatest(stars.rows)[:, circuit.members], stars.errors[:, circuit.members]
     weights = np.eye(plain.shape[2])[(plain + errors).argmin(axis=2)]

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
 
 import numpy as np
 
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import progress, spread
+from exact_relu.kernel.budget import progress
 from exact_relu.kernel.circuit import circuit_of
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.rules.split import Leaf, Parts, Split
 from exact_relu.kernel.star import Multipliers
+from exact_relu.kernel.tasks import in_chunks
 from exact_relu.prove.branching.floats import Array, FloatCircuit
 from exact_relu.prove.branching.question import Question, point_in
 from exact_relu.prove.branching.settle import (
@@ -25,8 +25,6 @@ from exact_relu.prove.branching.settle import (
     settle,
 )
 from exact_relu.prove.branching.slopes import Bounded, bound
-
-T = TypeVar("T")
 
 SAMPLES = 512
 TASK_ENTRIES = 2**19
@@ -71,14 +69,6 @@ class Node:
         return tuple([(fact, Rational(amount)) for fact, amount in pairs if 0 < amount < np.inf])
 
 
-def _chunks(items: Sequence[T], size: int) -> list[Any]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-def _tasks(task: Any, items: list[Any]) -> Iterator[Any]:
-    return spread(task, items) if len(items) > 1 else map(task, items)
-
-
 class Tree:
     """Raises OverflowError if the question's numbers are beyond floats."""
 
@@ -117,15 +107,15 @@ class Tree:
         self.levels = np.array([float(level) for level in self.question.levels()])
 
     def _bound(self, lows: Array, highs: Array) -> list[Node]:
-        tasks = list(zip(_chunks(lows, self.batch), _chunks(highs, self.batch), strict=True))
-        batches = list(_tasks(partial(bound, self.floats, self.levels, self.steps), tasks))
+        task = partial(bound, self.floats, self.levels, self.steps)
+        batches = list(in_chunks(task, np.stack([lows, highs], axis=1), self.batch))
         scores = np.array([batch.scores for batch in batches])
         best = [batches[i].points[way] for way, i in enumerate(scores.argmax(axis=0))]
         self._offer(np.array(best), scores.max(axis=0))
         self.size += len(lows)
         return [
-            Node(task[0][index], task[1][index], batch, index, fewest)
-            for task, batch in zip(tasks, batches, strict=True)
+            Node(lows[start + index], highs[start + index], batch, index, fewest)
+            for start, batch in zip(count(0, self.batch), batches)
             for index, fewest in enumerate(batch.unsettled.tolist())
         ]
 
@@ -163,7 +153,7 @@ class Tree:
         lower, axes = np.arange(0, len(lows), 2), [node.axis for node in parents]
         highs[lower, axes] = lows[lower + 1, axes] = (lows[lower, axes] + highs[lower, axes]) / 2
         children = self._bound(lows, highs)
-        for parent, pair in zip(parents, _chunks(children, 2), strict=True):
+        for parent, *pair in zip(parents, children[::2], children[1::2], strict=True):
             parent.children = tuple(pair)
             for child in pair:
                 child.tried = parent.tried
@@ -194,7 +184,7 @@ class Tree:
         for group in ([first], others):
             nodes = [node for node in group if self._excess(node) >= 0]
             task = partial(settle, self.question.fork(), self.parts, self.floats)
-            outcomes = list(_tasks(task, _chunks(list(map(self._job, nodes)), JOBS_IN_A_TASK)))
+            outcomes = list(in_chunks(task, list(map(self._job, nodes)), JOBS_IN_A_TASK))
             known = self.question.findings()
             for point in dict.fromkeys(point for _, points in outcomes for point in points):
                 if point not in known and self.question.counterexample is None:

@@ -1,0 +1,80 @@
+"""Proving or refuting a VNN-LIB property."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from exact_relu.formats.files import PathLike, naming, read_text
+from exact_relu.formats.networks import load, units_differ
+from exact_relu.formats.vnnlib import read_vnnlib
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.claims.property import (
+    BOXES_IN_A_TASK,
+    Property,
+    PropertyViolated,
+    PropertyWitness,
+    Unsafe,
+)
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.numbers import Point
+from exact_relu.kernel.rules.split import Split
+from exact_relu.kernel.tasks import in_chunks
+from exact_relu.network.core import Network
+from exact_relu.prove.split import confidently, find_split
+from exact_relu.result import Result, undecided, verified
+
+
+def _search(block: Block, careful: bool, unsafe: Sequence[Unsafe]) -> list[Split] | Point:
+    """A step for each part, or a counterexample."""
+    steps = []
+    for part in unsafe:
+        found = find_split(part.avoided_by(block), careful)
+        if not isinstance(found, Split):
+            return found
+        steps.append(found)
+    return steps
+
+
+def _decide(network: Network, unsafe: tuple[Unsafe, ...], careful: bool) -> Result:
+    proofs = []
+    for found in in_chunks(partial(_search, network.block, careful), unsafe, BOXES_IN_A_TASK):
+        if isinstance(found, tuple):
+            return verified(PropertyViolated(network.block, unsafe, found), network=network)
+        proofs += [Proof([step]) for step in found]
+    return verified(Property(network.block, unsafe), PropertyWitness(tuple(proofs)), network)
+
+
+def prove_property(
+    network: Network | PathLike,
+    spec: PathLike,
+    *,
+    output: int | None = None,
+    units: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Result:
+    """Proved if no input reaches the unsafe set that the VNN-LIB file `spec` describes.
+
+    Otherwise refuted, with an exact `counterexample`. `network` may be a file, read in `units`.
+    With `output`, Y_0 is that output.
+    """
+    if not isinstance(network, Network):
+        if units is None and units_differ(network):
+            raise InputError(
+                f"{network}: this network clamps or normalises its values, so say which the "
+                "property is about: --units raw (as published properties are) or --units physical"
+            )
+        network = load(network, units)
+    elif units is not None:
+        raise InputError("`units` says how to read a file, but this network has been read")
+    if output is not None:
+        network = network.output(output)
+    try:
+        with time_limit(timeout):
+            with naming(spec):
+                unsafe, empty = read_vnnlib(read_text(spec), network.inputs, network.outputs)
+            result = confidently(partial(_decide, network, unsafe))
+    except OutOfBudget as error:
+        return undecided("property", f"{error}, with no proof and no counterexample", network)
+    note = f"The input bounds contradict each other in {empty:,} of the property's alternatives."
+    return result.noting(note) if empty else result
