@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 from exact_relu.kernel import polynomial
 from exact_relu.kernel.affine import Affine, within_width
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, power, rational, within_size
+from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
 from exact_relu.network.layering import Form, Neuron, Node, Sum, layers_of
 
@@ -106,9 +107,7 @@ def inputs(count: int) -> list[Expression]:
     >>> print(*biggest([-3, "1/2"]))
     1/2
     """
-    if isinstance(count, bool) or not hasattr(count, "__index__") or count < 1:
-        raise InputError(f"the number of inputs is a whole number from 1, not {quoted(count)}")
-    return [Expression(Node()) for _ in range(within_width(count))]
+    return [Expression(Node()) for _ in range(within_width(whole(count, "the number of inputs")))]
 
 
 def relu(value: Any) -> Any:

@@ -1,0 +1,95 @@
+"""Networks that store integer tables: Siegel (2023), Theorem 3."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+from exact_relu.build.compact_lookup import Plan
+from exact_relu.build.paper_lookup import paper_lookup
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.numbers import Number
+from exact_relu.kernel.pieces import Line
+from exact_relu.kernel.polynomial import Table
+from exact_relu.kernel.rules.sweep import Sweep, integers, looked_up
+from exact_relu.network.algebra import affine, fan_out
+from exact_relu.network.arguments import whole
+from exact_relu.network.combine import sequence
+from exact_relu.network.core import Network
+from exact_relu.network.hints import Contract, promising
+from exact_relu.prove.lookup import as_vector, prove_lookup
+from exact_relu.result import Result, undecided
+
+Tables: TypeAlias = Mapping[int, int] | Sequence[Mapping[int, int]]
+"""The entries of one table by their indices, or of several tables that share an index."""
+
+METHODS = ("compact", "paper")
+WIDTH = 17
+
+
+def _listed(tables: Tables) -> list[dict[int, int]]:
+    return [
+        {int(index): int(value) for index, value in table.items() if value}
+        for table in ([tables] if isinstance(tables, Mapping) else tables)
+    ]
+
+
+def _plan(tables: list[dict[int, int]], length: int, first: int, width: int | None) -> Plan:
+    room = WIDTH - 1 + len(tables) if width is None else whole(width, "the width", len(tables) + 1)
+    return Plan.of(tables, Line.of_integers(first, first + length - 1), room)
+
+
+def lookup_depth(tables: Tables, length: int, *, first: int = 1, width: int | None = None) -> int:
+    """At least the depth of the `compact` network, found without building it."""
+    return _plan(_listed(tables), length, first, width).depth
+
+
+def lookup_network(
+    tables: Tables,
+    length: int,
+    method: str = "compact",
+    *,
+    first: int = 1,
+    width: int | None = None,
+) -> Network:
+    """An output for each table, right at the `length` integers from `first`, with that contract.
+
+    For k tables, `compact` has the given width, 16 + k by default, and `paper` has 17 k.
+    """
+    if method not in METHODS:
+        raise InputError(f"the method is `compact` or `paper`, not {quoted(method)}")
+    listed = _listed(tables)
+    if method == "compact":
+        network = _plan(listed, length, first, width).network()
+    elif width is not None:
+        raise InputError(f"the method `paper` has the fixed width {WIDTH}")
+    else:
+        shift = 1 - first
+        parts = (paper_lookup({i + shift: v for i, v in t.items()}, length) for t in listed)
+        network = sequence(affine([[1]], [shift]), fan_out(*parts))
+    shows = looked_up(list(map(Table, listed)))
+    return promising(network, Contract(integers(first, first + length - 1), shows, Sweep()))
+
+
+def lookup(
+    data: Any,
+    length: Number | None = None,
+    method: str = "compact",
+    *,
+    width: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Result:
+    """Build a network whose output at each integer n from 1 to N is the n-th entry, and prove it.
+
+    `data` is a file, a list of integers, or a mapping from indices to entries with `length`.
+
+    >>> result = xr.lookup({7: -2, 2**99: 5}, length=2**100)
+    >>> print(result.verdict, *result.network([2**99]))
+    proved 5
+    """
+    try:
+        with time_limit(timeout):
+            vector = as_vector(data, length)
+            network = lookup_network(vector.entries, vector.length, method, width=width)
+            return prove_lookup(network, vector, timeout=timeout)
+    except OutOfBudget as error:
+        return undecided("lookup", str(error))

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import finish, protect
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.kernel.errors import InputError
+
+
+def command(
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="One column of integers, or index,value rows.")
+    ],
+    length: Annotated[
+        str | None, Option(metavar="N", help="The last index, for index,value rows.")
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="compact|paper", help="The construction: compact by default.")
+    ] = None,
+    width: Annotated[
+        int | None, Option(metavar="W", help="The width of a compact network: 17 by default.")
+    ] = None,
+    network: Annotated[
+        Path | None, Option(metavar="NET", help="Check this network, and build none.")
+    ] = None,
+    out: options.CertificateFile = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+) -> int:
+    """Build a narrow network that stores a table of integers, and prove every entry."""
+    protect(out, data, network)
+    if network is None:
+        result = xr.lookup(data, length, method or "compact", width=width, timeout=timeout)
+    elif method is None and width is None:
+        result = xr.prove_lookup(options.open_network(network), data, length, timeout=timeout)
+    else:
+        raise InputError("--network checks a network as it is, so it takes no --method or --width")
+    return finish(result, out, as_json)

@@ -1,0 +1,18 @@
+"""Counts as users give them."""
+
+from typing import Any
+
+from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.numbers import Rational, rational, readable
+
+
+def whole(value: Any, name: str, least: int = 1) -> int:
+    """An integer that is at least `least`. It may be written as 1e6 or 2^100."""
+    try:
+        number = rational(value)
+    except InputError:
+        number = None
+    if number is None or number.denominator != 1 or number < least:
+        given = quoted(value) if number is None else readable(number)
+        raise InputError(f"{name} is a whole number from {readable(Rational(least))}, not {given}")
+    return int(number)
