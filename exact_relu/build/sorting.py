@@ -8,7 +8,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
-from exact_relu.network.expressions import Expression, inputs, relu
+from exact_relu.network.expressions import Expression, inputs, neuron, relu
 
 MAX_COUNT = 4096
 
@@ -16,8 +16,9 @@ Values = list[Expression]
 
 
 def _ordered(x: Expression, y: Expression) -> Values:
-    carried = relu(x) - relu(-x)
-    return [carried + relu(y - x), carried - relu(x - y)]
+    rise = relu(y - x)
+    carried = neuron(x, rise.depth) - neuron(-x, rise.depth)
+    return [carried + rise, carried - relu(x - y)]
 
 
 def _merged(first: Values, second: Values) -> Values:

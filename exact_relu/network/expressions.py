@@ -23,6 +23,11 @@ class Expression:
     constant: Rational = ZERO
 
     @property
+    def depth(self) -> int:
+        """How many layers of neurons it takes."""
+        return 0 if self.node is None else self.node.depth
+
+    @property
     def form(self) -> Form:
         return Form({} if self.node is None else {self.node: self.scale}, self.constant)
 
@@ -67,7 +72,7 @@ class Expression:
     def __repr__(self) -> str:
         if self.node is None:
             return f"<Expression: the constant {self.constant}>"
-        return f"<Expression of depth {self.node.depth}>"
+        return f"<Expression of depth {self.depth}>"
 
 
 def _expression(value: Any) -> Expression:
