@@ -1,7 +1,9 @@
+from . import entropy as entropy
 from .build import gadgets as gadgets
 from .build.approximate import approximate as approximate
 from .build.bits import extract_bits as extract_bits
 from .build.lookup import lookup as lookup
+from .build.shatter import shatter as shatter
 from .build.systems import approximate_system as approximate_system
 from .entropy.bounds import entropy_bounds as entropy_bounds
 from .enumeration.regions import regions as regions
@@ -9,6 +11,7 @@ from .enumeration.regions import stream_regions as stream_regions
 from .enumeration.slices import slice_through as slice_through
 from .formats.networks import load as load
 from .formats.networks import save as save
+from .formats.tables import read_table as read_table
 from .formats.torch import from_torch as from_torch
 from .kernel.budget import using as using
 from .kernel.errors import InputError as InputError
@@ -17,9 +20,13 @@ from .kernel.errors import OutOfBudget as OutOfBudget
 from .kernel.numbers import rational as rational
 from .kernel.polynomial import floor as floor
 from .kernel.polynomial import frac as frac
+from .network.algebra import affine as affine
 from .network.algebra import deepen as deepen
 from .network.algebra import fan_out as fan_out
 from .network.algebra import identity as identity
+from .network.algebra import passing as passing
+from .network.algebra import select as select
+from .network.algebra import sparse_sequence as sparse_sequence
 from .network.algebra import sum_of as sum_of
 from .network.algebra import widen as widen
 from .network.combine import parallel as parallel
@@ -33,12 +40,15 @@ from .network.hints import conserved as conserved
 from .network.hints import equal as equal
 from .network.hints import integer as integer
 from .network.hints import with_contract as with_contract
+from .network.summary import describe as describe
 from .papers.audit import audit as audit
 from .prove.bits import prove_bits as prove_bits
 from .prove.check import check as check
 from .prove.contracts import prove_contract as prove_contract
 from .prove.error import prove_error as prove_error
 from .prove.lipschitz import prove_lipschitz as prove_lipschitz
+from .prove.lookup import prove_lookup as prove_lookup
+from .prove.order import prove_order as prove_order
 from .prove.property import prove_property as prove_property
 from .prove.quantize import quantize as quantize
 from .prove.range import prove_range as prove_range

@@ -1,5 +1,6 @@
 """Exact rationals: reading them, rounding them outward and printing them."""
 
+import math
 import re
 from collections.abc import Iterable
 from decimal import Decimal
@@ -77,6 +78,8 @@ def rational(value: Any) -> Rational:
     """
     if type(value) is mpq:
         return value
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return mpq(value)
     if isinstance(value, str | Decimal):
         return _parse(str(value))
     if not isinstance(value, bool):
@@ -138,6 +141,9 @@ def readable(value: Rational) -> str:
         return below
     if bit_size(value) <= 40:
         return str(value)
+    if value.denominator.bit_count() == 1 and abs(value.numerator) < 1000:
+        factor = {1: "", -1: "-"}.get(value.numerator, f"{value.numerator}*")
+        return f"{factor}2^-{value.denominator.bit_length() - 1}"
     return "~" + decimal_below(value)
 
 

@@ -34,9 +34,9 @@ def test_a_claim_about_other_lengths_is_invalid(change):
 
 
 def test_an_extractor_for_fewer_bits_is_refuted_on_longer_inputs():
-    result = xr.prove_bits(bit_extractor(4), 6, 4)
+    result = xr.prove_bits(bit_extractor(4), 12, 4)
     assert result.verdict == "refuted"
-    assert (result.counterexample[0] * 64).denominator == 1
+    assert (result.counterexample[0] * 2**12).denominator == 1
 
 
 @pytest.mark.parametrize("arguments", [["-1"], [3, "--take", 4], [10**12], ["many"]])

@@ -66,4 +66,4 @@ def test_rounding_is_outward_and_close(value, tens):
 @given(st.fractions())
 def test_a_number_is_printed_exactly_or_marked(value):
     text = readable(rational(value))
-    assert text.startswith("~") or Fraction(text) == value
+    assert text.startswith("~") or rational(text) == value

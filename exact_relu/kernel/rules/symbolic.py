@@ -8,6 +8,7 @@ the facts and give each wire its true value. So what the facts imply holds of th
 from collections import abc
 from itertools import count
 
+from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers, Parallel, Repeat
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
@@ -16,7 +17,7 @@ from exact_relu.kernel.facts import Facts
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
 from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import Index
-from exact_relu.kernel.polynomial import Atom, Polynomial, as_polynomial, relu, variable, variables
+from exact_relu.kernel.polynomial import Atom, Polynomial, constant, relu, variable, variables
 
 MAX_RUNS = 10**6
 
@@ -53,6 +54,13 @@ def _solvable(p: Polynomial, unknown: Atom) -> bool:
     return (unknown,) in p.terms and not rest.is_constant and unknown not in rest.all_atoms
 
 
+def _applied(layer: Affine, wires: Wires) -> Wires:
+    return [
+        Polynomial.total([constant(bias), *(wires[column] * weight for column, weight in row)])
+        for row, bias in zip(layer.rows, layer.bias, strict=True)
+    ]
+
+
 class Execution:
     """The symbolic run of one block, from inputs that satisfy `given`."""
 
@@ -75,13 +83,14 @@ class Execution:
         """
         pending = sorted(conditions, key=lambda condition: condition.lo != condition.hi)
         boxed = {c.value for c in conditions if c.lo is not None and c.hi is not None}
-        free = [v.atoms[0] for v in sorted(unknowns[::-1], key=boxed.__contains__)]
+        last_first = unknowns[::-1]
+        free = [v.atoms[0] for v in sorted(last_first, key=boxed.__contains__)]
         for index in range(len(pending)):
             p, lo, hi = pending[index].value, pending[index].lo, pending[index].hi
             if lo is None or hi is None or (exact_only and lo != hi):
                 continue
             if unknown := next((atom for atom in free if _solvable(p, atom)), None):
-                value = as_polynomial(lo) if lo == hi else variable("v", next(self._names))
+                value = constant(lo) if lo == hi else variable("v", next(self._names))
                 solution = {unknown: unknown.polynomial + (value - p) / p.terms[unknown,]}
                 pending = [condition.substitute(solution) for condition in pending]
                 unknowns = [wire.substitute(solution) for wire in unknowns]
@@ -113,10 +122,10 @@ class Execution:
                 if index and bias >= 0 and all(weight > 0 for _, weight in row)
                 else relu(self.facts.simplify(wire))
                 for wire, row, bias in zip(
-                    map(as_polynomial, layer(wires)), layer.rows, layer.bias, strict=True
+                    _applied(layer, wires), layer.rows, layer.bias, strict=True
                 )
             ]
-        wires = list(map(as_polynomial, block.layers[-1](wires)))
+        wires = _applied(block.layers[-1], wires)
         return list(map(self.facts.simplify, wires)) if block.depth else wires
 
     def _use(self, lemma: Lemma, block: Block, wires: Wires) -> Wires:
