@@ -8,12 +8,13 @@ it is within E plus its drift of the formula.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from exact_relu.kernel import intervals
-from exact_relu.kernel.box import Interval
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
@@ -53,7 +54,7 @@ def as_wire(value: Wire | Rational) -> Wire:
 
 
 def multiplied(error: Interval, inputs: Sequence[Wire | Rational]) -> list[Wire]:
-    """The output of a gate that adds this error to the square of one input, or the product of two."""
+    """What a gate gives: the square of one input or the product of two, plus this error."""
     u, v = as_wire(inputs[0]), as_wire(inputs[-1])
     require(max(u.size, v.size) <= 1, "a gate's input may leave [-1, 1]")
     spans = [intervals.absolute(u.span)] * 2 if len(inputs) == 1 else [u.span, v.span]
@@ -63,7 +64,7 @@ def multiplied(error: Interval, inputs: Sequence[Wire | Rational]) -> list[Wire]
     return [Wire(ideal, within_size(drift), (within_size(lo), within_size(hi)))]
 
 
-def multiplies(inputs: int, error: Interval) -> tuple[tuple[Between, ...], tuple[Between, ...]]:
+def _multiplies(inputs: int, error: Interval) -> tuple[tuple[Between, ...], tuple[Between, ...]]:
     """What is given to a gate, and what it shows."""
     exact = variable("x", 0) * variable("x", inputs - 1)
     return inside(((-ONE, ONE),) * inputs), (Between(variable("y", 0) - exact, *error),)
@@ -75,6 +76,15 @@ class Gate(Record):
     premise: Index
 
 
+def output_wire(network: Block, box: Box, gates: Sequence[Gate]) -> Wire:
+    """The first output, if the gates do as they say."""
+    blocks = blocks_numbered(network, [gate.block for gate in gates])
+    actions = {b: partial(multiplied, gate.error) for b, gate in zip(blocks, gates, strict=True)}
+    inputs = [Wire(variable("x", j), ZERO, side) for j, side in enumerate(box)]
+    output = as_wire(trace(network, inputs, actions)[0])
+    return replace(output, ideal=as_polynomial(output.ideal))
+
+
 class Circuit(Step, tag="circuit"):
     gates: tuple[Gate, ...]
     cover: Cover
@@ -82,14 +92,10 @@ class Circuit(Step, tag="circuit"):
     def prove(self, goal: Judgement, premise: Premises) -> None:
         conditions, box = goal.conditions(Near), goal.box()
         require([near.output for near in conditions] == [0], "the rule bounds the first output")
-        gates = {}
         blocks = blocks_numbered(goal.block, [gate.block for gate in self.gates])
         for gate, block in zip(self.gates, blocks, strict=True):
             require(block.inputs <= 2 and block.outputs == 1, "a gate maps 1 or 2 inputs to 1")
             require(gate.error[0] <= gate.error[1], "a gate's error is an empty range")
-            premise(gate.premise, Judgement(block, *multiplies(block.inputs, gate.error)))
-            gates[block] = partial(multiplied, gate.error)
-        inputs = [Wire(variable("x", j), ZERO, side) for j, side in enumerate(box)]
-        output, [near] = as_wire(trace(goal.block, inputs, gates)[0]), conditions
-        ideal = as_polynomial(output.ideal)
-        require_within(ideal, near.target, box, near.bound - output.drift, self.cover)
+            premise(gate.premise, Judgement(block, *_multiplies(block.inputs, gate.error)))
+        output, [near] = output_wire(goal.block, box, self.gates), conditions
+        require_within(output.ideal, near.target, box, near.bound - output.drift, self.cover)

@@ -1,0 +1,116 @@
+"""The methods whose networks have few enough linear regions to be checked one by one."""
+
+from dataclasses import dataclass
+from math import prod
+
+from exact_relu.build import simplex
+from exact_relu.build.approximants.job import Job, TooLarge
+from exact_relu.build.knots import MAX_PIECES
+from exact_relu.build.spline import certified_spline, predict_spline
+from exact_relu.kernel.budget import checkpoint, time_left
+from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.kuhn.lattice import MAX_NODES
+from exact_relu.kernel.numbers import Rational, decimal_above
+from exact_relu.network.core import Network
+from exact_relu.network.expressions import Expression, inputs, linear, relu
+from exact_relu.prove.aims import Missed
+from exact_relu.prove.error import prove_error
+from exact_relu.result import Result
+
+SURVEY_NODES = 500
+"""A lattice's size is extrapolated from lattices up to this one."""
+
+
+def _about(count: int) -> str:
+    return f"about {count:,}" if count < 10**9 else f"about {decimal_above(Rational(count), 2)}"
+
+
+def _in_norm(job: Job, result: Result) -> Result:
+    """A proved sup bound, restated in the job's norm."""
+    checkpoint()
+    if result.certificate is None or result.network is None or not result:
+        raise Missed(result.counterexample)
+    if job.p is None:
+        return result
+    return job.conclude(result.network, result.certificate.witness.proof, result.upper)  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class ExactPlan:
+    job: Job
+    network: Network
+
+    @property
+    def nonzeros(self) -> int:
+        return self.network.nonzeros
+
+    def certify(self) -> Result:
+        job = self.job
+        result = prove_error(
+            self.network, job.formula, domain=job.domain, bound=0, timeout=time_left()
+        )
+        return _in_norm(job, result)
+
+
+def plan_exact(job: Job) -> ExactPlan:
+    """A piecewise-linear formula, operation by operation."""
+    xs, values = inputs(len(job.box)), list[Expression]()
+    for op, args, value in job.formula.program:
+        match op, [values[arg] for arg in args]:
+            case "const", _:
+                values.append(linear([], value))
+            case "var", _:
+                values.append(xs[value])
+            case "add", [a, b]:
+                values.append(a + b)
+            case "mul", [a, b] if a.node is None or b.node is None:
+                values.append(a * b)
+            case "abs", [a]:
+                values.append(abs(a))
+            case "max", [a, b]:
+                values.append(b + relu(a - b) if b.node is None else a + relu(b - a))
+            case "min", [a, b]:
+                values.append(b - relu(b - a) if b.node is None else a - relu(a - b))
+            case _:
+                raise TooLarge("the formula is not piecewise linear with rational coefficients")
+    return ExactPlan(job, Network.of(xs, [values[-1]]))
+
+
+@dataclass(frozen=True)
+class SplinePlan:
+    job: Job
+    nonzeros: int
+
+    def certify(self) -> Result:
+        job = self.job
+        return _in_norm(job, certified_spline(job.formula, job.domain, job.tolerance))
+
+
+def plan_spline(job: Job) -> SplinePlan:
+    if len(job.box) > 1:
+        raise TooLarge("it is for one input")
+    pieces = predict_spline(job.formula, job.box[0], job.tolerance)
+    if pieces > MAX_PIECES:
+        raise TooLarge(f"it needs {_about(pieces)} pieces, and the limit is {MAX_PIECES:,}")
+    return SplinePlan(job, 3 * pieces)
+
+
+def _lattice(job: Job, limit: int) -> simplex.SimplexPlan:
+    plan = simplex.plan_simplex(job.formula, job.box, job.tolerance, limit)
+    if (nodes := prod(plan.shape)) > MAX_NODES:
+        raise TooLarge(f"it needs {_about(nodes)} nodes, and the limit is {MAX_NODES:,}")
+    return plan
+
+
+@dataclass(frozen=True)
+class SimplexPlan:
+    job: Job
+    nonzeros: int
+
+    def certify(self) -> Result:
+        network, step = _lattice(self.job, MAX_NODES).build()
+        return self.job.conclude(network, Proof([step]), self.job.tolerance)
+
+
+def plan_simplex(job: Job) -> SimplexPlan:
+    return SimplexPlan(job, _lattice(job, SURVEY_NODES).nonzeros)

@@ -1,0 +1,227 @@
+"""From a formula to a network with a proof of its error."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from exact_relu.build.approximants.compact import plan_compact
+from exact_relu.build.approximants.job import FINEST_EPS, MAX_NONZEROS, Job, Plan, TooLarge
+from exact_relu.build.approximants.paper import Space, plan_paper
+from exact_relu.build.approximants.polynomial import plan_polynomial
+from exact_relu.build.approximants.shallow import plan_exact, plan_simplex, plan_spline
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
+from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.numbers import ZERO, Number, Rational, decimal_above, rational, readable
+from exact_relu.network.arguments import whole
+from exact_relu.network.domain import as_domain
+from exact_relu.network.targets import as_formula, target_text
+from exact_relu.prove.aims import Missed
+from exact_relu.prove.defined import require_defined
+from exact_relu.prove.error import as_norm
+from exact_relu.result import Result, undecided
+
+METHODS: dict[str, Callable[[Job], Plan]] = {
+    "exact": plan_exact,
+    "spline": plan_spline,
+    "polynomial": plan_polynomial,
+    "simplex": plan_simplex,
+    "compact": plan_compact,
+    "paper": plan_paper,
+}
+ATTEMPTS = 6
+MAX_INPUTS = 30
+MAX_SMOOTHNESS = 20
+
+
+def approximate(
+    formula: Any,
+    domain: Any,
+    eps: Number | None = None,
+    *,
+    norm: Number = "inf",
+    smoothness: Number | None = None,
+    integrability: Number | None = None,
+    method: str = "auto",
+    n: Number | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Result:
+    """Build a network, and prove that it is within `eps` of the formula on the whole box.
+
+    `auto` takes the method that is predicted to need the fewest non-zero weights. `compact` and
+    `paper` treat the formula as having `smoothness` derivatives in L_q, where q is `integrability`.
+    `paper` may be given its resolution `n` in place of `eps`.
+
+    >>> result = xr.approximate("sin(pi*x)", domain=(0, 1), eps=1e-6)
+    >>> result.verdict, result.upper <= 1e-6, result.network.nonzeros < 500
+    ('proved', True, True)
+    """
+    method = _method(method, n)
+    job = _job(formula, domain, eps, norm, smoothness, integrability, n)
+    if job.smoothness is not None or method == "paper":
+        _require_embedding(job)
+    try:
+        with time_limit(timeout):
+            require_defined(job.formula, job.box)
+            return _best(job) if method == "auto" else _chosen(job, method)
+    except (OutOfBudget, Missed) as error:
+        return undecided("sup_error" if job.p is None else "lp_error", str(error))
+
+
+def _method(method: str, n: Number | None) -> str:
+    name = str(method).strip().lower()
+    if name != "auto" and name not in METHODS:
+        raise InputError(f"method: {quoted(method)} is not one of auto, {', '.join(METHODS)}")
+    if n is not None and name not in ("auto", "paper"):
+        raise InputError("n: only the method `paper` takes it")
+    return name if n is None else "paper"
+
+
+def _number(name: str, value: Number, least: Rational) -> Rational:
+    try:
+        number = rational(value)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if number < least:
+        raise InputError(f"{name}: {readable(number)} is below {readable(least)}")
+    return number
+
+
+def _job(
+    target: Any,
+    ranges: Any,
+    eps: Number | None,
+    norm: Number,
+    smoothness: Number | None,
+    integrability: Number | None,
+    n: Number | None,
+) -> Job:
+    domain = as_domain(ranges)
+    if len(domain.box) == 1 and not domain.names:
+        used = Formula(target_text(target)).variables
+        if used and used[-1] >= MAX_INPUTS:
+            raise InputError(f"the formula has over {MAX_INPUTS} inputs, which is the limit")
+        domain = as_domain(domain, 1 + max(used, default=0))
+    if len(domain.box) > MAX_INPUTS:
+        raise InputError(f"domain: it has over {MAX_INPUTS} inputs, which is the limit")
+    if eps is None and n is None:
+        raise InputError("eps: say how large the error may be")
+    bound = None if eps is None else _number("eps", eps, ZERO)
+    if bound and bound < FINEST_EPS:
+        raise InputError("eps: it is below 2^-4000, which is the limit")
+    s = None if smoothness is None else _number("smoothness", smoothness, ZERO)
+    if s is not None and not 0 < s <= MAX_SMOOTHNESS:
+        raise InputError(f"smoothness: {readable(s)} is not above 0 and at most {MAX_SMOOTHNESS}")
+    p = as_norm(norm)
+    try:
+        q = p if integrability is None else as_norm(integrability)
+    except InputError as error:
+        raise InputError(str(error).replace("norm", "integrability", 1)) from None
+    return Job(
+        as_formula(target, domain), domain, bound, p, s, q, None if n is None else whole(n, "n")
+    )
+
+
+def _require_embedding(job: Job) -> None:
+    space = Space.of(job)
+    if space.margin <= 0:
+        least = readable(space.s - space.margin)
+        raise InputError(
+            f"smoothness: {readable(space.s)} breaks the embedding condition 1/q - 1/p < s/d, "
+            f"which needs a smoothness above {least} for this norm, integrability and dimension"
+        )
+
+
+def _plan(job: Job, method: str) -> Plan:
+    if job.eps == 0 and method != "exact":
+        raise TooLarge("it cannot reach an error of 0")
+    return METHODS[method](job)
+
+
+def _certified(job: Job, method: str, plan: Plan) -> Result:
+    """A fit to samples can miss a narrow feature. The proof finds it, and the fit is done again."""
+    for _ in range(ATTEMPTS):
+        try:
+            return plan.certify()
+        except Missed as missed:
+            if job.n is not None or method in ("exact", "spline"):
+                raise
+            job = replace(job, misses=(*job.misses, missed.point))
+            plan = _plan(job, method)
+    return plan.certify()
+
+
+def _survey(job: Job) -> dict[str, Plan | TooLarge]:
+    """Each method's plan. One that is already far behind the best is not followed to its end."""
+    found: dict[str, Plan | TooLarge] = {}
+    for method in METHODS:
+        progress("comparing methods", len(found), len(METHODS))
+        try:
+            found[method] = plan = _plan(job, method)
+        except TooLarge as obstacle:
+            found[method] = obstacle
+        else:
+            job = replace(job, rival=min(job.rival, max(4 * plan.nonzeros, 5000)))
+    return found
+
+
+def _costs(survey: dict[str, Plan | TooLarge], besides: str) -> list[str]:
+    return [
+        f"{method}: {plan}"
+        if isinstance(plan, TooLarge)
+        else f"{method}: about {plan.nonzeros:,} non-zero weights"
+        for method, plan in survey.items()
+        if method != besides and not (method == "exact" and isinstance(plan, TooLarge))
+    ]
+
+
+def _best(job: Job) -> Result:
+    survey = _survey(job)
+    plans = {name: plan for name, plan in survey.items() if not isinstance(plan, TooLarge)}
+    for method in sorted(plans, key=lambda name: plans[name].nonzeros):
+        try:
+            result = _certified(job, method, plans[method])
+        except (TooLarge, Missed) as obstacle:
+            survey[method] = TooLarge(str(obstacle))
+        else:
+            others = (f"  {cost}" for cost in _costs(survey, method))
+            return result.noting(f"method: {method}. The others, as predicted:", *others)
+    if plans:
+        raise Missed
+    if job.eps == 0:
+        raise InputError(f"eps: an error of 0 is out of reach, as {survey['exact']}")
+    reasons = "; ".join(_costs(survey, "exact"))
+    raise InputError(f"no method fits ({reasons}){_looser(job, list(METHODS)[1:-1])}")
+
+
+def _chosen(job: Job, method: str) -> Result:
+    try:
+        return _certified(job, method, _plan(job, method))
+    except TooLarge as obstacle:
+        advice = _looser(job, [method]) if job.n is None else ""
+        if job.eps is not None:
+            survey = _survey(replace(job, n=None, rival=MAX_NONZEROS // 30))
+            sizes = {m: p.nonzeros for m, p in survey.items() if not isinstance(p, TooLarge)}
+            sizes.pop(method, None)
+            if best := min(sizes, key=sizes.__getitem__, default=None):
+                advice += f"; `{best}` would need about {sizes[best]:,} non-zero weights"
+        raise InputError(f"the method `{method}` does not fit, as {obstacle}{advice}") from None
+
+
+def _looser(job: Job, methods: list[str]) -> str:
+    """Advice on a larger eps at which one of the methods fits with ease."""
+
+    def fits(tens: int) -> bool:
+        looser = replace(job, eps=job.eps * 10**tens, rival=MAX_NONZEROS // 30)
+        for method in methods:
+            with suppress(TooLarge):
+                return bool(_plan(looser, method))
+        return False
+
+    enough = next(filter(fits, (2**k for k in range(8))), None) if job.eps else None
+    if enough is None:
+        return ""
+    tens = bisect_left(range(enough), True, lo=enough // 2 + 1, key=fits)
+    return f"; eps = {decimal_above(job.eps * 10**tens, 2)} would fit"

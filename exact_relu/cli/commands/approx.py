@@ -1,0 +1,48 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import finish, protect
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+
+
+def command(
+    formula: Annotated[str, Argument(metavar="FORMULA", help='Such as "sin(pi*x)*exp(-y)".')],
+    domain: options.DomainText,
+    eps: Annotated[str | None, Option(metavar="E", help="The greatest error allowed.")] = None,
+    norm: Annotated[str, Option(metavar="P", help="inf, or the p of an L_p norm.")] = "inf",
+    smoothness: Annotated[
+        str | None, Option(metavar="S", help="For compact and paper: how many derivatives to use.")
+    ] = None,
+    integrability: Annotated[
+        str | None, Option(metavar="Q", help="Those derivatives are in L_Q. By default Q is P.")
+    ] = None,
+    method: Annotated[
+        str, Option(metavar="M", help="auto, exact, spline, simplex, polynomial, compact or paper.")
+    ] = "auto",
+    n: Annotated[
+        str | None, Option("--n", metavar="N", help="For paper: the resolution, in place of --eps.")
+    ] = None,
+    out: options.CertificateFile = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+) -> int:
+    """Build a network for a formula, and prove its error."""
+    protect(out)
+    with options.working(workers, scheduler):
+        result = xr.approximate(
+            formula,
+            domain,
+            eps,
+            norm=norm,
+            smoothness=smoothness,
+            integrability=integrability,
+            method=method,
+            n=n,
+            timeout=timeout,
+        )
+    return finish(result, out, as_json)
