@@ -44,6 +44,7 @@ from .network.summary import describe as describe
 from .papers.audit import audit as audit
 from .prove.bits import prove_bits as prove_bits
 from .prove.check import check as check
+from .prove.check import check_each as check_each
 from .prove.contracts import prove_contract as prove_contract
 from .prove.error import prove_error as prove_error
 from .prove.lipschitz import prove_lipschitz as prove_lipschitz

@@ -1,13 +1,14 @@
 """The `certify` command: argument parsing and printing, nothing else."""
 
 import importlib
+import os
 import pkgutil
 import sys
 
 import typer
 
 from exact_relu.cli import commands
-from exact_relu.cli.output import EXIT_BAD_INPUT, EXIT_INVALID, EXIT_STATUS, complain
+from exact_relu.cli.output import EXIT_BAD_INPUT, complain, fail
 from exact_relu.cli.progress import showing_progress
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 
@@ -30,14 +31,10 @@ def run(arguments: list[str]) -> int:
     try:
         with showing_progress():
             return _application(arguments[0])(arguments, "certify", standalone_mode=False) or 0
-    except InputError as error:
-        return complain(error, EXIT_BAD_INPUT)
-    except InvalidCertificate as error:
-        return complain(f"invalid certificate: {error}", EXIT_INVALID)
-    except OutOfBudget as error:
-        return complain(f"undecided: {error}", EXIT_STATUS["undecided"])
+    except (InputError, InvalidCertificate, OutOfBudget) as error:
+        return fail(error)
     except MemoryError:
-        return complain("undecided: the memory ran out", EXIT_STATUS["undecided"])
+        return fail(OutOfBudget("the memory ran out"))
     except (KeyboardInterrupt, typer.Abort):
         return complain("interrupted", 130)
     except typer.TyperException as error:
@@ -45,4 +42,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Cores come from --workers. Threads of BLAS would compete with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.exit(run(sys.argv[1:]))

@@ -39,7 +39,9 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Timeout = Annotated[
     float, Option("--timeout", metavar="SECONDS", help="Give up, undecided, after this long.")
 ]
-Workers = Annotated[int, Option("--workers", metavar="N", min=1, help="Use this many processes.")]
+Workers = Annotated[
+    int, Option("--workers", metavar="N", min=1, max=1024, help="Use this many processes.")
+]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler's workers.")
 ]
@@ -56,10 +58,10 @@ def working(workers: int, scheduler: str | None) -> Iterator[None]:
     if workers == 1 and scheduler is None:
         yield
         return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    if workers > 1 and scheduler is not None:
+        raise InputError("give either --workers or --scheduler")
+    from exact_relu.cli.workers import dask_cluster, local_processes
 
-    try:
-        with ProcessPoolExecutor(workers) as executor, using(executor):
-            yield
-    except BrokenExecutor:
-        raise InputError("a worker died, so there is no result") from None
+    started = local_processes(workers) if scheduler is None else dask_cluster(scheduler)
+    with started as executor, using(executor):
+        yield

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from exact_relu.cli.progress import clear_progress
-from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 
 if TYPE_CHECKING:
     from exact_relu.network.core import Network
@@ -20,6 +20,15 @@ def complain(message: object, status: int) -> int:
     clear_progress()
     print("certify:", " ".join(str(message).splitlines()), file=sys.stderr)
     return status
+
+
+def fail(error: Exception) -> int:
+    """Say why there is no verdict, and return the exit status."""
+    if isinstance(error, InvalidCertificate):
+        return complain(f"invalid certificate: {error}", EXIT_INVALID)
+    if isinstance(error, OutOfBudget):
+        return complain(f"undecided: {error}", EXIT_STATUS["undecided"])
+    return complain(error, EXIT_BAD_INPUT)
 
 
 def print_json(fields: dict[str, Any]) -> None:

@@ -1,11 +1,14 @@
-"""Replaying a stored certificate."""
+"""Replaying stored certificates."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
 
 from exact_relu.formats.files import PathLike, naming, read_bytes
 from exact_relu.kernel.blocks import same_network
 from exact_relu.kernel.box import covers
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, spread, time_limit
 from exact_relu.kernel.certificate import Certificate
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import parse_json
@@ -15,26 +18,84 @@ from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain, as_domain
 from exact_relu.result import Result, undecided, verified
 
+Outcome: TypeAlias = Result | InputError | InvalidCertificate
 
-def _require_about(
-    claim: Claim,
-    network: Network | None,
-    target: str | None,
-    domain: Domain | None,
-    bound: Rational | None,
-) -> None:
-    if network is not None:
-        same = hasattr(claim, "network") and same_network(claim.network, network.block)
-        require(same, "the claim is not about the given network")
-    if target is not None:
-        require(claim.has_target(target), f"the claim is not about the target {quoted(target)}")
-    if domain is not None:
-        covered = any(covers(box, as_domain(domain, len(box)).box) for box in claim.boxes())
-        require(covered, "the claim does not cover the given domain")
-    if bound is not None and claim.verdict == "proved":
-        upper = claim.facts().get("upper")
-        require(upper is not None, "the claim has no upper bound")
-        require(upper <= bound, f"the claim's bound is above {readable(bound)}")
+
+@dataclass(frozen=True)
+class _Subject:
+    """What the claim must be about."""
+
+    network: Network | None
+    target: str | None
+    domain: Domain | None
+    bound: Rational | None
+
+    def require_of(self, claim: Claim) -> None:
+        if self.network is not None:
+            same = hasattr(claim, "network") and same_network(claim.network, self.network.block)
+            require(same, "the claim is not about the given network")
+        if self.target is not None:
+            about = claim.has_target(self.target)
+            require(about, f"the claim is not about the target {quoted(self.target)}")
+        if self.domain is not None:
+            names = getattr(claim, "names", ())
+            alike = not (names and self.domain.names) or names == self.domain.names
+            require(alike, "the claim names its inputs differently from the given domain")
+            covered = any(covers(b, as_domain(self.domain, len(b)).box) for b in claim.boxes())
+            require(covered, "the claim does not cover the given domain")
+        if self.bound is not None and claim.verdict == "proved":
+            upper = claim.facts().get("upper")
+            require(upper is not None, "the claim has no upper bound")
+            require(upper <= self.bound, f"the claim's bound is above {readable(self.bound)}")
+
+
+def _read(path: PathLike) -> tuple[PathLike, bytes | InputError]:
+    try:
+        with naming(path):
+            return path, read_bytes(path)
+    except InputError as error:
+        return path, error
+
+
+def _replay(
+    subject: _Subject, timeout: float, file: tuple[PathLike, bytes | InputError]
+) -> Outcome:
+    path, data = file
+    if isinstance(data, InputError):
+        return data
+    certificate = None
+    try:
+        with time_limit(timeout):
+            certificate = Certificate.from_document(parse_json(data))
+            result = verified(certificate.claim, certificate.witness)
+            subject.require_of(certificate.claim)
+            return result
+    except OutOfBudget as error:
+        kind = "unread" if certificate is None else certificate.claim.kind
+        return undecided(kind, f"{path} was not checked to the end: {error}")
+    except (InputError, InvalidCertificate) as error:
+        return (InputError if certificate is None else InvalidCertificate)(f"{path}: {error}")
+
+
+def check_each(
+    paths: Sequence[PathLike],
+    *,
+    network: Network | None = None,
+    target: Any = None,
+    domain: Any = None,
+    bound: Number | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Iterator[Outcome]:
+    """What `check` returns or raises for each file, in order, on the job's workers if it has any."""
+    subject = _Subject(
+        network,
+        None if target is None else str(target),
+        None if domain is None else as_domain(domain),
+        None if bound is None else rational(bound),
+    )
+    # One file keeps the workers for its own tasks.
+    each: Any = spread if len(paths) > 1 else map
+    return each(partial(_replay, subject, timeout), map(_read, paths))
 
 
 def check(
@@ -51,23 +112,9 @@ def check(
     The options require the claim to be about that network and target, on at least that domain,
     with at most that bound.
     """
-    options = (
-        network,
-        None if target is None else str(target),
-        None if domain is None else as_domain(domain),
-        None if bound is None else rational(bound),
+    [outcome] = check_each(
+        [path], network=network, target=target, domain=domain, bound=bound, timeout=timeout
     )
-    kind = "unread"
-    try:
-        with time_limit(timeout):
-            with naming(path):
-                certificate = Certificate.from_document(parse_json(read_bytes(path)))
-            kind = certificate.claim.kind
-            try:
-                result = verified(certificate.claim, certificate.witness)
-                _require_about(certificate.claim, *options)
-            except (InvalidCertificate, InputError) as error:
-                raise InvalidCertificate(f"{path}: {error}") from None
-    except OutOfBudget:
-        return undecided(kind, f"the time ran out before {path} was checked")
-    return result
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish
+from exact_relu.cli.output import fail, finish
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 
 
@@ -27,16 +27,21 @@ def command(
     units: options.Units = None,
     as_json: options.AsJson = False,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
 ) -> int:
     """Replay certificates, and say what they claim."""
     pinned = None if network is None else options.open_network(network, output, units)
-    return max(
-        finish(
-            xr.check(
-                path, network=pinned, target=target, domain=domain, bound=bound, timeout=timeout
-            ),
-            None,
-            as_json,
+    statuses = []
+    with options.working(workers, scheduler):
+        outcomes = xr.check_each(
+            certificates, network=pinned, target=target, domain=domain, bound=bound, timeout=timeout
         )
-        for path in certificates
-    )
+        for path, outcome in zip(certificates, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                statuses.append(fail(outcome))
+                continue
+            if len(certificates) > 1 and not as_json:
+                print(f"{path}:")
+            statuses.append(finish(outcome, None, as_json))
+    return max(statuses)
