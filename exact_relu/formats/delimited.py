@@ -3,14 +3,17 @@
 import csv
 import io
 import re
-from itertools import compress, islice, zip_longest
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import compress, islice
+from typing import NamedTuple, TypeAlias
 
 from exact_relu.kernel.errors import InputError, quoted
 
+MAX_CELLS = 5 * 10**7
+
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][-+\N{MINUS SIGN}0-9.,eE/*^() ]*")
 _MEANT_AS_NUMBER = re.compile(
-    r"[-+\N{MINUS SIGN}($]?[.,]?[0-9]|#\S*[!?]$|[-+#]?(nan|inf|infinity|n/?a|null|none)$", re.I
+    r"[-+\N{MINUS SIGN}($~<>=']?[.,]?\d|#\S*[!?]$|[-+#]?(nan|inf|infinity|n/?a|null|none)$", re.I
 )
 _NUMERIC_LINE = re.compile(r"(?=.*[0-9])[-+\N{MINUS SIGN}0-9.,;|eE/*^()\"\s]*")
 _GROUPED = {
@@ -18,6 +21,8 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"),
 }
 """For each decimal mark, the numbers in which the other mark separates thousands."""
+
+Record: TypeAlias = tuple[str, ...]
 
 
 class Cells(NamedTuple):
@@ -39,30 +44,36 @@ def _delimiter(text: str) -> str:
     return " " if "," not in sample and re.search(r"[0-9.] +[-+.0-9]", sample) else ","
 
 
-def _records(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
+def _records(text: str, delimiter: str) -> tuple[list[Record], list[int]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     records, lines = [], []
     try:
         for record in reader:
             content = "".join(record).lstrip()
             if content and not (content[0] == "#" and _is_comment(record)):
-                records.append(record)
+                records.append(tuple(record))  # The garbage collector ignores tuples of text.
                 lines.append(reader.line_num)
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}") from None
     return records, lines
 
 
-def _filled(record: list[str]) -> list[str]:
+def _filled(record: Sequence[str]) -> list[str]:
     return list(filter(None, map(str.strip, record)))
 
 
-def _is_comment(record: list[str]) -> bool:
+def _is_comment(record: Sequence[str]) -> bool:
     """A spreadsheet's #N/A or #DIV/0! starts with the same mark, and must not be skipped."""
     return not _MEANT_AS_NUMBER.match(_filled(record)[0])
 
 
-def _preamble(records: list[list[str]]) -> tuple[int, list[str]]:
+def _is_title(cells: list[str], width: int) -> bool:
+    """Whether a row with some number in it is too unlike a row of data to be a damaged one."""
+    numbers = sum(map(bool, map(_NUMBER.fullmatch, cells)))
+    return len(cells) != width and numbers < width and not _NUMBER.fullmatch(cells[0])
+
+
+def _preamble(records: list[Record]) -> tuple[int, Record]:
     """How many rows are titles or the header, and the header.
 
     A damaged first row of numbers is not among them, so that it is reported and not dropped.
@@ -72,12 +83,14 @@ def _preamble(records: list[list[str]]) -> tuple[int, list[str]]:
     width = len(_filled(records[min(start, len(records) - 1)]))
     while start:
         cells = _filled(records[start - 1])
-        if not any(map(_MEANT_AS_NUMBER.match, cells)):
-            return start, records[start - 1] if len(cells) > 1 or width <= 2 else []
-        if len(cells) != width and not _NUMBER.fullmatch(cells[0]):
+        # Under a header, a lone "about 3" is more likely a value than a second header.
+        doubtful = start > 1 and len(cells) == width == 1 and re.search(r"\s[-+.]?\d\S*$", cells[0])
+        if not doubtful and not any(map(_MEANT_AS_NUMBER.match, cells)):
+            return start, records[start - 1] if len(cells) >= width - 1 else ()
+        if _is_title(cells, width):
             break
         start -= 1
-    return start, []
+    return start, ()
 
 
 def _with_decimal_points(cells: Cells, delimiter: str) -> Cells:
@@ -114,6 +127,15 @@ def _with_decimal_points(cells: Cells, delimiter: str) -> Cells:
     return cells._replace(columns=[[cell.translate(change) for cell in c] for c in cells.columns])
 
 
+def _columns(records: list[Record]) -> list[list[str]]:
+    width = max(map(len, records))
+    if width * len(records) > MAX_CELLS:
+        raise InputError(f"the table has more than {MAX_CELLS:,} cells, which is the limit")
+    if min(map(len, records)) < width:
+        records = [record + ("",) * (width - len(record)) for record in records]
+    return [[record[index].strip() for record in records] for index in range(width)]
+
+
 def _is_row_counter(column: list[str]) -> bool:
     return column[0] in ("0", "1") and all(
         cell == str(index) for index, cell in enumerate(column, int(column[0]))
@@ -123,10 +145,10 @@ def _is_row_counter(column: list[str]) -> bool:
 def read_cells(text: str) -> Cells:
     delimiter = _delimiter(text)
     records, lines = _records(text, delimiter)
-    start, header = _preamble(records) if records else (0, [])
+    start, header = _preamble(records) if records else (0, ())
     if start == len(records):
         raise InputError("there are no rows of numbers")
-    columns = [list(map(str.strip, c)) for c in zip_longest(*records[start:], fillvalue="")]
+    columns = _columns(records[start:])
     names = [name.strip() for name in header] + [""] * len(columns)
     used = list(map(any, columns))
     # pandas and R number the rows in a first column that has no name.

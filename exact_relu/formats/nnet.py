@@ -1,15 +1,16 @@
 """NNet files: dense layers in decimal text, behind clamping and normalisation."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from exact_relu.kernel.affine import Affine, sparse_row, within_weights
-from exact_relu.kernel.blocks import Block, Layers, Sequence
+from exact_relu.kernel.affine import Affine, within_weights
+from exact_relu.kernel.blocks import Layers, Sequence
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational
-
-_UNBOUNDED = {"inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"}
+from exact_relu.network.core import Network
+from exact_relu.network.expressions import Expression, inputs, relu
 
 
 @dataclass(frozen=True)
@@ -32,43 +33,25 @@ class NNet:
 
     def physical(self) -> Layers:
         """The network in the units of its header."""
-        inputs, outputs = self.raw.inputs, self.raw.outputs
-        normalise = Affine(
-            inputs,
-            tuple(((i, 1 / self.ranges[i]),) for i in range(inputs)),
-            tuple(-self.means[i] / self.ranges[i] for i in range(inputs)),
-        )
-        rescale = Affine(
-            outputs,
-            tuple(((i, self.ranges[-1]),) for i in range(outputs)),
-            (self.means[-1],) * outputs,
-        )
-        parts: list[Block] = [Layers([normalise]), self.raw, Layers([rescale])]
-        return Layers(Sequence([self._clamp(), *parts] if self.clamps else parts).layers)
+        xs, ys = inputs(self.raw.inputs), inputs(self.raw.outputs)
+        clamped = map(_clamp, xs, self.lows, self.highs)
+        scaled = [(x - self.means[i]) / self.ranges[i] for i, x in enumerate(clamped)]
+        before = Network.of(xs, scaled)
+        after = Network.of(ys, [y * self.ranges[-1] + self.means[-1] for y in ys])
+        return Layers(Sequence([before.block, self.raw, after.block]).layers)
 
-    def _clamp(self) -> Layers:
-        """lo + relu(x - lo) - relu(x - hi), where a missing end leaves that side free."""
-        ramps, sums = [], []
-        for lo, hi in zip(self.lows, self.highs, strict=True):
-            if lo is None:
-                knot = ZERO if hi is None else hi
-                terms = [(-ONE, knot, -ONE)] + [(ONE, knot, ONE)] * (hi is None)
-            else:
-                knot = lo
-                terms = [(ONE, lo, ONE)] + ([] if hi is None else [(ONE, hi, -ONE)])
-            ramps.append(
-                Affine(1, tuple(((0, s),) for s, _, _ in terms), tuple(-s * k for s, k, _ in terms))
-            )
-            row = sparse_row({i: weight for i, (_, _, weight) in enumerate(terms)})
-            sums.append(Affine(len(terms), (row,), (knot,)))
-        return Layers([Affine.side_by_side(ramps), Affine.side_by_side(sums)])
+
+def _clamp(x: Expression, lo: Rational | None, hi: Rational | None) -> Expression:
+    if lo is None:
+        return x if hi is None else hi - relu(hi - x)
+    return lo + relu(x - lo) - (0 if hi is None else relu(x - hi))
 
 
 class _Lines:
     """The lines that hold numbers, one after another."""
 
     def __init__(self, text: str) -> None:
-        self.number = 0
+        self.number = 1
         self._lines = self._split(text)
 
     def _split(self, text: str) -> Iterator[list[str]]:
@@ -100,40 +83,47 @@ class _Lines:
 
 def _exactly(count: int, cells: list[str], what: str) -> list[str]:
     if len(cells) != count:
-        raise InputError(f"expected {count} numbers for {what}, found {len(cells)}")
+        raise InputError(f"{what}: found {len(cells)} numbers, expected {count}")
     return cells
 
 
-def _bounds(cells: list[str], inputs: int, sign: int) -> tuple[Rational | None, ...]:
-    _exactly(inputs, cells, "the input bounds")
-    free = {word for word in _UNBOUNDED if word.startswith("-") == (sign < 0)}
-    return tuple(None if cell.lower() in free else rational(cell) for cell in cells)
+def _bounds(cells: list[str], count: int, sign: str) -> tuple[Rational | None, ...]:
+    unbounded = re.compile(f"{sign}inf(inity)?", re.IGNORECASE)
+    cells = _exactly(count, cells, "the input bounds")
+    return tuple(None if unbounded.fullmatch(cell) else rational(cell) for cell in cells)
 
 
-def _units(lines: _Lines, inputs: int) -> tuple[tuple, tuple, Point, Point]:
+def _units(lines: _Lines, count: int) -> tuple[tuple, tuple, Point, Point]:
     names = ("the least inputs", "the greatest inputs", "the means", "the ranges")
-    lows, highs, means, ranges = rows = [lines.cells(name) for name in names]
+    header = [(lines.cells(name), lines.number) for name in names]
     # Some writers mark a network without units by four rows that each hold a lone 0.
-    if all(len(row) == 1 and not rational(row[0]) for row in rows):
-        return (None,) * inputs, (None,) * inputs, (ZERO,) * (inputs + 1), (ONE,) * (inputs + 1)
-    least, greatest = _bounds(lows, inputs, -1), _bounds(highs, inputs, 1)
-    if any(None not in (lo, hi) and lo > hi for lo, hi in zip(least, greatest, strict=True)):
-        raise InputError("in the header, an input's least value is above its greatest")
-    centres = tuple(map(rational, _exactly(inputs + 1, means, names[2])))
-    spreads = tuple(map(rational, _exactly(inputs + 1, ranges, names[3])))
-    if not all(spreads):
+    if all(re.fullmatch(r"0(\.0*)?", ",".join(cells)) for cells, _ in header):
+        return (None,) * count, (None,) * count, (ZERO,) * (count + 1), (ONE,) * (count + 1)
+    cells, lines.number = header[0]
+    lows = _bounds(cells, count, "-")
+    cells, lines.number = header[1]
+    highs = _bounds(cells, count, "[+]?")
+    if any(
+        lo is not None and hi is not None and lo > hi for lo, hi in zip(lows, highs, strict=True)
+    ):
+        raise InputError("an input's least value is above its greatest")
+    cells, lines.number = header[2]
+    means = tuple(map(rational, _exactly(count + 1, cells, names[2])))
+    cells, lines.number = header[3]
+    ranges = tuple(map(rational, _exactly(count + 1, cells, names[3])))
+    if not all(ranges):
         raise InputError("a range is 0, and normalisation divides by it")
-    return least, greatest, centres, spreads
+    return lows, highs, means, ranges
 
 
 def _read(lines: _Lines) -> NNet:
-    maps, inputs, outputs, *_ = lines.counts("the counts of layers, inputs and outputs", 3)
+    maps, first, last, *_ = lines.counts("the counts of layers, inputs and outputs", 3)
     sizes = lines.counts("the layer sizes", maps + 1)[: maps + 1]
-    if (sizes[0], sizes[-1]) != (inputs, outputs):
-        raise InputError(f"the layer sizes do not lead from {inputs} inputs to {outputs} outputs")
+    if (sizes[0], sizes[-1]) != (first, last):
+        raise InputError(f"the layer sizes do not lead from {first} inputs to {last} outputs")
     within_weights(sum(taken * given for taken, given in pairwise(sizes)))
     lines.cells("the unused flag")
-    units = _units(lines, inputs)
+    units = _units(lines, first)
     layers = []
     for index, (taken, given) in enumerate(pairwise(sizes)):
         weights = [lines.numbers(f"a row of layer {index}", taken) for _ in range(given)]

@@ -13,7 +13,7 @@ from gmpy2 import mpq
 from exact_relu.formats.delimited import read_cells
 from exact_relu.formats.files import PathLike, naming, read_bytes
 from exact_relu.kernel.document import Reader
-from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Point, Rational, rational
 from exact_relu.network.core import as_point
 
@@ -51,6 +51,13 @@ class Table:
             raise InputError(
                 f"{self.source}: expected {count} column{'s' * (count != 1)} ({meaning}), "
                 f"found {found}" + (": write any decimal commas as points" if commas else "")
+            )
+        matches = [re.fullmatch("([xyz])_?([0-9]{0,9})", name.lower()) for name in self.names]
+        order = [(match[1], int(match[2] or 0)) for match in matches if match]
+        if len(order) == count and order != sorted(order):
+            raise InputError(
+                f"{self.source}: columns are read by position ({meaning}), but the header "
+                f"{quoted(', '.join(self.names))} suggests another order: reorder or rename them"
             )
         return self
 

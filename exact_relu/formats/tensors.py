@@ -21,6 +21,8 @@ Tensor: TypeAlias = np.ndarray
 """A stored constant in its own type, or an object array of rationals and expressions."""
 
 MAX_INPUTS = 10**6
+MISFITS = (ValueError, TypeError, IndexError, KeyError, ArithmeticError)
+"""What NumPy raises when operands do not fit together."""
 
 
 def within_entries(shape: Iterable[int]) -> tuple[int, ...]:
@@ -38,6 +40,11 @@ def numbers(value: Any) -> Tensor:
     """A tensor that is ready for exact arithmetic."""
     array = np.asarray(value)
     return array if array.dtype == object else exact(array)
+
+
+def along(values: Tensor, axis: int, rank: int) -> Tensor:
+    """`values`, shaped to line up with a tensor of this rank from `axis` on."""
+    return values.reshape(values.shape + (1,) * (rank - axis - values.ndim))
 
 
 def alike(parts: Sequence[Tensor]) -> Sequence[Tensor]:

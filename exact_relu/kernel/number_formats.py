@@ -12,7 +12,7 @@ _FLOATS = {"float16": (11, 15), "bfloat16": (8, 127), "float32": (24, 127), "flo
 
 @dataclass(frozen=True)
 class NumberFormat:
-    """The multiples of `step` that have at most `digits` significant bits and are within `limit`."""
+    """The multiples of `step` with at most `digits` significant bits, up to `limit`."""
 
     name: str
     step: Rational

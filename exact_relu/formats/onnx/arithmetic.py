@@ -9,14 +9,19 @@ from gmpy2 import is_square, isqrt, mpq
 
 from exact_relu.formats import tensors
 from exact_relu.formats.onnx.node import Node, axis_of, integers, operator
-from exact_relu.formats.tensors import Tensor, add, constant, divide, matmul, multiply, numbers
+from exact_relu.formats.tensors import (
+    Tensor,
+    add,
+    along,
+    constant,
+    divide,
+    matmul,
+    multiply,
+    numbers,
+)
+from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Rational, power, readable
-
-
-def along(values: Tensor, axis: int, rank: int) -> Tensor:
-    """`values`, shaped to line up with a tensor of this rank from `axis` on."""
-    return values.reshape(values.shape + (1,) * (rank - axis - values.ndim))
 
 
 def _whole(*operands: Tensor) -> bool:
@@ -82,15 +87,23 @@ def _matmul(node: Node, a: Tensor, b: Tensor) -> Tensor:
     return _like(matmul(a, b), a, b)
 
 
+@operator("Einsum")
+def _einsum(node: Node, *operands: Tensor, equation: str) -> Tensor:
+    if sum(not tensors.is_constant(operand) for operand in operands) > 1:
+        raise InputError("each factor of a product depends on the input")
+    within_weights(math.prod(operand.size for operand in operands))
+    return _like(numbers(np.einsum(equation, *map(numbers, operands))), *operands)
+
+
 @operator("Gemm")
 def _gemm(node: Node, a: Tensor, b: Tensor, c: Any = None, *, alpha: float, beta: float,
           transA: int, transB: int, broadcast: int = 0) -> Tensor:  # fmt: skip
     if node.opset < 7 and a.ndim > 2:  # Exporters of that time relied on Caffe2's flattening.
         a = a.reshape(len(a), -1)
-    if a.ndim != 2 or b.ndim != 2:
+    if b.ndim != 2 or (a.ndim != 2 and node.opset < 29):
         raise InputError(f"the operands must be matrices, not of shapes {a.shape} and {b.shape}")
-    result = multiply(matmul(a.T if transA else a, b.T if transB else b), alpha)
-    if c is not None:
+    result = multiply(matmul(a.mT if transA and a.ndim > 1 else a, b.T if transB else b), alpha)
+    if c is not None and beta:
         result = add(result, multiply(np.broadcast_to(c, result.shape), beta))
     return _like(result, a, b)
 

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from exact_relu.formats import tensors
-from exact_relu.formats.onnx.arithmetic import along
 from exact_relu.formats.onnx.node import Node, operator
-from exact_relu.formats.tensors import Tensor
+from exact_relu.formats.tensors import Tensor, along
 from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.numbers import ZERO
 
 
 def _slides(x: Tensor, *, kernel_shape: Any, auto_pad: str, strides: Any = None, pads: Any = None,
@@ -40,6 +42,33 @@ def _conv(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: int, **wind
         raise InputError(f"kernel_shape is not the shape of the weights {w.shape}")
     result = convolve(x, w, _slides(x, **window), group)
     return result if b is None else tensors.add(result, along(b, 1, x.ndim))
+
+
+@operator("ConvTranspose")
+def _conv_transpose(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: int, auto_pad: str,
+                    kernel_shape: Any = None, strides: Any = None, dilations: Any = None,
+                    pads: Any = None, output_padding: Any = None,
+                    output_shape: Any = None) -> Tensor:  # fmt: skip
+    """A convolution of the spread-out data with the mirrored kernel, cropped by the padding."""
+    if auto_pad not in ("NOTSET", "VALID") or output_shape is not None:
+        raise InputError("give explicit pads, and no auto_pad or output_shape")
+    rank = x.ndim - 2
+    strides, dilations = strides or [1] * rank, dilations or [1] * rank
+    sizes = [(size - 1) * stride + 1 for size, stride in zip(x.shape[2:], strides, strict=True)]
+    spread = tensors.empty((*x.shape[:2], *sizes))
+    spread[...] = ZERO
+    spread[(..., *(slice(None, None, stride) for stride in strides))] = tensors.numbers(x)
+    grouped = np.flip(w, tuple(range(2, w.ndim))).reshape(group, -1, *w.shape[1:]).swapaxes(1, 2)
+    reach = np.multiply(np.subtract(w.shape[2:], 1), dilations)
+    full = np.concatenate([reach, reach + (output_padding or 0)]).tolist()
+    result = _conv(
+        node, spread, np.concatenate(grouped), b, group=group, auto_pad="NOTSET", pads=full,
+        kernel_shape=kernel_shape or w.shape[2:], dilations=dilations,
+    )  # fmt: skip
+    befores, afters = np.reshape(pads or [0] * (2 * rank), (2, rank))
+    if min(*befores, *afters) < 0:
+        raise InputError("the padding is negative")
+    return result[(..., *map(slice, befores, np.maximum(result.shape[2:] - afters, 0)))]
 
 
 @operator("AveragePool")

@@ -1,5 +1,6 @@
 """Running an ONNX graph on symbolic inputs, to get the ReLU network that it computes."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,16 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 
 from exact_relu.formats.onnx import arithmetic, pooling, shapes  # noqa: F401
 from exact_relu.formats.onnx.node import OPERATORS, Node
-from exact_relu.formats.tensors import Tensor, Trace, within_entries
+from exact_relu.formats.tensors import MISFITS, Tensor, Trace, within_entries
+from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.blocks import Block, Recurrent
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.errors import InputError, quoted
 
 STATE_KEY = "exact_relu.state"
 """The metadata entry that makes a model the step of a recurrent network."""
-
-_MISFITS = (ValueError, TypeError, IndexError, KeyError, ArithmeticError)
-"""What NumPy raises when operands do not fit together."""
+_QUIET_ENTRIES = 10**5
+"""Importing onnx alone can outlast the wait before progress shows, so small models show none."""
 
 
 def _domain(name: str) -> str:
@@ -80,6 +81,7 @@ class _Run:
 
     def __init__(self, model: ModelProto, folder: Path) -> None:
         self.folder = folder.resolve()
+        self.entries = 0
         self.opsets = {_domain(entry.domain): entry.version for entry in model.opset_import}
         self.stored = {tensor.name: tensor for tensor in model.graph.initializer}
         if model.graph.sparse_initializer:
@@ -95,13 +97,15 @@ class _Run:
     def value(self, name: str) -> Tensor:
         if name not in self.values:
             if name not in self.stored:
-                raise InputError(f"the tensor {quoted(name)} is not defined before its use")
+                raise InputError(
+                    f"the tensor {quoted(name)} is undefined, or is an unsupported output"
+                )
             self.values[name] = self._array(self.stored[name])
         return self.values[name]
 
     def _array(self, tensor: TensorProto) -> Tensor:
         name = f"the tensor {quoted(tensor.name)}"
-        within_entries(tensor.dims)
+        self.entries += math.prod(within_entries(tensor.dims))
         if tensor.data_type == TensorProto.STRING:
             raise InputError(f"{name} holds text")
         for entry in tensor.external_data:
@@ -113,7 +117,7 @@ class _Run:
                     raise InputError(f"{name} is kept in {quoted(entry.value)}, which is missing")
         try:
             return onnx.numpy_helper.to_array(tensor, str(self.folder))
-        except (*_MISFITS, onnx.checker.ValidationError) as error:
+        except (*MISFITS, onnx.checker.ValidationError) as error:
             raise InputError(f"{name} cannot be read: {error}") from None
 
     def _attribute(self, attribute: AttributeProto) -> Any:
@@ -164,7 +168,7 @@ class _Run:
             self.precisions.update(dict.fromkeys(node.output, precision))
         except InputError as error:
             raise InputError(f"{_label(node)}: {error}") from None
-        except (*_MISFITS, AttributeError) as error:
+        except (*MISFITS, AttributeError) as error:
             raise InputError(f"{_label(node)}: its operands do not fit: {error}") from None
 
     def _store(self, names: Iterable[str], results: list[Any]) -> None:
@@ -172,6 +176,7 @@ class _Run:
             if name and (name in self.values or name in self.stored):
                 raise InputError(f"the tensor {quoted(name)} is defined twice")
             self.values[name] = np.asarray(result)
+            self.entries = within_weights(self.entries + 1 + self.values[name].size)
 
 
 def read_onnx(data: bytes, folder: Path) -> Block:
@@ -180,7 +185,8 @@ def read_onnx(data: bytes, folder: Path) -> Block:
     nodes = _needed(model.graph)
     run = _Run(model, folder)
     for done, node in enumerate(nodes):
-        progress("reading the graph", done, len(nodes))
+        if run.entries > _QUIET_ENTRIES:
+            progress("reading the graph", done, len(nodes))
         run.apply(node)
     block = run.trace.block([run.value(output.name) for output in model.graph.output])
     for entry in model.metadata_props:

@@ -60,6 +60,14 @@ def _on_constants(node: Node, *operands: Tensor, broadcast: int = 0) -> Tensor:
     return _ON_CONSTANTS[node.operator](*alike(operands))
 
 
+@operator("Mod")
+def _mod(node: Node, a: Tensor, b: Tensor, *, fmod: int) -> Tensor:
+    within_entries(np.broadcast_shapes(a.shape, b.shape))
+    if not indices(b).all():
+        raise InputError("division by zero")
+    return (np.fmod if fmod else np.mod)(indices(a), indices(b))
+
+
 @operator("Where")
 def _where(node: Node, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     within_entries(np.broadcast_shapes(condition.shape, x.shape, y.shape))
@@ -176,6 +184,28 @@ def _gather_elements(node: Node, x: Tensor, chosen: Tensor, *, axis: int) -> Ten
     return x[tuple(place)].reshape(chosen.shape)
 
 
+@operator("ScatterND")
+def _scatter(node: Node, x: Tensor, chosen: Tensor, updates: Tensor, *,
+             reduction: str = "none") -> Tensor:  # fmt: skip
+    if reduction != "none":
+        raise InputError(f"the reduction {quoted(reduction)} is not supported")
+    x, updates = alike([x.copy(), updates])
+    x[tuple(np.moveaxis(indices(chosen), -1, 0))] = updates[()]
+    return x
+
+
+@operator("DepthToSpace", "SpaceToDepth")
+def _reblock(node: Node, x: Tensor, *, blocksize: int, mode: str = "DCR") -> Tensor:
+    (batch, _, height, width), side = x.shape, blocksize
+    order = {"DCR": (0, 3, 4, 1, 5, 2), "CRD": (0, 1, 4, 2, 5, 3)}[mode]
+    if node.operator == "SpaceToDepth":
+        blocks = x.reshape(batch, x.shape[1], height // side, side, width // side, side)
+        return blocks.transpose(np.argsort(order)).reshape(batch, -1, height // side, width // side)
+    depth = (side, side, -1) if mode == "DCR" else (-1, side, side)
+    blocks = x.reshape(batch, *depth, height, width)
+    return blocks.transpose(order).reshape(batch, -1, height * side, width * side)
+
+
 @operator("ai.onnx.ml.ArrayFeatureExtractor")
 def _extract(node: Node, x: Tensor, chosen: Tensor) -> Tensor:
     return _gather(node, np.atleast_2d(x), chosen.ravel(), axis=-1)
@@ -203,8 +233,11 @@ def _pad(node: Node, x: Tensor, pads: Any, value: Any = None, axes: Any = None, 
     for axis, before, after in zip(axes, befores, afters, strict=True):
         size = x.shape[axis_of(axis, x.ndim)]
         within_entries([size + abs(before) + abs(after), x.size // max(1, size)])
-        kept = np.arange(max(0, -before), size - max(0, -after))
-        options: Any = {"constant_values": size} if mode == "constant" else {"mode": mode}
-        places = np.pad(kept, (max(0, before), max(0, after)), **options)
+        if mode == "constant":
+            places = np.arange(-before, size + after)
+            places[(places < 0) | (places >= size)] = size
+        else:
+            kept = np.arange(max(0, -before), size - max(0, -after))
+            places = np.pad(kept, (max(0, before), max(0, after)), mode)  # type: ignore[call-overload]
         x = np.take(np.insert(x, size, fill, axis), places, axis)
     return x

@@ -33,7 +33,8 @@ class Quantized(Claim, tag="quantized"):
         grid = _grid(self.m, self.eps)
         return (
             f"the network is ({self.m}, {readable(self.eps)})-quantized: every weight and bias is "
-            f"a multiple of 2^-{grid.fraction_bits}, of magnitude at most {decimal_above(grid.limit)}"
+            f"a multiple of 2^-{grid.fraction_bits}, of magnitude at most "
+            f"{decimal_above(grid.limit)}"
         )
 
     def facts(self) -> dict[str, Any]:

@@ -1,0 +1,156 @@
+"""What PyTorch's piecewise-linear functions compute, by their names and with their parameters."""
+
+from collections.abc import Sequence
+from functools import partialmethod
+from typing import Any
+
+import numpy as np
+
+from exact_relu.formats import tensors
+from exact_relu.formats.tensors import Tensor, Trace, add, along, divide, matmul, multiply
+from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
+from exact_relu.kernel.errors import InputError
+
+
+def _per_axis(value: Any, rank: int) -> list[int]:
+    return np.broadcast_to(value, rank).tolist()
+
+
+def _slides(x: Tensor, rank: int, kernel: Any, stride: Any, padding: Any, dilation: Any,
+            ceil: bool = False) -> list[Slide]:  # fmt: skip
+    if x.ndim != rank + 2:
+        raise InputError("give `shape` the axes (batch, channels, *space)")
+    kernels, dilations = _per_axis(kernel, rank), _per_axis(dilation, rank)
+    if padding == "same":
+        spans = [(size - 1) * step for size, step in zip(kernels, dilations, strict=True)]
+        pads = [(span // 2, span - span // 2) for span in spans]
+    else:
+        pads = [(pad, pad) for pad in _per_axis(0 if padding == "valid" else padding, rank)]
+    axes = zip(x.shape[2:], kernels, _per_axis(stride or kernel, rank), dilations, strict=True)
+    return [Slide(*axis, *pad, ceil=ceil) for axis, pad in zip(axes, pads, strict=True)]
+
+
+def _axes(x: Tensor, dim: Any) -> Sequence[int]:
+    return range(x.ndim) if dim in (None, (), []) else [range(x.ndim)[d] for d in np.ravel(dim)]
+
+
+class Operations:
+    """Each public method is one function. A parameter that is not listed is not supported."""
+
+    def __init__(self, trace: Trace, scalar: type[np.floating]) -> None:
+        self._trace = trace
+        self._scalar = scalar
+        """The type to which PyTorch rounds a Python number before it uses it."""
+
+    def _number(self, value: Any) -> Any:
+        return value if value is None or isinstance(value, np.ndarray) else self._scalar(value)
+
+    def linear(self, input: Tensor, weight: Tensor, bias: Any = None) -> Tensor:
+        return add(matmul(input, weight.T), 0 if bias is None else bias)
+
+    def matmul(self, input: Tensor, other: Tensor) -> Tensor:
+        return matmul(input, other)
+
+    def addmm(self, input: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
+        return add(matmul(mat1, mat2), input)
+
+    def add(self, input: Any, other: Any, *, alpha: float = 1) -> Tensor:
+        return add(self._number(input), self.mul(other, alpha))
+
+    def sub(self, input: Any, other: Any, *, alpha: float = 1) -> Tensor:
+        return self.add(input, other, alpha=-alpha)
+
+    def rsub(self, input: Any, other: Any) -> Tensor:
+        return self.sub(other, input)
+
+    def mul(self, input: Any, other: Any) -> Tensor:
+        return multiply(self._number(input), self._number(other))
+
+    def div(self, input: Any, other: Any) -> Tensor:
+        return divide(self._number(input), self._number(other))
+
+    def neg(self, input: Tensor) -> Tensor:
+        return multiply(input, -1)
+
+    def relu(self, input: Tensor) -> Tensor:
+        return self._trace.relu(input)
+
+    def leaky_relu(self, input: Tensor, negative_slope: float = 0.01) -> Tensor:
+        return self._trace.leaky_relu(input, self._number(negative_slope))
+
+    def prelu(self, input: Tensor, weight: Tensor) -> Tensor:
+        return self._trace.leaky_relu(input, along(weight, 1, input.ndim))
+
+    def abs(self, input: Tensor) -> Tensor:
+        return self._trace.leaky_relu(input, -1)
+
+    def clamp(self, input: Tensor, min: Any = None, max: Any = None) -> Tensor:
+        return self._trace.clip(input, self._number(min), self._number(max))
+
+    def clamp_max(self, input: Tensor, max: Any) -> Tensor:
+        return self.clamp(input, None, max)
+
+    def hardtanh(self, input: Tensor, min_val: float = -1, max_val: float = 1) -> Tensor:
+        return self.clamp(input, min_val, max_val)
+
+    def relu6(self, input: Tensor) -> Tensor:
+        return self.clamp(input, 0, 6)
+
+    def hardsigmoid(self, input: Tensor) -> Tensor:
+        return divide(self.relu6(add(input, 3)), 6)
+
+    def maximum(self, input: Tensor, other: Tensor) -> Tensor:
+        return self._trace.maximum(input, other)
+
+    def minimum(self, input: Tensor, other: Tensor) -> Tensor:
+        return self._trace.minimum(input, other)
+
+    def max(self, input: Tensor, other: Any = None) -> Tensor:
+        if isinstance(other, int):
+            raise InputError("the index of a maximum is not continuous: use amax")
+        return self.amax(input) if other is None else self.maximum(input, other)
+
+    def min(self, input: Tensor, other: Any = None) -> Tensor:
+        if isinstance(other, int):
+            raise InputError("the index of a minimum is not continuous: use amin")
+        return self.amin(input) if other is None else self.minimum(input, other)
+
+    def _reduce(self, kind: str, input: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
+        folds = {"sum": tensors.total, "mean": tensors.mean}
+        folds |= {"amax": self._trace.greatest, "amin": self._trace.least}  # type: ignore[dict-item]
+        result = folds[kind](input, axes := _axes(input, dim))
+        return np.expand_dims(result, tuple(axes)) if keepdim else result
+
+    def dropout(self, input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
+        if training and p:
+            raise InputError("in training mode it is random: call `.eval()` on the module first")
+        return input
+
+    def _conv(self, rank: int, input: Tensor, weight: Tensor, bias: Any = None, stride: Any = 1,
+              padding: Any = 0, dilation: Any = 1, groups: int = 1) -> Tensor:  # fmt: skip
+        slides = _slides(input, rank, weight.shape[2:], stride, padding, dilation)
+        result = convolve(input, weight, slides, groups)
+        return result if bias is None else add(result, along(bias, 1, input.ndim))
+
+    def _max_pool(self, rank: int, input: Tensor, kernel_size: Any, stride: Any = None,
+                  padding: Any = 0, dilation: Any = 1, ceil_mode: bool = False,
+                  return_indices: bool = False) -> Tensor:  # fmt: skip
+        if return_indices:
+            raise InputError("the index of a maximum is not continuous")
+        slides = _slides(input, rank, kernel_size, stride, padding, dilation, ceil_mode)
+        return max_pool(self._trace, input, slides)
+
+    def _avg_pool(self, rank: int, input: Tensor, kernel_size: Any, stride: Any = None,
+                  padding: Any = 0, ceil_mode: bool = False, count_include_pad: bool = True,
+                  divisor_override: Any = None) -> Tensor:  # fmt: skip
+        if divisor_override is not None:
+            raise InputError("divisor_override is not supported")
+        slides = _slides(input, rank, kernel_size, stride, padding, 1, ceil_mode)
+        return average_pool(input, slides, count_padding=count_include_pad)
+
+    mm, clip, clamp_min, dropout1d, dropout2d = matmul, clamp, clamp, dropout, dropout
+    sum, mean = partialmethod(_reduce, "sum"), partialmethod(_reduce, "mean")
+    amax, amin = partialmethod(_reduce, "amax"), partialmethod(_reduce, "amin")
+    conv1d, conv2d = partialmethod(_conv, 1), partialmethod(_conv, 2)
+    max_pool1d, max_pool2d = partialmethod(_max_pool, 1), partialmethod(_max_pool, 2)
+    avg_pool1d, avg_pool2d = partialmethod(_avg_pool, 1), partialmethod(_avg_pool, 2)

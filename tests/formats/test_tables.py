@@ -1,0 +1,118 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import exact_relu as xr
+from exact_relu.formats.tables import as_table, read_table
+
+ROWS = [(Fraction(1, 10), Fraction(-5, 4)), (2, Fraction(2469, 2))]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(text):
+        path = tmp_path / "data.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_table(path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.1,-1.25\n2,1234.5",
+        "\ufeff0.1,-1.25\r\n2,1234.5\r\n",
+        "0.1,-1.25\r2,1234.5\r",
+        "x;y\n0,1;-1,25\n2;1234,5\n",
+        "sep=;\nx;y\n0,1;-1,25\n2;1.234,5\n",
+        "0.1;-1.25\n2;1234.5\n",
+        "x\ty\n0,1\t-1,25\n2\t1234,5\n",
+        '"x","y"\n"0,1","-1,25"\n"2","1234,5"\n',
+        '0.1,-1.25\n2,"1,234.5"\n',
+        "Run 7, March\n\nx, y\n\n 0.1 , -1.25 \n,\n2,\t1234.5\n\n\n",
+        "2024 results\n0.1,-1.25\n2,1234.5\n",
+        "Title,,,\n,x,y,\n,0.1,-1.25,\n,2,1234.5,\n",
+        "# x y\n1.0e-01 -1.25e+00\n  2   1234.5\n",
+        ",x,y\n0,0.1,-1.25\n1,2,1234.5\n",
+        "1/10,\N{MINUS SIGN}5/4\n+2^1,1.2345E3\n",
+        "T (°C),y\n0.1,-1.25\n2,1234.5\n".encode("cp1252"),
+    ],
+)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(table, text):
+    assert table(text).rows == ROWS
+
+
+def test_names_and_line_numbers_are_kept(table):
+    read = table("A title\nindex;value\n\n1;5\n\n2;7\n")
+    assert read.names == ("index", "value")
+    assert read.place(1).endswith("data.csv: line 6")
+
+
+def test_long_integers_stay_exact(table):
+    assert table(f"value\n{10**100 + 1}\n{'9' * 5000}\n").rows == [(10**100 + 1,), (10**5000 - 1,)]
+
+
+@given(st.integers(), st.integers(0), st.sampled_from(["", "e7", "E-07", "e+99", "e-400"]))
+def test_decimals_are_read_exactly(table, whole, decimals, exponent):
+    text = f"{whole:03}.{decimals:03}{exponent}"
+    assert table(text).rows == [(Fraction(text),)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no rows"),
+        ("x,y\n", "no rows"),
+        ("1,abc\n2,3\n", "line 1, column 2: 'abc'"),
+        ("abc,1\n2,3\n", "line 1, column 1: 'abc'"),
+        ("first,1,2\n,3,4\n", "line 1, column 1: 'first'"),
+        ("NaN\n1\n", "line 1, column 1: 'NaN'"),
+        ("#N/A\n1\n", "line 1, column 1"),
+        ("value\nabout 3\n4\n", "line 2, column 1"),
+        ("1,2\n3\n", "line 2, column 2: the cell is empty"),
+        ("1,2\n3,4\ntotal,6\n", "line 3, column 1"),
+        ("1,1/0\n", "divides by zero"),
+        ('1,2\n"3;4",5\n', "line 2, column 1"),
+        ("1\t1,234\n", "'1,234' on line 1 could separate decimals or thousands"),
+        ("1;1.234\n", "'1.234' on line 1 could separate"),
+        ("0,5;1\n0.25;2\n", "commas and points are mixed"),
+        ("2^99999999999\n", "limit"),
+        ("1,2\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_damaged_or_ambiguous_table_gets_its_cause(table, text, cause):
+    with pytest.raises(xr.InputError, match=f"data.csv: .*{cause}"):
+        table(text)
+
+
+def test_one_column_with_decimal_commas_is_not_taken_for_two(table):
+    with pytest.raises(xr.InputError, match="decimal commas"):
+        table("0,5\n1,5\n").require_columns(1, "the input")
+
+
+def test_a_header_in_another_order_is_not_ignored(table):
+    with pytest.raises(xr.InputError, match="suggests another order"):
+        table("y,x\n1,2\n").require_columns(2, "input, output")
+    assert len(table("x2,x10,y\n1,2,3\n").require_columns(3, "inputs, output")) == 1
+
+
+def test_npy_holds_binary_values_and_never_a_pickle(tmp_path):
+    path = tmp_path / "data.npy"
+    np.save(path, np.array([0.1], np.float32))
+    assert read_table(path).rows == [(Fraction(13421773, 2**27),)]
+    np.save(path, np.array([[2**63 + 1, 1]], np.uint64))
+    assert read_table(path).rows == [(2**63 + 1, 1)]
+    for array, cause in [([{}], "not a .npy"), ([np.nan], "finite"), ([[[1]]], "shape")]:
+        np.save(path, np.array(array))
+        with pytest.raises(xr.InputError, match=cause):
+            read_table(path)
+
+
+def test_python_rows_must_be_even():
+    assert as_table([3, "1/2"]).rows == [(3,), (Fraction(1, 2),)]
+    with pytest.raises(xr.InputError, match="rows 1 and 2 differ"):
+        as_table([(1, 2), (3,)])
