@@ -56,11 +56,17 @@ def _is_power(value: Rational, base: Rational | None, exponent: Rational) -> boo
     return whole_top and whole_bottom and fits and root**exponent.numerator == value
 
 
-def _in_range(name: str, value: Number, at_most_one: bool = False) -> str:
+def positive(name: str, value: Number, at_most_one: bool = False) -> Rational:
+    """A user's parameter, which is named in the error if it is out of range."""
     number = rational(value)
     if number <= 0 or (at_most_one and number > 1):
         allowed = "lie in (0, 1]" if at_most_one else "be positive"
         raise InputError(f"{name} must {allowed}, not {readable(number)}")
+    return number
+
+
+def _in_range(name: str, value: Number, at_most_one: bool = False) -> str:
+    number = positive(name, value, at_most_one)
     return str(number) if number.denominator == 1 else f"({number})"
 
 

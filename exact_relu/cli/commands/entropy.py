@@ -1,0 +1,50 @@
+from typing import Annotated
+
+from typer import Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import finish, protect
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.kernel.errors import InputError
+
+Pair = tuple[str, str] | None
+
+
+def command(
+    eps: Annotated[str, Option(metavar="E", help="Such as 1/8, 2^-1000000 or 10^-(10^100).")],
+    exponential: Annotated[Pair, Option(metavar="A B", help="w[t] = A e^(-B t).")] = None,
+    polynomial: Annotated[Pair, Option(metavar="Q P", help="w[t] = Q (1+t)^-P.")] = None,
+    geometric: Annotated[Pair, Option(metavar="A R", help="w[t] = A R^t.")] = None,
+    weights: Annotated[
+        str | None,
+        Option(metavar="FORMULA", help="w[t] as a formula in t, after any first values."),
+    ] = None,
+    amplitude: Annotated[str, Option(metavar="D", help="Inputs lie in [-D, D].")] = "1",
+    s: Annotated[str, Option("--s", metavar="S", help="The s of Corollary 3.10.")] = "1",
+    order: Annotated[
+        int | None, Option(metavar="K", help="Bound the ratio of this order...")
+    ] = None,
+    type: Annotated[int | None, Option(metavar="L", help="...and this type.")] = None,
+    out: options.CertificateFile = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+) -> int:
+    """Bound the metric entropy of a class of fading-memory systems."""
+    from exact_relu.entropy import Weights
+
+    protect(out)
+    families = {"exponential": exponential, "polynomial": polynomial, "geometric": geometric}
+    given = [getattr(Weights, name)(*pair) for name, pair in families.items() if pair]
+    if len(given) + (weights is not None) != 1:
+        raise InputError("give one of --exponential, --polynomial, --geometric and --weights")
+    result = xr.entropy_bounds(
+        given[0] if weights is None else weights,
+        eps,
+        amplitude=amplitude,
+        s=s,
+        order=order,
+        type=type,
+        timeout=timeout,
+    )
+    return finish(result, out, as_json)

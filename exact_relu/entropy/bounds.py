@@ -1,0 +1,104 @@
+"""Certified bounds on the metric entropy of a class of fading-memory systems."""
+
+from dataclasses import replace
+
+from exact_relu.entropy.arguments import as_accuracy, as_trade_off, as_weights, bounded
+from exact_relu.entropy.asymptotics import class_growth
+from exact_relu.entropy.growth import Growth
+from exact_relu.kernel.balls import Unenclosed
+from exact_relu.kernel.box import Interval
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.claims.entropy import (
+    MAX_LOGS,
+    MAX_TYPE,
+    QUANTITIES,
+    Bound,
+    Entropy,
+    Quantities,
+    Ratio,
+    quantities,
+)
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.numbers import ZERO, Number, Rational, round_down, round_up
+from exact_relu.kernel.weights import Weights, positive
+from exact_relu.result import Result, undecided, verified
+
+_DIGITS = 64
+_READABLE = 10**15
+"""Logarithms are taken of an enclosure until it is below this."""
+
+
+def _outward(interval: Interval) -> Interval:
+    """Short ends with room to spare, so that a checker need not round exactly as this one does."""
+    lo, hi = interval
+    margin = Rational(1, 2 ** (_DIGITS + 8))
+    return max(ZERO, round_down(lo * (1 - margin), _DIGITS)), round_up(hi * (1 + margin), _DIGITS)
+
+
+def _bound(known: Quantities, name: str) -> Bound:
+    if known.magnitudes[name].exact is not None:
+        return Bound(0, *known.enclose(name, 0), known.horizon(name))
+    logs = next((n for n in range(MAX_LOGS) if known.is_below(name, n, _READABLE)), MAX_LOGS)
+    return Bound(logs, *_outward(known.enclose(name, logs)), known.horizon(name))
+
+
+def _ratio(known: Quantities, order: int, type: int) -> Ratio:
+    _, bit_ratio = _outward((ZERO, known.bit_ratio(order, type)))
+    return Ratio(order, type, *_outward(known.ratios(order, type)), bit_ratio)
+
+
+def _with_growth(result: Result, growth: Growth) -> Result:
+    value = "" if growth.dimension.is_Rational else f" = ~{growth.dimension.evalf(9)}"
+    return replace(result, facts={**result.facts, "dimension": str(growth.dimension)}).noting(
+        f"computed: as eps -> 0, order {growth.order}, type {growth.type}, "
+        f"generalized dimension {growth.dimension}{value}",
+        "All three ratios tend to it, which is the RNNs' optimality (Theorems 6.2 and 6.3).",
+    )
+
+
+def entropy_bounds(
+    weights: Weights | str,
+    eps: Number,
+    *,
+    amplitude: Number = 1,
+    s: Number = 1,
+    order: int | None = None,
+    type: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Result:
+    """Pan, Hutter and Bölcskei's bounds for the systems with these weights, at this eps.
+
+    `lower` and `upper` bound lg^(order + 1) N / lg(1/eps)^type. For exponential, geometric and
+    polynomial weights, the default order and type make that tend to the generalized dimension.
+
+    >>> result = xr.entropy_bounds("exp(-t)", "1/8")
+    >>> print(result.facts["below"].lower, result.facts["dimension"])
+    47 log(2)/2
+    """
+    setting = (
+        as_weights(weights),
+        positive("the amplitude", amplitude),
+        as_accuracy(eps),
+        as_trade_off(s),
+    )
+    growth = None if setting[0].form is None else class_growth(setting[0])
+    if (order is None) != (type is None):
+        raise InputError("give both the order and the type, or neither")
+    scale: tuple[int, int] | None
+    if order is not None:
+        scale = bounded(order, "the order", 0, MAX_LOGS), bounded(type, "the type", 1, MAX_TYPE)
+    else:
+        scale = None if growth is None else (growth.order, growth.type)
+    try:
+        with time_limit(timeout):
+            known = quantities(*setting)
+            bounds = (_bound(known, name) for name in QUANTITIES)
+            claim = Entropy(*setting, *bounds, None if scale is None else _ratio(known, *scale))
+            result = verified(claim)
+    except (OutOfBudget, Unenclosed) as error:
+        return undecided("entropy", f"the bounds could not be enclosed: {error}")
+    if claim.below.upper == 0:
+        result = result.noting("No lag counts in A, so its bound is the trivial one: lg N >= 0.")
+    if growth is None:
+        return result
+    return _with_growth(result, growth)
