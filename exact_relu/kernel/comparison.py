@@ -9,6 +9,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import spread
 from exact_relu.kernel.cells import Path, Walk, in_tasks
 from exact_relu.kernel.numbers import ZERO, Point
+from exact_relu.kernel.patches import affine_of
 from exact_relu.kernel.pieces import exact_pieces
 from exact_relu.kernel.polynomial import Atom, Polynomial
 from exact_relu.kernel.polytope import Polytope
@@ -63,12 +64,11 @@ def _on_cells(
     task: Callable[[list[Part]], T], walk: Walk, outputs: Sequence[int], paths: list[Path]
 ) -> tuple[T, list[Path]]:
     cells, left = walk.explore(paths)
-    monomials = [*((Atom("x", axis),) for axis in range(len(walk.domain.vertices[0]) - 1)), ()]
     parts = [
         Part(
             f"{position}:{''.join(map(str, cell.path))}",
             position,
-            Polynomial(dict(zip(monomials, cell.maps[output], strict=True))),
+            affine_of(cell.maps[output]),
             cell.polytope,
         )
         for cell in cells

@@ -1,4 +1,4 @@
-"""What the claims about a network's error share: the network, the domain, and what it is held to."""
+"""What the claims about a network's error share."""
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, readable_box, require_box
@@ -8,6 +8,8 @@ from exact_relu.kernel.errors import InputError, require
 from exact_relu.kernel.formula import Formula, targets
 from exact_relu.kernel.intervals import enclose_at
 from exact_relu.kernel.numbers import Point, Rational, decimal_above, decimal_below, readable
+
+MAX_NORM = 100
 
 
 class ErrorClaim(Claim, kw_only=True):

@@ -136,7 +136,7 @@ def _raised(base: Rational, exponent: Rational) -> Interval:
     return max(lo, ZERO), hi
 
 
-def _real_power(base: Interval, exponent: Interval) -> Interval:
+def real_power(base: Interval, exponent: Interval) -> Interval:
     if base[0] < 0:
         raise Unenclosed("a negative number to a power that is not a constant integer")
     if base[0] == 0 and exponent[0] <= 0:
@@ -147,7 +147,7 @@ def _real_power(base: Interval, exponent: Interval) -> Interval:
 def _sqrt(a: Interval) -> Interval:
     if a[0] < 0:
         raise Unenclosed("the square root of a negative number")
-    return _real_power(a, (_HALF, _HALF))
+    return real_power(a, (_HALF, _HALF))
 
 
 def _log(a: Interval) -> Interval:
@@ -187,7 +187,7 @@ _OPERATIONS: dict[str, Callable[..., Interval]] = {
     "abs": absolute,
     "min": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
     "max": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
-    "power": _real_power,
+    "power": real_power,
     "sqrt": _sqrt,
     "log": _log,
     "exp": lambda a: tuple(max(end, ZERO) for end in _monotone("exp", a)),

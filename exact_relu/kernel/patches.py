@@ -1,5 +1,6 @@
 """The cells on which a polynomial is compared with a formula: boxes, and convex polytopes."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.hull import box_bounds, hull_bounds
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
-from exact_relu.kernel.polynomial import Polynomial
+from exact_relu.kernel.polynomial import Atom, Polynomial
 from exact_relu.kernel.polytope import Polytope, integer_form
 
 
@@ -38,6 +39,10 @@ class Patch(NamedTuple):
     def slice(self, plane: Point) -> tuple["Patch", "Patch"]:
         """The closed parts where a.x + b is at most zero and at least zero, for (a, b) = plane."""
         require(len(plane) == len(self.box) + 1, "a plane has the wrong number of coefficients")
+        axes = [axis for axis, coefficient in enumerate(plane[:-1]) if coefficient]
+        if self.polytope is None and len(axes) == 1:
+            first, second = self.cut(axes[0], -plane[-1] / plane[axes[0]])
+            return (first, second) if plane[axes[0]] > 0 else (second, first)
         polytope = self.polytope or Polytope.of_box(self.box)
         below, above = polytope.split(integer_form(plane[:-1], plane[-1]))
         if below is None or above is None:
@@ -57,6 +62,27 @@ class Patch(NamedTuple):
                 break
             formula = formula.branch(signs)
         return formula
+
+    def kink(self, formula: Formula) -> Point | None:
+        """The plane of a flat kink of the formula that crosses this patch, if there is one."""
+        switches = self.simplify(formula).switches.values()
+        return next((plane_of(s, len(self.box)) for s in switches if s.degree == 1), None)
+
+
+def plane_of(affine: Polynomial, inputs: int) -> Point:
+    """(a1, ..., an, b) for the plain polynomial a.x + b."""
+    return (*(affine.terms.get((Atom("x", i),), ZERO) for i in range(inputs)), affine.constant_term)
+
+
+def affine_of(plane: Point) -> Polynomial:
+    terms = {(Atom("x", axis),): value for axis, value in enumerate(plane[:-1])}
+    return Polynomial({**terms, (): plane[-1]})
+
+
+def widest_axis(box: Box, extent: Box, axes: Iterable[int]) -> int | None:
+    """The one of `axes` that has the largest share of its extent, unless all are pinned."""
+    shares = {i: (box[i][1] - box[i][0]) / (extent[i][1] - extent[i][0] or 1) for i in axes}
+    return max(filter(shares.__getitem__, shares), key=shares.__getitem__, default=None)
 
 
 def as_patch(cell: Box | Polytope) -> Patch:

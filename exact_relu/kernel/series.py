@@ -45,7 +45,7 @@ def _compound(op: str, exponent: Any, *args: Any) -> Any:
     if op == "pi":
         return arb.pi()
     if op == "pow":
-        return _raised(args[0], exponent)
+        return raised(args[0], exponent)
     if op == "power":
         return apply("exp", apply("log", args[0]) * args[1])
     if op in ("min", "max"):
@@ -54,11 +54,11 @@ def _compound(op: str, exponent: Any, *args: Any) -> Any:
     return apply(op, args[0])
 
 
-def _raised(base: Any, exponent: int) -> Any:
+def raised(base: Any, exponent: int) -> Any:
     """By multiplication, as Arb's own power of a ball around zero is NaN."""
     if exponent < 2:
         return base if exponent else arb(1)
-    half = _raised(base, exponent // 2)
+    half = raised(base, exponent // 2)
     return half * half * base if exponent % 2 else half * half
 
 

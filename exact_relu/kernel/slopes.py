@@ -1,5 +1,7 @@
 """Bounds on a formula's difference quotients, which exist at kinks too."""
 
+from collections.abc import Container
+
 from exact_relu.kernel.balls import precision
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.formula import Formula
@@ -28,13 +30,18 @@ _DERIVATIVES = {op: tuple(map(Formula, texts)) for op, texts in _PARTIALS.items(
 _FLAT: Interval = (ZERO, ZERO)
 
 
-def slopes(formula: Formula, box: Box, bits: int = 64) -> list[Interval]:
-    """For a and b in the box, f(a) - f(b) is the sum of s_i * (a_i - b_i), with s_i in these."""
+def slopes(
+    formula: Formula, box: Box, bits: int = 64, axes: Container[int] | None = None
+) -> list[Interval]:
+    """For a and b in the box, f(a) - f(b) is the sum of s_i * (a_i - b_i), with s_i in these.
+
+    If `axes` are given, a and b differ only along those.
+    """
     with precision(bits):
         ranges = node_ranges(formula, box)
         found: list[list[Interval]] = []
         for node in formula.program:
-            if node.op == "var":
+            if node.op == "var" and (axes is None or node.value in axes):
                 found.append([(ONE, ONE) if i == node.value else _FLAT for i in range(len(box))])
             else:
                 values = tuple(ranges[arg] for arg in node.args)

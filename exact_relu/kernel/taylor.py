@@ -30,7 +30,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.intervals import node_ranges
-from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Monomial, Polynomial
 from exact_relu.kernel.series import apply, expansion, run
 
@@ -140,8 +140,22 @@ class Model:
         least, most = min(v.lower() for v in values), max(v.upper() for v in values)
         return below(least - spread), above(most + spread)
 
+    def linearized(self) -> tuple[Point, Rational]:
+        """(a1, ..., an, b), and a bound on the function's distance from a.x + b on the box."""
+        terms = self._in_chebyshev_basis()
+        level, slopes = below(terms[0].mid()), []
+        terms[0] -= ball(level)
+        for (lo, hi), unit in zip(self.frame.box, self.frame.units, strict=True):
+            slopes.append(
+                below((terms[unit] / ball((hi - lo) / 2)).mid()) if unit in terms else ZERO
+            )
+            if slopes[-1]:
+                terms[unit] -= ball(slopes[-1] * (hi - lo) / 2)
+                level -= slopes[-1] * (lo + hi) / 2
+        return (*slopes, level), above(sum(map(abs, terms.values())))
+
     def _in_chebyshev_basis(self) -> dict[int, Ball]:
-        terms = self.terms
+        terms = dict(self.terms)
         for axis, unit in enumerate(self.frame.units):
             checkpoint()
             before, terms = terms, {}

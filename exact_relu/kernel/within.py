@@ -6,9 +6,9 @@ minus the formula is enclosed in [-bound, bound], the same holds on the cell.
 A cover lists the cuts and the leaves in preorder. Each leaf names a way to enclose.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from flint import arb
 
@@ -25,7 +25,7 @@ from exact_relu.kernel.patches import Patch, as_patch
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.polytope import Polytope
 from exact_relu.kernel.series import expansion, run
-from exact_relu.kernel.taylor import Frame, polynomial_model, taylor_model
+from exact_relu.kernel.taylor import Frame, Model, polynomial_model, taylor_model
 
 
 class Cut(Record, array_like=True, tag="cut"):
@@ -60,15 +60,8 @@ class Taylor(Record, array_like=True, tag="taylor"):
     order: Index
 
     def bounds(self, polynomial: Polynomial, formula: Formula, patch: Patch) -> Interval:
-        frame, simpler = Frame(patch.box, self.order), patch.simplify(formula)
         with precision(self.bits):
-            try:
-                model = taylor_model(simpler, frame)
-            except (
-                Unenclosed
-            ):  # A branch may be undefined in the part of the box outside the patch.
-                model = taylor_model(formula, frame)
-            return (polynomial_model(polynomial, frame) + model * -1).bounds(patch.vertices)
+            return difference_model(polynomial, formula, patch, self.order).bounds(patch.vertices)
 
 
 class Chord(Record, array_like=True, tag="chord"):
@@ -141,6 +134,16 @@ def line_of(polynomial: Polynomial) -> tuple[Rational, Rational]:
     return slope, polynomial.constant_term
 
 
+def difference_model(polynomial: Polynomial, formula: Formula, patch: Patch, order: int) -> Model:
+    """A model on the patch's box that is right on the patch."""
+    frame, simpler = Frame(patch.box, order), patch.simplify(formula)
+    try:
+        model = taylor_model(simpler, frame)
+    except Unenclosed:  # A branch may be undefined in the part of the box outside the patch.
+        model = taylor_model(formula, frame)
+    return polynomial_model(polynomial, frame) + model * -1
+
+
 def exact_difference(polynomial: Polynomial, formula: Formula, patch: Patch) -> Polynomial:
     target = patch.simplify(formula).polynomial
     if target is None or not is_plain(target, len(patch.box)):
@@ -154,7 +157,8 @@ def require_comparable(polynomial: Polynomial, formula: Formula, patch: Patch) -
     require(all(i < inputs for i in formula.variables), "the formula has too many variables")
 
 
-def _leaves(cover: Cover, whole: Patch) -> Iterator[tuple[Leaf, Patch]]:
+def leaves(cover: Iterable[Any], whole: Patch) -> Iterator[tuple[Any, Patch]]:
+    """Each leaf of a tree of cuts, with its part. The parts cover the whole."""
     pending = [whole]
     for hint in cover:
         checkpoint()
@@ -172,7 +176,7 @@ def require_within(
     """Raise `InvalidCertificate` unless |polynomial - formula| <= bound on the whole cell."""
     whole = as_patch(cell)
     require_comparable(polynomial, formula, whole)
-    for leaf, patch in _leaves(cover, whole):
+    for leaf, patch in leaves(cover, whole):
         lo, hi = leaf.bounds(polynomial, formula, patch)
         if not -bound <= lo <= hi <= bound:
             place = readable_box(patch.box)

@@ -34,7 +34,6 @@ from exact_relu.kernel.within import (
     Taylor,
 )
 from exact_relu.prove.dividing import (
-    kink_cut,
     middle,
     ridge_cut,
     simplest,
@@ -270,7 +269,7 @@ class _Search:
 
     def divide(self, node: _Node) -> bool:
         patch = node.patch
-        node.cut = kink_cut(node.formula, patch)
+        node.cut = Slice(plane) if (plane := patch.kink(node.formula)) else None
         if node.cut is None and len(patch.box) > 1 and (error := node.exact_error()) is not None:
             turn = node.depth % 4 < 3 if error.degree == 2 else node.depth % 4 == 3
             if turn and len(patch.box) <= 4:

@@ -11,7 +11,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.hull import corners, value_at
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, ceil, floor
-from exact_relu.kernel.patches import Patch
+from exact_relu.kernel.patches import Patch, widest_axis
 from exact_relu.kernel.polynomial import Atom, Polynomial
 from exact_relu.kernel.series import expansion, run
 from exact_relu.kernel.within import Cut, Slice, line_of
@@ -41,22 +41,8 @@ def middle(lo: Rational, hi: Rational) -> Rational:
 
 
 def widest_cut(box: Box, extent: Box, axes: Iterable[int]) -> Cut | None:
-    """Across the one of `axes` that has the largest share of its extent."""
-    shares = {i: (box[i][1] - box[i][0]) / (extent[i][1] - extent[i][0] or 1) for i in axes}
-    axis = max(shares, key=shares.__getitem__, default=None)
-    return None if axis is None or not shares[axis] else Cut(axis, middle(*box[axis]))
-
-
-def kink_cut(formula: Formula, patch: Patch) -> Cut | Slice | None:
-    """Along a flat kink of the formula that crosses the patch."""
-    for switch in patch.simplify(formula).switches.values():
-        if switch.degree == 1:
-            normal = [switch.terms.get((Atom("x", i),), ZERO) for i in range(len(patch.box))]
-            if len(switch.atoms) == 1:
-                axis = switch.atoms[0].argument
-                return Cut(axis, -switch.constant_term / normal[axis])
-            return Slice((*normal, switch.constant_term))
-    return None
+    axis = widest_axis(box, extent, axes)
+    return None if axis is None else Cut(axis, middle(*box[axis]))
 
 
 def _derivative(polynomial: Polynomial, axis: int) -> Polynomial:
@@ -74,7 +60,7 @@ def _derivative(polynomial: Polynomial, axis: int) -> Polynomial:
 def ridge_cut(error: Polynomial, patch: Patch) -> Slice | None:
     """Where the error is stationary along the chord of the patch on which it bulges most.
 
-    For a quadratic, these cuts make its extreme point a vertex, where Bernstein's bound is attained.
+    These cuts make a quadratic's extreme point a vertex, where Bernstein's bound is attained.
     """
     vertices, axes = patch.vertices or corners(patch.box), range(len(patch.box))
     if len(vertices) > MAX_VERTICES or max(map(bit_size, sum(vertices, ()))) > MAX_VERTEX_BITS:

@@ -1,10 +1,9 @@
 """A network's distance from a formula, or from another network."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
-from exact_relu.kernel.error_claim import ErrorClaim
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.error_claim import MAX_NORM, ErrorClaim
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.numbers import ZERO, Number, Rational, rational, readable
 from exact_relu.network.core import Network
@@ -12,18 +11,13 @@ from exact_relu.network.domain import as_domain
 from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.covers import DEFAULT_RTOL, Goal
 from exact_relu.prove.defined import require_defined
-from exact_relu.prove.enclosing import Outcome, enclose_error, sampled_start
 from exact_relu.prove.error_results import (
-    Attained,
-    attained,
-    proved,
     question_about,
-    refuted,
     unsettled,
 )
+from exact_relu.prove.sup_error import prove_sup_error
 from exact_relu.result import Result
 
-MAX_NORM = 1000
 FINEST_RTOL = Rational(1, 2**1000)
 
 
@@ -75,11 +69,8 @@ def prove_error(
                 from exact_relu.prove.lp_error import prove_lp_error
 
                 result = prove_lp_error(network, questions, p, goal)
-            elif against is not None:
-                result = _against(network, questions[0], goal, exact=rtol is None)
             else:
-                result = _deep(network, questions, goal)
-                result = _by_cells(network, questions, goal) if result is None else result
+                result = prove_sup_error(network, questions, goal, exact=rtol is None)
     except OutOfBudget as error:
         return unsettled(kind, network, str(error), ZERO, None)
     return _noting_float(result, bound)
@@ -132,77 +123,6 @@ def _union(target: Any) -> list[tuple[Any, Any]]:
     ):
         raise InputError("give a domain, or a target that is a list of (box, formula) pairs")
     return [(box, formula) for box, formula in pairs]
-
-
-def _deep(network: Network, questions: Sequence[ErrorClaim], goal: Goal) -> Result | None:
-    if not network.hints or len(questions) > 1 or network.outputs > 1:
-        return None
-    from exact_relu.prove.deep import deep_error
-
-    [formula] = questions[0].formulas()
-    return deep_error(network, formula, questions[0].domain, goal.bound, goal.rtol)
-
-
-def _by_cells(network: Network, questions: Sequence[ErrorClaim], goal: Goal) -> Result:
-    outcomes, least = [], Attained()
-    for question in questions:
-        outcome = sampled_start(question)
-        if not goal.refuted_by(outcome.lower):
-            outcome = enclose_error(question, goal, outcome)
-        if not time_left():
-            return _out_of_time(network, [*outcomes, outcome], len(questions))
-        own = attained(question, outcome.point, goal)
-        if goal.bound is not None and own.lower > goal.bound:
-            return refuted(network, question, goal.bound, own)
-        outcomes.append(outcome)
-        least = max(least, own, key=lambda candidate: candidate.lower)
-    return _conclude(network, questions, outcomes, least, goal)
-
-
-def _upper(outcomes: Sequence[Outcome]) -> Rational | None:
-    uppers = [outcome.upper for outcome in outcomes if outcome.upper is not None]
-    return max(uppers) if len(uppers) == len(outcomes) else None
-
-
-def _out_of_time(network: Network, outcomes: Sequence[Outcome], boxes: int) -> Result:
-    lower = max(outcome.lower for outcome in outcomes)
-    upper = _upper(outcomes) if len(outcomes) == boxes else None
-    return unsettled("sup_error", network, "the time limit ran out", lower, upper)
-
-
-def _conclude(
-    network: Network,
-    questions: Sequence[ErrorClaim],
-    outcomes: Sequence[Outcome],
-    least: Attained,
-    goal: Goal,
-) -> Result:
-    upper = _upper(outcomes)
-    if upper is None or not goal.reached_by(least.lower, upper):
-        causes = [outcome.obstacle for outcome in outcomes if outcome.obstacle]
-        cause = causes[0] if causes else "the enclosures could not be made tight enough"
-        return unsettled("sup_error", network, cause, least.lower, upper)
-    proofs = [outcome.proof for outcome in outcomes if outcome.proof is not None]
-    try:
-        return proved(network, questions, proofs, least, upper)
-    except OutOfBudget as error:
-        return unsettled("sup_error", network, str(error), least.lower, upper)
-
-
-def _against(network: Network, question: ErrorClaim, goal: Goal, exact: bool) -> Result:
-    from exact_relu.prove.difference import Largest, largest_difference
-
-    def conclude(largest: Largest) -> Result:
-        least = Attained(largest.lower, largest.point)
-        if goal.bound is not None and largest.lower > goal.bound:
-            return refuted(network, question, goal.bound, least)
-        if largest.proof is None or largest.upper is None:
-            cause = "the time limit ran out"
-            return unsettled("sup_error", network, cause, largest.lower, largest.upper)
-        return proved(network, [question], [largest.proof], least, largest.upper)
-
-    blocks, rtol = (question.network, question.against), ZERO if exact else goal.rtol
-    return largest_difference(*blocks, question.domain, conclude, bound=goal.bound, rtol=rtol)
 
 
 def _noting_float(result: Result, bound: Any) -> Result:

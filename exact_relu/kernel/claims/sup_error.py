@@ -33,7 +33,7 @@ class SupErrorWitness(Record):
 
 
 class SupError(ErrorClaim, tag="sup_error", kw_only=True):
-    """lower <= the greatest error of any output, on the domain and on the boxes of `also` <= upper."""
+    """The greatest error of any output, on `domain` and the boxes of `also`, is within bounds."""
 
     also: tuple[Section, ...] = ()
     lower: Rational
@@ -88,7 +88,7 @@ class PointWitness(Record):
 
 
 class SupErrorExceeds(ErrorClaim, tag="sup_error_exceeds", kw_only=True):
-    """At the counterexample, which is in the domain, an output's error is at least lower > bound."""
+    """At the counterexample, in the domain, an output's error is at least lower > bound."""
 
     bound: Rational
     lower: Rational
@@ -106,6 +106,6 @@ class SupErrorExceeds(ErrorClaim, tag="sup_error_exceeds", kw_only=True):
 
     def statement(self) -> str:
         return (
-            f"the network's distance {self.subject()} is above {readable(self.bound)}: it is at least "
-            f"{decimal_below(self.lower)} at {readable_point(self.counterexample)}"
+            f"the network's distance {self.subject()} is above {readable(self.bound)}: "
+            f"it is at least {decimal_below(self.lower)} at {readable_point(self.counterexample)}"
         )

@@ -10,10 +10,27 @@ from functools import partial
 
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.comparison import Part, over_parts
-from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Judgement, Premises, Step
+from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
 from exact_relu.kernel.near import Near
+from exact_relu.kernel.polynomial import Atom
 from exact_relu.kernel.within import Cover, require_within
+
+
+def _as_near(condition: object) -> Near:
+    """-E <= y <= E says that y is within E of the formula 0."""
+    if isinstance(condition, Near):
+        return condition
+    if (
+        isinstance(condition, Between)
+        and condition.hi is not None
+        and condition.lo == -condition.hi
+    ):
+        match list(condition.value.terms.items()):
+            case [((Atom(kind="y", argument=output),), 1)]:
+                return Near(output, Formula("0"), condition.hi)
+    raise InvalidCertificate(f"the rule cannot show that {condition}")
 
 
 class Enclose(Step, tag="enclose"):
@@ -22,7 +39,7 @@ class Enclose(Step, tag="enclose"):
     """The parts that need a cover other than the usual one, by name."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        conditions = goal.conditions(Near)
+        conditions = tuple(map(_as_near, goal.shows))
         outputs = [condition.output for condition in conditions]
         require(all(0 <= k < goal.block.outputs for k in outputs), "an output does not exist")
         done = named = 0

@@ -1,0 +1,101 @@
+"""A network's distance from a formula, or from another network, in an L_p norm."""
+
+from exact_relu.kernel.balls import MAX_PRECISION
+from exact_relu.kernel.claims.lp_error import LpClaim, LpError, LpErrorExceeds, LpWitness
+from exact_relu.kernel.error_claim import ErrorClaim
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.numbers import ZERO, Rational, round_down, round_up
+from exact_relu.kernel.quadrature import MAX_ORDER, Quadrature
+from exact_relu.network.core import Network
+from exact_relu.network.domain import Domain
+from exact_relu.prove.covers import Goal
+from exact_relu.prove.error_results import fields_of, question_about, unsettled
+from exact_relu.result import Result, verified
+
+MAX_ROUNDS = 24
+ROUNDS_AT_ZERO = 6
+"""How long to look for a distance above zero, where none was seen and none is allowed."""
+_LEAST_RATIO = Rational(1, 2**8)
+
+
+def _first_rule(claim: LpClaim, goal: Goal) -> Quadrature:
+    free = sum(lo < hi for lo, hi in claim.domain)
+    order = min(goal.bits // 4 - 4, MAX_ORDER) if free <= 1 else 4 if free <= 4 else 2
+    return Quadrature(min(2 * goal.bits + 64, MAX_PRECISION), order)
+
+
+def _next_rule(claim: LpClaim, rule: Quadrature, ratio: Rational) -> Quadrature:
+    """Aim to shrink the enclosure by `ratio`. It shrinks a little slower than the tolerance."""
+    totals, ratio = claim.totals(rule), min(max(ratio, _LEAST_RATIO), 1)
+    start, order = rule.tolerance, rule.order
+    if start is None:
+        start = max((total.hi - total.lo) / total.patches for total in totals)
+        # Few cells are large ones, on which a higher order saves more than it costs.
+        order = min(order + 2 * (totals[0].patches < 200), MAX_ORDER)
+    tolerance = round_down(start * Rational(min(float(ratio) ** 1.2, 0.25)), 4)
+    return Quadrature(min(rule.bits + 32, MAX_PRECISION), order, tolerance or None)
+
+
+def _widened(lo: Rational, hi: Rational, goal: Goal) -> tuple[Rational, Rational]:
+    """Shorter bounds, with slack for another machine's rounding."""
+    if lo == hi:
+        return lo, hi
+    slack = (hi - lo) / 4
+    lower, upper = round_down(max(lo - slack, lo / 2), goal.bits), round_up(hi + slack, goal.bits)
+    if goal.bound is not None and hi <= goal.bound:
+        return lower, min(upper, goal.bound)
+    return (lower if goal.refuted_by(lower) == goal.refuted_by(lo) else lo), upper
+
+
+def prove_lp_error(
+    network: Network, questions: list[ErrorClaim], p: Rational, goal: Goal
+) -> Result:
+    if len(questions) > 1:
+        raise InputError("norm: a union of boxes is measured only in the sup norm")
+    fields = {**fields_of(questions[0]), "norm": p}
+    claim = LpClaim(**fields)
+    rule, lower, upper = _first_rule(claim, goal), ZERO, None
+    cause = "the enclosures could not be made tight enough"
+    try:
+        for turn in range(MAX_ROUNDS):
+            witness = LpWitness(rule)
+            lower, upper = _widened(*claim.enclosure(witness), goal)
+            if goal.refuted_by(lower):
+                exceeds = LpErrorExceeds(**fields, bound=goal.bound, lower=lower)
+                return verified(exceeds, witness, network)
+            if goal.reached_by(lower, upper):
+                return verified(LpError(**fields, lower=lower, upper=upper), witness, network)
+            if turn >= ROUNDS_AT_ZERO and not goal.level(lower):
+                break
+            room = (
+                lower * goal.rtol if goal.bound is None else abs(goal.bound - (lower + upper) / 2)
+            )
+            rule = _next_rule(claim, rule, room / (upper - lower))
+    except OutOfBudget as error:
+        cause = str(error)
+    return unsettled("lp_error", network, cause, lower, upper)
+
+
+def lp_result(
+    network: Network,
+    formula: Formula,
+    domain: Domain,
+    p: Rational,
+    proof: Proof,
+    *,
+    level: Rational | None = None,
+    integral: Rational | None = None,
+    bound: Rational | None = None,
+) -> Result:
+    """Verify an L_p bound, from a proof of `Near` with this `level` or of this `Integral`.
+
+    The upper bound is rounded up, but not past `bound`.
+    """
+    fields = {**fields_of(question_about(network, formula, domain)), "norm": p}
+    claim = LpClaim(**fields)
+    upper = claim.bound_from_integral(integral) if level is None else claim.bound_from_level(level)
+    witness = LpWitness(proof=proof, level=level, integral=integral)
+    upper = Goal(bound).rounded(ZERO, upper)
+    return verified(LpError(**fields, lower=ZERO, upper=upper), witness, network)
