@@ -91,6 +91,8 @@ class FloatWalk:
         words, layer_words = -(-neurons // 64), (width + 126) // 64
         vertices = max(64, min(MAX_VERTICES, 16 * MAX_VERTICES // layer_words))
         self.network, self.first_facet = network, neurons + dimension + 2
+        # The kernel finds the way back to each node that is left, which costs more as d grows.
+        self._effort = EFFORT * max(1, dimension - 3)
         self._pause = self._wait = 0
         forms = np.zeros((dimension + 2, self.first_facet + MAX_FACETS))
         forms[:-1, neurons : neurons + dimension + 1] = np.identity(dimension + 1)
@@ -148,7 +150,7 @@ class FloatWalk:
         if self._wait >= 0 or not self._load(node):
             return None
         space = self.space
-        found, count = descend(self.network, space, EFFORT)
+        found, count = descend(self.network, space, self._effort)
         depths, places = space.left_places[:count].T.tolist()
         left = [node.path + space.left_paths[i, :depth].tobytes() for i, depth in enumerate(depths)]
         # On a network that is full of ties, floats are tried ever more rarely.

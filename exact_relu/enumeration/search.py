@@ -30,9 +30,16 @@ MAX_DENSE_WEIGHTS = 2**24
 PATIENCE, COLD_PATIENCE = 1.0, 4.0
 """The kernel's seconds that make it worth loading the compiled walk, and worth compiling it."""
 COMPILE_SECONDS = 10
+SOLO_SECONDS = 0.5
+"""How long a job that floats cannot take stays away from the workers."""
 
 _kernel_seconds = 0.0
 """What earlier jobs of this process took without floats."""
+
+
+def _floats_are_loaded() -> bool:
+    descend = getattr(sys.modules.get(f"{__package__}.descent"), "descend", None)
+    return bool(descend and descend.signatures)
 
 
 def _worth_floats(seconds: float, done: float) -> bool:
@@ -60,7 +67,7 @@ class Search:
         dense = sum((layer.inputs + 1) * layer.outputs for layer in self.walk.layers[:-1])
         filled = all(layer.inputs for layer in self.walk.layers)
         self.suits_floats = filled and 0 < dense <= MAX_DENSE_WEIGHTS
-        self.uses_floats = self.suits_floats and f"{__package__}.descent" in sys.modules
+        self.uses_floats = self.suits_floats and _floats_are_loaded()
 
     @cached_property
     def _float_network(self) -> "FloatNetwork | None":
@@ -104,11 +111,7 @@ class Search:
         """Short slices in this process, until the job is done or has turned out to be large."""
         global _kernel_seconds
         left, seconds = [b""], 0.0
-        while (
-            left
-            and not self.uses_floats
-            and seconds < (COLD_PATIENCE if self.suits_floats else 0.5)
-        ):
+        while left and not self.uses_floats and (self.suits_floats or seconds < SOLO_SECONDS):
             start = time.process_time()
             runs, left = self.advance(left, FIRST_SLICE)
             seconds += time.process_time() - start

@@ -175,9 +175,16 @@ class Polytope:
         tight, shared = self.tight, self.dimension - 1
         ends = [(high, tight[high]) for high in above]
         count = max(len(below), len(above))
+        by_edge = None
+        if len(above) > 12 * shared > 24 and all(m.bit_count() == shared + 1 for m in tight):
+            by_edge = {mask ^ 1 << bit: high for high, mask in ends for bit in _bits(mask)}
         for low in below:
             mask = tight[low]
-            near = [high for high, other in ends if (mask & other).bit_count() >= shared]
+            if by_edge is not None:
+                edges = (mask ^ 1 << bit for bit in _bits(mask))
+                near = sorted([by_edge[edge] for edge in edges if edge in by_edge])
+            else:
+                near = [high for high, other in ends if (mask & other).bit_count() >= shared]
             if shared > 2 and mask.bit_count() > self.dimension:
                 near = [high for high in near if self._alone(mask & tight[high])]
             if (count := count + len(near)) > 64:
@@ -187,6 +194,7 @@ class Polytope:
                 yield low, high
 
     def _alone(self, common: int) -> bool:
+        checkpoint()
         return sum(mask & common == common for mask in self.tight) == 2
 
     def _sides(self) -> list[int]:

@@ -52,7 +52,6 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> int:
     """Count the linear regions on a box, exactly."""
-    from exact_relu.enumeration.slices import slice_through
     from exact_relu.enumeration.views import picture_format
     from exact_relu.network.domain import as_domain
     from exact_relu.prove.regions import certified_count
@@ -64,7 +63,7 @@ def command(
         protect(path, net)
     network = options.open_network(net, output, units)
     if through:
-        network = slice_through(network, *(point.split(",") for point in through))
+        network = xr.slice_through(network, *(point.split(",") for point in through))
     if plot is not None:
         picture_format(plot, as_domain(domain, network.inputs).box)
     with time_limit(timeout), options.working(workers, scheduler):
