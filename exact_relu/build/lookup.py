@@ -16,7 +16,7 @@ from exact_relu.network.arguments import whole
 from exact_relu.network.combine import sequence
 from exact_relu.network.core import Network
 from exact_relu.network.hints import Contract, promising
-from exact_relu.prove.lookup import as_vector, prove_lookup
+from exact_relu.prove.lookup import as_vector, prove_lookup, sparse_entries
 from exact_relu.result import Result, undecided
 
 Tables: TypeAlias = Mapping[int, int] | Sequence[Mapping[int, int]]
@@ -26,11 +26,12 @@ METHODS = ("compact", "paper")
 WIDTH = 17
 
 
-def _listed(tables: Tables) -> list[dict[int, int]]:
-    return [
-        {int(index): int(value) for index, value in table.items() if value}
-        for table in ([tables] if isinstance(tables, Mapping) else tables)
-    ]
+def _listed(tables: Tables, length: int, first: int) -> list[dict[int, int]]:
+    listed = [tables] if isinstance(tables, Mapping) else tables
+    if not listed:
+        raise InputError("a lookup needs at least one table")
+    last = first + whole(length, "the length") - 1
+    return [sparse_entries(table.items(), first, last) for table in listed]
 
 
 def _plan(tables: list[dict[int, int]], length: int, first: int, width: int | None) -> Plan:
@@ -40,7 +41,7 @@ def _plan(tables: list[dict[int, int]], length: int, first: int, width: int | No
 
 def lookup_depth(tables: Tables, length: int, *, first: int = 1, width: int | None = None) -> int:
     """At least the depth of the `compact` network, found without building it."""
-    return _plan(_listed(tables), length, first, width).depth
+    return _plan(_listed(tables, length, first), length, first, width).depth
 
 
 def lookup_network(
@@ -57,7 +58,7 @@ def lookup_network(
     """
     if method not in METHODS:
         raise InputError(f"the method is `compact` or `paper`, not {quoted(method)}")
-    listed = _listed(tables)
+    listed = _listed(tables, length, first)
     if method == "compact":
         network = _plan(listed, length, first, width).network()
     elif width is not None:

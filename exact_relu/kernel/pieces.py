@@ -12,15 +12,15 @@ from itertools import accumulate, islice
 from operator import mul, sub
 from typing import Any, NamedTuple, TypeAlias
 
-from exact_relu.kernel.affine import Affine, Row
+from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import MAX_LAYERS, Block, Layers, Parallel, Repeat
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.numbers import Point, Rational, within_size
 
 MAX_KNOTS = 4 * 10**6
-"""The most knots that the values of one layer may have together."""
+"""The most knots that the functions made for one layer may have together."""
 
 Exact: TypeAlias = Any
 """A `Rational`, or an `int` where that is faster. Two of these are never divided with `/`."""
@@ -51,6 +51,9 @@ class Shape:
     def extremes(self) -> tuple[Exact, Exact]:
         _, values, _ = self.graph
         return within_size(min(values)), within_size(max(values))
+
+
+Terms: TypeAlias = tuple[tuple[Shape, Exact], ...]
 
 
 class Function(NamedTuple):
@@ -96,30 +99,44 @@ class Line:
                     kinks[knot] = kinks.get(knot, 0) + change
         return self.function(start, kinks)
 
-    def combine(self, terms: Iterable[tuple[Function, Rational]]) -> Function:
-        """The sum of function * weight."""
+    def combine(
+        self, terms: Iterable[tuple[Function, Rational]], known: dict[Terms, Shape] | None = None
+    ) -> Function:
+        """The sum of function * weight. `known` holds the sums that other rows have made."""
         start = 0
-        # Neurons that differ only in their bias often share a shape, which then cancels at once.
         weights: dict[Shape, Exact] = {}
         for function, exact in terms:
             weight = _fast(exact)
             start += function.start * weight
             weights[function.shape] = weights.get(function.shape, 0) + weight
-        shapes = [shape for shape, weight in weights.items() if weight and shape.kinks]
-        shapes.sort(key=lambda shape: len(shape.kinks))
-        kinks: dict[Exact, Exact] = {}
-        if shapes and weights[shapes[-1]] == 1:
-            if len(shapes) == 1:
-                return Function(start, shapes[0])
-            kinks = shapes.pop().kinks.copy()
-        for shape in shapes:
-            weight, known = weights[shape], kinks.get
-            for knot, change in shape.kinks.items():
-                if total := known(knot, 0) + change * weight:
-                    kinks[knot] = total
-                else:
-                    del kinks[knot]
-        return Function(start, Shape(kinks, self.lo, self.hi))
+        # Terms with weights of one size often cancel, and often recur in the next row.
+        alike: dict[Exact, list[Shape]] = {}
+        for shape, weight in weights.items():
+            if weight and shape.kinks:
+                alike.setdefault(abs(weight), []).append(shape)
+        known = {} if known is None else known
+        parts = []
+        for shapes in alike.values():
+            weight = weights[shapes[0]]
+            signed = tuple((shape, 1 if weights[shape] == weight else -1) for shape in shapes)
+            parts.append((self._sum(signed, known), weight))
+        return Function(start, self._sum(tuple(parts), known))
+
+    def _sum(self, terms: Terms, known: dict[Terms, Shape]) -> Shape:
+        if len(terms) == 1 and terms[0][1] == 1:
+            return terms[0][0]
+        if terms not in known:
+            pending = sorted(terms, key=lambda term: len(term[0].kinks))
+            kinks = pending.pop()[0].kinks.copy() if pending and pending[-1][1] == 1 else {}
+            for shape, weight in pending:
+                checkpoint()
+                for knot, change in shape.kinks.items():
+                    if total := kinks.get(knot, 0) + change * weight:
+                        kinks[knot] = total
+                    else:
+                        del kinks[knot]
+            known[terms] = Shape(kinks, self.lo, self.hi)
+        return known[terms]
 
     def relu(self, function: Function) -> Function:
         start, shape = function
@@ -128,33 +145,44 @@ class Line:
             return function
         if start + greatest <= 0:
             return self.function(0, {})
-        level = -start
         knots, values, slopes = shape.graph
-        # The slope from each point on. A later entry for the same point replaces an earlier one.
-        onward: dict[Exact, Exact] = {}
-        for knot, left, right, slope in zip(knots, values, values[1:], slopes, strict=False):
+        kinks: dict[Exact, Exact] = {}
+        level, current = -start, 0
+        segments = zip(knots, knots[1:], values, values[1:], slopes, strict=False)
+        for knot, end, left, right, slope in segments:
             if left <= level and right <= level:
-                onward[knot] = 0
-            elif left >= level and right >= level:
-                onward[knot] = slope
-            else:
-                onward[knot], after = (slope, 0) if left > level else (0, slope)
-                if self.integers:
-                    steps = int((level - left) // slope)
-                    before = left - level + slope * steps
-                    onward[knot + steps] = max(before + slope, 0) - max(before, 0)
-                    onward[knot + steps + 1] = after
+                slope = 0
+            elif left < level or right < level:
+                if self.integers and end - knot == 1:
+                    slope = right - level if left < level else level - left
                 else:
-                    onward[knot + Rational(level - left) / slope] = after
-        changes = map(sub, onward.values(), [0, *onward.values()])
-        return self.function(max(start, 0), dict(zip(onward, changes, strict=True)))
+                    *earlier, (knot, slope) = self._crossing(knot, end, left - level, slope)
+                    for point, onward in earlier:
+                        if onward != current:
+                            kinks[point], current = onward - current, onward
+            if slope != current:
+                kinks[knot], current = slope - current, slope
+        return Function(max(start, 0), Shape(kinks, self.lo, self.hi))
+
+    def _crossing(self, knot: Exact, end: Exact, value: Exact, slope: Exact) -> list[tuple]:
+        """Where the ReLU of a segment that changes sign takes a new slope, and that slope."""
+        before, after = (slope, 0) if value > 0 else (0, slope)
+        if not self.integers:
+            return [(knot, before), (knot - Rational(value) / slope, after)]
+        steps = int(-value // slope)
+        last = value + slope * steps
+        across = max(last + slope, 0) - max(last, 0)
+        onward = {knot: before, knot + steps: across, knot + steps + 1: after}
+        return [(point, new) for point, new in onward.items() if point < end]
 
     def through(self, block: Block, values: Sequence[Function]) -> Sequence[Function]:
         """The block's outputs when its inputs are `values`."""
         if block.maps > MAX_LAYERS:
             raise OutOfBudget(f"the network unrolls to over {MAX_LAYERS:,} layers")
         if isinstance(block, Layers):
-            for layer in block.layers[:-1]:
+            for done, layer in enumerate(block.layers[:-1], 1):
+                if not done % 8:
+                    progress("layers swept", done, block.depth)
                 values = self._layer(layer, values, rectified=True)
             return self._layer(block.layers[-1], values, rectified=False)
         if isinstance(block, Parallel):
@@ -164,26 +192,25 @@ class Line:
                 outputs += (results := self.through(part, own))
                 knots = self._within_limit(knots + sum(len(f.shape.kinks) for f in results))
             return outputs
-        for part in block.parts * (block.times if isinstance(block, Repeat) else 1):
+        parts = block.parts * (block.times if isinstance(block, Repeat) else 1)
+        for done, part in enumerate(parts, 1):
+            if not done % 8:
+                progress("blocks swept", done, len(parts))
             values = self.through(part, values)
         return values
 
     def _layer(self, layer: Affine, values: Sequence[Function], rectified: bool) -> list[Function]:
-        sums: dict[Row, Function] = {}
+        known: dict[Terms, Shape] = {}
         outputs = []
         knots = 0
         for row, bias in zip(layer.rows, layer.bias, strict=True):
             checkpoint()
-            if (total := sums.get(row)) is None:
-                total = sums[row] = self.combine((values[c], weight) for c, weight in row)
-                knots += len(total.shape.kinks)
-            output = Function(within_size(total.start + _fast(bias)), total.shape)
-            if rectified:
-                output = self.relu(output)
-            if output.shape is not total.shape:
-                knots += len(output.shape.kinks)
-            self._within_limit(knots)
-            outputs.append(output)
+            before = len(known)
+            start, shape = self.combine(((values[c], weight) for c, weight in row), known)
+            output = Function(within_size(start + _fast(bias)), shape)
+            outputs.append(self.relu(output) if rectified else output)
+            made = {outputs[-1].shape, *islice(reversed(known.values()), len(known) - before)}
+            knots = self._within_limit(knots + sum(len(shape.kinks) for shape in made))
         return outputs
 
     def _within_limit(self, knots: int) -> int:

@@ -39,9 +39,9 @@ def passing(network: Network, before: int = 0, after: int = 0) -> Network:
 
 
 def _require_alike(networks: tuple[Network, ...], size: str) -> int:
-    sizes = sorted({getattr(network, size) for network in networks})
-    if not sizes:
+    if not networks:
         raise InputError("at least one network is needed")
+    sizes = sorted({getattr(part, size) for part in parallel(*networks).block.parts})
     if len(sizes) > 1:
         raise InputError(f"the networks must agree, but have {sizes[0]} and {sizes[1]} {size}")
     return sizes[0]

@@ -1,6 +1,7 @@
 """Whether a network takes a table's values at the integers 1 to N."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import compress
 from typing import Any, NamedTuple
 
 from exact_relu.formats import tables
@@ -8,7 +9,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.claims.lookup import MAX_LENGTH_BITS, Lookup, LookupBroken
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Proof, ProofWitness
-from exact_relu.kernel.numbers import Number, Rational, readable
+from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.kernel.polynomial import Table
 from exact_relu.kernel.rules.sweep import Sweep, first_failure
 from exact_relu.network.arguments import whole
@@ -23,24 +24,53 @@ class Vector(NamedTuple):
     length: int
 
 
-def _require_integer(table: tables.Table, row: int, name: str, value: Rational) -> int:
-    if value.denominator != 1:
-        raise InputError(f"{table.place(row)}: the {name} {readable(value)} is not an integer")
+def _integer(value: Any, name: str) -> int:
+    if type(value) is not int and (value := rational(value)).denominator != 1:
+        raise InputError(f"the {name} {readable(value)} is not an integer")
     return int(value)
 
 
-def _sparse_entries(table: tables.Table, length: int) -> dict[int, int]:
-    indices, values = table.require_columns(2, "index, value").columns
+def sparse_entries(
+    rows: Iterable[tuple[Any, Any]],
+    first: int,
+    last: int,
+    place: Callable[[int], str] = lambda row: f"row {row + 1}",
+) -> dict[int, int]:
+    """The non-zero entries among (index, value) rows. An error names the `place` of its row."""
+    entries: dict[int, int] = {}
+    for row, (given, value) in enumerate(rows):
+        try:
+            index = _integer(given, "index")
+            if index in entries or not first <= index <= last:
+                fault = "given twice" if index in entries else f"not from {first} to {last:,}"
+                raise InputError(f"the index {readable(Rational(index))} is {fault}")
+            entries[index] = _integer(value, "entry")
+        except InputError as error:
+            raise InputError(f"{place(row)}: {error}") from None
+    return {index: entries[index] for index in sorted(entries) if entries[index]}
+
+
+def _from_column(table: tables.Table, length: int | None) -> Vector:
+    if length not in (None, len(table)):
+        raise InputError(f"{table.source}: {len(table):,} entries, but the length is {length:,}")
+    [column] = table.columns
+    filled = list(compress(range(len(column)), column))
+    rows = ((row + 1, column[row]) for row in filled)
+    return Vector(sparse_entries(rows, 1, len(table), lambda i: table.place(filled[i])), len(table))
+
+
+def _from_table(table: tables.Table, length: int | None) -> Vector:
+    if len(table) == 1 and len(table.columns) > 2:
+        lines = list(table.lines) * len(table.columns)
+        table = tables.Table(table.rows, source=table.source, lines=lines)
+    if len(table.columns) == 1:
+        return _from_column(table, length)
+    indices, values = table.require_columns(2, "index, value; or one of entries").columns
+    if length is None:
+        raise InputError(f"{table.source}: index,value rows need the length N, as in --length 1000")
     if [name.lower() for name in table.names] == ["value", "index"]:
         indices, values = values, indices
-    entries: dict[int, int] = {}
-    for row, (exact, value) in enumerate(zip(indices, values, strict=True)):
-        index = _require_integer(table, row, "index", exact)
-        if index in entries or not 1 <= index <= length:
-            fault = "is given twice" if index in entries else f"is not from 1 to {length:,}"
-            raise InputError(f"{table.place(row)}: the index {readable(exact)} {fault}")
-        entries[index] = _require_integer(table, row, "entry", value)
-    return {index: entries[index] for index in sorted(entries) if entries[index]}
+    return Vector(sparse_entries(zip(indices, values, strict=True), 1, length, table.place), length)
 
 
 def as_vector(data: Any, length: Number | None = None) -> Vector:
@@ -50,24 +80,13 @@ def as_vector(data: Any, length: Number | None = None) -> Vector:
     size = None if length is None else whole(length, "the length")
     if size is not None and size > 2**MAX_LENGTH_BITS:
         raise InputError(f"the length is above 2^{MAX_LENGTH_BITS}, which is the limit")
-    if isinstance(data, Mapping):
-        data = list(data.items()) or [(1, 0)]
-    table = tables.as_table(data)
-    if len(table.columns) > 1:
+    try:
+        table = tables.as_table(list(data.items()) if isinstance(data, Mapping) else data)
+    except tables.NoRows:
         if size is None:
-            raise InputError(
-                f"{table.source}: {len(table.columns)} columns: give one column of entries, "
-                "or index,value rows and their --length"
-            )
-        return Vector(_sparse_entries(table, size), size)
-    if size not in (None, len(table)):
-        raise InputError(f"{table.source}: {len(table):,} entries, but the length is {size:,}")
-    entries = {
-        row + 1: _require_integer(table, row, "entry", value)
-        for row, value in enumerate(table.columns[0])
-        if value
-    }
-    return Vector(entries, len(table))
+            raise
+        return Vector({}, size)
+    return _from_table(table, size)
 
 
 def prove_lookup(

@@ -59,7 +59,7 @@ def prove_order(
             try:
                 witness = ProofWitness(Proof([OrderStatistic()]))
                 return verified(Order(network.block, claimed), witness, network)
-            except (InvalidCertificate, OutOfBudget) as error:
+            except (InputError, InvalidCertificate, OutOfBudget) as error:
                 reason = f"no counterexample was found, and there is no proof: {error}"
             for point in _trial_points(network.inputs):
                 if first_misplaced(network.block, claimed, point) is not None:
