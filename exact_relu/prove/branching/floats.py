@@ -145,17 +145,12 @@ class FloatCircuit:
         """Give a neuron as its twin an earlier one whose argument is close at these points."""
         twins: dict[int, int] = {}
         for start, values in zip(self.starts[1:], self.arguments(points)[:-1], strict=False):
-            checkpoint()
-            products = values.T @ values
-            squares = np.diag(products)
-            distances = squares + squares[:, None] - 2 * products
-            distances[np.triu_indices(len(squares))] = np.inf
-            nearest = distances.argmin(axis=1)
-            close = distances.min(axis=1) < TWIN_DISTANCE**2 * len(points) * values.var(axis=0)
-            later = np.flatnonzero(close & ~close[nearest])
-            self.twins.append((later, nearest[later]))
+            pairs = _closest_pairs(values)
+            self.twins.append(
+                (np.array([*pairs], dtype=int), np.array([*pairs.values()], dtype=int))
+            )
             first = start - self.starts[1]
-            twins |= {first + int(neuron): first + int(nearest[neuron]) for neuron in later}
+            twins |= {first + later: first + earlier for later, earlier in pairs.items()}
         return twins
 
     def stars(self, lows: Array, highs: Array) -> Stars:
@@ -178,6 +173,24 @@ class FloatCircuit:
             unsettled += ((lo < 0) & (hi > 0)).sum(axis=1)
         rows = self.rows.of(forms).transpose(1, 2, 0)
         return Stars(layers, rows, ROUNDING * self.rows.magnitudes(norms), unsettled)
+
+
+def _closest_pairs(values: Array) -> dict[int, int]:
+    """Disjoint pairs of columns that are nearly equal, as a map from the later to the earlier."""
+    checkpoint()
+    if values.shape[1] ** 2 > MAX_ENTRIES:
+        return {}
+    products = values.T @ values
+    squares = np.diag(products)
+    distances = (squares + squares[:, None] - 2 * products) / (len(values) * values.var(axis=0))
+    later, earlier = np.nonzero(np.tril(distances < TWIN_DISTANCE**2, -1))
+    order = np.argsort(distances[later, earlier], kind="stable")[: 64 * values.shape[1]]
+    pairs, taken = {}, set[int]()
+    for pair in zip(later[order].tolist(), earlier[order].tolist(), strict=True):
+        if taken.isdisjoint(pair):
+            taken.update(pair)
+            pairs[pair[0]] = pair[1]
+    return pairs
 
 
 def _activate(

@@ -20,9 +20,14 @@ FEW_CELLS = 24
 TRIAL_CASES = 40
 
 
-def has_few_cells(inputs: int, unsettled: int) -> bool:
-    """Whether a box that may be crossed by so many neurons is better not halved again."""
-    return sum(comb(unsettled, i) / 2**i for i in range(min(inputs, unsettled, 9) + 1)) <= FEW_CELLS
+def has_few_cells(inputs: int, unsettled: int, stalls: int = 0) -> bool:
+    """Whether a box that so many neurons may cross is better not halved again.
+
+    Each halving in a row that settled no neuron has doubled the work, and doubles what is few.
+    The first of them are forgiven, as a large box is crossed by every neuron.
+    """
+    cells = sum(comb(unsettled, i) >> i for i in range(min(inputs, unsettled, 9) + 1))
+    return cells <= FEW_CELLS << max(0, stalls - min(2 * inputs, unsettled // 3))
 
 
 class Job(NamedTuple):

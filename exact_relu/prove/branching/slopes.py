@@ -12,7 +12,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.prove.branching.floats import Array, FloatCircuit, Unsettled
 
 MULTIPLIER_BITS = 14
-FIRST_STEP, LAST_STEP = 0.5, 0.06
+FIRST_STEP = 0.5
 DIRECT_SHARE = 0.5
 """How much an input's own coefficient counts towards halving it, beside the heights it causes."""
 
@@ -81,7 +81,7 @@ class Tuning:
         best_weights, best_slopes, slopes = weights.copy(), self.own.copy(), self.own
         drift = np.zeros(slopes.shape)
         form, amounts = self._backward(weights, slopes)
-        for rate in np.geomspace(FIRST_STEP, LAST_STEP * 8 / steps, steps):
+        for rate in (FIRST_STEP / steps ** (step / steps) for step in range(steps)):
             checkpoint()
             symbols, arguments = self._forward(form, amounts, slopes)
             drift = drift * 0.3 + np.sign(arguments) * (amounts > 0)

@@ -27,14 +27,13 @@ from exact_relu.prove.branching.settle import (
 from exact_relu.prove.branching.slopes import Bounded, bound
 
 SAMPLES = 512
+FEW_STEPS, MANY_STEPS = 6, 24
 TASK_ENTRIES = 2**19
 TASKS_IN_A_ROUND = 16
 JOBS_IN_A_TASK, JOBS_IN_A_ROUND = 8, 64
 MAX_HALVED_INPUTS = 8
 """With more free inputs, a box is halved only while one of them takes much of the blame."""
 NARROWEST = 2.0**-40
-PATIENCE = 4
-"""How often each input may be halved without settling one more neuron."""
 
 
 @dataclass(slots=True, eq=False)
@@ -87,7 +86,8 @@ class Tree:
         self._offer(samples[scores.argmax(axis=0)], scores.max(axis=0))
         width = max([circuit.inputs, *map(len, circuit.layers), *floats.rows.bias.shape])
         self.batch = max(2, TASK_ENTRIES // (width * (1 + self.inputs + circuit.neurons // 2)))
-        self.steps = 8 if self.inputs <= MAX_HALVED_INPUTS else 48
+        easy = self.inputs <= MAX_HALVED_INPUTS and floats.members.shape[1] == 1
+        self.steps = FEW_STEPS if easy else MANY_STEPS
         self.waiting: list[tuple[float, int, Node]] = []
         self.hard: list[Node] = []
         self.numbers, self.size = count(), 0
@@ -125,15 +125,12 @@ class Tree:
 
     def _is_hard(self, node: Node) -> bool:
         """Whether to stop halving. If not, the axis is chosen."""
-        if node.doubted or has_few_cells(self.inputs, node.bounded.unsettled[node.index]):
+        if node.doubted or has_few_cells(self.inputs, node.fewest, node.stalls):
             return True
         blame = node.bounded.blame[node.index]
         node.axis = axis = int(blame.argmax())
-        return (
-            node.stalls > PATIENCE * min(self.inputs, MAX_HALVED_INPUTS)
-            or node.highs[axis] - node.lows[axis] < NARROWEST
-            or (self.inputs > MAX_HALVED_INPUTS and blame[axis] * 4 <= blame.sum())
-        )
+        narrow = node.highs[axis] - node.lows[axis] < NARROWEST
+        return narrow or (self.inputs > MAX_HALVED_INPUTS and blame[axis] * 4 <= blame.sum())
 
     def _file(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
