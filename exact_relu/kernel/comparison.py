@@ -1,22 +1,29 @@
 """A network as affine polynomials on cells, in batches that workers can take."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple, TypeVar
+from functools import lru_cache, partial
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
+from exact_relu.kernel.balls import Unenclosed, above, ball, precision
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import spread
+from exact_relu.kernel.budget import checkpoint, spread
 from exact_relu.kernel.cells import Path, Walk, in_tasks
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.numbers import ZERO, Point
 from exact_relu.kernel.patches import affine_of
 from exact_relu.kernel.pieces import exact_pieces
-from exact_relu.kernel.polynomial import Atom, Polynomial
+from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.polytope import Polytope
+from exact_relu.kernel.series import expansion, value_of
 
 T = TypeVar("T")
 
 PIECES_IN_A_BATCH = 4096
+NEIGHBOURS = 16
 
 
 class Part(NamedTuple):
@@ -31,37 +38,71 @@ class Part(NamedTuple):
     cell: Box | Polytope
 
 
+class Stretch(Sequence[Part]):
+    """Consecutive pieces of one output, from piece number `start`. Each is made when asked for."""
+
+    def __init__(self, position: int, start: int, knots: Point, values: Point) -> None:
+        self.position, self.start = position, start
+        self.knots, self.values = (knots, values) if len(knots) > 1 else (knots * 2, values * 2)
+
+    def __len__(self) -> int:
+        return len(self.knots) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        lo, hi, value = ZERO + self.knots[index], ZERO + self.knots[index + 1], self.values[index]
+        slope = (self.values[index + 1] - value) / (hi - lo) if lo < hi else ZERO
+        line, name = affine_of((slope, value - slope * lo)), f"{self.position}:{self.start + index}"
+        return Part(name, self.position, line, ((lo, hi),))
+
+    def rough_bounds(self, formula: Formula, bits: int) -> list[Any]:
+        """For each piece, a quick bound on its distance from the formula, or infinity.
+
+        On [a, b] the error is its chord plus K (x - a)(b - x), where K is a value of f''/2.
+        Neighbours share an enclosure of K, and the error at the knot between them.
+        """
+        require(formula.variables in ((), (0,)), "the formula has too many variables")
+        bounds: list[Any] = []
+        smooth = partial(value_of, formula)
+        with precision(bits):
+            for start in range(0, len(self), NEIGHBOURS):
+                checkpoint()
+                xs = list(map(ball, self.knots[start : start + NEIGHBOURS + 1]))
+                try:
+                    bend = expansion(smooth, xs[0].union(xs[-1]), 3)[2].union(0) / 4
+                    ys = self.values[start : start + NEIGHBOURS + 1]
+                    errors = [ball(y) - smooth(x) for x, y in zip(xs, ys, strict=True)]
+                    bounds += [
+                        above(abs(left.union(right) + bend * (b - a) * (b - a)))
+                        for (a, left), (b, right) in pairwise(zip(xs, errors, strict=True))
+                    ]
+                except Unenclosed:
+                    bounds += [math.inf] * (len(xs) - 1)
+        return bounds
+
+
+# A search and the check that follows it need the same pieces.
+_pieces = lru_cache(maxsize=1)(exact_pieces)
+
+
 def over_parts(
-    block: Block, box: Box, outputs: Sequence[int], task: Callable[[list[Part]], T]
+    block: Block, box: Box, outputs: Sequence[int], task: Callable[[Sequence[Part]], T]
 ) -> Iterator[T]:
     """The results of `task` on batches of parts, which cover the box once for each of `outputs`."""
     if block.inputs > 1:
         walk = Walk(block.layers, Polytope.of_box(box))
         return in_tasks(partial(_on_cells, task, walk, outputs))
-    pieces = exact_pieces(block, box[0])
-    batches = (
-        (position, start, knots[start:stop], values[start:stop])
+    pieces = _pieces(block, box[0])
+    stretches = (
+        Stretch(position, start, knots[start:stop], values[start:stop])
         for position, (knots, values) in enumerate(pieces[output] for output in outputs)
         for start in range(0, max(len(knots) - 1, 1), PIECES_IN_A_BATCH)
         for stop in [start + PIECES_IN_A_BATCH + 1]
     )
-    return spread(partial(_on_pieces, task), batches)
-
-
-def _on_pieces(task: Callable[[list[Part]], T], batch: tuple[int, int, Point, Point]) -> T:
-    position, start, knots, values = batch
-    x, parts = (Atom("x", 0),), []
-    for left in range(max(len(knots) - 1, 1)):
-        right = min(left + 1, len(knots) - 1)
-        lo, hi = knots[left], knots[right]
-        slope = (values[right] - values[left]) / (hi - lo) if lo < hi else ZERO
-        line = Polynomial({x: slope, (): values[left] - slope * lo})
-        parts.append(Part(f"{position}:{start + left}", position, line, ((ZERO + lo, ZERO + hi),)))
-    return task(parts)
+    return spread(task, stretches)
 
 
 def _on_cells(
-    task: Callable[[list[Part]], T], walk: Walk, outputs: Sequence[int], paths: list[Path]
+    task: Callable[[Sequence[Part]], T], walk: Walk, outputs: Sequence[int], paths: list[Path]
 ) -> tuple[T, list[Path]]:
     cells, left = walk.explore(paths)
     parts = [

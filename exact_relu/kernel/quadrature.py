@@ -133,7 +133,7 @@ def _cell_integrals(
 
 
 def _batch(
-    formulas: Sequence[Formula], extent: Box, p: Rational, rule: Quadrature, parts: list[Part]
+    formulas: Sequence[Formula], extent: Box, p: Rational, rule: Quadrature, parts: Sequence[Part]
 ) -> list[tuple[int, Total]]:
     with precision(rule.bits):
         return [

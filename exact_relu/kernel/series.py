@@ -41,6 +41,10 @@ def run(
     return values[-1]
 
 
+def value_of(formula: Formula, x: Any) -> Any:
+    return run(formula, (x,))
+
+
 def _compound(op: str, exponent: Any, *args: Any) -> Any:
     if op == "pi":
         return arb.pi()

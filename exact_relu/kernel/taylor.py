@@ -242,11 +242,3 @@ def derivative_bounds(
                 value = terms.get(sum(frame.units[axis] for axis in axes), _ZERO)
                 found[tuple(counts[axis] for axis in range(len(box)))] = ends(value)
     return found
-
-
-def taylor_coefficients(
-    formula: Formula, point: Point, order: int, bits: int = 64
-) -> dict[tuple[int, ...], Rational]:
-    """D^a f / a! at the point, to about `bits` bits."""
-    bounds = derivative_bounds(formula, tuple((value, value) for value in point), order, bits)
-    return {powers: (lo + hi) / 2 for powers, (lo, hi) in bounds.items()}

@@ -24,7 +24,7 @@ from exact_relu.kernel.numbers import ZERO, Index, Point, Rational, readable
 from exact_relu.kernel.patches import Patch, as_patch
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.polytope import Polytope
-from exact_relu.kernel.series import expansion, run
+from exact_relu.kernel.series import expansion, value_of
 from exact_relu.kernel.taylor import Frame, Model, polynomial_model, taylor_model
 
 
@@ -122,10 +122,6 @@ class Sturm(Record, array_like=True, tag="sturm"):
 
 Leaf: TypeAlias = Ranges | Taylor | Chord | Bernstein | Sturm
 Cover: TypeAlias = tuple[Cut | Slice | Leaf, ...]
-
-
-def value_of(formula: Formula, x: object) -> arb:
-    return run(formula, (x,))
 
 
 def line_of(polynomial: Polynomial) -> tuple[Rational, Rational]:

@@ -168,7 +168,7 @@ class _Search:
         spare = STEPS_TO_EXACT
         for step in range(MAX_STEPS):
             progress("enclosing the error", step)
-            if step and self.top <= self.level:
+            if (step or self.floor) and self.top <= self.level:
                 spare -= not linear
                 if not (exact and spare and self.top > max(self.lower, self.floor)):
                     return
@@ -199,12 +199,15 @@ class _Search:
     def examine(self, node: _Node) -> None:
         """Look for large errors in the patch, and try the dearer ways to enclose it."""
         patch, error = node.patch, node.exact_error()
+        if len(patch.box) == 1 and node.polynomial.degree <= 1:
+            self.follow_tangent(node, exact=error is not None)
+            if error is None and self.point and node.upper <= self.level:
+                node.examined = True
+                return
         centre = patch.polytope.centre() if patch.polytope else tuple(middle(*s) for s in patch.box)
         noise = self.probe(node, centre)
         for point in patch.vertices or self.promising_corners(node, centre):
             self.probe(node, point)
-        if len(patch.box) == 1 and node.polynomial.degree <= 1:
-            self.follow_tangent(node, exact=error is not None)
         if error is not None:
             node.attempt(Bernstein())
             level = self.lower if self.goal.bound is None else self.goal.bound

@@ -1,6 +1,7 @@
 """Where to cut a cell, and where in it to look for the worst error. None of this is trusted."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import combinations
 from operator import mul
 
@@ -13,7 +14,7 @@ from exact_relu.kernel.hull import corners, value_at
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, ceil, floor
 from exact_relu.kernel.patches import Patch, widest_axis
 from exact_relu.kernel.polynomial import Atom, Polynomial
-from exact_relu.kernel.series import expansion, run
+from exact_relu.kernel.series import expansion, value_of
 from exact_relu.kernel.within import Cut, Slice, line_of
 
 MAX_VERTICES = 32
@@ -68,7 +69,7 @@ def ridge_cut(error: Polynomial, patch: Patch) -> Slice | None:
     heights = {vertex: value_at(error, vertex) for vertex in vertices}
     top = max(vertices, key=lambda vertex: abs(heights[vertex]))
     partials = [_derivative(error, i) for i in axes]
-    hessian = [[value_at(_derivative(partial, j), top) for j in axes] for partial in partials]
+    hessian = [[value_at(_derivative(first, j), top) for j in axes] for first in partials]
 
     def bulge(pair: tuple[Point, Point]) -> tuple[Rational, list, list]:
         chord = [a - b for a, b in zip(*pair, strict=True)]
@@ -77,9 +78,7 @@ def ridge_cut(error: Polynomial, patch: Patch) -> Slice | None:
         return abs(height), chord, normal
 
     _, chord, normal = max(map(bulge, combinations(vertices, 2)), default=(0, [], []))
-    rate = sum(
-        value_at(partial, top) * step for partial, step in zip(partials, chord, strict=False)
-    )
+    rate = sum(value_at(first, top) * step for first, step in zip(partials, chord, strict=False))
     offset = rate - sum(map(mul, normal, top))
     sides = [sum(map(mul, normal, vertex)) + offset for vertex in vertices]
     return Slice((*normal, offset)) if min(sides) < 0 < max(sides) else None
@@ -90,13 +89,13 @@ def stationary_point(
 ) -> Rational | None:
     """Where the formula has the line's slope, to half of `bits`, by Newton's method."""
     [(lo, hi)] = patch.box
-    smooth = patch.simplify(formula)
+    smooth = partial(value_of, patch.simplify(formula))
     with precision(bits):
         slope, a, b = (ball(value).mid() for value in (line_of(line)[0], lo, hi))
         x, enough = (a + b) / 2, (b - a) * arb((1, -bits // 4))
         for _ in range(12):
             try:
-                _, rate, bend = expansion(lambda series: run(smooth, (series,)), x, 3)
+                _, rate, bend = expansion(smooth, x, 3)
             except Unenclosed:
                 return None
             step = (slope - rate) / (2 * bend)

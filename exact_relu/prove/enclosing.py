@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.comparison import Part, over_parts
+from exact_relu.kernel.comparison import Part, Stretch, over_parts
+from exact_relu.kernel.distance import bits_for
 from exact_relu.kernel.error_claim import ErrorClaim
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.rules.enclose import Enclose
 from exact_relu.kernel.within import Cover
 from exact_relu.prove.covers import Found, Goal, commonest, search_covers
@@ -43,18 +44,46 @@ def sampled_start(question: ErrorClaim) -> Outcome:
     return Outcome()
 
 
+def _rough_bits(question: ErrorClaim, goal: Goal) -> int | None:
+    """Rough bounds are not exact, so they are no help with a piecewise-linear target."""
+    targets = [formula.polynomial for formula in question.formulas()]
+    linear = all(target is not None and target.degree <= 1 for target in targets)
+    return None if linear or question.network.inputs > 1 else bits_for(goal.bound or ONE)
+
+
 def _search(
-    formulas: Sequence[Formula], goal: Goal, floor: Rational, parts: list[Part]
+    formulas: Sequence[Formula],
+    goal: Goal,
+    floor: Rational,
+    bits: int | None,
+    parts: Sequence[Part],
 ) -> tuple[list[str], Found]:
-    problems = [(part.polynomial, formulas[part.position], part.cell) for part in parts]
-    return [part.name for part in parts], search_covers(problems, goal.bound, goal.rtol, floor)
+    def search(chosen: Sequence[Part], floor: Rational) -> tuple[list[str], Found]:
+        problems = [(part.polynomial, formulas[part.position], part.cell) for part in chosen]
+        return [part.name for part in chosen], search_covers(problems, goal.bound, goal.rtol, floor)
+
+    if bits is None or not isinstance(parts, Stretch):
+        return search(parts, floor)
+    # The piece that looks worst sets a level, and only those that may pass it are searched.
+    bounds = parts.rough_bounds(formulas[parts.position], bits)
+    worst = max(range(len(parts)), key=bounds.__getitem__)
+    names, first = search([parts[worst]], floor)
+    if first.upper is None:
+        return names, first
+    others = [parts[i] for i, bound in enumerate(bounds) if bound > first.upper and i != worst]
+    more, rest = search(others, max(floor, first.lower))
+    best = rest if rest.lower > first.lower else first
+    upper = None if rest.upper is None else max(first.upper, rest.upper)
+    covers, settled = first.covers + rest.covers, first.settled and rest.settled
+    return names + more, Found(best.lower, best.point, upper, covers, settled)
 
 
 def enclose_error(question: ErrorClaim, goal: Goal, start: Outcome) -> Outcome:
     """Search cell by cell, until the goal is reached or refuted."""
     lower, point, upper = start.lower, start.point, ZERO
     formulas, covers = question.formulas(), dict[str, Cover]()
-    task = partial(_search, formulas, goal, lower)
+    bits = _rough_bits(question, goal)
+    task = partial(_search, formulas, goal, lower, bits)
     try:
         batches = over_parts(question.network, question.domain, range(len(formulas)), task)
         for names, found in batches:
@@ -71,4 +100,4 @@ def enclose_error(question: ErrorClaim, goal: Goal, start: Outcome) -> Outcome:
     covers = dict(sorted(covers.items()))
     usual = commonest(covers.values())
     special = {name: cover for name, cover in covers.items() if cover != usual}
-    return Outcome(lower, point, upper, Proof([Enclose(usual, special)]))
+    return Outcome(lower, point, upper, Proof([Enclose(usual, special, bits)]))

@@ -6,14 +6,16 @@ cell the affine map is within the bound of the formula, so is the block on the b
 The kernel finds the cells and the maps from the weights. The step only says how to enclose each.
 """
 
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.comparison import Part, over_parts
+from exact_relu.kernel.comparison import Part, Stretch, over_parts
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
 from exact_relu.kernel.near import Near
+from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom
 from exact_relu.kernel.within import Cover, require_within
 
@@ -37,21 +39,24 @@ class Enclose(Step, tag="enclose"):
     usual: Cover
     special: dict[str, Cover]
     """The parts that need a cover other than the usual one, by name."""
+    rough: Index | None = None
+    """A precision. A piece in one dimension needs no cover if its rough bound is good enough."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         conditions = tuple(map(_as_near, goal.shows))
         outputs = [condition.output for condition in conditions]
         require(all(0 <= k < goal.block.outputs for k in outputs), "an output does not exist")
-        done = named = 0
-        for parts, special in over_parts(
-            goal.block, goal.box(), outputs, partial(self._check, conditions)
-        ):
-            done, named = done + parts, named + special
-            progress("checking cells", done)
-        require(named == len(self.special), "a cover is for a cell that does not exist")
+        done = 0
+        for count in over_parts(goal.block, goal.box(), outputs, partial(self._check, conditions)):
+            progress("checking cells", done := done + count)
 
-    def _check(self, conditions: tuple[Near, ...], parts: list[Part]) -> tuple[int, int]:
-        for name, position, polynomial, cell in parts:
+    def _check(self, conditions: tuple[Near, ...], parts: Sequence[Part]) -> int:
+        remaining: Iterable[Part] = parts
+        if self.rough is not None and isinstance(parts, Stretch):
+            near = conditions[parts.position]
+            bounds = parts.rough_bounds(near.target, self.rough)
+            remaining = (parts[i] for i, bound in enumerate(bounds) if bound > near.bound)
+        for name, position, polynomial, cell in remaining:
             near, cover = conditions[position], self.special.get(name, self.usual)
             require_within(polynomial, near.target, cell, near.bound, cover)
-        return len(parts), sum(part.name in self.special for part in parts)
+        return len(parts)
