@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from exact_relu.build.approximants.compact import plan_compact
-from exact_relu.build.approximants.job import FINEST_EPS, MAX_NONZEROS, Job, Plan, TooLarge
+from exact_relu.build.approximants.job import FINEST_EPS, Job, Plan, TooLarge
 from exact_relu.build.approximants.paper import Space, plan_paper
 from exact_relu.build.approximants.polynomial import plan_polynomial
 from exact_relu.build.approximants.shallow import plan_exact, plan_simplex, plan_spline
@@ -27,11 +27,13 @@ METHODS: dict[str, Callable[[Job], Plan]] = {
     "exact": plan_exact,
     "spline": plan_spline,
     "polynomial": plan_polynomial,
-    "simplex": plan_simplex,
     "compact": plan_compact,
+    "simplex": plan_simplex,
     "paper": plan_paper,
 }
 ATTEMPTS = 6
+EASY = 10**5
+"""Advice is about networks up to this size, which are planned quickly."""
 MAX_INPUTS = 30
 MAX_SMOOTHNESS = 20
 
@@ -140,17 +142,15 @@ def _plan(job: Job, method: str) -> Plan:
     return METHODS[method](job)
 
 
-def _certified(job: Job, method: str, plan: Plan) -> Result:
+def _after(job: Job, missed: Missed) -> Job:
     """A fit to samples can miss a narrow feature. The proof finds it, and the fit is done again."""
-    for _ in range(ATTEMPTS):
-        try:
-            return plan.certify()
-        except Missed as missed:
-            if job.n is not None or method in ("exact", "spline"):
-                raise
-            job = replace(job, misses=(*job.misses, missed.point))
-            plan = _plan(job, method)
-    return plan.certify()
+    if len(job.misses) >= ATTEMPTS or job.n is not None:
+        raise missed
+    return replace(job, misses=(*job.misses, missed.point))
+
+
+def _fitting(survey: dict[str, Plan | TooLarge]) -> dict[str, Plan]:
+    return {method: plan for method, plan in survey.items() if not isinstance(plan, TooLarge)}
 
 
 def _survey(job: Job) -> dict[str, Plan | TooLarge]:
@@ -178,18 +178,15 @@ def _costs(survey: dict[str, Plan | TooLarge], besides: str) -> list[str]:
 
 
 def _best(job: Job) -> Result:
-    survey = _survey(job)
-    plans = {name: plan for name, plan in survey.items() if not isinstance(plan, TooLarge)}
-    for method in sorted(plans, key=lambda name: plans[name].nonzeros):
+    while plans := _fitting(survey := _survey(job)):
+        method = min(plans, key=lambda name: plans[name].nonzeros)
         try:
-            result = _certified(job, method, plans[method])
-        except (TooLarge, Missed) as obstacle:
-            survey[method] = TooLarge(str(obstacle))
+            result = plans[method].certify()
+        except Missed as missed:
+            job = _after(job, missed)
         else:
             others = (f"  {cost}" for cost in _costs(survey, method))
             return result.noting(f"method: {method}. The others, as predicted:", *others)
-    if plans:
-        raise Missed
     if job.eps == 0:
         raise InputError(f"eps: an error of 0 is out of reach, as {survey['exact']}")
     reasons = "; ".join(_costs(survey, "exact"))
@@ -197,24 +194,30 @@ def _best(job: Job) -> Result:
 
 
 def _chosen(job: Job, method: str) -> Result:
-    try:
-        return _certified(job, method, _plan(job, method))
-    except TooLarge as obstacle:
-        advice = _looser(job, [method]) if job.n is None else ""
-        if job.eps is not None:
-            survey = _survey(replace(job, n=None, rival=MAX_NONZEROS // 30))
-            sizes = {m: p.nonzeros for m, p in survey.items() if not isinstance(p, TooLarge)}
-            sizes.pop(method, None)
-            if best := min(sizes, key=sizes.__getitem__, default=None):
-                advice += f"; `{best}` would need about {sizes[best]:,} non-zero weights"
-        raise InputError(f"the method `{method}` does not fit, as {obstacle}{advice}") from None
+    while True:
+        try:
+            return _plan(job, method).certify()
+        except Missed as missed:
+            job = _after(job, missed)
+        except TooLarge as obstacle:
+            advice = _advice(job, method) if job.eps is not None else ""
+            raise InputError(f"the method `{method}` does not fit, as {obstacle}{advice}") from None
+
+
+def _advice(job: Job, method: str) -> str:
+    advice = _looser(job, [method]) if job.n is None else ""
+    plans = _fitting(_survey(replace(job, n=None, rival=EASY)))
+    others = sorted((plan.nonzeros, name) for name, plan in plans.items() if name != method)
+    if others:
+        advice += f"; `{others[0][1]}` would need about {others[0][0]:,} non-zero weights"
+    return advice
 
 
 def _looser(job: Job, methods: list[str]) -> str:
     """Advice on a larger eps at which one of the methods fits with ease."""
 
     def fits(tens: int) -> bool:
-        looser = replace(job, eps=job.eps * 10**tens, rival=MAX_NONZEROS // 30)
+        looser = replace(job, eps=job.eps * 10**tens, rival=EASY)
         for method in methods:
             with suppress(TooLarge):
                 return bool(_plan(looser, method))

@@ -8,7 +8,7 @@ from exact_relu.kernel.integral import integral_above
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.multilevel import Multilevel
 from exact_relu.kernel.network_json import numbered_blocks
-from exact_relu.kernel.numbers import ZERO, Rational, round_down, round_up
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, round_down, round_up
 from exact_relu.kernel.rules.median import Copy, Median
 from exact_relu.kernel.rules.piecewise import Piecewise, distances
 from exact_relu.network.core import Network
@@ -45,12 +45,14 @@ def median_proof(
     return proof
 
 
-def _require_close(part: Part, aim: Aim, allowed: Rational) -> None:
-    bounds = distances(part.function, aim.formula, aim.box, allowed)
-    for (bound, _), (polynomial, cell) in zip(bounds, part.function.pieces(aim.box), strict=True):
-        if bound > allowed:
-            worst = search_covers([(polynomial, aim.formula, cell)], allowed)
-            raise Missed(worst.point if worst.lower > allowed else None)
+def _find_miss(parts: Sequence[Part], aim: Aim, bound: Rational) -> None:
+    """Raise `Missed` at the first piece that is not shown to be within the bound."""
+    for part in parts:
+        allowed, pieces = bound - part.error, part.function.pieces(aim.box)
+        bounds = distances(part.function, aim.formula, aim.box, max(allowed, ZERO))
+        for (distance, _), (polynomial, cell) in zip(bounds, pieces, strict=True):
+            if distance > allowed:
+                raise Missed(search_covers([(polynomial, aim.formula, cell)], rtol=ONE / 4).point)
 
 
 def median_error(network: Network, parts: Sequence[Part], aim: Aim, bound: Rational) -> Result:
@@ -59,8 +61,7 @@ def median_error(network: Network, parts: Sequence[Part], aim: Aim, bound: Ratio
         return aim.conclude(network, median_proof(network, parts), bound)
     except InvalidCertificate:
         # Failure is rare, so the cells are not checked beforehand.
-        for part in parts:
-            _require_close(part, aim, bound - part.error)
+        _find_miss(parts, aim, bound)
         raise
 
 
@@ -84,11 +85,13 @@ def measured_median_error(
         ]
         if (integral := sum(shares)) < integral_above(level, aim.p, aim.box):
             if aim.eps is not None and _padded(integral) > integral_above(aim.eps, aim.p, ()):
+                _find_miss(parts, aim, level / 2)
                 raise Missed
             proof = median_proof(network, parts, shares, negligible)
             about = network, aim.formula, aim.domain, aim.p
             return lp_result(*about, proof, integral=integral, bound=aim.eps)
     if aim.eps is not None and level > aim.tolerance:
+        _find_miss(parts, aim, aim.tolerance)
         raise Missed
     return aim.conclude(network, median_proof(network, parts), level)
 

@@ -62,7 +62,7 @@ def _resolved(sampler: Sampler, least_degree: int) -> Any:
             degrees[axis] += 1 << (degrees[axis].bit_length() - 2)
 
 
-def short_series(sampler: Sampler, allowed: float, density: int = 1) -> tuple[Series, float]:
+def short_series(sampler: Sampler, allowed: float, density: int) -> tuple[Series, float]:
     """A series within about `allowed` of the formula, and how far, both in the sampler's unit.
 
     A greater `density` takes more samples, so that narrow features are seen.

@@ -6,15 +6,15 @@ holds only what the coarser levels left over.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from exact_relu.build.approximants.copies import Copy, median_of, term_error, width_of_copy
-from exact_relu.build.approximants.fitting import MAX_SIDE, Cells, Fitter
+from exact_relu.build.approximants.fitting import MAX_SIDE, TOO_NARROW, Cells, Fitter
 from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.sampler import FLOAT_RANGE, Sampler
 from exact_relu.kernel.grids import Grid
@@ -42,7 +42,24 @@ class CompactPlan:
         return median_error(network, parts, self.job, self.job.tolerance)
 
 
-def _shape(side: int, bits: int) -> list[int]:
+class _Stage(NamedTuple):
+    """A level, the number of cells that are fine enough by then, and whether all are."""
+
+    cells: Cells
+    entries: np.ndarray
+    pieces: int
+    done: bool
+
+
+class _Shape(NamedTuple):
+    """A copy's depth with this many finest cells a side, if each level reads this many bits."""
+
+    depth: int
+    side: int
+    bits: int
+
+
+def _bases(side: int, bits: int) -> list[int]:
     """Bases whose product is `side`: what is left over, and then 2^bits again and again."""
     bases = []
     while side % 2**bits == 0 and side > 2**bits:
@@ -51,10 +68,14 @@ def _shape(side: int, bits: int) -> list[int]:
     return [side, *bases]
 
 
-def _sides(least: int) -> Iterator[int]:
-    """Numbers of cells that take few digits to read, each at most a quarter above the last."""
-    ladder = (k << shift for shift in count() for k in (range(4, 8) if shift else range(2, 8)))
-    return (side for side in ladder if side >= least)
+def _next_side(side: int) -> int:
+    """2, 3, ..., 8, 10, 12, 14, 16, 20, ...: numbers of cells that take few digits to read."""
+    return side + (1 << max(0, side.bit_length() - 3))
+
+
+def _unit(fitter: Fitter) -> Rational:
+    """What coefficients are rounded to, as a share of eps."""
+    return ONE / (1 << len(fitter.powers).bit_length())
 
 
 def _steps(term: Term, allowed: Rational) -> int:
@@ -90,80 +111,78 @@ class _Search:
             own[abs(residual).max(axis=1) <= self.aim] = 0
             entries[rows], errors[rows] = own, abs(residual - own @ basis * unit).max(axis=1)
         cells.coefficients[:] += entries * unit
-        for point in filter(None, self.job.misses):
-            rows, missed = fitter.errors_at(cells, point)
-            errors[rows] = np.maximum(errors[rows], missed)
+        fitter.count_misses(cells, errors, self.job.misses)
         return entries, errors
 
-    def _refine(self, fitter: Fitter, bases: list[int]) -> Iterator[tuple[Cells, np.ndarray, bool]]:
-        """Each level's cells and entries, and whether every error is now small enough."""
+    def _refine(self, fitter: Fitter, bases: list[int]) -> Iterator[_Stage]:
         cells, pieces = fitter.whole(), 0
-        most = min(MAX_PIECES, self.job.rival * 4) // self.copies
+        dimension = sum(lo < hi for lo, hi in self.job.box)
+        most = min(MAX_PIECES, self.job.rival * 4)
         for base in bases:
-            if (
-                pieces + len(cells.positions) * base ** sum(lo < hi for lo, hi in self.job.box)
-                > most
-            ):
-                raise TooLarge(f"it needs over {most * self.copies:,} cells")
+            if (pieces + len(cells.positions) * base**dimension) * self.copies > most:
+                raise TooLarge(f"it needs over {most:,} cells")
             cells = fitter.children(cells, base)
-            entries, errors = self._corrections(fitter, cells, float(self._unit(fitter)))
+            entries, errors = self._corrections(fitter, cells, float(_unit(fitter)))
             rough = ~(errors <= self.aim)
-            yield cells, entries, not rough.any()
-            cells, pieces = cells.only(rough), pieces + (~rough).sum()
+            pieces += int((~rough).sum())
+            yield _Stage(cells, entries, pieces, not rough.any())
+            cells = cells.only(rough)
 
-    def _unit(self, fitter: Fitter) -> Rational:
-        return ONE / (1 << len(fitter.powers).bit_length())
-
-    def _copy(self, bases: list[int], number: int) -> Copy | None:
+    def _copy(self, bases: list[int], number: int) -> tuple[Copy, int] | None:
+        """A copy and its number of pieces, unless the finest level is too coarse."""
         grid = self._grid(prod(bases), number)
         fitter = Fitter(self.sampler, grid, self.degree)
-        fitted = list(self._refine(fitter, bases))
-        if not fitted[-1][2]:
+        stages = list(self._refine(fitter, bases))
+        if not stages[-1].done:
             return None
-        units = [self._unit(fitter)] * len(fitter.powers)
+        units = [_unit(fitter)] * len(fitter.powers)
         levels = tuple(
-            Level(base, fitter.terms(cells, entries, units))
-            for base, (cells, entries, _) in zip(bases, fitted, strict=True)
+            Level(base, fitter.terms(stage.cells, stage.entries, units))
+            for base, stage in zip(bases, stages, strict=True)
         )
         terms = [term for level in levels for term in level.terms]
         allowed = self.sampler.unit * PRODUCTS / max(1, sum(any(term.powers) for term in terms))
         steps = {term: _steps(term, allowed) for term in terms}
         width = width_of_copy(self.job.width_limit, len(self.job.box), self.copies)
-        return Copy(Multilevel(grid, self.sampler.offset, levels), steps, width)
+        return Copy(Multilevel(grid, self.sampler.offset, levels), steps, width), stages[-1].pieces
 
-    def _finest(self) -> int:
-        """About how many cells a side the worst place needs."""
+    def _binary(self) -> _Stage:
+        """The last level, if each halves the cells: about the finest side and the fewest pieces."""
         fitter = Fitter(self.sampler, self._grid(MAX_SIDE, 0), self.degree)
-        for cells, _, done in self._refine(fitter, [2] * (MAX_SIDE.bit_length() - 1)):
-            if done:
-                return cells.side
-        raise TooLarge("it needs cells that are narrower than 2^-50 of the box, the limit")
+        for stage in self._refine(fitter, [2] * (MAX_SIDE.bit_length() - 1)):
+            if stage.done:
+                return stage
+        raise TooLarge(TOO_NARROW)
 
-    def _fine_enough(self, least: int, bits: int, copies: int) -> list[Copy]:
-        for side in _sides(least):
-            found = []
-            while copy := self._copy(_shape(side, bits), len(found)):
-                found.append(copy)
-                if len(found) == copies:
-                    return found
-        raise AssertionError("the sides never end")
+    def _fine_enough(self, side: int, bits: int, copies: int) -> list[tuple[Copy, int]]:
+        found: list[tuple[Copy, int]] = []
+        while len(found) < copies:
+            if fitted := self._copy(_bases(side, bits), len(found)):
+                found.append(fitted)
+            else:
+                found, side = [], _next_side(side)
+        return found
 
-    def best(self) -> tuple[int, int, int]:
-        """The least depth of a copy, with the finest side and the bits a level that give it."""
-        [first] = self._fine_enough(self._finest() // 4, 1 if self.copies > 5 else 2, 1)
-        side, options = first.function.grid.cells, []
+    def best(self) -> _Shape:
+        """The shallowest shape, among those that do not give the checker needless pieces."""
+        binary = self._binary()
+        [(first, fewest)] = self._fine_enough(max(2, binary.cells.side // 4), 1, 1)
+        side = first.function.grid.cells
+        shapes = [_Shape(first.predict()[0], side, 1)]
         # One level has the optimal rate only if the derivatives are as integrable as the error.
         nonlinear = self.job.q is not None and (self.job.p is None or self.job.q < self.job.p)
-        shapes = {tuple(_shape(side, bits)): bits for bits in (1, 2, 3, 4, 6, 8, 64)}
-        for shape, bits in shapes.items():
-            if len(shape) > 1 or not nonlinear or not options:
-                with suppress(TooLarge):
-                    [copy] = self._fine_enough(side, bits, 1)
-                    options.append((copy.predict()[0], copy.function.grid.cells, bits))
-        return min(options)
+        for bases, bits in {tuple(_bases(side, b)): b for b in (2, 3, 4, 6, 8, 64)}.items():
+            try:
+                [(copy, pieces)] = self._fine_enough(side, bits, 1)
+            except TooLarge:
+                break
+            if pieces > max(3 * fewest, 1000) or (nonlinear and len(bases) == 1):
+                break
+            shapes.append(_Shape(copy.predict()[0], copy.function.grid.cells, bits))
+        return min(shapes)
 
-    def plan(self, side: int, bits: int) -> CompactPlan:
-        copies = self._fine_enough(side, bits, self.copies)
+    def plan(self, shape: _Shape) -> CompactPlan:
+        copies = [copy for copy, _ in self._fine_enough(shape.side, shape.bits, self.copies)]
         depth, nonzeros = copies[0].predict()
         carried = depth * (2 * len(self.job.box) + self.copies - 1)
         return CompactPlan(self.job, copies, (nonzeros + carried) * self.copies)
@@ -174,7 +193,7 @@ def plan_compact(job: Job) -> CompactPlan:
     sampler = Sampler(job.formula, job.box, job.tolerance)
     if sampler.spread > FLOAT_RANGE * sampler.unit:
         raise TooLarge("it cannot resolve under 2^-40 of the formula's range")
-    options: list[tuple[tuple[int, int, int], _Search]] = []
+    options: list[tuple[_Shape, _Search]] = []
     for degree in DEGREES if job.smoothness is None else [int(ceil(job.smoothness)) - 1]:
         search = _Search(job, sampler, degree)
         try:
@@ -187,5 +206,5 @@ def plan_compact(job: Job) -> CompactPlan:
             break
     if not options:
         raise obstacle
-    (_, side, bits), search = min(options, key=lambda option: option[0])
-    return search.plan(side, bits)
+    shape, search = min(options, key=lambda option: option[0])
+    return search.plan(shape)

@@ -83,15 +83,15 @@ class Copy:
 
     @property
     def _room(self) -> int:
-        """The width beside the local coordinates, the indices and the total."""
-        return self.width - 4 * self.dimension - 2
+        """The width beside the position, the total, and the local coordinates held twice."""
+        return self.width - 6 * self.dimension - 2
 
     @property
     def _digit_width(self) -> int:
         return 9 if self.printed else (self.width - 2) // self.dimension
 
     def _groups(self, terms: Sequence[Term]) -> list[Sequence[Term]]:
-        size = 1 if self.printed else (self._room - 2 * self.dimension) // 6
+        size = 1 if self.printed else self._room // 6
         return [terms[start : start + size] for start in range(0, len(terms), size)]
 
     def _digits(self, base: int) -> list[int]:

@@ -4,7 +4,7 @@ A cell's polynomial is a row of coefficients of the monomials in its local coord
 from 0 to 1. Only the part of a cell that is in the box and outside the last gap counts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from math import comb, prod
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
 from exact_relu.kernel.polynomial import Table
 
 MAX_SIDE = 2**50
+TOO_NARROW = "it needs cells that are narrower than 2^-50 of the box, the limit"
 MAX_MONOMIALS = 120
 MAX_SAMPLES = 3 * 10**7
 CHUNK = 2**18
@@ -53,7 +54,7 @@ class Fitter:
         if comb(degree + len(sampler.axes), degree) > MAX_MONOMIALS:
             raise TooLarge(f"a cell's polynomial has over {MAX_MONOMIALS} terms, the limit")
         if grid.cells > MAX_SIDE:
-            raise TooLarge("it needs cells that are narrower than 2^-50 of the box, the limit")
+            raise TooLarge(TOO_NARROW)
         self.powers: list[tuple[int, ...]] = [()]
         for axis in range(self.dimension):
             top = degree * (axis in sampler.axes)
@@ -127,7 +128,13 @@ class Fitter:
                 places = (cells.positions[rows, None] + local) / cells.side
                 yield Batch(rows, self.sampler((places - start) / length), basis, fit)
 
-    def errors_at(self, cells: Cells, point: Point) -> tuple[Any, Any]:
+    def count_misses(self, cells: Cells, errors: Any, points: Iterable[Point | None]) -> None:
+        """Raise the cells' sampled `errors` to their errors at these points."""
+        for point in filter(None, points):
+            rows, missed = self._errors_at(cells, point)
+            errors[rows] = np.maximum(errors[rows], missed)
+
+    def _errors_at(self, cells: Cells, point: Point) -> tuple[Any, Any]:
         """The rows of the cells, one or none, that hold the point, and their errors there."""
         pairs = zip(point, self.grid.frame, strict=True)
         scaled = [(x - lo) / (hi - lo) * cells.side for x, (lo, hi) in pairs]

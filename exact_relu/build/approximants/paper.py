@@ -63,7 +63,8 @@ class Space:
     def sawteeth(self, base: int, level: int, l0: int) -> int:
         """(4.65)."""
         half = math.log2(base) / 2
-        return math.ceil(self.s * half) * l0 + math.ceil(self.d * self.over_q * half) * level
+        per_l0, per_level = float(self.s) * half, float(self.d * self.over_q) * half
+        return math.ceil(per_l0) * l0 + math.ceil(per_level) * level
 
     def primes(self) -> list[int]:
         """As many as the least power of two that is at least 2d + 2."""
@@ -124,17 +125,19 @@ def _fit(job: Job, sampler: Sampler, grid: Grid, base: int, l0: int) -> _Fitted:
         steps |= dict.fromkeys(levels[-1].terms, max(least, space.sawteeth(base, level, l0), 1))
     width = width_of_copy(job.width_limit, space.d, len(space.primes()))
     copy = Copy(Multilevel(grid, sampler.offset, tuple(levels)), steps, width, printed=True)
-    errors = np.concatenate(
-        [
-            abs(b.values - kept.coefficients[b.rows] @ b.basis).max(axis=1)
-            for b in fitter.batches(kept)
-        ]
-    ) + float(copy.error / sampler.unit)
+    return _Fitted(copy, _sampled_error(job, fitter, kept) + copy.error)
+
+
+def _sampled_error(job: Job, fitter: Fitter, cells: Cells) -> Rational:
+    errors = np.zeros(len(cells.positions))
+    for rows, values, basis, _ in fitter.batches(cells):
+        errors[rows] = abs(values - cells.coefficients[rows] @ basis).max(axis=1)
+    fitter.count_misses(cells, errors, job.misses)
     error = errors.max()
     if job.p is not None and error:
-        mean = np.mean((errors / error) ** float(job.p)) * len(space.primes())
-        error *= min(1, mean ** float(space.over_p))
-    return _Fitted(copy, Rational(error) * sampler.unit)
+        mean = np.mean((errors / error) ** float(job.p)) * len(Space.of(job).primes())
+        error *= min(1, mean ** float(1 / job.p))
+    return Rational(error) * fitter.sampler.unit
 
 
 def _grids(job: Job, n: int) -> dict[int, Grid]:

@@ -1,7 +1,8 @@
 """The methods whose networks have few enough linear regions to be checked one by one."""
 
+import math
 from dataclasses import dataclass
-from math import prod
+from decimal import Decimal
 
 from exact_relu.build import simplex
 from exact_relu.build.approximants.job import Job, TooLarge
@@ -10,19 +11,11 @@ from exact_relu.build.spline import certified_spline, predict_spline
 from exact_relu.kernel.budget import checkpoint, time_left
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.kuhn.lattice import MAX_NODES
-from exact_relu.kernel.numbers import Rational, decimal_above
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu
 from exact_relu.prove.aims import Missed
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
-
-SURVEY_NODES = 500
-"""A lattice's size is extrapolated from lattices up to this one."""
-
-
-def _about(count: int) -> str:
-    return f"about {count:,}" if count < 10**9 else f"about {decimal_above(Rational(count), 2)}"
 
 
 def _in_norm(job: Job, result: Result) -> Result:
@@ -89,28 +82,30 @@ class SplinePlan:
 def plan_spline(job: Job) -> SplinePlan:
     if len(job.box) > 1:
         raise TooLarge("it is for one input")
-    pieces = predict_spline(job.formula, job.box[0], job.tolerance)
+    pieces = int(predict_spline(job.formula, job.box[0], job.tolerance))
     if pieces > MAX_PIECES:
-        raise TooLarge(f"it needs {_about(pieces)} pieces, and the limit is {MAX_PIECES:,}")
+        about = f"{pieces:,}" if pieces < 10**9 else f"{Decimal(pieces):.1e}"
+        raise TooLarge(f"it needs about {about} pieces, and the limit is {MAX_PIECES:,}")
     return SplinePlan(job, 3 * pieces)
-
-
-def _lattice(job: Job, limit: int) -> simplex.SimplexPlan:
-    plan = simplex.plan_simplex(job.formula, job.box, job.tolerance, limit)
-    if (nodes := prod(plan.shape)) > MAX_NODES:
-        raise TooLarge(f"it needs {_about(nodes)} nodes, and the limit is {MAX_NODES:,}")
-    return plan
 
 
 @dataclass(frozen=True)
 class SimplexPlan:
     job: Job
-    nonzeros: int
+    lattice: simplex.SimplexPlan
+
+    @property
+    def nonzeros(self) -> int:
+        return self.lattice.nonzeros
 
     def certify(self) -> Result:
-        network, step = _lattice(self.job, MAX_NODES).build()
+        network, step = self.lattice.build()
         return self.job.conclude(network, Proof([step]), self.job.tolerance)
 
 
 def plan_simplex(job: Job) -> SimplexPlan:
-    return SimplexPlan(job, _lattice(job, SURVEY_NODES).nonzeros)
+    limit = min(MAX_NODES, job.rival // 3)
+    lattice = simplex.plan_simplex(job.formula, job.box, job.tolerance, limit)
+    if math.prod(lattice.shape) > limit:
+        job.require_size(math.inf)
+    return SimplexPlan(job, lattice)
