@@ -143,9 +143,12 @@ def _is_row_counter(column: list[str]) -> bool:
 
 
 def read_cells(text: str) -> Cells:
+    """There are no columns if the text is blank, or only a header."""
     delimiter = _delimiter(text)
     records, lines = _records(text, delimiter)
     start, header = _preamble(records) if records else (0, ())
+    if start == len(records) <= 1:
+        return Cells([], [], [])
     if start == len(records):
         raise InputError("there are no rows of numbers")
     columns = _columns(records[start:])
@@ -156,6 +159,4 @@ def read_cells(text: str) -> Cells:
         used[0] = False
     names = list(compress(names, used))
     cells = Cells(list(compress(columns, used)), names if all(names) else [], lines[start:])
-    if not cells.columns:
-        raise InputError("there are no rows of numbers")
     return _with_decimal_points(cells, delimiter)

@@ -21,6 +21,10 @@ from exact_relu.network.core import as_point
 _PLAIN = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++(?:[eE][-+]?[0-9]{1,2})?)?+;)*+")
 
 
+class NoRows(InputError):
+    """The data are well-formed, but empty."""
+
+
 @dataclass(frozen=True)
 class Table:
     """At least one row and one column of exact numbers."""
@@ -91,7 +95,9 @@ def _array_table(data: bytes, source: str) -> Table:
     from exact_relu.formats.arrays import exact, read_npy
 
     array = read_npy(data)
-    if array.ndim not in (1, 2) or not array.size:
+    if not array.size:
+        return Table([])
+    if array.ndim not in (1, 2):
         raise InputError(f"a table has rows and columns, and this array has shape {array.shape}")
     return Table(exact(array).reshape(len(array), -1).T.tolist(), source=source)
 
@@ -100,7 +106,10 @@ def read_table(path: PathLike) -> Table:
     """The numbers in a .npy file, or in a text file of any other extension."""
     with naming(path):
         read = _array_table if Path(path).suffix.lower() == ".npy" else _text_table
-        return read(read_bytes(path), str(path))
+        table = read(read_bytes(path), str(path))
+    if not table.columns:
+        raise NoRows(f"{path}: there are no rows of numbers")
+    return table
 
 
 def as_table(data: Any) -> Table:
@@ -128,5 +137,5 @@ def as_table(data: Any) -> Table:
         if len(rows[-1]) != len(rows[0]):
             raise InputError(f"the data: rows 1 and {len(rows)} differ in length")
     if not rows or not rows[0]:
-        raise InputError("the data have no numbers")
+        raise NoRows("the data have no numbers")
     return Table(list(zip(*rows, strict=True)))

@@ -20,7 +20,8 @@ from exact_relu.network.expressions import Expression, inputs, linear, network_o
 Tensor: TypeAlias = np.ndarray
 """A stored constant in its own type, or an object array of rationals and expressions."""
 
-MAX_INPUTS = 10**6
+MAX_VALUES = 10**6
+"""The most entries of a tensor that depends on the input."""
 MISFITS = (ValueError, TypeError, IndexError, KeyError, ArithmeticError)
 """What NumPy raises when operands do not fit together."""
 
@@ -30,6 +31,11 @@ def within_entries(shape: Iterable[int]) -> tuple[int, ...]:
     if math.prod(shape) > MAX_WEIGHTS:
         raise InputError(f"a tensor has more than {MAX_WEIGHTS:,} entries, which is the limit")
     return shape
+
+
+def _within_values(size: int, *operands: Tensor) -> None:
+    if size > MAX_VALUES and not all(map(is_constant, operands)):
+        raise InputError(f"a tensor has more than {MAX_VALUES:,} variable entries, the limit")
 
 
 def empty(shape: Iterable[int]) -> Tensor:
@@ -65,8 +71,9 @@ def constant(value: Any, role: str) -> Tensor:
 def each(function: Callable[..., Any], *operands: Any) -> Tensor:
     """`function` applied entry by entry, with broadcasting."""
     checkpoint()
-    within_entries(np.broadcast_shapes(*map(np.shape, operands)))
-    result = np.frompyfunc(function, len(operands), 1)(*map(numbers, operands))
+    arrays = list(map(numbers, operands))
+    _within_values(math.prod(within_entries(np.broadcast(*arrays).shape)), *arrays)
+    result = np.frompyfunc(function, len(arrays), 1)(*arrays)
     return np.asarray(result, dtype=object)
 
 
@@ -116,6 +123,7 @@ def matmul(a: Any, b: Any) -> Tensor:
     left, right = (np.broadcast_to(side, batch + side.shape[-2:]) for side in (left, right))
     within_weights(left.size * right.shape[-1])
     result = empty(left.shape[:-1] + right.shape[-1:])
+    _within_values(result.size, left)
     for index in np.ndindex(batch if result.size else 0):
         result[index] = _products(left[index], right[index])
     dropped = (-2,) * (a.ndim == 1) + (-1,) * (b.ndim == 1)
@@ -154,8 +162,8 @@ class Trace:
 
     def __init__(self, shapes: Sequence[tuple[int, ...]]) -> None:
         sizes = list(map(math.prod, shapes))
-        if not 0 < sum(sizes) <= MAX_INPUTS:
-            raise InputError(f"a model needs from 1 to {MAX_INPUTS:,} inputs, not {sum(sizes):,}")
+        if not 0 < sum(sizes) <= MAX_VALUES:
+            raise InputError(f"a model needs from 1 to {MAX_VALUES:,} inputs, not {sum(sizes):,}")
         self._variables = inputs(sum(sizes))
         self._neurons: list[Expression] = []
         self._depth = 0
@@ -164,6 +172,7 @@ class Trace:
 
     def relu(self, tensor: Tensor) -> Tensor:
         """One neuron for each entry that was computed from the inputs, even with zero weights."""
+        _within_values(tensor.size, tensor)
         result = numbers(tensor).copy()
         nodes = [value.node for value in result.flat if type(value) is Expression and value.node]
         if not is_constant(result):
@@ -185,12 +194,16 @@ class Trace:
     def maximum(self, a: Any, b: Any) -> Tensor:
         if is_constant(np.asarray(b)) and not _is_infinite(a, -1):
             a, b = b, a
-        return numbers(b) if _is_infinite(a, -1) else add(a, self.relu(subtract(b, a)))
+        if _is_infinite(a, -1):
+            return add(b, np.zeros_like(a))
+        return add(a, self.relu(subtract(b, a)))
 
     def minimum(self, a: Any, b: Any) -> Tensor:
         if is_constant(np.asarray(b)) and not _is_infinite(a, 1):
             a, b = b, a
-        return numbers(b) if _is_infinite(a, 1) else subtract(a, self.relu(subtract(a, b)))
+        if _is_infinite(a, 1):
+            return add(b, np.zeros_like(a))
+        return subtract(a, self.relu(subtract(a, b)))
 
     def clip(self, tensor: Tensor, lo: Any, hi: Any) -> Tensor:
         """min(max(tensor, lo), hi), where a bound may be None."""
@@ -209,6 +222,7 @@ class Trace:
 
     def block(self, outputs: Sequence[Tensor]) -> Block:
         """The network with these outputs. A chain of layers keeps exactly its own neurons."""
+        _within_values(sum(tensor.size for tensor in outputs), *outputs)
         values = [value for tensor in outputs for value in numbers(tensor).flat]
         return network_of(self._variables, values, keep=self._neurons).block
 

@@ -41,7 +41,9 @@ class _Recorder:
             return self._call(_name(function), function, args, dict(kwargs or {}))
 
         self.torch, self.dtype, self.trace = torch, dtype, Trace([shape])
-        self.kind = type("StandIn", (torch.Tensor,), {"__torch_function__": classmethod(dispatch)})
+        self.kind: Any = type(
+            "StandIn", (torch.Tensor,), {"__torch_function__": classmethod(dispatch)}
+        )
         self._operations = Operations(self.trace, np.float64 if dtype.itemsize == 8 else np.float32)
         self._values: list[Any] = []
         self.input = self._stand_in(self._places(self.trace.inputs[0]))

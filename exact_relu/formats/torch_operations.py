@@ -117,7 +117,7 @@ class Operations:
 
     def _reduce(self, kind: str, input: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
         folds = {"sum": tensors.total, "mean": tensors.mean}
-        folds |= {"amax": self._trace.greatest, "amin": self._trace.least}  # type: ignore[dict-item]
+        folds |= {"amax": self._trace.greatest, "amin": self._trace.least}
         result = folds[kind](input, axes := _axes(input, dim))
         return np.expand_dims(result, tuple(axes)) if keepdim else result
 

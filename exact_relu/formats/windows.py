@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,8 @@ def _window(data: Tensor, slides: Sequence[Slide], place: tuple[int, ...]) -> tu
         [slide.positions(index)[tap] for tap in own]
         for slide, index, own in zip(slides, place, taps, strict=True)
     ]
-    return (..., *np.ix_(*taps)), data[(..., *np.ix_(*under))].reshape(*data.shape[:2], -1)
+    window: Any = (..., *np.ix_(*under))
+    return (..., *np.ix_(*taps)), data[window].reshape(*data.shape[:2], -1)
 
 
 def convolve(data: Tensor, kernel: Tensor, slides: Sequence[Slide], groups: int) -> Tensor:

@@ -4,7 +4,7 @@ ReLU commutes with positive factors, so a layer may scale the whole column.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import gmpy2
@@ -83,7 +83,7 @@ def _columns(points: Sequence[Point] | np.ndarray) -> np.ndarray:
     return np.array(columns, object).T
 
 
-def _longest(values: Sequence[np.ndarray]) -> int:
+def _longest(values: Iterable[np.ndarray]) -> int:
     return max(max(row.max(), -row.min()) for row in values).bit_length()
 
 

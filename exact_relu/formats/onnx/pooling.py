@@ -57,7 +57,8 @@ def _conv_transpose(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: i
     sizes = [(size - 1) * stride + 1 for size, stride in zip(x.shape[2:], strides, strict=True)]
     spread = tensors.empty((*x.shape[:2], *sizes))
     spread[...] = ZERO
-    spread[(..., *(slice(None, None, stride) for stride in strides))] = tensors.numbers(x)
+    steps: list[Any] = [slice(None, None, stride) for stride in strides]
+    spread[(..., *steps)] = tensors.numbers(x)
     grouped = np.flip(w, tuple(range(2, w.ndim))).reshape(group, -1, *w.shape[1:]).swapaxes(1, 2)
     reach = np.multiply(np.subtract(w.shape[2:], 1), dilations)
     full = np.concatenate([reach, reach + (output_padding or 0)]).tolist()
@@ -68,7 +69,8 @@ def _conv_transpose(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: i
     befores, afters = np.reshape(pads or [0] * (2 * rank), (2, rank))
     if min(*befores, *afters) < 0:
         raise InputError("the padding is negative")
-    return result[(..., *map(slice, befores, np.maximum(result.shape[2:] - afters, 0)))]
+    crops: Any = map(slice, befores, np.maximum(result.shape[2:] - afters, 0))
+    return result[(..., *crops)]
 
 
 @operator("AveragePool")

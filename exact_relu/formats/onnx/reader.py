@@ -134,12 +134,12 @@ class _Run:
             raise InputError(f"opset {opset} has no such operation") from None
         if not schema.min_input <= len(node.input) <= schema.max_input:
             raise InputError(f"it cannot take {len(node.input)} inputs in opset {opset}")
-        known = schema.attributes
+        known: dict[str, Any] = schema.attributes
         chosen = {name: a.default_value for name, a in known.items() if a.default_value.type}
         if node.op_type == "Clip":  # Its defaults are the largest floats, which stand for no bound.
             chosen.clear()
         for attribute in node.attribute:
-            if attribute.name not in known or attribute.type != int(known[attribute.name].type):
+            if attribute.name not in known or attribute.type != known[attribute.name].type.value:
                 raise InputError(f"opset {opset} has no such attribute {quoted(attribute.name)}")
             chosen[attribute.name] = attribute
         chosen.pop("consumed_inputs", None)  # A hint about memory, in opset 1.

@@ -163,7 +163,7 @@ def _slice(node: Node, x: Tensor, starts: Any, ends: Any, axes: Any = None,
     starts = integers(starts)
     axes = range(len(starts)) if axes is None else integers(axes)
     steps = [1] * len(starts) if steps is None else integers(steps)
-    cuts = [slice(None)] * x.ndim
+    cuts: list[Any] = [slice(None)] * x.ndim
     for axis, start, end, step in zip(axes, starts, integers(ends), steps, strict=True):
         axis = axis_of(axis, x.ndim)
         # Going backwards, ONNX clamps a start before the first entry to it, and Python does not.
@@ -177,20 +177,27 @@ def _gather(node: Node, x: Tensor, chosen: Tensor, *, axis: int) -> Tensor:
     return np.take(x, indices(chosen), axis)
 
 
+def _elements(x: Tensor, chosen: Tensor, axis: int) -> tuple[Tensor, ...]:
+    place: list[Any] = list(np.indices(chosen.shape))
+    place[axis_of(axis, x.ndim)] = indices(chosen)
+    return tuple(place)
+
+
 @operator("GatherElements")
 def _gather_elements(node: Node, x: Tensor, chosen: Tensor, *, axis: int) -> Tensor:
-    place = list(np.indices(chosen.shape))
-    place[axis_of(axis, x.ndim)] = indices(chosen)
-    return x[tuple(place)].reshape(chosen.shape)
+    return x[_elements(x, chosen, axis)].reshape(chosen.shape)
 
 
-@operator("ScatterND")
-def _scatter(node: Node, x: Tensor, chosen: Tensor, updates: Tensor, *,
+@operator("ScatterND", "ScatterElements")
+def _scatter(node: Node, x: Tensor, chosen: Tensor, updates: Tensor, *, axis: int = 0,
              reduction: str = "none") -> Tensor:  # fmt: skip
     if reduction != "none":
         raise InputError(f"the reduction {quoted(reduction)} is not supported")
     x, updates = alike([x.copy(), updates])
-    x[tuple(np.moveaxis(indices(chosen), -1, 0))] = updates[()]
+    if node.operator == "ScatterND":
+        x[tuple(np.moveaxis(indices(chosen), -1, 0))] = updates[()]
+    else:
+        x[_elements(x, chosen, axis)] = updates
     return x
 
 

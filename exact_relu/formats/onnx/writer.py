@@ -1,6 +1,6 @@
 """Flat layers as a chain of Gemm and Relu nodes."""
 
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from exact_relu.formats.arrays import float_layers
 from exact_relu.formats.onnx.reader import STATE_KEY
@@ -13,7 +13,8 @@ _IR_VERSION = 7
 def write_onnx(block: Block) -> bytes:
     """A model from `x`, of shape (batch, inputs), to `y`. A recurrent network gives its step."""
     layers = float_layers(block.layers)
-    nodes, stored, value = [], [], "x"
+    stored: list[TensorProto] = []
+    nodes, value = [], "x"
     for index, (weights, bias) in enumerate(layers):
         if index:
             nodes.append(helper.make_node("Relu", [value], [value := f"relu{index}"]))

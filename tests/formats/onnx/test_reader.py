@@ -72,7 +72,8 @@ def test_skip_connections_and_several_inputs_and_outputs(write):
 
 def test_the_shape_plumbing_that_exporters_emit(write):
     body = """s = Shape(x) n = Gather(s, zero) m = Unsqueeze(n, axes) k = Div(twelve, two)
-        t = Concat<axis=0>(m, k) r = Reshape(x, t) c = Cast<to=1>(r) y = Slice(c, k, far, one, back)"""
+        t = Concat<axis=0>(m, k) r = Reshape(x, t) c = Cast<to=1>(r)
+        y = Slice(c, k, far, one, back)"""
     names = {"zero": 0, "axes": [0], "twelve": [13], "two": [2], "one": [1], "back": [-2]}
     assert_agrees(write(body, "float[N,2,3] x", far=[-(2**63)], **names))
 
@@ -131,6 +132,8 @@ def test_numbers_are_the_binary_values_that_the_model_holds(write):
 def test_an_infinite_bound_is_no_bound(write):
     network = xr.load(write("y = Clip(x, lo, hi)", lo=np.float32(0), hi=np.float32(np.inf)))
     assert (network([-1, 10**50]), network.width) == ([0, 10**50], 2)
+    floor = np.full((2, 1), -np.inf, np.float32)
+    assert xr.load(write("y = Max(x, floor)", floor=floor))([1, 2]) == [1, 2, 1, 2]
 
 
 def test_an_operation_that_no_output_needs_is_ignored(write):
@@ -151,12 +154,13 @@ def test_an_operation_that_no_output_needs_is_ignored(write):
         ("y = MatMul(B, x)", "cannot be multiplied"),
         ("y = Mul(x, bad)", "nan, which is not a finite number"),
         ("y = Expand(x, huge)", "limit"),
+        ("e = Expand(x, large) y = Relu(e)", "limit"),
         ("c = ConstantOfShape(huge) y = Add(x, c)", "limit"),
     ],
 )
 def test_a_refusal_names_the_node_and_the_cause(write, body, cause):
     with pytest.raises(xr.InputError, match=f"m.onnx: .*{cause}"):
-        xr.load(write(body, B=B, bad=np.float32(np.nan), huge=[10**12, 2]))
+        xr.load(write(body, B=B, bad=np.float32(np.nan), huge=[10**12, 2], large=[10**7, 2]))
 
 
 @pytest.mark.parametrize(
