@@ -142,6 +142,13 @@ def _is_row_counter(column: list[str]) -> bool:
     )
 
 
+def _refuse_missing_values(text: str, after: int, before: int) -> None:
+    """In a table of one column, `""` is how CSV writers tell a missing value from a blank line."""
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if after < number < before and line.strip() == '""':
+            raise InputError(f"line {number}: the cell is empty, but other rows have a number")
+
+
 def read_cells(text: str) -> Cells:
     """There are no columns if the text is blank, or only a header."""
     delimiter = _delimiter(text)
@@ -152,6 +159,8 @@ def read_cells(text: str) -> Cells:
     if start == len(records):
         raise InputError("there are no rows of numbers")
     columns = _columns(records[start:])
+    if len(columns) == 1 and '""' in text:
+        _refuse_missing_values(text, lines[start - 1] if start else 0, lines[-1])
     names = [name.strip() for name in header] + [""] * len(columns)
     used = list(map(any, columns))
     # pandas and R number the rows in a first column that has no name.

@@ -75,6 +75,7 @@ def test_decimals_are_read_exactly(table, whole, decimals, exponent):
         ("value\nabout 3\n4\n", "line 2, column 1"),
         ("1,2\n3\n", "line 2, column 2: the cell is empty"),
         ("1,2\n3,4\ntotal,6\n", "line 3, column 1"),
+        ('value\n1\n""\n3\n', "line 3: the cell is empty"),
         ("1,1/0\n", "divides by zero"),
         ('1,2\n"3;4",5\n', "line 2, column 1"),
         ("1\t1,234\n", "'1,234' on line 1 could separate decimals or thousands"),
