@@ -35,10 +35,15 @@ DEGREES = (4, 3, 2, 1, 0)
 class CompactPlan:
     job: Job
     copies: list[Copy]
-    nonzeros: int
+
+    @property
+    def nonzeros(self) -> int:
+        """The copies are alike, so the first, with what is carried past it, stands for all."""
+        first, copies = self.copies[0].network, len(self.copies)
+        return copies * (first.nonzeros + first.depth * (2 * first.inputs + copies - 1))
 
     def certify(self) -> Result:
-        network, parts = median_of(self.copies, self.job.box)
+        network, parts = median_of(self.copies)
         return median_error(network, parts, self.job, self.job.tolerance)
 
 
@@ -89,7 +94,8 @@ class _Search:
     def __init__(self, job: Job, sampler: Sampler, degree: int) -> None:
         self.job, self.sampler, self.degree = job, sampler, degree
         self.copies = 2 * len(job.box) + 1
-        self.aim = (FIT if degree else FIT + float(PRODUCTS)) * 0.9 ** len(job.misses)
+        self.aim = FIT if degree else FIT + float(PRODUCTS)
+        self.aim *= 0.85 ** (len(job.misses) + sampler.has_kinks)
 
     def _grid(self, side: int, copy: int) -> Grid:
         """The box takes side - 1 cells, and starts copy/copies of a cell into the frame."""
@@ -131,7 +137,7 @@ class _Search:
     def _copy(self, bases: list[int], number: int) -> tuple[Copy, int] | None:
         """A copy and its number of pieces, unless the finest level is too coarse."""
         grid = self._grid(prod(bases), number)
-        fitter = Fitter(self.sampler, grid, self.degree)
+        fitter = Fitter(self.sampler, grid, self.degree, self.job.rival)
         stages = list(self._refine(fitter, bases))
         if not stages[-1].done:
             return None
@@ -144,11 +150,12 @@ class _Search:
         allowed = self.sampler.unit * PRODUCTS / max(1, sum(any(term.powers) for term in terms))
         steps = {term: _steps(term, allowed) for term in terms}
         width = width_of_copy(self.job.width_limit, len(self.job.box), self.copies)
-        return Copy(Multilevel(grid, self.sampler.offset, levels), steps, width), stages[-1].pieces
+        function = Multilevel(grid, self.sampler.offset, levels)
+        return Copy(function, self.job.box, steps, width), stages[-1].pieces
 
     def _binary(self) -> _Stage:
         """The last level, if each halves the cells: about the finest side and the fewest pieces."""
-        fitter = Fitter(self.sampler, self._grid(MAX_SIDE, 0), self.degree)
+        fitter = Fitter(self.sampler, self._grid(MAX_SIDE, 0), self.degree, self.job.rival)
         for stage in self._refine(fitter, [2] * (MAX_SIDE.bit_length() - 1)):
             if stage.done:
                 return stage
@@ -168,7 +175,7 @@ class _Search:
         binary = self._binary()
         [(first, fewest)] = self._fine_enough(max(2, binary.cells.side // 4), 1, 1)
         side = first.function.grid.cells
-        shapes = [_Shape(first.predict()[0], side, 1)]
+        shapes = [_Shape(first.predicted_depth(), side, 1)]
         # One level has the optimal rate only if the derivatives are as integrable as the error.
         nonlinear = self.job.q is not None and (self.job.p is None or self.job.q < self.job.p)
         for bases, bits in {tuple(_bases(side, b)): b for b in (2, 3, 4, 6, 8, 64)}.items():
@@ -178,14 +185,12 @@ class _Search:
                 break
             if pieces > max(3 * fewest, 1000) or (nonlinear and len(bases) == 1):
                 break
-            shapes.append(_Shape(copy.predict()[0], copy.function.grid.cells, bits))
+            shapes.append(_Shape(copy.predicted_depth(), copy.function.grid.cells, bits))
         return min(shapes)
 
     def plan(self, shape: _Shape) -> CompactPlan:
         copies = [copy for copy, _ in self._fine_enough(shape.side, shape.bits, self.copies)]
-        depth, nonzeros = copies[0].predict()
-        carried = depth * (2 * len(self.job.box) + self.copies - 1)
-        return CompactPlan(self.job, copies, (nonzeros + carried) * self.copies)
+        return CompactPlan(self.job, copies)
 
 
 def plan_compact(job: Job) -> CompactPlan:

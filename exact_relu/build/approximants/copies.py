@@ -6,7 +6,7 @@ coefficients, multiplies them by the local coordinates, and adds the products to
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from exact_relu.build.digits import read_digit
 from exact_relu.build.gadgets import order_statistic
@@ -62,6 +62,7 @@ def digits_of(base: int, largest: int) -> list[int]:
 @dataclass(frozen=True)
 class Copy:
     function: Multilevel
+    box: Box
     steps: Mapping[Term, int]
     """How many sawteeth each term's products take."""
     width: int
@@ -70,7 +71,7 @@ class Copy:
 
     @property
     def dimension(self) -> int:
-        return len(self.function.grid.frame)
+        return len(self.box)
 
     @property
     def error(self) -> Rational:
@@ -97,22 +98,16 @@ class Copy:
     def _digits(self, base: int) -> list[int]:
         return digits_of(base, self._digit_width // 2)
 
-    def predict(self) -> tuple[int, int]:
-        """About the depth and the non-zero weights, with compact lookups."""
-        depth = nonzeros = 0
+    def predicted_depth(self) -> int:
+        """With compact lookups."""
+        depth = 0
         for level, side in zip(self.function.levels, self.function.sides(), strict=True):
-            digits, cells = self._digits(level.base), side**self.dimension
-            depth += len(digits)
-            nonzeros += sum(2 * base * (base + 2) for base in digits) * self.dimension
+            depth += len(self._digits(level.base))
             for group in self._groups(level.terms):
                 tables = [term.table.entries for term in group]
-                layers = lookup_depth(tables, cells, width=self._room)
-                knots = min(cells, 3 * max(map(len, tables)))
-                chains = [sum(term.powers) * (self.steps[term] + 1) for term in group]
-                depth += layers + max(chains)
-                nonzeros += min(knots * (2 + len(group)), layers * self._room**2 // 2)
-                nonzeros += 18 * sum(chains)
-        return depth, nonzeros + depth * (4 * self.dimension + 2)
+                depth += lookup_depth(tables, side**self.dimension, width=self._room)
+                depth += max(sum(term.powers) * (self.steps[term] + 1) for term in group)
+        return depth
 
     def _group(self, terms: Sequence[Term], cells: int) -> Network:
         """(index, local coordinates) -> the sum of these terms."""
@@ -150,7 +145,8 @@ class Copy:
 
         return with_contract(wiring.network([Polynomial.total(parts)]), given, shows)
 
-    def network(self, box: Box) -> Network:
+    @cached_property
+    def network(self) -> Network:
         """The copy, with the contract that it follows its function outside the gaps."""
         grid, wiring = self.function.grid, Wiring(self.dimension)
         local = [
@@ -166,7 +162,7 @@ class Copy:
             for terms in self._groups(level.terms):
                 call = self._group(terms, side**self.dimension), [index_of(position, side), *local]
                 total = wiring.gather(total + wiring.run([call])[0])
-        given = inside(box) + grid.outside_gaps()
+        given = inside(self.box) + grid.outside_gaps()
         return with_contract(wiring.network([total]), given, follows(self.function, self.error))
 
 
@@ -175,12 +171,12 @@ def width_of_copy(limit: int, dimension: int, copies: int) -> int:
     return limit - 2 * dimension - 2 * (copies - 1)
 
 
-def median_of(copies: Sequence[Copy], box: Box) -> tuple[Network, list[Part]]:
+def median_of(copies: Sequence[Copy]) -> tuple[Network, list[Part]]:
     """The copies, one after another, and then the middle one of their outputs."""
-    wiring, parts, outputs = Wiring(len(box)), list[Part](), []
+    wiring, parts, outputs = Wiring(copies[0].dimension), list[Part](), []
     for copy in copies:
         progress("building copies", len(parts), len(copies))
-        parts.append(Part(copy.network(box), copy.function, copy.error))
+        parts.append(Part(copy.network, copy.function, copy.error))
         outputs += wiring.run([(parts[-1].network, wiring.inputs)])
     middle = order_statistic(len(copies), (len(copies) + 1) // 2)
     return sequence(wiring.network(outputs), middle), parts

@@ -49,7 +49,9 @@ class Batch(NamedTuple):
 
 
 class Fitter:
-    def __init__(self, sampler: Sampler, grid: Grid, degree: int) -> None:
+    def __init__(self, sampler: Sampler, grid: Grid, degree: int, rival: int) -> None:
+        """Little work is spent when there is a `rival` network with few weights."""
+        self._most_samples = min(MAX_SAMPLES, 40 * rival)
         self.sampler, self.grid, self.dimension = sampler, grid, len(sampler.box)
         if comb(degree + len(sampler.axes), degree) > MAX_MONOMIALS:
             raise TooLarge(f"a cell's polynomial has over {MAX_MONOMIALS} terms, the limit")
@@ -60,6 +62,7 @@ class Fitter:
             top = degree * (axis in sampler.axes)
             self.powers = [(*p, n) for p in self.powers for n in range(top + 1 - min(sum(p), top))]
         self._intervals = (degree + 1) * (2 if len(sampler.axes) <= 2 else 1)
+        self._intervals *= 2 if sampler.has_kinks else 1
         self.nodes = (self._intervals + 1) ** len(sampler.axes)
         self._ends = [
             [(end - start) / (stop - start) for end in side]
@@ -81,8 +84,10 @@ class Fitter:
 
     def children(self, cells: Cells, base: int) -> Cells:
         """Each cell cut into `base` parts along each axis, with the same function on them."""
-        if len(cells.positions) * base**self.dimension * self.nodes > MAX_SAMPLES:
-            raise TooLarge(f"a level needs over {MAX_SAMPLES:,} samples, the limit")
+        count = len(cells.positions) * base**self.dimension
+        designs = min(count, 3**self.dimension) * len(self.powers)
+        if (count + designs) * self.nodes > self._most_samples:
+            raise TooLarge(f"fitting one level takes over {self._most_samples:,} samples")
         side, shape = cells.side * base, (base,) * self.dimension
         digits = np.indices(shape).reshape(self.dimension, -1).T
         positions = (cells.positions[:, None] * base + digits).reshape(-1, self.dimension)

@@ -108,7 +108,7 @@ class _Fitted:
 def _fit(job: Job, sampler: Sampler, grid: Grid, base: int, l0: int) -> _Fitted:
     """Proposition 7."""
     space = Space.of(job)
-    fitter = Fitter(sampler, grid, int(ceil(space.s)) - 1)
+    fitter = Fitter(sampler, grid, int(ceil(space.s)) - 1, job.rival)
     exact = kept = fitter.whole()
     levels, steps = [], {}
     for level in range(space.last_level(l0) + 1):
@@ -124,7 +124,8 @@ def _fit(job: Job, sampler: Sampler, grid: Grid, base: int, l0: int) -> _Fitted:
         least = int(space.s).bit_length()
         steps |= dict.fromkeys(levels[-1].terms, max(least, space.sawteeth(base, level, l0), 1))
     width = width_of_copy(job.width_limit, space.d, len(space.primes()))
-    copy = Copy(Multilevel(grid, sampler.offset, tuple(levels)), steps, width, printed=True)
+    function = Multilevel(grid, sampler.offset, tuple(levels))
+    copy = Copy(function, job.box, steps, width, printed=True)
     return _Fitted(copy, _sampled_error(job, fitter, kept) + copy.error)
 
 
@@ -169,7 +170,7 @@ class PaperPlan:
 
     def certify(self) -> Result:
         job, expected = self.job, max(fitted.error for fitted in self.fitted)
-        network, parts = median_of([fitted.copy for fitted in self.fitted], job.box)
+        network, parts = median_of([fitted.copy for fitted in self.fitted])
         return measured_median_error(network, parts, job, expected).noting(f"n = {self.n}")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from exact_relu.kernel.balls import MAX_PRECISION
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formula import KINKS, Formula
 from exact_relu.kernel.intervals import enclose_at
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
 from exact_relu.prove.sampling import sample
@@ -24,6 +24,7 @@ class Sampler:
     def __init__(self, formula: Formula, box: Box, unit: Rational) -> None:
         self.formula, self.box, self.unit = formula, box, unit
         self.axes = [axis for axis in formula.variables if box[axis][0] < box[axis][1]]
+        self.has_kinks = any(node.op in KINKS for node in formula.program)
         self._bits = 64
         draw = random.Random(0).random
         self._probes = [[place] * len(box) for place in (0.0, 1.0)]

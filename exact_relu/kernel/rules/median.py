@@ -17,13 +17,13 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.comparators import ranks
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.gates import blocks_numbered, trace
 from exact_relu.kernel.grids import Grid, gaps_overlap
 from exact_relu.kernel.integral import Integral
 from exact_relu.kernel.judgement import Judgement, Premises, Step, inside
 from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Index, Rational
 from exact_relu.kernel.polynomial import Polynomial, variable, variables
-from exact_relu.kernel.wires import blocks_numbered, trace
 
 
 class Copy(Record):
