@@ -4,6 +4,7 @@ Our time runs from the exact network to every region's activation pattern. regio
 inputs, so other rows are in Y, its time on 2-64-64-64-64-1.
 """
 
+import json
 import os
 import signal
 import subprocess
@@ -21,6 +22,7 @@ import regioncam
 
 import exact_relu as xr
 
+CERTIFY = sys.executable, "-m", "exact_relu"
 CUBE = (-1, 1)
 LONG = "--long" in sys.argv
 TRAINED = {
@@ -116,7 +118,7 @@ def lipschitz_rows():
 
 def interrupt_delay(*arguments):
     """Seconds from Ctrl-C, sent once progress shows, to the exit; and the exit status."""
-    command = [sys.executable, "-m", "exact_relu", *map(str, arguments)]
+    command = [*CERTIFY, *map(str, arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
         process.stderr.readline()
         time.sleep(3)
@@ -132,12 +134,12 @@ def command_rows(folder):
         return "regions", path, "--domain", "-1:1"
 
     yield "quant8", *certify_cost(*job(synthetic("quant8"), "quant8"))
-    large = fresh("4-48-48-48-1", 101)
-    counting = job(large, "large")
+    counting = job(fresh("4-48-48-48-1", 101), "large")
     yield "4-48-48-48-1, --timeout 3", *certify_cost(*counting, "--timeout", 3)
     yield "4-48-48-48-1, from Ctrl-C to exit", *interrupt_delay(*counting)
     if LONG:
-        count = len(xr.regions(large, CUBE))
+        answer = subprocess.check_output([*CERTIFY, *map(str, counting), "--json", "--workers=2"])
+        count = json.loads(answer)["count"]
         proving = *job(synthetic("3-32-32-32-1"), "proved"), "-o", Path(folder, "certificate.json")
         for name, arguments in [(f"{count:,} regions", counting), ("3-32-32-32-1, -o", proving)]:
             for workers in (1, 2):
@@ -148,18 +150,20 @@ def command_rows(folder):
 
 
 def main():
+    # These come first because a child's peak memory is never less than its parent's.
+    certify_cost("regions", shared("synthetic/3-32-32-32-1.onnx"), "--domain", "-1:1")
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(["certify regions", "Wall seconds", "MB", "Exit status"], command_rows(folder))
     widest = synthetic("2-64-64-64-64-1")
     xr.regions(widest, CUBE)  # Loads the compiled walk.
     yardstick, _ = peer(widest)
-    print(f"Y = {yardstick:.3g} s")
+    print(f"\nY = {yardstick:.3g} s")
     header = ["Network", "Regions", "regioncam's count", "Seconds", "regioncam"]
     print_table([*header, "Times faster"], plane_rows())
     print_table(["Network", "Regions", "Seconds", "Y", "µs a region"], space_rows(yardstick))
     print_table(header, trained_rows())
     print_table(["Kernel's check", "Regions", "Seconds", "µs a region"], kernel_rows())
     print_table(["Lipschitz constant", "Verdict", "Seconds, check included"], lipschitz_rows())
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(["certify regions", "Wall seconds", "MB", "Exit status"], command_rows(folder))
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ A neuron that does not is active if it is positive somewhere.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, product
 from math import gcd, lcm
 from operator import mul
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpz_mat
 
@@ -23,8 +23,6 @@ from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
 from exact_relu.kernel.polytope import Form, Polytope
 
 T = TypeVar("T")
-Forms: TypeAlias = list[list[Any]]
-"""For each neuron of a layer, its scaled value as integer coefficients of (x1, ..., xn, 1)."""
 Path: TypeAlias = bytes
 """The way from the root to a node: 0 where the cutting neuron is inactive, 1 where active."""
 
@@ -40,35 +38,41 @@ class IntegerLayer:
     def __init__(self, layer: Affine, input_scales: Sequence[Rational]) -> None:
         self.rows: list[list[tuple[int, int]]] = []
         self.scales: list[Rational] = []
+        biases = []
         for row, bias in zip(layer.rows, layer.bias, strict=True):
             checkpoint()
             terms = [(column, weight / input_scales[column]) for column, weight in row]
-            terms.append((layer.inputs, bias))
             scale = Rational(
-                lcm(*(weight.denominator for _, weight in terms)),
-                gcd(*(weight.numerator for _, weight in terms)) or 1,
+                lcm(bias.denominator, *(weight.denominator for _, weight in terms)),
+                gcd(bias.numerator, *(weight.numerator for _, weight in terms)) or 1,
             )
             self.scales.append(within_size(scale))
-            self.rows.append([(column, int(weight * scale)) for column, weight in terms if weight])
+            self.rows.append([(column, int(weight * scale)) for column, weight in terms])
+            biases.append(int(bias * scale))
+        # The biases are far longer than the weights, and would slow a product that held both.
+        self.bias = fmpz_mat(layer.outputs, 1, biases)
         self.dense = None
-        if layer.outputs * layer.inputs <= 32 * layer.nonzeros:
-            self.dense = fmpz_mat(layer.outputs, layer.inputs + 1)
+        if 0 < layer.outputs * layer.inputs <= 32 * layer.nonzeros:
+            self.dense = fmpz_mat(layer.outputs, layer.inputs)
             for index, entries in enumerate(self.rows):
                 for column, entry in entries:
                     self.dense[index, column] = entry
 
-    def after(self, forms: Forms) -> fmpz_mat:
-        """The layer's forms, from those of its inputs followed by that of the constant 1."""
+    def after(self, rows: Sequence[Sequence[int]]) -> fmpz_mat:
+        """`times`, with the row of the constant last."""
+        return self.times(fmpz_mat(rows[:-1]), fmpz_mat(rows[-1:]))
+
+    def times(self, forms: fmpz_mat, one: fmpz_mat) -> fmpz_mat:
+        """The layer's forms, from a row for each of its inputs and the row of the constant 1."""
         if self.dense is not None:
-            return self.dense * fmpz_mat(forms)
-        axes = list(zip(*forms, strict=True))
-        return fmpz_mat(
-            [[sum([w * axis[column] for column, w in row]) for axis in axes] for row in self.rows]
-        )
+            return self.dense * forms + self.bias * one
+        axes = forms.transpose().tolist() or [[]] * one.ncols()
+        sums = [sum([w * axis[column] for column, w in row]) for row in self.rows for axis in axes]
+        return fmpz_mat(len(self.rows), len(axes), sums) + self.bias * one
 
 
 class Node(NamedTuple):
-    """A polytope on which `layer` has the affine `forms`.
+    """A polytope on which neuron i of `layer`, scaled, is row i of `forms` times (x1, ..., xn, 1).
 
     Bit i of `pattern` is set if neuron i, counted through all layers, is known to be active.
     `crossing` has the number, form and vertex values of each neuron that takes both signs.
@@ -77,7 +81,7 @@ class Node(NamedTuple):
     path: Path
     polytope: Polytope
     layer: int
-    forms: Forms
+    forms: fmpz_mat
     pattern: int
     crossing: list[tuple[int, Form, list[int]]]
 
@@ -136,7 +140,7 @@ class Walk:
 
     def entrance(self) -> Node:
         """The root before its first layer has been looked at."""
-        return Node(b"", self.domain, -1, [], 0, [])
+        return Node(b"", self.domain, -1, None, 0, [])
 
     def root(self, domain: Polytope | None = None) -> Node:
         """The top of the tree, on the walk's own polytope or on another."""
@@ -146,11 +150,15 @@ class Walk:
         """The forms of the layer after the node's, all of whose neurons must be decided."""
         size = self.layers[0].inputs + 1
         if node.layer < 0:
-            return self.scaled(0).after([[int(i == j) for j in range(size)] for i in range(size)])
-        zero = [0] * size
-        flags = f"{node.pattern >> self.starts[node.layer]:0{len(node.forms)}b}"[::-1]
-        kept = [form if flags[i] == "1" else zero for i, form in enumerate(node.forms)]
-        return self.scaled(node.layer + 1).after([*kept, [*zero[1:], 1]])
+            forms = fmpz_mat(size - 1, size)
+            for axis in range(size - 1):
+                forms[axis, axis] = 1
+        else:
+            forms, width = fmpz_mat(node.forms), node.forms.nrows()
+            flags = f"{node.pattern >> self.starts[node.layer]:0{width}b}"[::-1]
+            for entry in product([i for i in range(width) if flags[i] == "0"], range(size)):
+                forms[entry] = 0
+        return self.scaled(node.layer + 1).times(forms, fmpz_mat([[0] * (size - 1) + [1]]))
 
     def _settle(self, node: Node) -> Node:
         """Go on through the layers until a neuron crosses the polytope or none is left."""
@@ -160,16 +168,16 @@ class Walk:
             layer = node.layer + 1
             if self.layers[layer].outputs * len(polytope.vertices) > MAX_VALUES:
                 raise OutOfBudget(f"a layer has over {MAX_VALUES:,} values on one cell, the limit")
-            matrix = self.next_forms(node)
-            forms, start = matrix.tolist(), self.starts[layer]
+            forms, start = self.next_forms(node), self.starts[layer]
             active, crossing = 0, []
-            for i, values in enumerate((matrix * fmpz_mat(polytope.vertices).transpose()).tolist()):
+            for i, values in enumerate((forms * fmpz_mat(polytope.vertices).transpose()).tolist()):
                 if max(values) <= 0:
                     continue
                 if min(values) >= 0:
                     active |= 1 << i
                 else:
-                    crossing.append((start + i, tuple(map(int, forms[i])), list(map(int, values))))
+                    form = tuple([int(forms[i, k]) for k in range(forms.ncols())])
+                    crossing.append((start + i, form, list(map(int, values))))
             node = Node(path, polytope, layer, forms, node.pattern | active << start, crossing)
         return node
 

@@ -14,11 +14,13 @@ from flint import fmpz_mat
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.cells import Forms, Walk
+from exact_relu.kernel.cells import Walk
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polytope import Polytope
 
 Norm: TypeAlias = Literal["1", "2", "inf"]
+Forms: TypeAlias = list[list[Any]]
+"""For each neuron of a layer, the integer coefficients of its scaled value."""
 
 DUAL: dict[Norm, Norm] = {"1": "inf", "2": "2", "inf": "1"}
 HULL_BITS = 24

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, progress
-from exact_relu.kernel.cells import MAX_VALUES, Node, Path, Walk, in_tasks, on_free_inputs
+from exact_relu.kernel.cells import Node, Path, Walk, in_tasks, on_free_inputs
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.gradients import (
     DUAL,
@@ -32,6 +32,7 @@ Multipliers: TypeAlias = tuple[tuple[Index, Rational], ...]
 Cases: TypeAlias = tuple[Index | Literal["bound"] | Multipliers, ...]
 """A tree in preorder: a neuron, then its inactive and its active case; or a leaf."""
 
+MAX_TERMS = 500_000
 LEAST_UNDECIDED, MOST_UNDECIDED = 3, 24
 """Between these, a bound on a node is likely both to hold and to cost less than its cells."""
 
@@ -75,8 +76,9 @@ class Slopes:
     def whole(self) -> Case:
         return Case(first_stage(self._walk))
 
-    def relaxed(self, case: Case) -> Relaxed:
-        most = MAX_VALUES // max(layer.outputs for layer in self.layers) // 8
+    def relaxed(self, case: Case, most: int = MAX_TERMS) -> Relaxed:
+        """The case's first undecided neurons, and its bound unless over `most` are undecided."""
+        most = min(most, MAX_TERMS // max(layer.outputs for layer in self.layers))
         return relax(self._walk, case.stage, self._hull, self.dual, most)
 
     def steepest_output(self, relaxed: Relaxed, point: Point) -> Steep:
@@ -125,7 +127,7 @@ class Slopes:
             return False
         start = walk.starts[node.layer]
         crossing = sum(1 << (neuron - start) for neuron, _, _ in node.crossing)
-        stage = Stage(node.layer, node.forms, ~crossing, node.pattern >> start)
+        stage = Stage(node.layer, node.forms.tolist(), ~crossing, node.pattern >> start)
         hull = self._hull.around(node.polytope)
         bound = relax(walk, stage, hull, self.dual, MOST_UNDECIDED).square
         return bound is not None and bound <= square
@@ -147,8 +149,7 @@ class Slopes:
             require(pending, "the tree of cases has nodes left over")
             case = pending.pop()
             if isinstance(node, int):
-                relaxed = relax(self._walk, case.stage, self._hull, self.dual, 0)
-                pending += reversed(case.split(relaxed, node))
+                pending += reversed(case.split(self.relaxed(case, most=0), node))
             elif isinstance(node, str):
                 bound = self.relaxed(case).square
                 require(bound is not None and bound <= square, "a case's gradient may be too large")

@@ -32,12 +32,15 @@ from exact_relu.kernel.numbers import (
 from exact_relu.kernel.steepness import Cases, Slopes, Steep
 from exact_relu.network.core import Network
 from exact_relu.network.domain import as_domain
+from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.steep import enumerated_steep, sampled_steep, search_cases
 from exact_relu.result import Result, undecided, verified
 
 MAX_WALKED_INPUTS = 6
 """With more free inputs, a cell has so many vertices that linear programs are faster."""
 GUESS_TRIES = 6
+CEILING_NEURONS = 512
+"""A first bound over the whole box is not worth its cost if more neurons are undecided."""
 
 
 def _as_norm(norm: Any) -> Norm:
@@ -122,8 +125,7 @@ class _Question:
         slopes = Slopes(self.network.block, self.box, self.norm)
         for guess in sampled_steep(slopes):
             self.learn(guess, GUESS_TRIES)
-        if len(slopes.box) != 1 or self.bound is not None:
-            self.ceiling = slopes.relaxed(slopes.whole()).square
+        self.ceiling = slopes.relaxed(slopes.whole(), CEILING_NEURONS).square
         if self.refuted or (self.ceiling is not None and self.ceiling <= self.target):
             return self.conclude(("bound",))
         if len(slopes.box) > MAX_WALKED_INPUTS:
@@ -179,6 +181,6 @@ def prove_lipschitz(
     question = _Question(network, box, _as_norm(norm), limit, max(40, bit_size(tolerance)))
     try:
         with time_limit(timeout):
-            return question.answer()
+            return noting_float(question.answer(), bound)
     except OutOfBudget as reason:
         return question.unanswered(reason)
