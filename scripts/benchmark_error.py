@@ -115,7 +115,8 @@ def against_sollya(text, bits):
 
 def whole_commands():
     with tempfile.TemporaryDirectory() as folder:
-        for command in ("approx sin(pi*x) --domain 0:1 --eps 1e-6 -o sin.json", "check sin.json"):
+        build = "approx sin(pi*x) --domain 0:1 --eps 1e-6 --method spline -o sin.json"
+        for command in (build, "check sin.json"):
             yield command, *timing.certify_cost(*command.split(), cwd=folder)
 
 

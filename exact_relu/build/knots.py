@@ -5,13 +5,13 @@ square of its length. So sqrt(d/2) is its *demand*: the pieces it needs at a tol
 """
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import Rational, decimal_above
 
 Curve: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
@@ -37,7 +37,7 @@ def golden_points(count: int) -> np.ndarray:
 
 def require_few_pieces(pieces: int) -> None:
     if pieces > MAX_PIECES:
-        about = decimal_above(Rational(pieces), 3)
+        about = f"{Decimal(pieces):.3g}"
         raise InputError(f"a spline needs about {about} pieces, and the limit is {MAX_PIECES:,}")
 
 

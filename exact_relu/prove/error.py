@@ -15,6 +15,7 @@ from exact_relu.prove.error_results import (
     question_about,
     unsettled,
 )
+from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.sup_error import prove_sup_error
 from exact_relu.result import Result
 
@@ -73,7 +74,7 @@ def prove_error(
                 result = prove_sup_error(network, questions, goal, exact=rtol is None)
     except OutOfBudget as error:
         return unsettled(kind, network, str(error), ZERO, None)
-    return _noting_float(result, bound)
+    return noting_float(result, bound)
 
 
 def _number(name: str, value: Number) -> Rational:
@@ -123,14 +124,3 @@ def _union(target: Any) -> list[tuple[Any, Any]]:
     ):
         raise InputError("give a domain, or a target that is a list of (box, formula) pairs")
     return [(box, formula) for box, formula in pairs]
-
-
-def _noting_float(result: Result, bound: Any) -> Result:
-    if result.verdict != "refuted" or isinstance(bound, str) or hasattr(bound, "denominator"):
-        return result
-    if result.lower is None or result.lower > rational(str(bound)):
-        return result
-    return result.noting(
-        f"The float {bound} is slightly less than the decimal, and only its binary value is "
-        f'refuted here. For the decimal, give the bound as text: "{bound}".'
-    )
