@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from flint import fmpz_mat
 from gmpy2 import lcm
 
 from exact_relu.kernel.blocks import Block, Layers
@@ -55,7 +54,7 @@ def _by_matrices(block: Block, points: Sequence[Point]) -> list[Point]:
         if index:
             values = [[value if value > 0 else 0 for value in row] for row in values]
         scaled = IntegerLayer(layer, scales)
-        values, scales = scaled.after(fmpz_mat(values), fmpz_mat([ones])).tolist(), scaled.scales
+        values, scales = scaled.after([*values, ones]).tolist(), scaled.scales
     return [
         tuple(int(value) / (scale * unit) for value, scale in zip(column, scales, strict=True))
         for column, unit in zip(zip(*values, strict=True), units, strict=True)
