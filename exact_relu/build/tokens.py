@@ -121,7 +121,7 @@ def formats(sample: Sequence[Entry], base: int) -> list[Format]:
     tables = list(zip(*(entry.values for entry in sample), strict=True))
     typical = [[_smallest(table, share) for table in tables] for share in QUANTILES]
     gaps = {_smallest([entry.gap for entry in sample], share)[-1] for share in QUANTILES}
-    found = {}
+    found: dict[Format, None] = {}
     for shared in sorted({1, 2, base // 3, base // 2}.intersection(range(1, base // 2 + 1))):
         firsts = [base // shared] + [base] * (len(tables) - 1)
         adds = {

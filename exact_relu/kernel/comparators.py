@@ -11,8 +11,10 @@ from typing import NamedTuple
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import OutOfBudget
-from exact_relu.kernel.polynomial import Atom, Polynomial, as_polynomial, relu, variable, variables
+from exact_relu.kernel.polynomial import Atom, Polynomial, variable, variables
+from exact_relu.kernel.wires import applied, rectified
 
+MAX_INPUTS = 2**16
 MAX_VECTORS = 2**21
 MAX_CELLS = 3 * 10**8
 """The most 0-1 vectors of one group of wires, and the most bits in all of them."""
@@ -56,14 +58,9 @@ class Circuit:
         self._ended: set[int] = set()
         values = variables("w", block.inputs)
         for index, layer in enumerate(block.layers):
-            checkpoint()
-            values = self._rewritten(list(map(as_polynomial, layer(values))))
+            values = self._rewritten(applied(layer, values))
             if index < block.depth:
-                # After a ReLU, a row without a negative entry cannot be negative.
-                values = [
-                    value if index and bias >= 0 and all(w > 0 for _, w in row) else relu(value)
-                    for value, row, bias in zip(values, layer.rows, layer.bias, strict=True)
-                ]
+                values = rectified(layer, values, after_relu=index > 0)
         self.outputs = list(map(_wire, values))
 
     def _rewritten(self, values: list[Polynomial]) -> list[Polynomial]:
@@ -77,7 +74,7 @@ class Circuit:
                 images[Atom("w", pair[1])] = variable("w", high) - atom.polynomial
         if not images:
             return values
-        return [value.replace(lambda a: images.get(a) or a.polynomial) for value in values]
+        return [value.replace(lambda a: images.get(a, a.polynomial)) for value in values]
 
 
 class Group:
@@ -164,6 +161,8 @@ def _rank(column: str, ones: Sequence[int]) -> int | None:
 
 def ranks(block: Block) -> tuple[int | None, ...]:
     """For each output, k if it is shown to be the k-th largest input everywhere, or else None."""
+    if block.inputs > MAX_INPUTS:
+        raise OutOfBudget(f"comparators are read for at most {MAX_INPUTS:,} inputs")
     circuit = Circuit(block)
     found: dict[int | None, int | None] = {}
     for group in _final_groups(circuit):

@@ -27,7 +27,7 @@ Exact: TypeAlias = Any
 
 
 def _fast(value: Rational) -> Exact:
-    return int(value) if value.denominator == 1 and abs(value) < 2**1024 else value
+    return int(value) if value.denominator == 1 and value.numerator.bit_length() < 1024 else value
 
 
 class Shape:

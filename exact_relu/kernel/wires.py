@@ -1,33 +1,32 @@
-"""Following values through a network in which only some named blocks, the gates, have a ReLU."""
+"""One layer of a network, run on polynomials."""
 
-from collections import abc
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
 
-from exact_relu.kernel.blocks import Block, Layers, Parallel, Sequence
+from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.errors import require
-from exact_relu.kernel.network_json import numbered_blocks
-
-Gates: TypeAlias = abc.Mapping[Block, abc.Callable[[abc.Sequence[Any]], list[Any]]]
+from exact_relu.kernel.polynomial import Polynomial, constant, relu
 
 
-def blocks_numbered(network: Block, numbers: abc.Iterable[int]) -> abc.Iterator[Block]:
-    blocks = list(numbered_blocks(network))
-    for number in numbers:
-        require(0 <= number < len(blocks), f"there is no block {number}")
-        yield blocks[number]
+def applied(layer: Affine, wires: Sequence[Polynomial]) -> list[Polynomial]:
+    """The affine map's outputs."""
+    outputs = []
+    for row, bias in zip(layer.rows, layer.bias, strict=True):
+        checkpoint()
+        terms = [wires[column] if weight == 1 else wires[column] * weight for column, weight in row]
+        copied = len(terms) == 1 and not bias
+        outputs.append(terms[0] if copied else Polynomial.total([constant(bias), *terms]))
+    return outputs
 
 
-def trace(block: Block, wires: abc.Sequence[Any], gates: Gates) -> abc.Sequence[Any]:
-    """The block's outputs, for wires that add and scale like numbers."""
-    checkpoint()
-    if block in gates:
-        return gates[block](wires)
-    if isinstance(block, Parallel):
-        return [wire for part, own in block.share(wires) for wire in trace(part, own, gates)]
-    if isinstance(block, Sequence):
-        for part in block.parts:
-            wires = trace(part, wires, gates)
-        return wires
-    require(isinstance(block, Layers) and not block.depth, "a block is neither affine nor listed")
-    return block.layers[0](wires)
+def rectified(
+    layer: Affine,
+    outputs: Sequence[Polynomial],
+    *,
+    after_relu: bool,
+    rectify: Callable[[Polynomial], Polynomial] = relu,
+) -> list[Polynomial]:
+    """The ReLU of the layer's outputs. After a ReLU, a row with no negative entry needs none."""
+    return [
+        wire if after_relu and bias >= 0 and all(w > 0 for _, w in row) else rectify(wire)
+        for wire, row, bias in zip(outputs, layer.rows, layer.bias, strict=True)
+    ]

@@ -1,7 +1,7 @@
 """Whether a network takes a table's values at the integers 1 to N."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 from exact_relu.formats import tables
@@ -22,6 +22,7 @@ class Vector(NamedTuple):
 
     entries: dict[int, int]
     length: int
+    notes: tuple[str, ...] = ()
 
 
 def _integer(value: Any, name: str) -> int:
@@ -56,7 +57,12 @@ def _from_column(table: tables.Table, length: int | None) -> Vector:
     [column] = table.columns
     filled = list(compress(range(len(column)), column))
     rows = ((row + 1, column[row]) for row in filled)
-    return Vector(sparse_entries(rows, 1, len(table), lambda i: table.place(filled[i])), len(table))
+    entries = sparse_entries(rows, 1, len(table), lambda row: table.place(filled[row]))
+    skipped = next((line + 1 for line, after in pairwise(table.lines) if after > line + 1), None)
+    if skipped is None or length is not None:
+        return Vector(entries, len(table))
+    note = f"Line {skipped} of {table.source} has no number, so it was not counted as an entry."
+    return Vector(entries, len(table), (note,))
 
 
 def _from_table(table: tables.Table, length: int | None) -> Vector:
@@ -104,13 +110,13 @@ def prove_lookup(
         )
     try:
         with time_limit(timeout):
-            entries, size = as_vector(data, length)
+            entries, size, notes = as_vector(data, length)
             claim = Lookup(network.block, Rational(size), Table(entries))
             try:
-                return verified(claim, ProofWitness(Proof([Sweep()])), network)
+                return verified(claim, ProofWitness(Proof([Sweep()])), network).noting(*notes)
             except InvalidCertificate:
                 point = (Rational(first_failure(claim.goal())),)
             broken = LookupBroken(claim.network, claim.length, claim.table, point)
-            return verified(broken, network=network)
+            return verified(broken, network=network).noting(*notes)
     except OutOfBudget as error:
         return undecided("lookup", str(error), network)

@@ -35,6 +35,12 @@ def test_no_rows_and_a_length_are_the_zero_vector(certify, text):
     assert certify("lookup", "t.csv").status == 2
 
 
+def test_a_blank_line_is_not_an_entry_and_is_pointed_out(certify):
+    Path("t.csv").write_text("3\n\n4\n\n")
+    printed = certify("lookup", "t.csv").out
+    assert "from 1 to 2," in printed and "Line 2 of t.csv has no number" in printed
+
+
 def test_a_non_integer_entry_names_its_row(certify):
     Path("t.csv").write_text("1\n2\n2.5\n")
     outcome = certify("lookup", "t.csv", "-o", "t.json")

@@ -120,6 +120,11 @@ def test_too_many_vectors_are_refused_and_never_proved(monkeypatch):
     assert gadgets.prove(gadgets.sorter(8)).verdict == "undecided"
 
 
+def test_too_many_inputs_are_refused_before_any_work():
+    with pytest.raises(xr.OutOfBudget, match="65,536 inputs"):
+        ranks(xr.select(10**7, [0]).block)
+
+
 def test_ranks_that_make_no_sense_are_input_errors():
     with pytest.raises(InputError, match="rank is not from 1"):
         xr.prove_order(gadgets.maximum(), 3)
