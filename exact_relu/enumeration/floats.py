@@ -10,6 +10,7 @@ import numpy as np
 from exact_relu.enumeration.descent import FloatNetwork, Workspace, descend
 from exact_relu.enumeration.signs import CEILING, Array
 from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.cells import Node, Path, Walk
 
 ROUNDOFF = 2.0**-53
@@ -28,6 +29,7 @@ EFFORT = 4 * 10**8
 
 def _float_rows(layer: Affine) -> Array:
     """A row of weights for each input, and then the biases."""
+    checkpoint()
     matrix = np.zeros((layer.inputs + 1, layer.outputs))
     pairs = [pair for row in layer.rows for pair in row]
     pairs += [(layer.inputs, bias) for bias in layer.bias if bias]

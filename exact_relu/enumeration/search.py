@@ -48,9 +48,8 @@ def _worth_floats(seconds: float, done: float) -> bool:
     if not compiled and time_left() < COMPILE_SECONDS:
         return False
     # A process that has run such jobs before is likely to run several more.
-    return seconds + 4 * _kernel_seconds > (PATIENCE if compiled else COLD_PATIENCE) * max(
-        0.3, done
-    )
+    spent = seconds + 4 * _kernel_seconds
+    return spent > (PATIENCE if compiled else COLD_PATIENCE) * max(0.3, done)
 
 
 class Search:

@@ -27,9 +27,13 @@ Path: TypeAlias = bytes
 """The way from the root to a node: 0 where the cutting neuron is inactive, 1 where active."""
 
 MAX_VALUES = 4 * 10**6
-"""How many values one layer may have at the vertices of one cell."""
 TASK_CUTS = 4000
 TASKS_AT_ONCE = 64
+
+
+def require_few_values(count: int) -> None:
+    if count > MAX_VALUES:
+        raise OutOfBudget(f"a layer takes over {MAX_VALUES:,} numbers on one cell, the limit")
 
 
 class IntegerLayer:
@@ -58,11 +62,7 @@ class IntegerLayer:
                 for column, entry in entries:
                     self.dense[index, column] = entry
 
-    def after(self, rows: Sequence[Sequence[int]]) -> fmpz_mat:
-        """`times`, with the row of the constant last."""
-        return self.times(fmpz_mat(rows[:-1]), fmpz_mat(rows[-1:]))
-
-    def times(self, forms: fmpz_mat, one: fmpz_mat) -> fmpz_mat:
+    def after(self, forms: fmpz_mat, one: fmpz_mat) -> fmpz_mat:
         """The layer's forms, from a row for each of its inputs and the row of the constant 1."""
         if self.dense is not None:
             return self.dense * forms + self.bias * one
@@ -149,16 +149,19 @@ class Walk:
     def next_forms(self, node: Node) -> fmpz_mat:
         """The forms of the layer after the node's, all of whose neurons must be decided."""
         size = self.layers[0].inputs + 1
+        layer = self.scaled(node.layer + 1)
+        require_few_values(len(layer.rows) * size)
         if node.layer < 0:
-            forms = fmpz_mat(size - 1, size)
-            for axis in range(size - 1):
-                forms[axis, axis] = 1
-        else:
-            forms, width = fmpz_mat(node.forms), node.forms.nrows()
-            flags = f"{node.pattern >> self.starts[node.layer]:0{width}b}"[::-1]
-            for entry in product([i for i in range(width) if flags[i] == "0"], range(size)):
-                forms[entry] = 0
-        return self.scaled(node.layer + 1).times(forms, fmpz_mat([[0] * (size - 1) + [1]]))
+            forms = fmpz_mat(len(layer.rows), size)
+            for neuron, row in enumerate(layer.rows):
+                for column, entry in [*row, (size - 1, layer.bias[neuron, 0])]:
+                    forms[neuron, column] = entry
+            return forms
+        forms, width = fmpz_mat(node.forms), node.forms.nrows()
+        flags = f"{node.pattern >> self.starts[node.layer]:0{width}b}"[::-1]
+        for place in product([i for i in range(width) if flags[i] == "0"], range(size)):
+            forms[place] = 0
+        return layer.after(forms, fmpz_mat([[0] * (size - 1) + [1]]))
 
     def _settle(self, node: Node) -> Node:
         """Go on through the layers until a neuron crosses the polytope or none is left."""
@@ -166,8 +169,7 @@ class Walk:
         while not node.crossing and node.layer + 2 < len(self.layers):
             checkpoint()
             layer = node.layer + 1
-            if self.layers[layer].outputs * len(polytope.vertices) > MAX_VALUES:
-                raise OutOfBudget(f"a layer has over {MAX_VALUES:,} values on one cell, the limit")
+            require_few_values(self.layers[layer].outputs * len(polytope.vertices))
             forms, start = self.next_forms(node), self.starts[layer]
             active, crossing = 0, []
             for i, values in enumerate((forms * fmpz_mat(polytope.vertices).transpose()).tolist()):

@@ -14,7 +14,7 @@ from flint import fmpz_mat
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.cells import Walk
+from exact_relu.kernel.cells import Walk, require_few_values
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polytope import Polytope
 
@@ -126,6 +126,7 @@ def relax(walk: Walk, stage: Stage, hull: Hull, norm: Norm, most: int) -> Relaxe
     gradients: Forms = []
     while stage.layer + 1 < len(walk.layers):
         checkpoint()
+        require_few_values(walk.layers[stage.layer + 1].outputs * inputs)
         active, heights = _undecided_heights(stage, corners, radii)
         if not undecided:
             first, undecided = stage, list(heights)
@@ -143,8 +144,9 @@ def relax(walk: Walk, stage: Stage, hull: Hull, norm: Norm, most: int) -> Relaxe
         for column, i in enumerate(heights, old):
             rows[i] = stage.forms[i] + padding
             rows[i][column] = 1
-        rows.append([*zero[:inputs], one, *zero[inputs + 1 :]])
-        stage = Stage(stage.layer + 1, walk.scaled(stage.layer + 1).after(rows).tolist())
+        constant = fmpz_mat([[*zero[:inputs], one, *zero[inputs + 1 :]]])
+        later = walk.scaled(stage.layer + 1).after(fmpz_mat(rows), constant)
+        stage = Stage(stage.layer + 1, later.tolist())
     bounds = _gradient_bounds(stage.forms, gradients, inputs)
     outputs = zip(bounds, walk.scaled(stage.layer).scales, stage.forms, strict=True)
     square, worst = max(
