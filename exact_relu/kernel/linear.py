@@ -89,10 +89,9 @@ def failures(goal: Judgement) -> tuple[Failure, ...]:
     for condition in goal.shows:
         if isinstance(condition, Never):
             ways.append(condition.all_of)
-        elif isinstance(condition, Between):
-            ways += [(Inequality(-margin, strict=True),) for margin in _margins(condition)]
         else:
-            require(False, f"the rule cannot show that {condition}")
+            require(isinstance(condition, Between), f"the rule cannot show that {condition}")
+            ways += [(Inequality(-margin, strict=True),) for margin in _margins(condition)]
     return tuple(Failure.of((*way, *known), goal.block) for way in ways)
 
 

@@ -8,7 +8,7 @@ A form's integer coefficients c0, c1, ... are held in the one integer sum(ci * 2
 so that GMP adds and scales whole forms at a time.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import compress
 from operator import mul
@@ -106,16 +106,30 @@ class Star:
         reach = max([ONE, *(abs(centre) + radius for centre, radius in ends)]) * unit
         self.lane = (circuit.growth * reach.numerator).bit_length() + 2
         self.size, self._tops = 1, mpz(1) << self.lane - 1
-        self.forms = [unit]
-        for centre, radius in ends:
-            spread = self._symbol((radius * unit).numerator) if radius else 0
-            self.forms.append((centre * unit).numerator + spread)
+        inputs, self.forms = [(unit, 0, mpz(0))], [unit]
+        for centre, radius in ((c * unit, r * unit) for c, r in ends):
+            inputs.append((centre.numerator, self.size if radius else 0, radius.numerator))
+            self.forms.append(centre.numerator + (self._symbol(radius.numerator) if radius else 0))
         self.arguments: list[mpz] = []
         self.unsettled: list[int] = []
         """The neurons that have a symbol, in the order of their symbols."""
-        for stage in circuit.stages[:-1]:
-            self._activate(stage(self.forms), twins)
-        self.outputs = circuit.stages[-1](self.forms)
+        values = list(self._first_values(inputs))
+        for stage in circuit.stages[1:]:
+            self._activate(values, twins)
+            values = stage(self.forms)
+        self.outputs = values
+
+    def _first_values(self, inputs: Sequence[tuple[mpz, int, mpz]]) -> Iterator[mpz]:
+        """The first stage, lane by lane: each input is a centre plus a multiple of one symbol."""
+        blank = [mpz(1) << self.lane - 1] * self.size
+        for sources, weights in self.circuit.stages[0].rows:
+            checkpoint()
+            lanes = blank.copy()
+            for source, weight in zip(sources, weights, strict=True):
+                centre, symbol, radius = inputs[source]
+                lanes[0] += weight * centre
+                lanes[symbol] += weight * radius
+            yield gmpy2.pack(lanes, self.lane) - self._tops
 
     def _symbol(self, coefficient: mpz) -> mpz:
         """A multiple of a new symbol."""

@@ -14,7 +14,7 @@ from exact_relu.kernel.linear import failures
 from exact_relu.kernel.numbers import Point, Rational, rational, round_up
 from exact_relu.kernel.rules.split import Parts, Split
 from exact_relu.prove.branching.question import Climb, Question, lowered
-from exact_relu.prove.branching.settle import MAX_CELL_INPUTS, Job, has_few_cells, settle
+from exact_relu.prove.branching.settle import MAX_CELL_INPUTS, Job, is_small, settle
 
 if TYPE_CHECKING:
     from exact_relu.prove.branching.tree import Tree
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_FLOAT_DEPTH = 200
+SPARSE = 8
+"""Weights for each neuron, up to which sweeping a line beats walking its cells."""
 SEARCH_SHARE = 0.9
 """Of the time left. The rest is for proving what bounds can be had if the search fails."""
 
@@ -38,26 +40,41 @@ class Search:
 
         Unless it is `careful`, the search trusts floats, and the kernel may refuse the step.
         """
-        question, inputs = self.question, len(free_inputs(self.box))
-        question.offer(tuple((lo + hi) / 2 for lo, hi in self.box))
+        question = self.question
+        question.begin(self.box)
         if question.counterexample is not None:
             return None
-        circuit = circuit_of(question.block)
-        by_cells = inputs <= MAX_CELL_INPUTS and circuit.neurons > 0
-        if question.ways and not has_few_cells(inputs, circuit.neurons):
-            self.tree = self._plant() if len(circuit.layers) <= MAX_FLOAT_DEPTH else None
-        if self.tree is None:
-            job = Job(self.box, "cells" if by_cells else "cases")
+        job = self._whole()
+        self.tree = tree = self._plant(job)
+        if tree is None:
             [leaf], points = settle(question, Parts(question.block, (), {}), None, [job])
             for point in points:
                 question.offer(point)
             return None if leaf is None or question.counterexample else Split((leaf,))
-        self.tree.grow()
-        while careful and question.counterexample is None and self.tree.doubt():
-            self.tree.grow()
-        return None if question.counterexample else self.tree.step()
+        tree.grow()
+        while careful and question.counterexample is None and tree.doubt():
+            tree.grow()
+        return None if question.counterexample else tree.step(question.levels())
 
-    def _plant(self) -> "Tree | None":
+    def _whole(self) -> Job:
+        """How to settle the box if it is not to be halved."""
+        block, ways = self.question.block, self.question.ways
+        if not (ways and circuit_of(block).neurons) or len(free_inputs(self.box)) > MAX_CELL_INPUTS:
+            return Job(self.box, "cases", dict.fromkeys(range(len(ways)), ()))
+        on_a_line = block.inputs == 1 and all(len(way.strict) == 1 for way in ways)
+        sparse = block.nonzeros <= SPARSE * sum(layer.outputs for layer in block.layers)
+        return Job(self.box, "pieces" if on_a_line and sparse else "cells", {})
+
+    def _plant(self, whole: Job) -> "Tree | None":
+        """A tree, unless floats would not help."""
+        circuit, inputs = circuit_of(self.question.block), len(free_inputs(self.box))
+        if (
+            not self.question.ways
+            or is_small(min(inputs, MAX_CELL_INPUTS), circuit.neurons)
+            or len(circuit.layers) > MAX_FLOAT_DEPTH
+            or (whole.method == "pieces" and self.question.wants_extremes())
+        ):
+            return None
         from exact_relu.prove.branching.tree import Tree
 
         try:

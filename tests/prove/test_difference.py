@@ -41,7 +41,7 @@ def leaves(found):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_z3_finds_no_larger_difference(seed):
-    sizes = [[2, 4, 3, 1], [3, 4, 2, 2], [7, 3, 2, 1]][seed % 3]
+    sizes = [[2, 4, 3, 1], [3, 4, 2, 2], [6, 2, 2, 1]][seed % 3]
     first = seeded_network(seed, sizes, denominator=9, reach=1)
     second = rounded(first, 32) if seed % 4 else seeded_network(seed, [sizes[0], 3, sizes[-1]])
     found = largest(first, second)

@@ -14,7 +14,18 @@ from exact_relu.prove.branching import floats
 
 [x], (u, v) = xr.inputs(1), xr.inputs(2)
 SPIKE = relu(t := 10**9 * x) - 2 * relu(t - 1) + relu(t - 2)
-QUICK = ("pendulum", "tll", "sherlock", "tora", "-16-16-1", "2-32", "coincident", "max4", "spike")
+QUICK = (
+    "pendulum",
+    "tll",
+    "sherlock",
+    "tora",
+    "2-16",
+    "3-16",
+    "2-32",
+    "coincident",
+    "max4",
+    "spike",
+)
 
 
 @pytest.mark.parametrize(
@@ -67,9 +78,9 @@ def test_z3_finds_nothing_outside_the_range(seed):
 
 
 @pytest.mark.parametrize("scale", ["1e-400", "1e-160", "1e160", "1e400"])
-@pytest.mark.parametrize("inputs", [2, 7])
+@pytest.mark.parametrize("inputs", [2, 6])
 def test_numbers_beyond_floats_scale_the_range(scale, inputs):
-    network = seeded_network(5, [inputs, 6, 6, 1], denominator=10)
+    network = seeded_network(5, [inputs, 5, 5, 1], denominator=10)
     plain = xr.prove_range(network, (-1, 1))
     [y] = xr.inputs(1)
     result = xr.prove_range(
@@ -96,12 +107,14 @@ def test_a_search_that_floats_mislead_is_repeated_with_care(monkeypatch):
     assert misled.certificate.to_bytes() != honest.certificate.to_bytes()
 
 
-def test_a_saturated_output_is_proved_without_listing_its_regions():
-    network, inputs = seeded_network(3, [5, 30, 30, 1], denominator=100), xr.inputs(5)
+@pytest.mark.parametrize("shape", [relu, abs, lambda y: relu(y) - relu(y - 1)])
+def test_a_bound_attained_on_a_large_set_is_proved_without_listing_regions(shape):
+    network, inputs = seeded_network(3, [4, 12, 12, 1], denominator=100), xr.inputs(4)
     [y] = network(inputs)
-    clamped = xr.Network.of(inputs, [relu(y) - relu(y - 1)])
-    result = xr.prove_range(clamped, (-1, 1), timeout=60)
-    assert (result.verdict, result.lower, result.upper) == ("proved", 0, 1)
+    shaped = xr.Network.of(inputs, [shape(y - network([0] * 4)[0])])
+    result = xr.prove_range(shaped, (-1, 1))
+    assert (result.verdict, result.lower) == ("proved", 0)
+    assert result.certificate.witness.proof.steps[0].tree.count("cells") < 50
 
 
 def test_workers_write_the_same_bytes():

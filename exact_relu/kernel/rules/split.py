@@ -20,14 +20,15 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Premises, Step
 from exact_relu.kernel.linear import Failure, failures
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
+from exact_relu.kernel.pieces import Line
 from exact_relu.kernel.polytope import Form, Polytope, integer_form
 from exact_relu.kernel.star import Star, scaled
 from exact_relu.kernel.tasks import in_chunks
 
 Cases: TypeAlias = tuple[Index | tuple[tuple[Index, Rational], ...], ...]
 """A tree in preorder: a neuron, then its inactive and its active case; or multipliers."""
-Leaf: TypeAlias = Literal["cells"] | tuple[Cases, ...]
-"""How a part is settled: by its cells, or by cases for each failure."""
+Leaf: TypeAlias = Literal["cells", "pieces"] | tuple[Cases, ...]
+"""How a part is settled: by its cells, by its pieces if it is an interval, or by cases for each failure."""
 
 MAX_HALVINGS = 4096
 LEAVES_IN_A_TASK = 64
@@ -82,12 +83,27 @@ class Parts:
         walk = _walk(self.block)
         return walk.cells(walk.root(Polytope.of_box(box)))
 
+    def peaks(self, box: Box) -> Iterator[tuple[Point, Rational]]:
+        """On an interval, where the one row of each failure is greatest, and its value there."""
+        require(len(box) == 1, "only a network with one input has pieces")
+        line = Line(*box[0])
+        values = [line.variable, *line.through(self.block, [line.variable])]
+        for failure in self.failures:
+            require(len(failure.strict) == 1, "pieces exclude only failures of one inequality")
+            start, shape = line.combine((values[i], weight) for i, weight in failure.rows.rows[0])
+            knots, heights, _ = shape.graph
+            height, knot = max(zip(heights, knots, strict=True))
+            yield (Rational(knot),), failure.rows.bias[0] + start + height
+
     def star(self, box: Box) -> Star:
         return Star(scaled(circuit_of(self.block)), box, self.twins)
 
     def check(self, parts: Sequence[tuple[Box, Leaf]]) -> None:
         for box, leaf in parts:
-            if isinstance(leaf, str):
+            if leaf == "pieces":
+                for failure, (_, peak) in zip(self.failures, self.peaks(box), strict=True):
+                    require(peak <= 0 if failure.strict[0] else peak < 0, "a piece has a failure")
+            elif leaf == "cells":
                 for cell in self.cells(box):
                     for failure in self.failures:
                         checkpoint()
@@ -117,19 +133,25 @@ def _check_cases(star: Star, failure: Failure, cases: Cases) -> None:
 
 
 class Split(Step, tag="split"):
-    """`tree` is in preorder: an input, then the lower and upper half of its range; or a leaf."""
-
     tree: tuple[Index | Leaf, ...]
+    """In preorder: an input, then the lower and the upper half of its range; or a leaf."""
     twins: tuple[tuple[Index, Index], ...] = ()
+    whole: tuple[tuple[Index, Cases], ...] = ()
+    """Failures that are excluded on the whole box, and that the tree leaves out."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         self.exclude(goal.block, goal.box(), failures(goal))
 
     def exclude(self, block: Block, box: Box, ways: Sequence[Failure]) -> None:
         """Raise `InvalidCertificate` unless none of the failures happens in the box."""
-        checker = Parts(block, ways, dict(self.twins))
-        require(len(checker.twins) == len(self.twins), "a neuron has two twins")
-        list(in_chunks(checker.check, list(self._parts(box)), LEAVES_IN_A_TASK, "checking boxes"))
+        twins, whole = dict(self.twins), dict(self.whole)
+        require(len(twins) == len(self.twins), "a neuron has two twins")
+        require(len(whole) == len(self.whole), "a failure is excluded twice")
+        require(all(0 <= index < len(ways) for index in whole), "there is no such failure")
+        if whole:
+            Parts(block, [ways[i] for i in whole], twins).check([(box, tuple(whole.values()))])
+        others = Parts(block, [way for i, way in enumerate(ways) if i not in whole], twins)
+        list(in_chunks(others.check, list(self._parts(box)), LEAVES_IN_A_TASK, "checking boxes"))
 
     def _parts(self, whole: Box) -> Iterator[tuple[Box, Leaf]]:
         pending = [(whole, 0)]

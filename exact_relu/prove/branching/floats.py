@@ -26,7 +26,7 @@ from exact_relu.prove.branching.question import Question
 Array: TypeAlias = NDArray
 ROUNDING = 2.0**-38
 """How far a result is taken to be off, relative to the terms that were summed last."""
-MAX_ENTRIES = 2**26
+MAX_ENTRIES = 2**24
 TWIN_DISTANCE = 1 / 8
 
 
@@ -45,8 +45,6 @@ class Rows:
         self.matrices: dict[int, Array] = {}
         for group in sorted(set(groups.tolist()) - {-1}):
             shape, inside = (starts[group + 1] - starts[group], len(rows)), groups == group
-            if shape[0] * shape[1] > MAX_ENTRIES:
-                raise OverflowError("a layer is too large to hold densely")
             self.matrices[group] = matrix = np.zeros(shape)
             matrix[columns[inside] - starts[group], places[inside]] = weights[inside]
 
@@ -104,6 +102,11 @@ class FloatCircuit:
 
     def __init__(self, circuit: Circuit, box: Box, ways: Sequence[Failure]) -> None:
         self.free = free_inputs(box)
+        width = max([circuit.inputs, *map(len, circuit.layers), sum(len(w.strict) for w in ways)])
+        self.entries = width * (1 + len(self.free) + circuit.neurons // 2)
+        """Roughly how many numbers a layer's forms take on one box."""
+        if max(self.entries, width**2 // 4) > MAX_ENTRIES:
+            raise OverflowError("a layer is too wide to hold densely")
         self.origin = np.array([float(lo) for lo, _ in box])
         self.extent = np.array([float(box[i][1] - box[i][0]) for i in self.free])
         self.starts, self.layers = _layers(circuit)
@@ -178,8 +181,6 @@ class FloatCircuit:
 def _closest_pairs(values: Array) -> dict[int, int]:
     """Disjoint pairs of columns that are nearly equal, as a map from the later to the earlier."""
     checkpoint()
-    if values.shape[1] ** 2 > MAX_ENTRIES:
-        return {}
     products = values.T @ values
     squares = np.diag(products)
     distances = (squares + squares[:, None] - 2 * products) / (len(values) * values.var(axis=0))

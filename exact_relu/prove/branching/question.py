@@ -51,6 +51,14 @@ class Question:
             self.counterexample = point
         return happened
 
+    def begin(self, box: Box) -> None:
+        """Deal with what needs no search: a failure with no rows happens everywhere."""
+        if not all(way.strict for way in self.ways):
+            self.offer(_centre(box))
+
+    def wants_extremes(self) -> bool:
+        return False
+
     def findings(self) -> list[Point]:
         return [] if self.counterexample is None else [self.counterexample]
 
@@ -104,11 +112,21 @@ class Climb(Question):
                 if self.bound is not None and value > self.bound:
                     self.counterexample = point
 
+    def begin(self, box: Box) -> None:
+        self.offer(_centre(box))
+
+    def wants_extremes(self) -> bool:
+        return self.bound is None
+
     def findings(self) -> list[Point]:
         return [record.point for record in self.records.values()]
 
     def fork(self) -> "Climb":
         return replace(self, records=dict(self.records))
+
+
+def _centre(box: Box) -> Point:
+    return tuple((lo + hi) / 2 for lo, hi in box)
 
 
 def lowered(ways: Sequence[Failure], levels: Sequence[Rational]) -> list[Failure]:

@@ -1,6 +1,7 @@
 """Settling in exact arithmetic the boxes that floats leave open."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import comb, inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -17,39 +18,41 @@ if TYPE_CHECKING:
 MAX_CELL_INPUTS = 5
 """With more free inputs, linear programs cost less than vertices."""
 FEW_CELLS = 24
-TRIAL_CASES = 40
+NEURONS_BY_INPUT = 5
 
 
-def has_few_cells(inputs: int, unsettled: int, stalls: int = 0) -> bool:
+def is_small(inputs: int, unsettled: int, stalls: int = 0) -> bool:
     """Whether a box that so many neurons may cross is better not halved again.
 
-    Each halving in a row that settled no neuron has doubled the work, and doubles what is few.
+    Each halving in a row that settled no neuron has doubled the work, and raises what is small.
     The first of them are forgiven, as a large box is crossed by every neuron.
     """
-    cells = sum(comb(unsettled, i) >> i for i in range(min(inputs, unsettled, 9) + 1))
-    return cells <= FEW_CELLS << max(0, stalls - min(2 * inputs, unsettled // 3))
+    wasted = max(0, stalls - min(2 * inputs, unsettled // 3))
+    if inputs > MAX_CELL_INPUTS:
+        return unsettled <= NEURONS_BY_INPUT * inputs + 4 * wasted
+    return sum(comb(unsettled, i) >> i for i in range(inputs + 1)) <= FEW_CELLS << wasted
 
 
 class Job(NamedTuple):
     box: Box
-    method: Literal["cells", "cases", "trial"]
-    """A trial is a search for cases that gives up early."""
-    guesses: Sequence[Multipliers] = ()
+    method: Literal["cells", "pieces", "cases"]
+    guesses: Mapping[int, Multipliers]
+    """For cases: the failures to exclude, each with multipliers that may be enough."""
+    limit: float = inf
+    """How many cases a failure may take before the job is given up."""
 
 
 def _cases(
     question: Question, parts: Parts, floats: "FloatCircuit | None", job: Job
 ) -> Leaf | None:
-    star, leaf = parts.star(job.box), list[Cases]()
-    for way, failure in enumerate(question.failures()):
-        single_rows = [((row, ONE),) for row in range(len(failure.strict))]
-        guesses = (*job.guesses[way : way + 1], *single_rows)
-        cases: Cases | None = next(((g,) for g in guesses if star.excludes(failure, g)), None)
+    star, failures, leaf = parts.star(job.box), question.failures(), list[Cases]()
+    for way, guess in job.guesses.items():
+        guesses = [guess, *(((row, ONE),) for row in range(len(failures[way].strict)))]
+        cases: Cases | None = next(((g,) for g in guesses if star.excludes(failures[way], g)), None)
         if cases is None:
             from exact_relu.prove.branching.cases import find_cases
 
-            limit = TRIAL_CASES if job.method == "trial" else inf
-            if (cases := find_cases(question, way, star, job.box, floats, limit)) is None:
+            if (cases := find_cases(question, way, star, job.box, floats, job.limit)) is None:
                 return None
         leaf.append(cases)
     return tuple(leaf)
@@ -66,6 +69,10 @@ def settle(
         elif job.method == "cells":
             question.examine(parts.cells(job.box))
             leaves.append("cells")
+        elif job.method == "pieces":
+            for point, _ in replace(parts, failures=question.ways).peaks(job.box):
+                question.offer(point)
+            leaves.append("pieces")
         else:
             leaves.append(_cases(question, parts, floats, job))
     return leaves, question.findings()

@@ -145,8 +145,6 @@ class Bounded:
     multipliers: Array
     unsettled: Array
     blame: Array
-    tied: Array
-    """Whether an open failure seems to be missed by nothing, so that halving may not help."""
     points: Array
     scores: Array
     """For each failure, the most promising point met and its least row."""
@@ -166,7 +164,8 @@ def bound(circuit: FloatCircuit, levels: Array, steps: int, boxes: Array) -> Bou
     weights[pairs] = _short(mixed)
     facts, multipliers, form = tuning.multipliers(weights[pairs], slopes)
     error = (errors[pairs] * weights[pairs]).sum(axis=1)
-    bounds[pairs] = np.nan_to_num(_greatest(form) + error, nan=np.inf, neginf=np.inf)
+    bounds[pairs] = _greatest(form) + error
+    bounds[~np.isfinite(bounds)] = np.finfo(float).max
     still_open = ~(bounds[pairs] < levels[way])
     blame = np.zeros(lows.shape)
     shares = tuning.blame(weights[pairs], slopes, inputs)
@@ -175,12 +174,8 @@ def bound(circuit: FloatCircuit, levels: Array, steps: int, boxes: Array) -> Bou
     corners = np.where(form[:, 1 : 1 + inputs] > 0, highs[box], lows[box])
     points = np.concatenate([corners, (lows + highs) / 2])
     scores = np.nan_to_num(circuit.scores(points), nan=-np.inf)
-    at_corner, at_centre = scores[np.arange(len(box)), way], scores[len(box) + box, way]
-    flat = np.maximum(abs(at_corner - levels[way]), abs(at_centre - levels[way])) <= error
-    tied = np.zeros(len(lows), dtype=bool)
-    tied[box[still_open & (flat | (bounds[pairs] <= levels[way] + 2 * error))]] = True
     tuned = np.full(bounds.shape, -1)
     tuned[pairs] = np.arange(len(box))
     best = points[scores.argmax(axis=0)], scores.max(axis=0)
     hints = weights, tuned, facts.astype(np.int32), multipliers
-    return Bounded(bounds, *hints, stars.unsettled, np.nan_to_num(blame), tied, *best)
+    return Bounded(bounds, *hints, stars.unsettled, np.nan_to_num(blame), *best)

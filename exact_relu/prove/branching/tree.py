@@ -12,25 +12,20 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.circuit import circuit_of
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.rules.split import Leaf, Parts, Split
+from exact_relu.kernel.rules.split import Cases, Leaf, Parts, Split
 from exact_relu.kernel.star import Multipliers
 from exact_relu.kernel.tasks import in_chunks
 from exact_relu.prove.branching.floats import Array, FloatCircuit
 from exact_relu.prove.branching.question import Question, point_in
-from exact_relu.prove.branching.settle import (
-    MAX_CELL_INPUTS,
-    Job,
-    accepted,
-    has_few_cells,
-    settle,
-)
+from exact_relu.prove.branching.settle import MAX_CELL_INPUTS, Job, accepted, is_small, settle
 from exact_relu.prove.branching.slopes import Bounded, bound
 
-SAMPLES = 512
+SAMPLES, TWIN_SAMPLES = 256, 64
 FEW_STEPS, MANY_STEPS = 6, 24
 TASK_ENTRIES = 2**19
-TASKS_IN_A_ROUND = 16
+TASKS_IN_A_ROUND, BOXES_IN_A_ROUND = 16, 2048
 JOBS_IN_A_TASK, JOBS_IN_A_ROUND = 8, 64
+FIRST_TRIAL, FEWEST_TRIAL_CASES = 1024, 8
 MAX_HALVED_INPUTS = 8
 """With more free inputs, a box is halved only while one of them takes much of the blame."""
 NARROWEST = 2.0**-40
@@ -47,15 +42,28 @@ class Node:
     fewest: int
     stalls: int = 0
     """How many halvings ago an ancestor first had only `fewest` unsettled neurons."""
-    tried: bool = False
     doubted: bool = False
-    axis: int = 0
     children: tuple["Node", ...] = ()
-    leaf: Leaf | None = None
+    leaf: dict[int, Cases] | None = None
+    """Once it is settled exactly: the cases of each failure, unless its cells were walked."""
 
     @property
     def bounds(self) -> Array:
         return self.bounded.bounds[self.index]
+
+    @property
+    def axis(self) -> int:
+        return int(self.bounded.blame[self.index].argmax())
+
+    def is_hard(self) -> bool:
+        """Whether halving it again is unlikely to pay."""
+        inputs, blame = len(self.lows), self.bounded.blame[self.index]
+        return (
+            self.doubted
+            or is_small(inputs, self.fewest, self.stalls)
+            or self.highs[self.axis] - self.lows[self.axis] < NARROWEST
+            or (inputs > MAX_HALVED_INPUTS and 4 * blame.max() <= blame.sum())
+        )
 
     def multipliers(self, way: int, rows: int) -> Multipliers:
         """Those that floats found for a failure with so many rows."""
@@ -69,42 +77,43 @@ class Node:
 
 
 class Tree:
-    """Raises OverflowError if the question's numbers are beyond floats."""
+    """Raises OverflowError if the question is beyond floats."""
 
     def __init__(self, question: Question, box: Box) -> None:
-        circuit = circuit_of(question.block)
         self.question, self.box = question, box
-        self.floats = floats = FloatCircuit(circuit, box, question.ways)
-        self.inputs = len(floats.free)
-        samples = np.random.default_rng(0).random((SAMPLES, self.inputs))
+        self.floats = floats = FloatCircuit(circuit_of(question.block), box, question.ways)
+        self.whole: dict[int, Cases] = {}
+        inputs = len(floats.free)
+        samples = np.random.default_rng(0).random((SAMPLES, inputs))
         samples = np.round(np.clip(1.25 * samples - 0.125, 0, 1) * 1024) / 1024
         with np.errstate(all="ignore"):
-            self.parts = Parts(question.block, (), floats.pair_twins(samples))
+            self.parts = Parts(question.block, (), floats.pair_twins(samples[:TWIN_SAMPLES]))
             scores = floats.scores(samples)
         if not np.isfinite(scores).all():
             raise OverflowError("the network's values are beyond floats")
         self._offer(samples[scores.argmax(axis=0)], scores.max(axis=0))
-        width = max([circuit.inputs, *map(len, circuit.layers), *floats.rows.bias.shape])
-        self.batch = max(2, TASK_ENTRIES // (width * (1 + self.inputs + circuit.neurons // 2)))
-        easy = self.inputs <= MAX_HALVED_INPUTS and floats.members.shape[1] == 1
+        self.batch = max(2, TASK_ENTRIES // floats.entries)
+        easy = inputs <= MAX_HALVED_INPUTS and floats.members.shape[1] == 1
         self.steps = FEW_STEPS if easy else MANY_STEPS
         self.waiting: list[tuple[float, int, Node]] = []
         self.hard: list[Node] = []
-        self.numbers, self.size = count(), 0
+        self.numbers, self.size, self.next_trial = count(), 0, FIRST_TRIAL
         self.history: list[Array] = []
         """Bounds on the failures that held on the whole box, each for a larger tree."""
-        [self.root] = self._bound(np.zeros((1, self.inputs)), np.ones((1, self.inputs)))
+        [self.root] = self._bound(np.zeros((1, inputs)), np.ones((1, inputs)))
         self._file([self.root])
+
+    def _aim(self, levels: Sequence[Rational]) -> None:
+        self.levels = np.array(levels, dtype=float)
+        self.levels[list(self.whole)] = np.inf
 
     def _offer(self, points: Array, scores: Array) -> None:
         """Try exactly those points that floats say are of interest."""
+        question = self.question
         for way in np.argsort(-scores, kind="stable").tolist():
-            if (
-                self.question.counterexample is None
-                and float(scores[way]) > self.question.marks()[way]
-            ):
-                self.question.offer(point_in(self.box, points[way].tolist()))
-        self.levels = np.array([float(level) for level in self.question.levels()])
+            if question.counterexample is None and float(scores[way]) > question.marks()[way]:
+                question.offer(point_in(self.box, points[way].tolist()))
+        self._aim(question.levels())
 
     def _bound(self, lows: Array, highs: Array) -> list[Node]:
         task = partial(bound, self.floats, self.levels, self.steps)
@@ -123,26 +132,18 @@ class Tree:
         """Negative if floats close the box."""
         return np.inf if node.doubted else max((node.bounds - self.levels).tolist())
 
-    def _is_hard(self, node: Node) -> bool:
-        """Whether to stop halving. If not, the axis is chosen."""
-        if node.doubted or has_few_cells(self.inputs, node.fewest, node.stalls):
-            return True
-        blame = node.bounded.blame[node.index]
-        node.axis = axis = int(blame.argmax())
-        narrow = node.highs[axis] - node.lows[axis] < NARROWEST
-        return narrow or (self.inputs > MAX_HALVED_INPUTS and blame[axis] * 4 <= blame.sum())
-
     def _file(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
-            if (excess := self._excess(node)) >= 0:
-                if self._is_hard(node) or (node.bounded.tied[node.index] and not node.tried):
-                    self.hard.append(node)
-                else:
-                    heapq.heappush(self.waiting, (-excess, next(self.numbers), node))
+            if (excess := self._excess(node)) < 0:
+                continue
+            if node.is_hard():
+                self.hard.append(node)
+            else:
+                heapq.heappush(self.waiting, (-excess, next(self.numbers), node))
 
     def _halve(self) -> None:
-        wanted = min(len(self.waiting), self.batch * TASKS_IN_A_ROUND // 2, 1024)
-        popped = [heapq.heappop(self.waiting)[2] for _ in range(wanted)]
+        wanted = min(self.batch * TASKS_IN_A_ROUND, BOXES_IN_A_ROUND) // 2
+        popped = [heapq.heappop(self.waiting)[2] for _ in range(min(len(self.waiting), wanted))]
         if not (parents := [node for node in popped if self._excess(node) >= 0]):
             return
         lows = np.repeat([node.lows for node in parents], 2, axis=0)
@@ -153,7 +154,6 @@ class Tree:
         for parent, *pair in zip(parents, children[::2], children[1::2], strict=True):
             parent.children = tuple(pair)
             for child in pair:
-                child.tried = parent.tried
                 if child.fewest >= parent.fewest:
                     child.fewest, child.stalls = parent.fewest, parent.stalls + 1
         self._file(children)
@@ -162,80 +162,105 @@ class Tree:
         ends = point_in(self.box, node.lows.tolist()), point_in(self.box, node.highs.tolist())
         return tuple(zip(*ends, strict=True))
 
-    def _multipliers(self, node: Node) -> list[Multipliers]:
-        return [node.multipliers(i, len(way.strict)) for i, way in enumerate(self.question.ways)]
+    def _ways(self) -> list[int]:
+        """The failures that are left to the tree."""
+        return [way for way in range(len(self.question.ways)) if way not in self.whole]
 
-    def _job(self, node: Node) -> Job:
-        box = self._box(node)
-        if not self._is_hard(node):
-            return Job(box, "trial", self._multipliers(node))
-        if self.inputs <= MAX_CELL_INPUTS and self.floats.layers:
-            return Job(box, "cells")
-        return Job(box, "cases", self._multipliers(node))
+    def _guesses(self, node: Node) -> dict[int, Multipliers]:
+        ways = self.question.ways
+        return {way: node.multipliers(way, len(ways[way].strict)) for way in self._ways()}
+
+    def _run(self, jobs: list[Job], size: int) -> list[Leaf | None]:
+        task = partial(settle, self.question.fork(), self.parts, self.floats)
+        outcomes, known = list(in_chunks(task, jobs, size)), self.question.findings()
+        for point in dict.fromkeys(point for _, points in outcomes for point in points):
+            if point not in known and self.question.counterexample is None:
+                self.question.offer(point)
+        self._aim(self.question.levels())
+        return [leaf for leaves, _ in outcomes for leaf in leaves]
 
     def _settle(self) -> None:
         """The most promising box goes first and alone, as what it holds may close the others."""
         self.hard.sort(key=self._excess, reverse=True)
-        first, *others = self.hard[:JOBS_IN_A_ROUND]
+        groups = self.hard[:1], self.hard[1:JOBS_IN_A_ROUND]
         del self.hard[:JOBS_IN_A_ROUND]
-        for group in ([first], others):
+        by_cells = len(self.floats.free) <= MAX_CELL_INPUTS
+        for group in groups:
             nodes = [node for node in group if self._excess(node) >= 0]
-            task = partial(settle, self.question.fork(), self.parts, self.floats)
-            outcomes = list(in_chunks(task, list(map(self._job, nodes)), JOBS_IN_A_TASK))
-            known = self.question.findings()
-            for point in dict.fromkeys(point for _, points in outcomes for point in points):
-                if point not in known and self.question.counterexample is None:
-                    self.question.offer(point)
-            if self.question.counterexample is not None:
-                return
-            self.levels = np.array([float(level) for level in self.question.levels()])
-            leaves = [leaf for found, _ in outcomes for leaf in found]
-            for node, leaf in zip(nodes, leaves, strict=True):
-                node.leaf, node.tried = leaf, True
-            self._file([node for node in nodes if node.leaf is None])
+            jobs = [
+                Job(self._box(node), "cells" if by_cells else "cases", self._guesses(node))
+                for node in nodes
+            ]
+            for node, job, leaf in zip(nodes, jobs, self._run(jobs, JOBS_IN_A_TASK), strict=True):
+                if isinstance(leaf, tuple):
+                    node.leaf = dict(zip(job.guesses, leaf, strict=True))
+
+    def _try_whole(self, bounds: Array) -> None:
+        """Spend a share of the work so far on cases for the whole box.
+
+        Halving never closes a bound that is attained on a large set, as by a saturated output.
+        """
+        guesses = {w: g for w, g in self._guesses(self.root).items() if bounds[w] >= self.levels[w]}
+        limit = 2 * self.size // max(1, self.root.fewest * len(guesses))
+        self.next_trial = 3 * self.size
+        if limit >= FEWEST_TRIAL_CASES:
+            jobs = [Job(self.box, "cases", dict([pair]), limit) for pair in guesses.items()]
+            for way, leaf in zip(guesses, self._run(jobs, 1), strict=True):
+                if isinstance(leaf, tuple):
+                    [self.whole[way]] = leaf
+            self._aim(self.question.levels())
+
+    def _open_bounds(self) -> Array:
+        still_open = [node for _, _, node in self.waiting] + self.hard
+        return np.max([node.bounds for node in still_open], axis=0)
 
     def grow(self) -> None:
         """Go on until every box is closed or there is a counterexample."""
         while (self.waiting or self.hard) and self.question.counterexample is None:
             if self.size >= 2 ** len(self.history):
-                still_open = [node for _, _, node in self.waiting] + self.hard
-                self.history.append(np.max([node.bounds for node in still_open], axis=0))
+                self.history.append(self._open_bounds())
             progress("bounding boxes", self.size)
-            if not self.waiting or len(self.hard) >= JOBS_IN_A_ROUND:
+            if self.size >= self.next_trial:
+                self._try_whole(self._open_bounds())
+            elif not self.waiting or len(self.hard) >= JOBS_IN_A_ROUND:
                 self._settle()
             else:
                 self._halve()
 
-    def _preorder(self) -> Iterator[tuple[Node, int | Leaf | None]]:
-        """Each node that is needed, with what it stands for; None if floats closed it."""
+    def _preorder(self) -> Iterator[tuple[Node, int | Leaf]]:
+        """Each node that the proof needs, with its entry there."""
         pending = [self.root]
         while pending:
             node = pending.pop()
             if self._excess(node) < 0:
-                yield node, None
+                yield node, tuple((guess,) for guess in self._guesses(node).values())
             elif node.children:
                 yield node, self.floats.free[node.axis]
                 pending += reversed(node.children)
             else:
-                yield node, node.leaf
-
-    def _float_leaf(self, node: Node) -> Leaf:
-        return tuple((multipliers,) for multipliers in self._multipliers(node))
+                yield (
+                    node,
+                    tuple(map(node.leaf.__getitem__, self._ways())) if node.leaf else "cells",
+                )
 
     def doubt(self) -> bool:
         """Check exactly the boxes that floats closed, and reopen those that fail, if any."""
-        nodes = [node for node, entry in self._preorder() if entry is None]
-        parts = Parts(self.question.block, self.question.failures(), self.parts.twins)
-        leaves = [(self._box(node), self._float_leaf(node)) for node in nodes]
-        failed = [n for n, part in zip(nodes, leaves, strict=True) if not accepted(parts, part)]
-        for node in failed:
+        failures = self.question.failures()
+        parts = Parts(
+            self.question.block, [failures[way] for way in self._ways()], self.parts.twins
+        )
+        self.hard = [
+            node
+            for node, entry in self._preorder()
+            if isinstance(entry, tuple) and self._excess(node) < 0
+            if not accepted(parts, (self._box(node), entry))
+        ]
+        for node in self.hard:
             node.doubted, node.children = True, ()
-        self.hard += failed
-        return bool(failed)
+        return bool(self.hard)
 
-    def step(self, levels: Sequence[Rational] | None = None) -> Split:
-        """The proof: for the question's own levels, or for others that the tree has reached."""
-        if levels is not None:
-            self.levels = np.array([float(level) for level in levels])
-        tree = [self._float_leaf(n) if entry is None else entry for n, entry in self._preorder()]
-        return Split(tuple(tree), tuple(self.parts.twins.items()))
+    def step(self, levels: Sequence[Rational]) -> Split:
+        """The proof for these levels, which the tree must have reached."""
+        self._aim(levels)
+        tree = tuple(entry for _, entry in self._preorder())
+        return Split(tree, tuple(self.parts.twins.items()), tuple(self.whole.items()))

@@ -18,9 +18,9 @@ ROW_ALONE = ((0, ONE),)
 NOT_NEGATIVE = ((0, ONE), (1, ONE))
 
 
-def prove(shows, *tree, block=RELU, given=None, twins=()):
+def prove(shows, *tree, block=RELU, given=None, twins=(), whole=()):
     goal = Judgement(block, given or inside(UNIT * block.inputs), (shows,))
-    Proof([Split(tree, twins)]).establish(goal)
+    Proof([Split(tree, twins, whole)]).establish(goal)
 
 
 def refused(cause, *arguments, **options):
@@ -32,12 +32,14 @@ def leaf(*cases):
     return (tuple(cases),)
 
 
-@pytest.mark.parametrize("tree", [["cells"], [leaf(NOT_NEGATIVE)], [0, *[leaf(ROW_ALONE)] * 2]])
+@pytest.mark.parametrize(
+    "tree", [["cells"], ["pieces"], [leaf(NOT_NEGATIVE)], [0, *[leaf(ROW_ALONE)] * 2]]
+)
 def test_an_attained_bound_is_proved_and_the_next_one_is_not(tree):
     prove(Between(y, lo=ZERO), *tree)
     prove(Never((Inequality(-y, strict=True),)), *tree)
-    refused("fails on a cell|failure open", Between(y, lo=TINY), *tree)
-    refused("fails on a cell|failure open", Never((Inequality(-y),)), *tree)
+    refused("fail", Between(y, lo=TINY), *tree)
+    refused("fail", Never((Inequality(-y),)), *tree)
 
 
 def test_a_multiplier_may_be_negative_only_on_a_fact_that_its_case_makes_zero():
@@ -72,7 +74,7 @@ def test_linear_conditions_on_the_inputs_are_facts():
     inactive, active = ((0, ONE), (2, -ONE)), ((0, ONE), (1, ONE), (3, -ONE))
     for tree in ("cells", leaf(0, inactive, active)):
         prove(Between(y, hi=ONE / 3), tree, block=SUM, given=given)
-        refused("", Between(y, hi=ONE / 3 - TINY), tree, block=SUM, given=given)
+        refused("fail", Between(y, hi=ONE / 3 - TINY), tree, block=SUM, given=given)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +113,23 @@ def test_a_malformed_tree_is_invalid_though_the_goal_is_true(tree, cause):
 )
 def test_other_conditions_are_refused(shows, cause):
     refused(cause, shows, "cells")
+
+
+def test_only_failures_excluded_on_the_whole_box_are_left_out_of_the_tree():
+    true, too_tight = Between(y, ZERO, ONE), Between(y, ZERO, ONE - TINY)
+    below = (0, (NOT_NEGATIVE,))
+    prove(true, leaf(ROW_ALONE), whole=(below,))
+    refused("failure open", too_tight, leaf(ROW_ALONE), whole=(below,))
+    refused("failure open", too_tight, leaf(NOT_NEGATIVE), whole=((1, (ROW_ALONE,)),))
+    refused("excluded twice", true, leaf(ROW_ALONE), whole=(below, below))
+    for index in (-1, 2):
+        refused("no such failure", true, "cells", whole=((index, (ROW_ALONE,)),))
+
+
+def test_pieces_are_for_one_input_and_one_inequality():
+    refused("one input", Between(y, lo=ZERO), "pieces", block=SUM)
+    refused("one inequality", Never((Inequality(y - 5), Inequality(y))), "pieces")
+    refused("one inequality", Never(()), "pieces")
 
 
 def test_twins_bound_a_difference_and_not_its_two_sides():
