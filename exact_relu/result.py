@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from html import escape
 from typing import Any, Literal
 
 from exact_relu.formats.files import PathLike, write_atomically
@@ -52,6 +53,21 @@ class Result:
         if self.certificate is None:
             raise InputError(f"{path}: an undecided result has no certificate to write")
         write_atomically(path, self.certificate.to_bytes())
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the error in its band, an RNN's trace or the like, and return the `Axes`."""
+        from exact_relu.plots.results import draw_claim
+
+        if self.certificate is None:
+            raise InputError("an undecided result has no picture")
+        return draw_claim(self.certificate.claim, ax)
+
+    def _repr_html_(self) -> str:
+        colour = {"proved": "#1a7f37", "refuted": "#cf222e", "undecided": "#9a6700"}[self.verdict]
+        verdict = f'<strong style="color: {colour}">{self.verdict}</strong>'
+        notes = "".join(f"\n<small>{escape(note)}</small>" for note in self.notes)
+        style = "white-space: pre-wrap; overflow-wrap: anywhere"
+        return f'<p style="{style}">{verdict}: {escape(self.statement)}{notes}</p>'
 
     def __bool__(self) -> bool:
         return self.verdict == "proved"

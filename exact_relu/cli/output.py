@@ -42,13 +42,6 @@ def readable_sizes(sizes: dict[str, int]) -> str:
     return "network: " + ", ".join(f"{name} {size:,}" for name, size in sizes.items())
 
 
-def known_sizes(network: "Network") -> dict[str, int]:
-    try:
-        return network.sizes()
-    except InputError:  # A proof can cover a network that is too deep to flatten.
-        return {"inputs": network.inputs, "outputs": network.outputs, "depth": network.depth}
-
-
 def protect(out: Path | None, *sources: Path | None) -> None:
     """Refuse, before any work, an output file that is also an input or has no folder."""
     if out is None:
@@ -64,7 +57,7 @@ def finish(result: "Result", out: Path | None, as_json: bool) -> int:
     if out is not None and result.certificate is not None:
         result.save(out)
     clear_progress()
-    sizes = {} if result.network is None else {"network": known_sizes(result.network)}
+    sizes = {} if result.network is None else {"network": result.network.known_sizes()}
     if as_json:
         print_json({"verdict": result.verdict, "kind": result.kind, **result.facts, **sizes})
         return EXIT_STATUS[result.verdict]
@@ -76,3 +69,7 @@ def finish(result: "Result", out: Path | None, as_json: bool) -> int:
     if out is not None:
         print(f"certificate: {out if result.certificate else 'none, as there is no verdict'}")
     return EXIT_STATUS[result.verdict]
+
+
+def known_sizes(network: "Network") -> dict[str, int]:
+    return network.known_sizes()

@@ -98,6 +98,13 @@ class Network:
         names = ("inputs", "outputs", "depth", "width", "nonzeros")
         return {name: getattr(self, name) for name in names}
 
+    def known_sizes(self) -> dict[str, int]:
+        """`sizes()`, or those that need no flattening if the network is too deep for it."""
+        try:
+            return self.sizes()
+        except InputError:
+            return {"inputs": self.inputs, "outputs": self.outputs, "depth": self.depth}
+
     def __call__(self, point: Any) -> list[Any]:
         """The exact outputs at a point, or the outputs as expressions if given expressions."""
         from exact_relu.network.expressions import Expression, apply_network

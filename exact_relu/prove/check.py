@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
-from exact_relu.formats.files import PathLike, naming, read_bytes
+from exact_relu.formats.files import PathLike, naming, read_bytes, read_text
 from exact_relu.kernel.blocks import same_network
 from exact_relu.kernel.box import covers
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, spread, time_limit
@@ -29,6 +29,7 @@ class _Subject:
     target: str | None
     domain: Domain | None
     bound: Rational | None
+    spec: str | None
 
     def require_of(self, claim: Claim) -> None:
         if self.network is not None:
@@ -43,10 +44,25 @@ class _Subject:
             require(alike, "the claim names its inputs differently from the given domain")
             covered = any(covers(b, as_domain(self.domain, len(b)).box) for b in claim.boxes())
             require(covered, "the claim does not cover the given domain")
+        if self.spec is not None:
+            require(_is_about(claim, self.spec), "the claim is not about the given property")
         if self.bound is not None and claim.verdict == "proved":
             upper = claim.facts().get("upper")
             require(upper is not None, "the claim has no upper bound")
             require(upper <= self.bound, f"the claim's bound is above {readable(self.bound)}")
+
+
+def _is_about(claim: Any, spec: str) -> bool:
+    from exact_relu.formats.vnnlib import read_vnnlib
+
+    if not hasattr(claim, "unsafe"):
+        return False
+    return claim.unsafe == read_vnnlib(spec, claim.network.inputs, claim.network.outputs)[0]
+
+
+def _text_of(path: PathLike) -> str:
+    with naming(path):
+        return read_text(path)
 
 
 def _read(path: PathLike) -> tuple[PathLike, bytes | InputError]:
@@ -84,14 +100,16 @@ def check_each(
     target: Any = None,
     domain: Any = None,
     bound: Number | None = None,
+    spec: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Iterator[Outcome]:
-    """What `check` returns or raises for each file, in order, on the job's workers if it has any."""
+    """What `check` returns or raises for each file, in order, using the job's workers."""
     subject = _Subject(
         network,
         None if target is None else str(target),
         None if domain is None else as_domain(domain),
         None if bound is None else rational(bound),
+        None if spec is None else _text_of(spec),
     )
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map
@@ -105,15 +123,22 @@ def check(
     target: Any = None,
     domain: Any = None,
     bound: Number | None = None,
+    spec: PathLike | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """The certificate's own verdict. Raises `InvalidCertificate` if it does not hold up.
 
     The options require the claim to be about that network and target, on at least that domain,
-    with at most that bound.
+    with at most that bound, and about the property in the VNN-LIB file `spec`.
     """
     [outcome] = check_each(
-        [path], network=network, target=target, domain=domain, bound=bound, timeout=timeout
+        [path],
+        network=network,
+        target=target,
+        domain=domain,
+        bound=bound,
+        spec=spec,
+        timeout=timeout,
     )
     if isinstance(outcome, Exception):
         raise outcome

@@ -23,6 +23,10 @@ def command(
     bound: Annotated[
         str | None, Option(metavar="B", help="The claim's bound must be at most this.")
     ] = None,
+    spec: Annotated[
+        Path | None,
+        Option("--property", metavar="SPEC", help="The claim must be about this VNN-LIB file."),
+    ] = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
@@ -35,7 +39,13 @@ def command(
     statuses = []
     with options.working(workers, scheduler):
         outcomes = xr.check_each(
-            certificates, network=pinned, target=target, domain=domain, bound=bound, timeout=timeout
+            certificates,
+            network=pinned,
+            target=target,
+            domain=domain,
+            bound=bound,
+            spec=spec,
+            timeout=timeout,
         )
         for path, outcome in zip(certificates, outcomes, strict=True):
             if isinstance(outcome, Exception):

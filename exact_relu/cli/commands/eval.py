@@ -5,7 +5,7 @@ from typer import Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import known_sizes, print_json
+from exact_relu.cli.output import print_json
 from exact_relu.cli.progress import clear_progress
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError
@@ -62,7 +62,7 @@ def command(
         rows = [[row[output]] for row in rows]
     clear_progress()
     if as_json:
-        print_json({"values": rows, "network": known_sizes(network)})
+        print_json({"values": rows, "network": network.known_sizes()})
     else:
         print("\n".join(", ".join(map(readable, row)) for row in rows))
     return 0

@@ -1,6 +1,6 @@
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import known_sizes, print_json, readable_sizes
+from exact_relu.cli.output import print_json, readable_sizes
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
     from exact_relu.kernel.numbers import readable
 
     network = options.open_network(path, output, units)
-    sizes = known_sizes(network)
+    sizes = network.known_sizes()
     facts = xr.describe(network) if "nonzeros" in sizes else {}
     if as_json:
         print_json({"network": sizes, **facts})

@@ -8,7 +8,6 @@ the facts and give each wire its true value. So what the facts imply holds of th
 from collections import abc
 from itertools import count
 
-from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers, Parallel, Repeat
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
@@ -18,6 +17,7 @@ from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
 from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom, Polynomial, constant, relu, variable, variables
+from exact_relu.kernel.wires import applied, rectified
 
 MAX_RUNS = 10**6
 
@@ -52,13 +52,6 @@ def _solvable(p: Polynomial, unknown: Atom) -> bool:
     """Whether p is a multiple of `unknown` plus something, not constant, that is free of it."""
     rest = Polynomial({m: value for m, value in p.terms.items() if m != (unknown,)})
     return (unknown,) in p.terms and not rest.is_constant and unknown not in rest.all_atoms
-
-
-def _applied(layer: Affine, wires: Wires) -> Wires:
-    return [
-        Polynomial.total([constant(bias), *(wires[column] * weight for column, weight in row)])
-        for row, bias in zip(layer.rows, layer.bias, strict=True)
-    ]
 
 
 class Execution:
@@ -116,17 +109,13 @@ class Execution:
 
     def _run_layers(self, block: Layers, wires: Wires) -> Wires:
         for index, layer in enumerate(block.layers[:-1]):
-            # After a ReLU, a row without a negative entry cannot be negative.
-            wires = [
-                wire
-                if index and bias >= 0 and all(weight > 0 for _, weight in row)
-                else relu(self.facts.simplify(wire))
-                for wire, row, bias in zip(
-                    _applied(layer, wires), layer.rows, layer.bias, strict=True
-                )
-            ]
-        wires = _applied(block.layers[-1], wires)
+            outputs = applied(layer, wires)
+            wires = rectified(layer, outputs, after_relu=index > 0, rectify=self._rectify)
+        wires = applied(block.layers[-1], wires)
         return list(map(self.facts.simplify, wires)) if block.depth else wires
+
+    def _rectify(self, wire: Polynomial) -> Polynomial:
+        return relu(self.facts.simplify(wire))
 
     def _use(self, lemma: Lemma, block: Block, wires: Wires) -> Wires:
         inputs = naming("x", wires)
