@@ -77,4 +77,4 @@ def spread(task: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     executor = _executor.get()
     if executor is None:
         return map(task, items)
-    return executor.map(partial(_run_until, time.time() + time_left(), task), items)
+    return executor.map(partial(_run_until, time.time() + time_left(), task), list(items))
