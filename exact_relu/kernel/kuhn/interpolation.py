@@ -5,22 +5,22 @@ mean of v is x. Along an axis with spacing h, v_l - x_l has mean magnitude at mo
 square at most h^2/4. Taylor's theorem about x then gives a bound of order 0, 1 or 2.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from heapq import heappop, heappush
 from itertools import pairwise
 from math import prod
-from operator import add, mul
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from exact_relu.kernel.balls import Ball, Unenclosed, above, ball, ball_around, finite, precision
+from exact_relu.kernel.balls import Ball, Unenclosed, above, ball, ball_around, precision
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint, progress
+from exact_relu.kernel.budget import progress
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.intervals import enclose, enclose_at
 from exact_relu.kernel.kuhn.lattice import Lattice
+from exact_relu.kernel.kuhn.sheets import at_nodes, axis_sheets
 from exact_relu.kernel.numbers import ZERO, Rational
-from exact_relu.kernel.series import apply, run
+from exact_relu.kernel.series import run
 from exact_relu.kernel.slopes import slopes
 from exact_relu.kernel.taylor import derivative_bounds
 
@@ -28,63 +28,21 @@ Span: TypeAlias = tuple[tuple[int, int], ...]
 """Some cells of a lattice: the first and the last knot along each axis."""
 
 
-class _Sheet:
-    """A ball at each node, stored once along the axes on which it does not depend."""
-
-    def __init__(self, shape: tuple[int, ...], values: list[Ball]) -> None:
-        self.shape, self.values = shape, values
-
-    def spread(self, shape: tuple[int, ...]) -> list[Ball]:
-        values, size = self.values, 1
-        for own, wanted in zip(self.shape[::-1], shape[::-1], strict=True):
-            if own < wanted:
-                runs = (values[n : n + size] * wanted for n in range(0, len(values), size))
-                values = [value for repeated in runs for value in repeated]
-            size *= wanted
-        return values
-
-    def _combined(self, operation: Callable, other: Any) -> "_Sheet":
-        checkpoint()
-        if not isinstance(other, _Sheet):
-            return _Sheet(self.shape, [operation(value, other) for value in self.values])
-        shape = tuple(map(max, self.shape, other.shape))
-        return _Sheet(shape, list(map(operation, self.spread(shape), other.spread(shape))))
-
-    def __add__(self, other: Any) -> "_Sheet":
-        return self._combined(add, other)
-
-    def __mul__(self, other: Any) -> "_Sheet":
-        return self._combined(mul, other)
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def apply(self, function: str) -> "_Sheet":
-        return _Sheet(self.shape, [apply(function, value) for value in self.values])
-
-
 def node_values(formula: Formula, lattice: Lattice, bits: int) -> list[Ball]:
     """An enclosure of the formula at each node."""
-    flat = (1,) * len(lattice.shape)
     with precision(bits):
-        inputs = [
-            _Sheet((*flat[:axis], len(knots), *flat[axis + 1 :]), list(map(ball, knots)))
-            for axis, knots in enumerate(lattice.knots)
-        ]
         try:
-            sheet = _Sheet(flat, [ball(ZERO)]) + run(formula, inputs)
-            return list(map(finite, sheet.spread(lattice.shape)))
+            return at_nodes(run(formula, axis_sheets(lattice.knots)), lattice.shape)
         except Unenclosed:  # Rounding has left the domain, as in sqrt(0.1 - x) at 0.1.
             return [ball_around(enclose_at(formula, node, bits)) for node in lattice.nodes()]
 
 
-def node_error(
-    formula: Formula, lattice: Lattice, table: Sequence[Rational], bits: int
-) -> Rational:
-    """A bound on the distance between the table and the formula at every node."""
-    pairs = zip(node_values(formula, lattice, bits), table, strict=True)
+def node_error(values: Sequence[Ball], table: Sequence[Rational], bits: int) -> Rational:
+    """A bound on the distance between finite enclosures and the table, at every node."""
     with precision(bits):
+        gaps = (value - ball(entry) for value, entry in zip(values, table, strict=True))
         # These upper ends are finite and exact, so they are totally ordered.
-        return above(max((value - ball(entry)).abs_upper() for value, entry in pairs))
+        return above(max(gap.abs_upper() for gap in gaps))
 
 
 def cell_bound(formula: Formula, box: Box, steps: Sequence[Rational], bits: int) -> Rational | None:
@@ -139,6 +97,6 @@ def is_within(
 ) -> bool:
     """Whether the formula is shown to be defined, and within `bound` of the interpolant."""
     formula.require_inputs(len(lattice.shape))
-    allowed = bound - node_error(formula, lattice, table, bits)
+    allowed = bound - node_error(node_values(formula, lattice, bits), table, bits)
     between = interpolation_error(formula, lattice, allowed, bits) if allowed >= 0 else None
     return between is not None and between <= allowed

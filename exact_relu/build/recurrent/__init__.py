@@ -1,0 +1,1 @@
+"""The three ways to build a recurrent network for a system."""

@@ -1,0 +1,1 @@
+"""Dynamical systems, and the rules that compare a recurrent network with one at all times."""

@@ -1,0 +1,180 @@
+"""A piecewise-linear stand-in for a formula, with a bound on its error.
+
+Sums, multiples, abs, min and max are kept exactly. Each largest curved part that depends on one
+value is replaced by a spline, and a product by the difference of two squares.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from exact_relu.kernel.balls import precision
+from exact_relu.kernel.box import Box, Interval
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.formula import KINKS, Formula
+from exact_relu.kernel.intervals import absolute, add, multiply, node_ranges
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_up
+from exact_relu.kernel.program import Builder
+from exact_relu.kernel.systems.stretch import shortened
+
+_SQUARE = Formula("x^2")
+
+
+class Spline(Record):
+    """Straight lines through these points. It is flat before them, and straight after."""
+
+    knots: Point
+    values: Point
+    error: Rational
+
+    def slopes(self) -> list[Rational]:
+        points = zip(self.knots, self.values, strict=True)
+        return [(v - u) / (b - a) for (a, u), (b, v) in pairwise(points)]
+
+
+class Value(NamedTuple):
+    """A wire, which is within `error` of the true value that it stands for."""
+
+    wire: Any
+    error: Rational = ZERO
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """How wires are made: as polynomials to check a network, or as expressions to build one.
+
+    `spline(f, interval)` gives a spline that is within its `error` of f on the interval.
+    """
+
+    relu: Callable[[Any], Any]
+    total: Callable[[Iterable[Any]], Any]
+    spline: Callable[[Formula, Interval], Spline]
+    bits: int
+
+    def mix(self, terms: Iterable[tuple[Value, Rational]]) -> Value:
+        terms = list(terms)
+        wire = self.total(value.wire * weight for value, weight in terms)
+        return Value(wire, shortened(sum((v.error * abs(weight) for v, weight in terms), ZERO)))
+
+    def curve(self, formula: Formula, value: Value, interval: Interval) -> Value:
+        """The spline is near the formula at the true value, and its slope bounds the rest."""
+        spline = self.spline(formula, interval)
+        slopes, first = spline.slopes(), spline.knots[0]
+        # The hinges share one neuron, so that each needs one weight however long the wire's sum is.
+        past = self.relu(value.wire - first)
+        bends = zip(spline.knots, pairwise([ZERO, *slopes]), strict=False)
+        hinges = (self.relu(past - (knot - first)) * (b - a) for knot, (a, b) in bends if a != b)
+        carried = max(map(abs, slopes), default=ZERO) * value.error
+        return Value(self.total(hinges) + spline.values[0], shortened(spline.error + carried))
+
+    def product(self, a: Value, b: Value, ranges: Sequence[Interval]) -> Value:
+        """4k ab = (a + kb)^2 - (a - kb)^2, where k makes the two ranges about as long."""
+        k = round_up((ranges[0][1] - ranges[0][0]) / (ranges[1][1] - ranges[1][0]), 3)
+        squares = [
+            (
+                self.curve(
+                    _SQUARE,
+                    self.mix([(a, ONE), (b, c)]),
+                    add(ranges[0], multiply((c, c), ranges[1])),
+                ),
+                1 / (4 * c),
+            )
+            for c in (k, -k)
+        ]
+        return self.mix(squares)
+
+
+class Surrogate:
+    """A formula on a box, which holds the true values of its variables."""
+
+    def __init__(self, formula: Formula, box: Box, bits: int) -> None:
+        self.formula, self.program = formula, formula.program
+        with precision(bits):
+            self.ranges = node_ranges(formula, box)
+        self.sources: list[int | None] = []
+        """For each node, the earliest node of which it is a function. None for a constant."""
+        self.curved: list[bool] = []
+        for index, (op, args, _) in enumerate(self.program):
+            sources = {self.sources[arg] for arg in args} - {None}
+            constant = self.ranges[index][0] == self.ranges[index][1] or (
+                op != "var" and not sources
+            )
+            source = None if constant else sources.pop() if len(sources) == 1 else index
+            scaling = op == "mul" and any(self.sources[arg] is None for arg in args)
+            bends = not (op == "add" or op in KINKS or scaling) or any(self.curved[a] for a in args)
+            self.sources.append(source)
+            self.curved.append(bends and source not in (None, index))
+
+    @cached_property
+    def _needed(self) -> list[int]:
+        needed = {len(self.program) - 1}
+        for index in reversed(range(len(self.program))):
+            if index in needed and (source := self.sources[index]) is not None:
+                needed.update([source] if self.curved[index] else self.program[index].args)
+        return sorted(needed)
+
+    def __call__(self, wiring: Wiring, variables: Sequence[Value]) -> Value:
+        values: dict[int, Value] = {}
+        for index in self._needed:
+            checkpoint()
+            node, source, (lo, hi) = self.program[index], self.sources[index], self.ranges[index]
+            if source is None:
+                values[index] = Value(wiring.total(()) + lo, hi - lo)
+            elif self.curved[index]:
+                part = self._part(index, source)
+                values[index] = wiring.curve(part, values[source], self.ranges[source])
+            elif node.op == "var":
+                values[index] = variables[node.value]
+            else:
+                values[index] = self._combine(wiring, node.op, node.args, values)
+        return values[len(self.program) - 1]
+
+    def _combine(
+        self, wiring: Wiring, op: str, args: Sequence[int], values: dict[int, Value]
+    ) -> Value:
+        a, b = values[args[0]], values[args[-1]]
+        worse = max(a.error, b.error)
+        match op:
+            case "add":
+                return Value(a.wire + b.wire, shortened(a.error + b.error))
+            case "abs":
+                return Value(wiring.relu(a.wire) + wiring.relu(-a.wire), worse)
+            case "max":
+                return Value(a.wire + wiring.relu(b.wire - a.wire), worse)
+            case "min":
+                return Value(a.wire - wiring.relu(a.wire - b.wire), worse)
+            case "mul":
+                for factor, other in (args, args[::-1]):
+                    if self.sources[factor] is None:
+                        wire, error = wiring.mix([(values[other], self.ranges[factor][0])])
+                        return Value(
+                            wire, error + values[factor].error * absolute(self.ranges[other])[1]
+                        )
+                return wiring.product(a, b, [self.ranges[arg] for arg in args])
+        # What remains is a^b, where both vary.
+        logarithm = wiring.curve(Formula("log(x)"), a, self.ranges[args[0]])
+        with precision(wiring.bits):
+            *_, logarithms = node_ranges(Formula("log(x)"), (self.ranges[args[0]],))
+        exponent = wiring.product(logarithm, b, [logarithms, self.ranges[args[1]]])
+        return wiring.curve(Formula("exp(x)"), exponent, multiply(logarithms, self.ranges[args[1]]))
+
+    def _part(self, result: int, source: int) -> Formula:
+        """The node `result` as a formula in the node `source` alone."""
+        builder, copies = Builder(), []
+        for index, (op, args, value) in enumerate(self.program[: result + 1]):
+            lo, hi = self.ranges[index]
+            if index == source:
+                copies.append(builder.node("var", value=0))
+            elif lo == hi:
+                copies.append(builder.constant(lo))
+            else:
+                # No other variable is reached from `result`, or it would be one that has no range.
+                own = 1 if op == "var" else value
+                copies.append(builder.node(op, *(copies[arg] for arg in args), value=own))
+        part = copy(self.formula)
+        part.program = builder.program(copies[-1])
+        return part
