@@ -15,7 +15,7 @@ from exact_relu.kernel.numbers import readable_point
 from exact_relu.kernel.pieces import Pieces
 from exact_relu.network.core import Network, as_point
 from exact_relu.network.domain import Domain, as_domain
-from exact_relu.plots.regions import picture_bytes
+from exact_relu.plots.canvas import picture_bytes
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -26,6 +26,7 @@ Run: TypeAlias = tuple[bytes, bytes]
 """A key that sorts like the paths, and the patterns of some consecutive cells."""
 
 FIRST_SLICE, TASK_SLICE = 0.05, 0.4
+MAX_SLICE_BYTES = 2**26
 MAX_DENSE_WEIGHTS = 2**24
 PATIENCE, COLD_PATIENCE = 1.0, 4.0
 """The kernel's seconds that make it worth loading the compiled walk, and worth compiling it."""
@@ -88,6 +89,7 @@ class Search:
         if floats and paths == [b""]:  # This way the kernel need not even scale the weights.
             runs, paths = floats.attempt(self.walk.entrance()) or (runs, paths)
         pending: list[tuple[Path, Node | None]] = [(path, None) for path in reversed(paths)]
+        held = 0
         while pending:
             checkpoint()
             path, node = pending.pop()
@@ -97,12 +99,14 @@ class Search:
                 stop = now + min(max(seconds, 8 * (now - start)), time_left() / 2)
             if not node.crossing:
                 runs.append((path, node.pattern.to_bytes(self.size, "little")))
+                held += self.size
             elif floats and (outcome := floats.attempt(node)):
                 runs += outcome[0]
+                held += sum(len(patterns) for _, patterns in outcome[0])
                 pending += [(path, None) for path in reversed(outcome[1])]
             else:
                 pending += [(child.path, child) for child in self.walk.children(node, (1, 0))]
-            if time.monotonic() > stop:
+            if time.monotonic() > stop or held > MAX_SLICE_BYTES:
                 break
         return runs, [path for path, _ in reversed(pending)]
 

@@ -62,7 +62,11 @@ class IntegerLayer:
                 for column, entry in entries:
                     self.dense[index, column] = entry
 
-    def after(self, forms: fmpz_mat, one: fmpz_mat) -> fmpz_mat:
+    def after(self, rows: Sequence[Sequence[int]]) -> fmpz_mat:
+        """`times`, with the row of the constant last."""
+        return self.times(fmpz_mat(rows[:-1]), fmpz_mat(rows[-1:]))
+
+    def times(self, forms: fmpz_mat, one: fmpz_mat) -> fmpz_mat:
         """The layer's forms, from a row for each of its inputs and the row of the constant 1."""
         if self.dense is not None:
             return self.dense * forms + self.bias * one
@@ -161,7 +165,7 @@ class Walk:
         flags = f"{node.pattern >> self.starts[node.layer]:0{width}b}"[::-1]
         for place in product([i for i in range(width) if flags[i] == "0"], range(size)):
             forms[place] = 0
-        return layer.after(forms, fmpz_mat([[0] * (size - 1) + [1]]))
+        return layer.times(forms, fmpz_mat([[0] * (size - 1) + [1]]))
 
     def _settle(self, node: Node) -> Node:
         """Go on through the layers until a neuron crosses the polytope or none is left."""

@@ -144,9 +144,8 @@ def relax(walk: Walk, stage: Stage, hull: Hull, norm: Norm, most: int) -> Relaxe
         for column, i in enumerate(heights, old):
             rows[i] = stage.forms[i] + padding
             rows[i][column] = 1
-        constant = fmpz_mat([[*zero[:inputs], one, *zero[inputs + 1 :]]])
-        later = walk.scaled(stage.layer + 1).after(fmpz_mat(rows), constant)
-        stage = Stage(stage.layer + 1, later.tolist())
+        rows.append([*zero[:inputs], one, *zero[inputs + 1 :]])
+        stage = Stage(stage.layer + 1, walk.scaled(stage.layer + 1).after(rows).tolist())
     bounds = _gradient_bounds(stage.forms, gradients, inputs)
     outputs = zip(bounds, walk.scaled(stage.layer).scales, stage.forms, strict=True)
     square, worst = max(

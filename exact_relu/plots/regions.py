@@ -1,18 +1,11 @@
 """Pictures of pieces and regions, from plain floats."""
 
-import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from exact_relu.plots.canvas import axes
+
 MAX_MARKED_KNOTS = 200
-
-
-def _axes(ax: Any) -> Any:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    return pyplot.subplots(layout="constrained")[1]
 
 
 def draw_pieces(
@@ -22,7 +15,7 @@ def draw_pieces(
     labels: tuple[str, str] = ("x", "output"),
 ) -> Any:
     """Draw the function that is affine from each knot to the next, and return the `Axes`."""
-    ax = _axes(ax)
+    ax = axes(ax)
     few = len(xs) <= MAX_MARKED_KNOTS
     ax.plot(xs, ys, marker="o" if few else "", markersize=3, linewidth=1.2 if few else 0.6)
     ax.set(xlabel=labels[0], ylabel=labels[1], title=_counted(max(1, len(xs) - 1), "piece"))
@@ -38,7 +31,7 @@ def draw_regions(
     """Draw polygons, given by their corners in order, coloured by value. Returns the `Axes`."""
     from matplotlib.collections import PolyCollection
 
-    ax = _axes(ax)
+    ax = axes(ax)
     cells = PolyCollection(
         polygons,
         array=values,
@@ -52,16 +45,6 @@ def draw_regions(
         ax.figure.colorbar(cells, ax=ax, label=f"{labels[2]} at the region's centre")
     ax.set(xlabel=labels[0], ylabel=labels[1], title=_counted(len(polygons), "region"))
     return ax
-
-
-def picture_bytes(draw: Callable[[Any], object], kind: str) -> bytes:
-    """The file, such as a "png", of what `draw` puts on a new `Axes`."""
-    from matplotlib.figure import Figure
-
-    figure, file = Figure(layout="constrained"), io.BytesIO()
-    draw(figure.subplots())
-    figure.savefig(file, format=kind, dpi=200)
-    return file.getvalue()
 
 
 def _counted(count: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from typer import Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, known_sizes, print_json, protect, readable_sizes
+from exact_relu.cli.output import finish, print_json, protect, readable_sizes
 from exact_relu.cli.progress import clear_progress
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _print_computed(found: "Regions", as_json: bool) -> int:
-    sizes = known_sizes(found.network)
+    sizes = found.network.known_sizes()
     pieces = [max(1, len(p.knots) - 1) for p in found.pieces()] if found.dimension == 1 else []
     clear_progress()
     if as_json:
