@@ -17,7 +17,10 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number, Rational
 from exact_relu.kernel.weights import Weights, positive
 
-FAMILIES = {"exponential": (ExponentialMemory, "b"), "polynomial": (PolynomialMemory, "p")}
+FAMILIES: dict[str, tuple[type[Memory], str]] = {
+    "exponential": (ExponentialMemory, "b"),
+    "polynomial": (PolynomialMemory, "p"),
+}
 
 
 def _form(weights: Weights | str) -> Form:

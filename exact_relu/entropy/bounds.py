@@ -75,13 +75,9 @@ def entropy_bounds(
     >>> print(result.facts["below"].lower, result.facts["dimension"])
     47 log(2)/2
     """
-    setting = (
-        as_weights(weights),
-        positive("the amplitude", amplitude),
-        as_accuracy(eps),
-        as_trade_off(s),
-    )
-    growth = None if setting[0].form is None else class_growth(setting[0])
+    weights, reach = as_weights(weights), positive("the amplitude", amplitude)
+    accuracy, trade_off = as_accuracy(eps), as_trade_off(s)
+    growth = None if weights.form is None else class_growth(weights)
     if (order is None) != (type is None):
         raise InputError("give both the order and the type, or neither")
     scale: tuple[int, int] | None
@@ -91,9 +87,10 @@ def entropy_bounds(
         scale = None if growth is None else (growth.order, growth.type)
     try:
         with time_limit(timeout):
-            known = quantities(*setting)
-            bounds = (_bound(known, name) for name in QUANTITIES)
-            claim = Entropy(*setting, *bounds, None if scale is None else _ratio(known, *scale))
+            known = quantities(weights, reach, accuracy, trade_off)
+            bounds = {name: _bound(known, name) for name in QUANTITIES}
+            ratio = None if scale is None else _ratio(known, *scale)
+            claim = Entropy(weights, reach, accuracy, trade_off, **bounds, ratio=ratio)
             result = verified(claim)
     except (OutOfBudget, Unenclosed) as error:
         return undecided("entropy", f"the bounds could not be enclosed: {error}")

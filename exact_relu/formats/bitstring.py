@@ -22,7 +22,7 @@ MAX_LENGTH = 2**31
 _HEADER = re.compile(re.escape(MAGIC) + rb" length=([0-9]{1,18})(?: state=([0-9]{1,18}))?\n")
 
 
-def _entries(network: Network) -> Iterator[tuple[int, int, int, Rational]]:
+def entries(network: Network) -> Iterator[tuple[int, int, int, Rational]]:
     """(layer, row, column, value), counted from 1. Column 0 is the bias."""
     for number, layer in enumerate(network.layers, 1):
         for index, (row, bias) in enumerate(zip(layer.rows, layer.bias, strict=True), 1):
@@ -49,8 +49,8 @@ def encode(network: Network, precision: int | None = None) -> str:
     index_bits = cache(f"{{:0{field}b}}".format)
     widths = [network.inputs, *(layer.outputs for layer in network.layers)]
     counts = map(index_bits, [network.nonzeros, len(network.layers), *widths])
-    places, values = [], []
-    for layer, row, column, weight in _entries(network):
+    places, values = list[str](), list[str]()
+    for layer, row, column, weight in entries(network):
         places += index_bits(layer), index_bits(row), index_bits(column)
         values.append(value_bits(weight))
     return "".join(["1" * field, "0", *counts, *places, "1" * precision, "0", *values])

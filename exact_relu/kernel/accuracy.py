@@ -6,11 +6,12 @@ from exact_relu.kernel.balls import Ball, ball, ends
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import ONE, Rational, bit_size, power, rational
+from exact_relu.kernel.numbers import ONE, Rational, bit_size, power, rational, readable
 from exact_relu.kernel.weights import log_power
 
 MAX_EXACT_BITS = 2**21
 MAX_BRACKETED_LOG = 10**4
+MAX_POWER_LENGTH = 1000
 
 _POWER = re.compile(
     r"(?:(?P<factor>[^^]+?)(?P<operator>[*/]))?(?P<base>[0-9.]+|e|\([0-9./]+\))\^(?P<exponent>.+)"
@@ -22,6 +23,8 @@ def _signed(text: str) -> Rational:
     parts = re.fullmatch(r"([-(]*)(.*?)(\)*)", text)
     if parts is None or parts[1].count("(") != len(parts[3]):
         raise InputError(f"the brackets of {quoted(text)} do not match")
+    if not parts[3] and re.search("[*/]", text):
+        raise InputError(f"the exponent {quoted(text)} needs brackets, or its factor must go first")
     return rational(parts[2]) * (-1) ** parts[1].count("-")
 
 
@@ -32,7 +35,7 @@ def _as_power(text: str) -> tuple[Rational, Rational | None, Rational]:
     except InputError:
         text = "".join(text.split()).replace("**", "^").replace("\N{MINUS SIGN}", "-")
         text = re.sub(r"^([0-9.]+)[eE](?=[-+0-9])", r"\1*10^", text).replace("exp(", "e^(")
-        if (parts := _POWER.fullmatch(text)) is None:
+        if len(text) > MAX_POWER_LENGTH or (parts := _POWER.fullmatch(text)) is None:
             raise
     factor, exponent = rational(parts["factor"] or 1), _signed(parts["exponent"])
     if parts["operator"] == "/":
@@ -73,7 +76,7 @@ class Accuracy:
         return hash(self.text)
 
     def __str__(self) -> str:
-        return self.text
+        return self.text if self.base != 1 or len(self.text) <= 40 else readable(self.factor)
 
     @staticmethod
     def from_json(value: object, reader: Reader) -> "Accuracy":

@@ -24,7 +24,7 @@ from exact_relu.kernel.closed_forms import (
 from exact_relu.kernel.decay import Form, PowerLaw
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.magnitude import Magnitude
-from exact_relu.kernel.numbers import ONE, Rational, power
+from exact_relu.kernel.numbers import ONE, Rational, ceil, power
 from exact_relu.kernel.weights import Weights, log_power
 
 MAX_PRODUCT_BITS = 2**17
@@ -38,8 +38,13 @@ Shape = tuple[int, int] | None
 """(a, c) for the product of a ceil(x_l) + c, or None for (T + 1)^2 times the product of 6 x_l."""
 
 
+def _zeta(s: Ball, start: int) -> Ball:
+    """Hurwitz's. Arb is slow at a large s, where the first term exceeds all the others together."""
+    return (2 * arb(start) ** -s).union(arb(0)) if s > 4 * start else s.zeta(start)
+
+
 def _level_sum(s: Ball, slope: int, offset: int) -> Ball:
-    total, error = level_series(s, arb(offset) / slope, 10, arb.log, arb.zeta)
+    total, error = level_series(s, arb(offset) / slope, 10, arb.log, _zeta)
     return total + error.union(arb(0))
 
 
@@ -115,8 +120,8 @@ def _multiplied_out(weights: Weights, factor: Rational, slope: int, offset: int)
 def packing_bound(weights: Weights, amplitude: Rational, eps: Rational) -> int:
     """Lemma 3.5: the binary logarithm of the class's eps-packing number is at least this."""
     factor = 2 * amplitude / eps
-    if weights.exceeds(MAX_PRODUCT_BITS, 1 / factor):
-        raise InputError(f"more than {MAX_PRODUCT_BITS:,} lags count, which is the limit")
+    if weights.exceeds(4 * MAX_PRODUCT_BITS // ceil(factor).bit_length(), 1 / factor):
+        raise InputError("the bound is too long to write out: `entropy_bounds` encloses it")
     return _multiplied_out(weights, factor, 1, 0) - 1
 
 

@@ -108,6 +108,19 @@ def test_the_closed_forms_and_the_blocks_contain_brute_force(text, weight, inver
                 assert lo - 1e-9 <= log <= hi + 1e-9
 
 
+@pytest.mark.parametrize(
+    ("weights", "eps", "bits"),
+    [
+        ("exp(-t)", "1/32", 3839),
+        ("2^-t", "1/8", 63),
+        ("2^-t", "1/16", 1023),
+        ("(1+t)^-2", "1/16", 127),
+    ],
+)
+def test_the_lower_bound_matches_reference_values(weights, eps, bits):
+    assert xr.entropy_bounds(weights, eps).facts["below"].lower == bits
+
+
 def test_an_integer_too_long_to_multiply_out_is_enclosed():
     bound = xr.entropy_bounds("2^-t", "2^-1000").facts["below"]
     assert bound.logs == 1 and bound.upper - bound.lower < 5
@@ -135,6 +148,11 @@ def test_the_bounds_close_on_the_dimension_however_small_eps_is(eps):
 )
 def test_eps_may_be_written_in_many_ways(text):
     assert Accuracy(text).bracket() == (xr.rational("1/8"),) * 2
+
+
+def test_memory_that_barely_fades_is_enclosed_too():
+    result = xr.entropy_bounds(entropy.Weights.polynomial(1, "1e-100"), "2^-1000000")
+    assert [float(result.lower), float(result.upper)] == pytest.approx([1e100, 1.000002e100])
 
 
 def test_an_irrational_eps_at_a_tie_gives_an_enclosure():
@@ -213,6 +231,7 @@ def test_when_no_lag_counts_the_bound_is_trivial(certify, eps):
         ("--geometric 1 1 --eps 0.1", "ratio"),
         ("--exponential 1 1 --eps 0", "eps must be positive"),
         ("--exponential 1 1 --eps -2^-(10^9)", "eps"),
+        ("--exponential 1 1 --eps 2^-1e9/2", "brackets"),
         ("--exponential 1 1 --eps tiny", "eps: "),
         ("--exponential 1 1 --eps 0.1 --amplitude 0", "amplitude"),
         ("--exponential 1 1 --eps 0.1 --s 0.5", "s must"),

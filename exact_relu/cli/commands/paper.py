@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import exact_relu as xr
+from exact_relu.cli import options
+from exact_relu.cli.output import EXIT_STATUS, print_json, protect
+from exact_relu.cli.progress import clear_progress
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+
+
+def command(
+    result: Annotated[
+        list[str] | None,
+        Argument(metavar="[RESULT]", help="Such as 'Lemma 7', C.3, '(4.9)', siegel or pan."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option("-o", metavar="FOLDER", help="Write the certificates to this folder.")
+    ] = None,
+    as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+) -> int:
+    """Show what holds in the two papers. Exits 0 if every row has its expected status."""
+    protect(out)
+    audit = xr.audit(" ".join(result or []), timeout=timeout)
+    written = None if out is None else audit.save(out)
+    clear_progress()
+    if as_json:
+        print_json(audit.to_json())
+    else:
+        print(audit, *([] if out is None else [f"certificates: {written} in {out}"]), sep="\n")
+    outcomes = {finding.outcome for finding in audit.surprises}
+    if not outcomes:
+        return 0
+    return EXIT_STATUS["undecided" if outcomes == {"undecided"} else "refuted"]

@@ -1,0 +1,239 @@
+"""The rows for Section 2 of Siegel (2023)."""
+
+from collections.abc import Iterator
+from math import comb
+
+from exact_relu.build import gadgets
+from exact_relu.build.bits import extract_bits
+from exact_relu.kernel.numbers import power
+from exact_relu.network.algebra import affine, identity, passing, sum_of, widen
+from exact_relu.network.combine import parallel, sequence
+from exact_relu.network.core import Network
+from exact_relu.network.expressions import inputs, relu
+from exact_relu.network.hints import equal
+from exact_relu.papers import siegel_printed as printed
+from exact_relu.papers.rows import EVERY_NETWORK, EVERY_SIZE, Row, Standing, gives, proves, refutes
+from exact_relu.prove.contracts import prove_contract
+from exact_relu.prove.error import prove_error
+from exact_relu.prove.order import prove_order
+from exact_relu.prove.size import prove_size
+from exact_relu.result import Result
+
+[_X] = inputs(1)
+_ABS = Network.of([_X], [abs(_X)])
+_RAMP = Network.of([_X], [relu(_X - 1)])
+
+
+def _is(network: Network, formulas: str, width: int, depth: int) -> Iterator[Result]:
+    yield prove_error(network, formulas, domain=(-4, 4), bound=0)
+    yield prove_size(network, width=width, depth=depth)
+
+
+def _identity() -> Iterator[Result]:
+    network = identity(1, depth=1)
+    yield prove_contract(network, shows=lambda x, y: [equal(x, y)])
+    yield prove_size(network, width=2, depth=1)
+
+
+def _gadget(network: Network, width: int, depth: int) -> Iterator[Result]:
+    yield gadgets.prove(network)
+    yield prove_size(network, width=width, depth=depth)
+
+
+def _products() -> Iterator[Result]:
+    for k in 1, 2:
+        yield prove_error(printed.product(k), "x*y", domain=(-1, 1), bound=6 * power(4, -k))
+        yield prove_size(printed.product(k), width=13, depth=6 * k + 3)
+
+
+def _squares() -> Iterator[Result]:
+    for k in 1, 2, 5:
+        yield prove_error(printed.square(k), "x^2", domain=(0, 1), bound=power(4, -k - 1))
+
+
+def _extractors() -> Iterator[Result]:
+    for n, m in (1, 0), (8, 3), (200, 200):
+        yield extract_bits(n, m)
+        yield prove_size(gadgets.bit_extractor(n, m), width=9, depth=4 * m)
+
+
+def _ordering(network: Network, ranks: range) -> Iterator[Result]:
+    d = network.inputs
+    yield prove_order(network, ranks)
+    yield prove_size(network, width=4 * d, depth=comb(d.bit_length(), 2))
+
+
+def _sorters() -> Iterator[Result]:
+    for d in 2, 4, 8, 16:
+        yield from _ordering(gadgets.sorter(d), range(d, 0, -1))
+
+
+def _statistics() -> Iterator[Result]:
+    for k in range(1, 9):
+        yield from _ordering(gadgets.order_statistic(8, k), range(k, k + 1))
+
+
+ROWS = (
+    Row(
+        "Lemma 1",
+        "widening",
+        "`widen`",
+        Standing.INSTANCES,
+        (proves("abs(x) at width 5, on [-4, 4]", lambda: _is(widen(_ABS, 5), "abs(x)", 5, 1)),),
+        EVERY_NETWORK,
+    ),
+    Row(
+        "Lemma 2",
+        "composing",
+        "`sequence`",
+        Standing.INSTANCES,
+        (
+            proves(
+                "relu(x - 1) after abs(x), on [-4, 4]",
+                lambda: _is(sequence(_ABS, _RAMP), "relu(abs(x) - 1)", 2, 2),
+            ),
+            proves(
+                "abs(x) between two affine maps, on [-4, 4]",
+                lambda: _is(
+                    sequence(affine([[2]], [1]), _ABS, affine([[3]])), "3*abs(2*x + 1)", 2, 1
+                ),
+            ),
+        ),
+        EVERY_NETWORK,
+    ),
+    Row(
+        "Lemma 3",
+        "networks side by side",
+        "`parallel`",
+        Standing.INSTANCES,
+        (
+            proves(
+                "abs(x) beside relu(y - 1), on [-4, 4]^2",
+                lambda: _is(parallel(_ABS, _RAMP), "abs(x), relu(y - 1)", 3, 1),
+            ),
+        ),
+        EVERY_NETWORK,
+    ),
+    Row(
+        "Lemma 4",
+        "the identity",
+        "`identity`",
+        Standing.WHOLE,
+        (proves("width 2 and depth 1, on all of R", _identity),),
+    ),
+    Row(
+        "Lemma 5",
+        "carrying values past a network",
+        "`parallel`, `identity`",
+        Standing.INSTANCES,
+        (
+            proves(
+                "two values past abs(x), on [-4, 4]^3",
+                lambda: _is(passing(_ABS, after=2), "abs(x), y, z", 6, 1),
+            ),
+        ),
+        EVERY_NETWORK,
+    ),
+    Row(
+        "Proposition 1",
+        "sums",
+        "`sum_of`",
+        Standing.INSTANCES,
+        (
+            proves(
+                "three terms of width at most 2, on [-4, 4]",
+                lambda: _is(sum_of(_RAMP, _ABS, _RAMP), "abs(x) + 2*relu(x - 1)", 6, 3),
+            ),
+        ),
+        EVERY_NETWORK,
+        ("The width in (2.15) should read W + 2d + 2k, as in the statement.",),
+    ),
+    Row(
+        "Proposition 2",
+        "piecewise-linear functions",
+        "`gadgets.piecewise_linear`",
+        Standing.INSTANCES,
+        (
+            proves(
+                "five pieces, on all of R",
+                lambda: _gadget(
+                    gadgets.piecewise_linear([(-2, 1), (0, -1), (1, 3), (4, 3)], (2, -1)), 5, 4
+                ),
+            ),
+        ),
+        "it is about every function, and a certificate is about one",
+        ("The constant c in (2.16) is the intercept of the leftmost piece.",),
+    ),
+    Row(
+        "Proposition 3",
+        "products",
+        "`gadgets.square`, `gadgets.product`",
+        Standing.INSTANCES,
+        (
+            refutes(
+                "(2.26) gives g_1(1/2) = 1/4",
+                lambda: gives(printed.square(1, ["2.26"]), "1/2", "1/4"),
+            ),
+            proves("the repaired g_k is within 4^-(k+1) of x^2, for k = 1, 2, 5", _squares),
+            proves("the repaired f_k has the stated error and size, for k = 1, 2", _products),
+            proves(
+                "our product has the stated error and size, for k = 40",
+                lambda: _gadget(gadgets.product(40), 13, 243),
+            ),
+        ),
+        EVERY_SIZE,
+        (
+            "(2.26) adds the sawtooth. Step n must subtract 4^-n times it.",
+            "The bound (2.21) can be four times smaller.",
+        ),
+    ),
+    Row(
+        "Proposition 4",
+        "bit extraction",
+        "`extract_bits`, `certify bits`",
+        Standing.INSTANCES,
+        (proves("(n, m) = (1, 0), (8, 3), (200, 200), on all 2^n inputs", _extractors),),
+        EVERY_SIZE,
+    ),
+    Row(
+        "Lemma 6",
+        "maximum and minimum",
+        "`gadgets.max_min`",
+        Standing.WHOLE,
+        (
+            proves(
+                "width 4 and depth 1, on all of R^2",
+                lambda: [
+                    prove_order(f := gadgets.max_min(), [1, 2]),
+                    prove_size(f, width=4, depth=1),
+                ],
+            ),
+        ),
+    ),
+    Row(
+        "Proposition 5",
+        "sorting",
+        "`gadgets.sorter`",
+        Standing.INSTANCES,
+        (proves("d = 2, 4, 8, 16, on all of R^d", _sorters),),
+        EVERY_SIZE,
+    ),
+    Row(
+        "Corollary 1",
+        "order statistics",
+        "`gadgets.order_statistic`",
+        Standing.INSTANCES,
+        (
+            refutes(
+                "the sorter's largest output, for d = 4 and k = 1, has depth 1",
+                lambda: prove_size(gadgets.sorter(4).output(3), depth=comb(2, 2)),
+            ),
+            proves("every rank for d = 8, at depth 6, on all of R^8", _statistics),
+        ),
+        EVERY_SIZE,
+        (
+            "The depth is stated with the rank k. The construction has depth r(r + 1)/2 for "
+            "r = lg d, and (4.79) should say so too.",
+        ),
+    ),
+)

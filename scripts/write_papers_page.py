@@ -1,0 +1,72 @@
+"""Write docs/papers.md from the audit. Nothing is written unless every row is as expected."""
+
+import sys
+from pathlib import Path
+
+import exact_relu as xr
+from exact_relu.papers.catalogue import PAPERS
+from exact_relu.papers.rows import Row
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "papers.md"
+
+INTRODUCTION = """\
+# The two papers, audited
+
+`certify paper` runs checks for every numbered result of both papers, and exits 0 when each row has
+the status below. A name picks rows: `"Lemma 7"`, `C.3`, `"(4.9)"`, `siegel` or `pan`.
+`-o FOLDER` writes the certificates, and `--json` prints the rows. In Python it is `xr.audit(name)`.
+
+```console
+$ certify paper C.5
+Pan, Hutter and Bölcskei, ...
+  Lemma C.5, deepening: the usual construction is refuted as printed; as repaired, proved ...
+    refuted: x + 1 at K = 2 has 5 weights
+      the network has nonzeros 6 > 5
+...
+rows with their expected status: 1 of 1
+```
+
+| Word | Meaning |
+|---|---|
+| proved | The kernel accepted a certificate of what the check says, and of no more. \
+An instance is not the theorem. |
+| refuted | The kernel accepted a counterexample to a printed formula or construction. \
+The statement around it may stand. |
+| computed | Ordinary code, sympy or networkx found it so. There is no certificate. |
+| not decidable by computation | No finite check settles the statement. \
+The checks listed are about its parts. |
+
+The exit status is 1 if a check comes out otherwise, and 3 if it only ran out of time.
+
+We read scanned copies (Siegel's is the preprint of January 2023), so a slip may be the scan's, or
+may have been corrected since. We found nothing against either paper's rates. An erratum that no
+check mentions comes from reading alone. `scripts/write_papers_page.py` writes this page.
+"""
+
+
+def details(row: Row) -> list[str]:
+    lines = [f"- {check.expected}: {check.label}" for check in row.checks]
+    lines += [f"- reason: {row.reason}"] * bool(row.reason)
+    lines += [f"- **Erratum.** {erratum}" for erratum in row.errata]
+    return ["", f"### {row.name}", "", *lines]
+
+
+def page() -> str:
+    lines = [INTRODUCTION.rstrip()]
+    for citation, rows in PAPERS.values():
+        lines += [
+            "",
+            f"## {citation}",
+            "",
+            "| Result | About | In `exact_relu` | Status |",
+            "|---|---|---|---|",
+        ]
+        lines += [f"| {row.name} | {row.title} | {row.functions} | {row.status} |" for row in rows]
+        lines += [line for row in rows for line in details(row)]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    if not (audit := xr.audit()):
+        sys.exit("\n".join(map(str, audit.surprises)))
+    PAGE.write_text(page(), encoding="utf-8")
