@@ -1,6 +1,7 @@
 """Seeded small networks, and z3's opinion of them."""
 
 import random
+from itertools import pairwise
 
 import z3
 
@@ -16,7 +17,7 @@ def seeded_network(seed, sizes, denominator=1, reach=2):
         ends = -reach * denominator, reach * denominator
         return [Rational(generator.randint(*ends), denominator) for _ in range(count)]
 
-    pairs = zip(sizes, sizes[1:], strict=False)
+    pairs = pairwise(sizes)
     return xr.Network.from_arrays([([numbers(i) for _ in range(o)], numbers(o)) for i, o in pairs])
 
 

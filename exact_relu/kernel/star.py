@@ -39,6 +39,14 @@ def _require_room(bits: int) -> None:
         raise OutOfBudget("exact linear bounds on this network need over 2 GB, the limit")
 
 
+def _common_denominator(numbers: Sequence[Rational]) -> mpz:
+    common = mpz(1)
+    for denominator in {number.denominator for number in numbers}:
+        common = gmpy2.lcm(common, denominator)
+        _require_room(len(numbers) * common.bit_length())
+    return common
+
+
 class Stage(NamedTuple):
     """A layer's rows times `scale`, as integer weights on variables times their own scales."""
 
@@ -80,7 +88,7 @@ class Scaled:
             _require_room(16 * len(norms) * max(norm, stage.scale).bit_length())
 
     def _stage(self, rows: Sequence[Row]) -> Stage:
-        common = gmpy2.lcm(1, *{weight.denominator for row in rows for _, weight in row})
+        common = _common_denominator([weight for row in rows for _, weight in row])
         scale = common * self.scales[-1]
         factors = {v: scale // self.scales[v] for v in {v for row in rows for v, _ in row}}
         integers = []
@@ -102,7 +110,7 @@ class Star:
     def __init__(self, circuit: Scaled, box: Box, twins: Mapping[int, int]) -> None:
         self.circuit, self.first = circuit, 1 + len(box)
         ends = [((lo + hi) / 2, (hi - lo) / 2) for lo, hi in box]
-        self.unit = unit = gmpy2.lcm(1, *(end.denominator for pair in ends for end in pair))
+        self.unit = unit = _common_denominator([end for pair in ends for end in pair])
         reach = max([ONE, *(abs(centre) + radius for centre, radius in ends)]) * unit
         self.lane = (circuit.growth * reach.numerator).bit_length() + 2
         self.size, self._tops = 1, mpz(1) << self.lane - 1
@@ -202,7 +210,8 @@ class Star:
     def combination(self, failure: Failure, multipliers: Multipliers) -> tuple[list[mpz], mpz]:
         """The coefficients of a sum of multiples of facts, and their positive denominator."""
         terms = [(m * w, form) for fact, m in multipliers for w, form in self._fact(failure, fact)]
-        common = gmpy2.lcm(1, *(weight.denominator for weight, _ in terms))
+        _require_room(len(terms) * self.size * max(self.lane, 512))
+        common = _common_denominator([weight for weight, _ in terms])
         weights = [(weight * common).numerator for weight, _ in terms]
         lifted = [gmpy2.unpack(form + self._tops, self.lane) for _, form in terms]
         lift = sum(weights) << self.lane - 1

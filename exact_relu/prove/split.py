@@ -8,7 +8,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.cells import free_inputs
 from exact_relu.kernel.circuit import circuit_of
-from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
+from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Judgement
 from exact_relu.kernel.linear import failures
 from exact_relu.kernel.numbers import Point, Rational, rational, round_up
@@ -117,14 +117,15 @@ def climb(
         with time_limit(time_left() * SEARCH_SHARE):
             return confidently(attempt)
     except OutOfBudget:
-        return give_up(_ceilings(question, box, searches[-1].tree))
+        tree = searches[-1].tree
+        return give_up({} if tree is None else _ceilings(question, box, tree))
 
 
-def _ceilings(question: Climb, box: Box, tree: "Tree | None") -> dict[int, Rational]:
+def _ceilings(question: Climb, box: Box, tree: "Tree") -> dict[int, Rational]:
     """Prove the bounds of ever larger trees, for as long as there is time."""
     proved: dict[int, Rational] = {}
-    with contextlib.suppress(OutOfBudget, InvalidCertificate, InputError):
-        for bounds in tree.history if tree else ():
+    with contextlib.suppress(OutOfBudget, InvalidCertificate):
+        for bounds in tree.history:
             levels = {group: question.level(group) for group in question.groups}
             for group, value in zip(question.groups, map(rational, bounds.tolist()), strict=True):
                 levels[group] = max(levels[group], round_up(value + abs(value) / 2**20, 20))

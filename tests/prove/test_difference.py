@@ -95,6 +95,7 @@ def test_a_bound_is_proved_if_attained_and_refuted_just_below():
     assert largest(first, second, bound=exact).upper == exact
     refuted = largest(first, second, bound=exact - Rational(1, 10**300))
     assert refuted.proof is None and refuted.lower > exact - Rational(1, 10**300)
+    assert largest(first, second, bound=xr.rational("1e400")).proof
     loose = largest(first, second, rtol=ONE / 10)
     assert loose.lower <= exact <= loose.upper <= loose.lower * 11 / 10
 

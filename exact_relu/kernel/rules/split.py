@@ -28,7 +28,7 @@ from exact_relu.kernel.tasks import in_chunks
 Cases: TypeAlias = tuple[Index | tuple[tuple[Index, Rational], ...], ...]
 """A tree in preorder: a neuron, then its inactive and its active case; or multipliers."""
 Leaf: TypeAlias = Literal["cells", "pieces"] | tuple[Cases, ...]
-"""How a part is settled: by its cells, by its pieces if it is an interval, or by cases for each failure."""
+"""A part is settled by its cells, by its pieces, or by cases for each failure."""
 
 MAX_HALVINGS = 4096
 LEAVES_IN_A_TASK = 64

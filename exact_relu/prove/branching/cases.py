@@ -138,7 +138,7 @@ class Program:
 
 def _solver(matrix: Array) -> highspy.Highs:
     solver, (rows, columns) = highspy.Highs(), matrix[:, 1:].shape
-    options = {"output_flag": False, "threads": 1, "presolve": "off", "small_matrix_value": 1e-12}
+    options = {"output_flag": False, "presolve": "off", "small_matrix_value": 1e-12}
     tolerances = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
     for name, value in (options | tolerances).items():
         solver.setOptionValue(name, value)

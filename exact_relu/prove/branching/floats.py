@@ -26,6 +26,7 @@ from exact_relu.prove.branching.question import Question
 Array: TypeAlias = NDArray
 ROUNDING = 2.0**-38
 """How far a result is taken to be off, relative to the terms that were summed last."""
+HUGE = 1e300
 MAX_ENTRIES = 2**24
 TWIN_DISTANCE = 1 / 8
 

@@ -15,7 +15,7 @@ from exact_relu.prove.branching.question import Question
 if TYPE_CHECKING:
     from exact_relu.prove.branching.floats import FloatCircuit
 
-MAX_CELL_INPUTS = 5
+MAX_CELL_INPUTS = 3
 """With more free inputs, linear programs cost less than vertices."""
 FEW_CELLS = 24
 NEURONS_BY_INPUT = 5

@@ -93,8 +93,14 @@ class _Pivoting:
                 ray = dict(zip(basis.tight, amounts, strict=True))
                 return ray if row is None else {**ray, row: ONE}, None
             _, is_row, index = min(ratios)
-            basis.tight.remove(index) if is_row else basis.free.append(index)
-            basis.free.remove(variable) if row is None else basis.tight.append(row)
+            if is_row:
+                basis.tight.remove(index)
+            else:
+                basis.free.append(index)
+            if variable is not None:
+                basis.free.remove(variable)
+            if row is not None:
+                basis.tight.append(row)
 
 
 def maximize(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.prove.branching.floats import Array, FloatCircuit, Unsettled
+from exact_relu.prove.branching.floats import HUGE, Array, FloatCircuit, Unsettled
 
 MULTIPLIER_BITS = 14
 FIRST_STEP = 0.5
@@ -165,7 +165,7 @@ def bound(circuit: FloatCircuit, levels: Array, steps: int, boxes: Array) -> Bou
     facts, multipliers, form = tuning.multipliers(weights[pairs], slopes)
     error = (errors[pairs] * weights[pairs]).sum(axis=1)
     bounds[pairs] = _greatest(form) + error
-    bounds[~np.isfinite(bounds)] = np.finfo(float).max
+    bounds[~(abs(bounds) < HUGE)] = HUGE
     still_open = ~(bounds[pairs] < levels[way])
     blame = np.zeros(lows.shape)
     shares = tuning.blame(weights[pairs], slopes, inputs)

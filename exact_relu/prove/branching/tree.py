@@ -15,7 +15,7 @@ from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.rules.split import Cases, Leaf, Parts, Split
 from exact_relu.kernel.star import Multipliers
 from exact_relu.kernel.tasks import in_chunks
-from exact_relu.prove.branching.floats import Array, FloatCircuit
+from exact_relu.prove.branching.floats import HUGE, Array, FloatCircuit
 from exact_relu.prove.branching.question import Question, point_in
 from exact_relu.prove.branching.settle import MAX_CELL_INPUTS, Job, accepted, is_small, settle
 from exact_relu.prove.branching.slopes import Bounded, bound
@@ -25,6 +25,8 @@ FEW_STEPS, MANY_STEPS = 6, 24
 TASK_ENTRIES = 2**19
 TASKS_IN_A_ROUND, BOXES_IN_A_ROUND = 16, 2048
 JOBS_IN_A_TASK, JOBS_IN_A_ROUND = 8, 64
+JOB_COST = 32
+"""Settling a box exactly counts as bounding so many in floats."""
 FIRST_TRIAL, FEWEST_TRIAL_CASES = 1024, 8
 MAX_HALVED_INPUTS = 8
 """With more free inputs, a box is halved only while one of them takes much of the blame."""
@@ -97,14 +99,14 @@ class Tree:
         self.steps = FEW_STEPS if easy else MANY_STEPS
         self.waiting: list[tuple[float, int, Node]] = []
         self.hard: list[Node] = []
-        self.numbers, self.size, self.next_trial = count(), 0, FIRST_TRIAL
+        self.numbers, self.bounded, self.work, self.next_trial = count(), 0, 0, FIRST_TRIAL
         self.history: list[Array] = []
         """Bounds on the failures that held on the whole box, each for a larger tree."""
         [self.root] = self._bound(np.zeros((1, inputs)), np.ones((1, inputs)))
         self._file([self.root])
 
     def _aim(self, levels: Sequence[Rational]) -> None:
-        self.levels = np.array(levels, dtype=float)
+        self.levels = np.array([float(max(-HUGE, min(level, HUGE))) for level in levels])
         self.levels[list(self.whole)] = np.inf
 
     def _offer(self, points: Array, scores: Array) -> None:
@@ -121,7 +123,8 @@ class Tree:
         scores = np.array([batch.scores for batch in batches])
         best = [batches[i].points[way] for way, i in enumerate(scores.argmax(axis=0))]
         self._offer(np.array(best), scores.max(axis=0))
-        self.size += len(lows)
+        self.bounded += len(lows)
+        self.work += len(lows)
         return [
             Node(lows[start + index], highs[start + index], batch, index, fewest)
             for start, batch in zip(count(0, self.batch), batches)
@@ -191,6 +194,7 @@ class Tree:
                 Job(self._box(node), "cells" if by_cells else "cases", self._guesses(node))
                 for node in nodes
             ]
+            self.work += JOB_COST * len(jobs)
             for node, job, leaf in zip(nodes, jobs, self._run(jobs, JOBS_IN_A_TASK), strict=True):
                 if isinstance(leaf, tuple):
                     node.leaf = dict(zip(job.guesses, leaf, strict=True))
@@ -201,8 +205,8 @@ class Tree:
         Halving never closes a bound that is attained on a large set, as by a saturated output.
         """
         guesses = {w: g for w, g in self._guesses(self.root).items() if bounds[w] >= self.levels[w]}
-        limit = 2 * self.size // max(1, self.root.fewest * len(guesses))
-        self.next_trial = 3 * self.size
+        limit = 2 * self.work // max(1, self.root.fewest * len(guesses))
+        self.next_trial = 3 * self.work
         if limit >= FEWEST_TRIAL_CASES:
             jobs = [Job(self.box, "cases", dict([pair]), limit) for pair in guesses.items()]
             for way, leaf in zip(guesses, self._run(jobs, 1), strict=True):
@@ -217,10 +221,10 @@ class Tree:
     def grow(self) -> None:
         """Go on until every box is closed or there is a counterexample."""
         while (self.waiting or self.hard) and self.question.counterexample is None:
-            if self.size >= 2 ** len(self.history):
+            if self.work >= 2 ** len(self.history):
                 self.history.append(self._open_bounds())
-            progress("bounding boxes", self.size)
-            if self.size >= self.next_trial:
+            progress("bounding boxes", self.bounded)
+            if self.work >= self.next_trial:
                 self._try_whole(self._open_bounds())
             elif not self.waiting or len(self.hard) >= JOBS_IN_A_ROUND:
                 self._settle()
