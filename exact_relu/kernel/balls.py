@@ -21,6 +21,10 @@ class Unenclosed(InvalidCertificate):
     """No finite enclosure was found: the formula is undefined here, or the box is too large."""
 
 
+class Overflow(Unenclosed):
+    """A value is too large to be enclosed."""
+
+
 class precision:
     """Sets Arb's precision and series length, which are global, and restores them afterwards."""
 
@@ -47,7 +51,7 @@ def ball_around(interval: Interval) -> Ball:
 def finite(value: Ball) -> Ball:
     """Every comparison with NaN is false, so nothing is compared before it has passed this."""
     if not value.is_finite():
-        raise Unenclosed("a value is undefined or too large")
+        raise Overflow("a value is not finite")
     return value
 
 
@@ -55,7 +59,7 @@ def _exact(value: Ball, upward: bool) -> Rational:
     mantissa, exponent = map(int, value.man_exp())
     magnitude = mantissa.bit_length() + exponent
     if magnitude > MAX_MAGNITUDE:
-        raise Unenclosed(f"a value passes the limit of 2^{MAX_MAGNITUDE}")
+        raise Overflow(f"a value passes the limit of 2^{MAX_MAGNITUDE}")
     if magnitude < -MAX_MAGNITUDE:
         outward = (mantissa > 0) == upward
         return mpq(1 if upward else -1, mpz(1) << MAX_MAGNITUDE) if outward else ZERO

@@ -1,5 +1,7 @@
 """What the claims about a network's error share."""
 
+from contextlib import suppress
+
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, readable_box, require_box
 from exact_relu.kernel.claim import Claim
@@ -44,14 +46,17 @@ class ErrorClaim(Claim, kw_only=True):
             wanted = [(value, value) for value in self.against(point)]
         return max(map(least_size, self.network(point), wanted))
 
-    def has_target(self, text: str) -> bool:
-        return self.target is not None and self.same_targets(text, self.target)
+    def has_target(self, text: str, names: tuple[str, ...] = ()) -> bool:
+        """`names` are the asker's own for the inputs, if any."""
+        return self.target is not None and self.same_targets(text, names, self.target)
 
-    def same_targets(self, text: str, own: str) -> bool:
-        try:
-            return all(map(Formula.same_as, self.formulas(text), self.formulas(own)))
-        except InputError:
-            return False
+    def same_targets(self, text: str, names: tuple[str, ...], own: str) -> bool:
+        """The claim's names come last, so that it cannot give x or pi another meaning."""
+        for reading in (names, (), self.names):
+            with suppress(InputError):
+                wanted = targets(text, reading, self.network.inputs, self.network.outputs)
+                return all(map(Formula.same_as, wanted, self.formulas(own)))
+        return False
 
     def subject(self, text: str | None = None, box: Box | None = None) -> str:
         """Such as "from sin(x) on [0, 1]"."""

@@ -59,9 +59,8 @@ def hull_bounds(polynomial: Polynomial, points: Sequence[Point]) -> Interval:
     form, one = ring.constant(0), sum(weights)
     for monomial, value in polynomial.terms.items():
         checkpoint()
-        form += prod(map(inputs.get, monomial), start=one ** (degree - len(monomial))) * as_fmpq(
-            value
-        )
+        term = one ** (degree - len(monomial)) * as_fmpq(value)
+        form += prod((inputs[atom] for atom in monomial), start=term)
     values = [
         mpq(int(c.p) * prod(map(factorial, map(int, powers))), int(c.q) * factorial(degree))
         for powers, c in form.terms()

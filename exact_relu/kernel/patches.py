@@ -10,7 +10,7 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.hull import box_bounds, hull_bounds
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
-from exact_relu.kernel.polynomial import Atom, Polynomial
+from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
 from exact_relu.kernel.polytope import Polytope, integer_form
 
 
@@ -75,6 +75,7 @@ def plane_of(affine: Polynomial, inputs: int) -> Point:
 
 
 def affine_of(plane: Point) -> Polynomial:
+    terms: dict[Monomial, Rational]
     terms = {(Atom("x", axis),): value for axis, value in enumerate(plane[:-1])}
     return Polynomial({**terms, (): plane[-1]})
 

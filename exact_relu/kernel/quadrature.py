@@ -128,7 +128,7 @@ def _cell_integrals(
                 yield Total(max(lo, ZERO), hi, 1)
                 continue
         if axis is None:
-            raise Unenclosed("the formula is not shown to be defined on the domain")
+            raise Unenclosed("the integrand is undefined or too large somewhere")
         pending += [(half, depth + 1) for half in patch.cut(axis, sum(patch.box[axis]) / 2)]
 
 

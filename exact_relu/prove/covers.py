@@ -18,10 +18,11 @@ from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.hull import corners, is_plain, value_at
 from exact_relu.kernel.intervals import enclose_at, hull
-from exact_relu.kernel.numbers import ZERO, Point, Rational, ceil, round_up
+from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.patches import Patch, as_patch
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.polytope import Polytope
+from exact_relu.kernel.rules.subtract import linear_targets
 from exact_relu.kernel.within import (
     Bernstein,
     Chord,
@@ -40,8 +41,8 @@ from exact_relu.prove.dividing import (
     stationary_point,
     widest_cut,
 )
+from exact_relu.prove.goal import DEFAULT_RTOL, Goal
 
-DEFAULT_RTOL = Rational(1, 2**20)
 MAX_STEPS = 300_000
 MAX_DEPTH = 3000
 STEPS_AT_ZERO = 2000
@@ -50,35 +51,6 @@ STEPS_TO_EXACT = 150
 """How long to try for a polynomial's exact error, once it is known within the tolerance."""
 CLOSEST = Rational(1, 2**256)
 """A bound this near to the error, relative to it, is left undecided."""
-
-
-class Goal(NamedTuple):
-    """To prove or refute `bound`, or without one to enclose the error within `rtol`."""
-
-    bound: Rational | None = None
-    rtol: Rational = DEFAULT_RTOL
-
-    def level(self, lower: Rational) -> Rational:
-        """An upper bound that is good enough. It leaves room to round both bounds outward."""
-        return lower * (1 + self.rtol * 3 / 4) if self.bound is None else self.bound
-
-    def reached_by(self, lower: Rational, upper: Rational) -> bool:
-        return upper <= (lower * (1 + self.rtol) if self.bound is None else self.bound)
-
-    def refuted_by(self, lower: Rational) -> bool:
-        return self.bound is not None and lower > self.bound
-
-    @property
-    def bits(self) -> int:
-        """How many bits of each bound are worth keeping."""
-        return max(ceil(1 / (self.rtol or DEFAULT_RTOL)).bit_length(), 24) + 8
-
-    def rounded(self, lower: Rational, upper: Rational) -> Rational:
-        """A shorter upper bound, with slack for another machine's rounding."""
-        if upper <= lower:
-            return upper
-        slack = round_up(upper + upper / 2**self.bits, self.bits)
-        return slack if self.bound is None or upper > self.bound else min(slack, self.bound)
 
 
 class Found(NamedTuple):
@@ -135,7 +107,8 @@ class _Node:
 class _Search:
     def __init__(self, goal: Goal, floor: Rational) -> None:
         self.goal, self.floor = goal, floor
-        self.lower, self.point = ZERO, None
+        self.lower = ZERO
+        self.point: Point | None = None
         self.bits = bits_for((goal.bound or 1) * (goal.rtol or DEFAULT_RTOL) * 8)
         self.roots: list[_Node] = []
         self.heap: list[tuple[Any, int, _Node]] = []
@@ -162,9 +135,10 @@ class _Search:
             checkpoint()
             self.roots.append(_Node(polynomial, formula, as_patch(cell), self.bits).assess())
             self.push(self.roots[-1])
-        targets = [formula.polynomial for formula in {root.formula for root in self.roots}]
-        exact = None not in targets and self.goal.bound is None
-        linear = all(p is not None and p.degree <= 1 for p in targets)
+        formulas = list({root.formula for root in self.roots})
+        exact = self.goal.bound is None and all(f.polynomial is not None for f in formulas)
+        lines = all(root.polynomial.degree <= 1 for root in self.roots)
+        linear = exact and lines and linear_targets(formulas) is not None
         spare = STEPS_TO_EXACT
         for step in range(MAX_STEPS):
             progress("enclosing the error", step)
@@ -181,13 +155,10 @@ class _Search:
         """Improve the node with the greatest bound. False if nothing more can be done."""
         if not node.examined:
             self.examine(node)
-            children = (node,)
         elif node.depth > MAX_DEPTH or self.is_tied(node) or not self.divide(node):
             return False
-        else:
-            children = node.children
         heapq.heappop(self.heap)
-        for child in children:
+        for child in node.children or (node,):
             self.push(child)
         return True
 

@@ -9,6 +9,7 @@ from flint import arb
 
 from exact_relu.kernel.balls import Unenclosed, ball, below, precision
 from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.hull import corners, value_at
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, ceil, floor
@@ -23,10 +24,11 @@ MAX_VERTEX_BITS = 2000
 
 def simplest(lo: Rational, hi: Rational) -> Rational:
     """The rational of least denominator in [lo, hi], from its continued fraction."""
-    if lo <= 0 <= hi:
-        return ZERO
+    if lo == hi or lo <= 0 <= hi:
+        return lo if lo == hi else ZERO
     wholes = []
     while ceil(lo) > hi:
+        checkpoint()
         wholes.append(floor(lo))
         lo, hi = 1 / (hi - wholes[-1]), 1 / (lo - wholes[-1])
     value = Rational(ceil(lo))

@@ -15,8 +15,10 @@ from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.rules.enclose import Enclose
+from exact_relu.kernel.rules.subtract import linear_targets
 from exact_relu.kernel.within import Cover
-from exact_relu.prove.covers import Found, Goal, commonest, search_covers
+from exact_relu.prove.covers import Found, commonest, search_covers
+from exact_relu.prove.goal import Goal
 
 SAMPLED_NEURONS = 40
 """A network with more has enough cells to repay a search in floats for a large error."""
@@ -46,8 +48,7 @@ def sampled_start(question: ErrorClaim) -> Outcome:
 
 def _rough_bits(question: ErrorClaim, goal: Goal) -> int | None:
     """Rough bounds are not exact, so they are no help with a piecewise-linear target."""
-    targets = [formula.polynomial for formula in question.formulas()]
-    linear = all(target is not None and target.degree <= 1 for target in targets)
+    linear = linear_targets(question.formulas()) is not None
     return None if linear or question.network.inputs > 1 else bits_for(goal.bound or ONE)
 
 

@@ -9,13 +9,13 @@ from exact_relu.kernel.numbers import ZERO, Number, Rational, rational, readable
 from exact_relu.network.core import Network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.targets import names_for, target_text
-from exact_relu.prove.covers import DEFAULT_RTOL, Goal
 from exact_relu.prove.defined import require_defined
 from exact_relu.prove.error_results import (
     question_about,
     unsettled,
 )
 from exact_relu.prove.float_bounds import noting_float
+from exact_relu.prove.goal import DEFAULT_RTOL, Goal
 from exact_relu.prove.sup_error import prove_sup_error
 from exact_relu.result import Result
 

@@ -26,7 +26,7 @@ from exact_relu.kernel.numbers import (
 )
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
-from exact_relu.prove.covers import Goal
+from exact_relu.prove.goal import Goal
 from exact_relu.result import Result, undecided, verified
 
 ANY_GOAL = Goal()

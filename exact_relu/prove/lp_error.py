@@ -1,6 +1,6 @@
 """A network's distance from a formula, or from another network, in an L_p norm."""
 
-from exact_relu.kernel.balls import MAX_PRECISION
+from exact_relu.kernel.balls import MAX_PRECISION, Unenclosed
 from exact_relu.kernel.claims.lp_error import LpClaim, LpError, LpErrorExceeds, LpWitness
 from exact_relu.kernel.error_claim import ErrorClaim
 from exact_relu.kernel.errors import InputError, OutOfBudget
@@ -10,14 +10,13 @@ from exact_relu.kernel.numbers import ZERO, Rational, round_down, round_up
 from exact_relu.kernel.quadrature import MAX_ORDER, Quadrature
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
-from exact_relu.prove.covers import Goal
 from exact_relu.prove.error_results import fields_of, question_about, unsettled
+from exact_relu.prove.goal import Goal
 from exact_relu.result import Result, verified
 
 MAX_ROUNDS = 24
-ROUNDS_AT_ZERO = 6
+ROUNDS_AT_ZERO = 4
 """How long to look for a distance above zero, where none was seen and none is allowed."""
-_LEAST_RATIO = Rational(1, 2**8)
 
 
 def _first_rule(claim: LpClaim, goal: Goal) -> Quadrature:
@@ -28,7 +27,9 @@ def _first_rule(claim: LpClaim, goal: Goal) -> Quadrature:
 
 def _next_rule(claim: LpClaim, rule: Quadrature, ratio: Rational) -> Quadrature:
     """Aim to shrink the enclosure by `ratio`. It shrinks a little slower than the tolerance."""
-    totals, ratio = claim.totals(rule), min(max(ratio, _LEAST_RATIO), 1)
+    # In several inputs the cost grows quickly, so a step is kept small enough to finish.
+    least = Rational(1, 2**24 if claim.network.inputs == 1 else 2**8)
+    totals, ratio = claim.totals(rule), min(max(ratio, least), 1)
     start, order = rule.tolerance, rule.order
     if start is None:
         start = max((total.hi - total.lo) / total.patches for total in totals)
@@ -69,11 +70,10 @@ def prove_lp_error(
                 return verified(LpError(**fields, lower=lower, upper=upper), witness, network)
             if turn >= ROUNDS_AT_ZERO and not goal.level(lower):
                 break
-            room = (
-                lower * goal.rtol if goal.bound is None else abs(goal.bound - (lower + upper) / 2)
-            )
+            middle = (lower + upper) / 2
+            room = middle * goal.rtol if goal.bound is None else abs(goal.bound - middle)
             rule = _next_rule(claim, rule, room / (upper - lower))
-    except OutOfBudget as error:
+    except (OutOfBudget, Unenclosed) as error:
         cause = str(error)
     return unsettled("lp_error", network, cause, lower, upper)
 

@@ -18,10 +18,10 @@ from exact_relu.kernel.rules.split import Split
 from exact_relu.kernel.taylor import Frame, taylor_model
 from exact_relu.kernel.within import Cut, Taylor
 from exact_relu.network.core import Network
-from exact_relu.prove.covers import Goal
 from exact_relu.prove.difference import largest_difference
 from exact_relu.prove.dividing import widest_cut
 from exact_relu.prove.enclosing import Outcome
+from exact_relu.prove.goal import Goal
 from exact_relu.prove.split import find_split
 
 MAX_HALVINGS = 64

@@ -1,8 +1,9 @@
 """Choosing how to bound a network's greatest error, and concluding."""
 
 from collections.abc import Callable, Sequence
-from math import comb
+from math import comb, isqrt
 
+from exact_relu.kernel.balls import Unenclosed, precision
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import time_left
 from exact_relu.kernel.cells import free_inputs
@@ -10,16 +11,19 @@ from exact_relu.kernel.difference import difference
 from exact_relu.kernel.error_claim import ErrorClaim
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Proof, Step
-from exact_relu.kernel.numbers import ZERO, Rational
+from exact_relu.kernel.numbers import ZERO, Rational, ceil
 from exact_relu.kernel.rules.subtract import Subtract, linear_targets, network_for
+from exact_relu.kernel.taylor import Frame, taylor_model
 from exact_relu.network.core import Network
-from exact_relu.prove.covers import Goal
 from exact_relu.prove.enclosing import Outcome, enclose_error, sampled_start
 from exact_relu.prove.error_results import Attained, attained, proved, refuted, unsettled
+from exact_relu.prove.goal import Goal
 from exact_relu.result import Result
 
 MAX_WALKED_INPUTS = 7
-MAX_WALKED_CELLS = 30_000
+FEW_CELLS = 5000
+CELLS_FOR_A_STRIP = 500
+"""About how many cells, as `_can_walk` counts them, cost as much as one strip of a sandwich."""
 MAX_LINEAR_CELLS = 500
 """Past this, linear bounds are quicker for a piecewise-linear target than walking the cells."""
 _OUT_OF_TIME = "the time limit ran out"
@@ -65,6 +69,20 @@ def _can_walk(question: ErrorClaim, most: int) -> bool:
     return free <= MAX_WALKED_INPUTS and comb(max(neurons, free), free) <= most
 
 
+def _strips(question: ErrorClaim, level: Rational) -> int:
+    """About how many boxes it takes for planes to follow the formulas within half the level."""
+    strips = 1
+    for formula in question.formulas():
+        try:
+            with precision(128):
+                _, distance = taylor_model(formula, Frame(question.domain, 2)).linearized()
+        except Unenclosed:
+            continue
+        ratio = min(ceil(2 * distance / level), 2**64) if level else 2**64
+        strips = max(strips, isqrt(ratio ** min(len(formula.variables), MAX_WALKED_INPUTS)))
+    return strips
+
+
 def _search(question: ErrorClaim, goal: Goal) -> Outcome:
     if question.against is not None:
         error = difference(question.network, question.against)
@@ -72,7 +90,10 @@ def _search(question: ErrorClaim, goal: Goal) -> Outcome:
     start = sampled_start(question)
     if goal.refuted_by(start.lower):
         return start
-    if _can_walk(question, MAX_WALKED_CELLS):
+    level = goal.level(start.lower)
+    if _can_walk(question, FEW_CELLS) or _can_walk(
+        question, CELLS_FOR_A_STRIP * _strips(question, level)
+    ):
         return enclose_error(question, goal, start)
     from exact_relu.prove.strips import sandwich_error
 

@@ -14,10 +14,17 @@ def files(certify):
 
 
 def test_the_error_is_printed_saved_and_checked(certify, files):
-    outcome = certify(*["error", "abs.json", "--target", "v^2", "--domain", "v=-1:1", "-o", "proof.json", "--json"])
+    outcome = certify(
+        "error", "abs.json", "--target", "v^2", "--domain", "v=-1:1", "-o", "proof.json", "--json"
+    )
     assert outcome.status == 0
     assert [outcome.json[key] for key in ("kind", "lower", "upper")] == ["sup_error", "1/4", "1/4"]
-    assert certify(*["check", "proof.json", "--target", "v*v", "--domain", "0:1", "--bound", "1/4"]).status == 0
+    assert (
+        certify(
+            "check", "proof.json", "--target", "v*v", "--domain", "0:1", "--bound", "1/4"
+        ).status
+        == 0
+    )
     for option in ("--target v^3", "--domain 0:2", "--bound 0.2"):
         assert certify("check", "proof.json", *option.split()).status == 4
 

@@ -1,4 +1,4 @@
-import pickle
+import copy
 
 import pytest
 import sympy
@@ -103,9 +103,9 @@ def test_formulas_are_compared_as_parsed():
     assert not Formula("0*log(x)").same_as(Formula("0"))
 
 
-def test_a_pickled_formula_is_equal():
+def test_a_copied_formula_is_equal():
     formula = Formula("abs(v)*exp(v)", ["v"])
-    assert pickle.loads(pickle.dumps(formula)) == formula != Formula("abs(v)*exp(v)", ["w", "v"])
+    assert copy.deepcopy(formula) == formula != Formula("abs(v)*exp(v)", ["w", "v"])
 
 
 def test_a_list_has_one_formula_or_one_for_each_output():

@@ -134,8 +134,8 @@ def test_running_out_of_time_is_undecided():
 @pytest.mark.parametrize(
     ("target", "domain", "message"),
     [
-        ("0*log(x)", "-2:-1", "no value at x = -2: the logarithm"),
-        ("1/(3*v - 1)", "v=0:1", "no value at v = 1/3: a division by zero"),
+        ("0*log(x)", "-2:-1", "undefined at x = -2: the logarithm"),
+        ("1/(3*v - 1)", "v=0:1", "undefined at v = 1/3: a division by zero"),
         ("tan(x)", "0:2", "near x = ~1.570796"),
         ("sqrt(x)", "-1e-99:1", "square root of a negative"),
         ("exp(exp(exp(9)))", "0:1", "too large"),

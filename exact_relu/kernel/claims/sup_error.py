@@ -72,9 +72,9 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
     def boxes(self) -> tuple[Box, ...]:
         return tuple(box for _, box in self._sections())
 
-    def has_target(self, text: str) -> bool:
-        return super().has_target(text) and all(
-            self.same_targets(text, part.target) for part in self.also
+    def has_target(self, text: str, names: tuple[str, ...] = ()) -> bool:
+        return super().has_target(text, names) and all(
+            self.same_targets(text, names, part.target) for part in self.also
         )
 
     def statement(self) -> str:

@@ -66,6 +66,14 @@ def test_each_field_of_a_claim_is_checked(network, target):
             replay(altered(result, **fields))
 
 
+def test_a_claim_cannot_rename_the_inputs_of_the_target_that_is_asked_about():
+    swapped = replay(document_of(xr.prove_error(BIGGEST, "x", domain="y=0:1,x=0:1")))
+    assert swapped.has_target("x1") and swapped.has_target("x", ("y", "x"))
+    assert not swapped.has_target("x")
+    shadowed = replay(document_of(xr.prove_error(BIGGEST, "pi", domain="v=0:1,pi=0:1")))
+    assert not shadowed.has_target("pi")
+
+
 def test_a_lower_bound_needs_a_point_inside_the_domain():
     zero = xr.Network.from_arrays([([[0]], [0])])
     document = altered(xr.prove_error(zero, "x", domain="0:1"), lower="2", upper="2")
