@@ -11,6 +11,7 @@ from exact_relu.build.recurrent.state import plan_state
 from exact_relu.build.recurrent.window import Window
 from exact_relu.formats.files import naming
 from exact_relu.formats.systems import SystemFile, read_system
+from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.bit_count import bit_count, printed_bit_count
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.claims.system_error import SystemErrorBound, SystemWitness
@@ -190,3 +191,5 @@ def approximate_system(
                 return job.certify(*job.draft(method, eps), eps)
     except (NotShown, OutOfBudget) as reason:
         return undecided("system_error", str(reason))
+    except Unenclosed as cause:
+        return undecided("system_error", f"a formula could not be enclosed: {cause}")

@@ -12,6 +12,7 @@ from typing import Any
 from exact_relu.formats.files import naming, read_text
 from exact_relu.formats.signals import Signals
 from exact_relu.formats.tables import Table, as_table
+from exact_relu.kernel.box import readable_box
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.grammar import split_list
 from exact_relu.kernel.numbers import Rational, rational, readable
@@ -164,7 +165,8 @@ def _traces(value: Any, signal: Input, folder: Path) -> tuple[Traces, list[Table
         inputs, outputs = (table.columns[c] for c in _columns(table, signal.name, output))
         for row, u in enumerate(inputs):
             if not signal.lo <= u <= signal.hi:
-                raise InputError(f"{table.place(row)}: the input {readable(u)} is not {signal}")
+                allowed = readable_box(((signal.lo, signal.hi),))
+                raise InputError(f"{table.place(row)}: the input {readable(u)} is not in {allowed}")
         runs.append(tuple(zip(inputs, outputs, strict=True)))
     resting = rational(fields["rest"]) if "rest" in fields else None
     tolerance = rational(fields.get("tolerance", 0))

@@ -49,7 +49,7 @@ class Analysis:
 
 def short_above(value: Rational, digits: int = 8) -> Rational:
     """The value if it is short, and otherwise a decimal just above it."""
-    return value if bit_size(value) <= 24 else rational(decimal_above(value, digits))
+    return value if bit_size(value) <= 8 else rational(decimal_above(value, digits))
 
 
 def _influence(plant: Plant, weights: Weights, lead: int) -> Influence:

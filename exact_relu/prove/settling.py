@@ -8,6 +8,7 @@ from flint import fmpq_mat
 from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.box import Box, covers
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.hull import as_fmpq
 from exact_relu.kernel.intervals import absolute
 from exact_relu.kernel.numbers import (
@@ -189,13 +190,13 @@ def settlings(model: Model) -> Iterator[tuple[Dynamics, Settling]]:
     """Proofs that the states are bounded and forget, the simplest first. There is at least one."""
     failures, found = [], False
     for attempt in _attempts(model):
-        dynamics = Dynamics(model, attempt)
         try:
+            dynamics = Dynamics(model, attempt)
             box = _invariant_box(dynamics) if model.states else ()
-        except NotShown as failure:
+        except (InvalidCertificate, NotShown) as failure:
             failures.append(failure)
         else:
             found = True
             yield dynamics, Settling(box, attempt.linear, attempt.steps, attempt.pieces)
     if not found:
-        raise failures[0]
+        raise NotShown(str(failures[0]))

@@ -101,8 +101,11 @@ def _by_class(window: Window, budget: Rational) -> Iterator[list[Axis]]:
             density = window.grid.round(weight / cell)
             size = ceil(density * (window.width - 2 * margin / weight) + window.grid.step) + 1
             axes.append(_centred(window, lag, size, density))
-        if bound_by_class(window.memory, signal, [a.coverage(window) for a in axes]) <= budget:
-            yield axes
+            if _nodes(axes) > MAX_NODES:
+                break
+        else:
+            if bound_by_class(window.memory, signal, [a.coverage(window) for a in axes]) <= budget:
+                yield axes
 
 
 def _nodes(axes: Sequence[Axis]) -> int:

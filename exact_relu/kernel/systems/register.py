@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
-from exact_relu.kernel.balls import Ball
+from exact_relu.kernel.balls import Ball, precision
 from exact_relu.kernel.blocks import Recurrent
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
@@ -111,7 +111,8 @@ class Register(Record, tag_field="rule", tag="register"):
         for lag in range(lags):
             remembered = reading.shift(1 + lag, lag) == shifts[lag] - self.offset
             require(remembered, f"state {lag} is not the input at lag {lag}")
-        values = system.node_values(clipped(knots, signal), self.bits)
+        with precision(self.bits):
+            values = system.node_values(clipped(knots, signal), self.bits)
         axes = [Coverage.of(axis, signal) for axis in knots]
         between = lattice_error(system, signal, memory, axes, self.offset)
         return node_error(values, reading.table(0), self.bits) + between

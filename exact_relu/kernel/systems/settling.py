@@ -18,13 +18,23 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.intervals import add, hull, multiply
-from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, power, within_size
+from exact_relu.kernel.numbers import (
+    ONE,
+    ZERO,
+    Index,
+    Point,
+    Rational,
+    bit_size,
+    power,
+    within_size,
+)
 from exact_relu.kernel.systems.model import Model
 from exact_relu.kernel.systems.stretch import Stretch, remainder_range, shortened
 
 Matrix: TypeAlias = tuple[Point, ...]
 
 MAX_STEPS = 4096
+MAX_POWER_BITS = 2**31
 
 
 class Settling(Record):
@@ -66,10 +76,12 @@ class Dynamics:
         square = len(self.linear) == size and all(len(row) == size for row in self.linear)
         require(square, "the linear part needs a row and a column for each state")
         require(1 <= settling.steps <= MAX_STEPS, f"the steps are not from 1 to {MAX_STEPS:,}")
-        self.powers = [unit_matrix(size)]
+        self.powers, bits = [unit_matrix(size)], 0
         for _ in range(settling.steps):
             checkpoint()
             self.powers.append(times(self.linear, self.powers[-1]))
+            bits += sum(256 + bit_size(entry) for row in self.powers[-1] for entry in row)
+            require(bits <= MAX_POWER_BITS, "the powers of the linear part are too long")
 
     def reach(self, box: Box) -> Box:
         """A box around every state whose predecessors were all in `box`."""

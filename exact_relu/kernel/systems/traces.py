@@ -41,8 +41,8 @@ class Traces(Record, tag_field="given_by", tag="traces"):
     def __str__(self) -> str:
         return (
             f"the McShane extension of {sum(map(len, self.runs)):,} recorded values of "
-            f"{self.output}, which it meets to within {readable(self.tolerance)} (this is about "
-            "the traces, not about the plant that made them)"
+            f"{self.output}, an extension that fits them to within {readable(self.tolerance)} "
+            "(this is about the traces, not about the plant that made them)"
         )
 
 
