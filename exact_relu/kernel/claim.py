@@ -42,6 +42,6 @@ class Claim(Record, tag_field="kind"):
         """The boxes of inputs that the claim is about, all of each."""
         return (self.domain,) if hasattr(self, "domain") else ()
 
-    def has_target(self, text: str) -> bool:
-        """Whether the claim compares the network with this formula."""
+    def has_target(self, text: str, names: tuple[str, ...] = ()) -> bool:
+        """Whether the claim compares the network with this formula, in inputs of these names."""
         return False

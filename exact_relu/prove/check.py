@@ -36,7 +36,7 @@ class _Subject:
             same = hasattr(claim, "network") and same_network(claim.network, self.network.block)
             require(same, "the claim is not about the given network")
         if self.target is not None:
-            about = claim.has_target(self.target)
+            about = claim.has_target(self.target, self.domain.names if self.domain else ())
             require(about, f"the claim is not about the target {quoted(self.target)}")
         if self.domain is not None:
             names = getattr(claim, "names", ())

@@ -10,8 +10,8 @@ from exact_relu.kernel.ranges import is_finite
 from exact_relu.kernel.rules.unfold import Unfold
 from exact_relu.network.core import Network
 from exact_relu.prove.contracts import Writer
-from exact_relu.prove.covers import Goal
 from exact_relu.prove.error_results import Attained, attained, proved, refuted, unsettled
+from exact_relu.prove.goal import Goal
 from exact_relu.prove.samples import trial_points
 from exact_relu.result import Result
 
