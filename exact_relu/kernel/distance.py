@@ -62,13 +62,15 @@ def distance(
     goal: Rational = ZERO,
     rtol: Rational = Rational(1, 8),  # noqa: B008
     cuts: int = 500,
+    bits: int | None = None,
 ) -> Rational:
     """An upper bound on |polynomial - formula| over the box.
 
     Bisection stops when the bound is at most `goal`, or is within `rtol` of an error above `goal`
     that was seen, or after `cuts` cuts.
     """
-    whole, bits, ticket = as_patch(box), bits_for(goal) if goal else 128, count()
+    whole, ticket = as_patch(box), count()
+    bits = bits or (bits_for(goal) if goal else 128)
     require_comparable(polynomial, formula, whole)
     leaves = usual_leaves(polynomial, formula, whole, bits)
     axes = [axis for axis, (lo, hi) in enumerate(box) if lo < hi]

@@ -1,6 +1,7 @@
 """Bounds on a formula's difference quotients, which exist at kinks too."""
 
 from collections.abc import Container
+from functools import lru_cache
 
 from exact_relu.kernel.balls import precision
 from exact_relu.kernel.box import Box, Interval
@@ -26,7 +27,6 @@ _PARTIALS = {
     "tanh": ("1 - tanh(x)^2",),
     "erf": ("2*exp(-x^2)/sqrt(pi)",),
 }
-_DERIVATIVES = {op: tuple(map(Formula, texts)) for op, texts in _PARTIALS.items()}
 _FLAT: Interval = (ZERO, ZERO)
 
 
@@ -60,15 +60,16 @@ def _chain(node: Node, values: Box, inner: list[list[Interval]], size: int) -> l
     total = [_FLAT] * size
     for index, part in enumerate(inner):
         if any(slope != _FLAT for slope in part):
-            outer = node_ranges(_partial(node, index), values)[-1]
+            outer = node_ranges(_partial(node.op, node.value, index), values)[-1]
             total = [add(sum_, multiply(outer, s)) for sum_, s in zip(total, part, strict=True)]
     return total
 
 
-def _partial(node: Node, index: int) -> Formula:
-    if node.op == "pow":
-        return Formula(f"{node.value}*x^{max(node.value - 1, 0)}")
-    return _DERIVATIVES[node.op][index]
+@lru_cache(maxsize=256)
+def _partial(op: str, exponent: int | None, index: int) -> Formula:
+    if exponent is not None:
+        return Formula(f"{exponent}*x^{max(exponent - 1, 0)}")
+    return Formula(_PARTIALS[op][index])
 
 
 def _negated(a: Interval) -> Interval:

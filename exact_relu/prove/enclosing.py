@@ -20,9 +20,6 @@ from exact_relu.kernel.within import Cover
 from exact_relu.prove.covers import Found, commonest, search_covers
 from exact_relu.prove.goal import Goal
 
-SAMPLED_NEURONS = 40
-"""A network with more has enough cells to repay a search in floats for a large error."""
-
 
 class Outcome(NamedTuple):
     """The error is at least `lower` at `point`. Any `proof` shows that it is at most `upper`."""
@@ -36,13 +33,12 @@ class Outcome(NamedTuple):
 
 
 def sampled_start(question: ErrorClaim) -> Outcome:
-    block = question.network
-    if block.inputs > 1 and sum(layer.outputs for layer in block.layers) > SAMPLED_NEURONS:
-        from exact_relu.prove.sampling import worst_sample
+    """A large error, from a search in floats."""
+    from exact_relu.prove.sampling import worst_sample
 
-        point = worst_sample(block, question.formulas(), question.domain)
-        with suppress(Unenclosed):
-            return Outcome(question.error_at(point, 128), point)
+    point = worst_sample(question.network, question.formulas(), question.domain)
+    with suppress(Unenclosed):
+        return Outcome(question.error_at(point, 128), point)
     return Outcome()
 
 

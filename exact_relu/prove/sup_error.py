@@ -24,8 +24,8 @@ MAX_WALKED_INPUTS = 7
 FEW_CELLS = 5000
 CELLS_FOR_A_STRIP = 500
 """About how many cells, as `_can_walk` counts them, cost as much as one strip of a sandwich."""
-MAX_LINEAR_CELLS = 500
-"""Past this, linear bounds are quicker for a piecewise-linear target than walking the cells."""
+VERY_FEW_CELLS = 500
+"""Walking these is quicker than any search in floats."""
 _OUT_OF_TIME = "the time limit ran out"
 
 
@@ -45,7 +45,7 @@ def prove_sup_error(
         if (deep := deep_error(network, question, goal)) is not None:
             return _or_else(deep, lambda: _by_search(network, questions, goal))
     targets = linear_targets(question.formulas())
-    if targets and len(questions) == 1 and not _can_walk(question, MAX_LINEAR_CELLS):
+    if targets and len(questions) == 1 and not _can_walk(question, VERY_FEW_CELLS):
         other = network_for(targets, network.inputs)
         return _by_difference(network, question, other, linear_goal, (Subtract(0),))
     return _by_search(network, questions, goal)
@@ -87,7 +87,7 @@ def _search(question: ErrorClaim, goal: Goal) -> Outcome:
     if question.against is not None:
         error = difference(question.network, question.against)
         question = ErrorClaim(network=error, target="0", domain=question.domain)
-    start = sampled_start(question)
+    start = Outcome() if _can_walk(question, VERY_FEW_CELLS) else sampled_start(question)
     if goal.refuted_by(start.lower):
         return start
     level = goal.level(start.lower)

@@ -216,6 +216,13 @@ def test_walking_cells_and_linear_bounds_agree(target, monkeypatch):
     assert max(walked.lower, bounded.lower) <= min(walked.upper, bounded.upper)
 
 
+def test_a_network_with_many_cells_is_bounded_without_walking_them():
+    network = xr.load(shared("synthetic/4-16-16-1.onnx"))
+    result = xr.prove_error(network, "sin(x)*y", domain="-1:1", rtol="1/100")
+    assert document_of(result)["witness"]["proof"][-1]["rule"] == "sandwich"
+    assert replay(document_of(result)).upper <= result.lower * Q("1.01")
+
+
 def test_workers_write_the_same_certificate():
     network = xr.load(shared("synthetic/saw12.onnx"))
     network = xr.sequence(network, xr.Network.of([x], [abs(2 * x - 1)]))
