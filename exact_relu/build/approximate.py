@@ -11,6 +11,7 @@ from exact_relu.build.approximants.job import FINEST_EPS, Job, Plan, TooLarge
 from exact_relu.build.approximants.paper import Space, plan_paper
 from exact_relu.build.approximants.polynomial import plan_polynomial
 from exact_relu.build.approximants.shallow import plan_exact, plan_simplex, plan_spline
+from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.formula import Formula
@@ -68,7 +69,7 @@ def approximate(
         with time_limit(timeout):
             require_defined(job.formula, job.box)
             return _best(job) if method == "auto" else _chosen(job, method)
-    except (OutOfBudget, Missed) as error:
+    except (OutOfBudget, Missed, Unenclosed) as error:
         return undecided("sup_error" if job.p is None else "lp_error", str(error))
 
 

@@ -14,7 +14,8 @@ from exact_relu.kernel.grids import Grid
 from exact_relu.kernel.numbers import Index, Rational, floor
 from exact_relu.kernel.polynomial import MAX_DEGREE, Polynomial, Table, constant, frac
 
-MAX_LEVELS = 400
+MAX_LEVELS = 200
+MAX_DIMENSION = 100
 
 Position: TypeAlias = tuple[int, ...]
 
@@ -56,6 +57,7 @@ class Multilevel(Record):
 
     def require_around(self, box: Box) -> None:
         self.grid.require_around(box)
+        require(len(box) <= MAX_DIMENSION, f"there are more than {MAX_DIMENSION} inputs")
         require(1 <= len(self.levels) <= MAX_LEVELS, f"there must be 1 to {MAX_LEVELS} levels")
         require(all(level.base >= 1 for level in self.levels), "a base is not positive")
         require(self.sides()[-1] == self.grid.cells, "the last level is not the grid")

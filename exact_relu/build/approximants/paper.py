@@ -159,6 +159,8 @@ def _grids(job: Job, n: int) -> dict[int, Grid]:
 class PaperPlan:
     job: Job
     n: int
+    unit: Rational
+    """The least error that the fit can resolve."""
     fitted: list[_Fitted]
 
     @property
@@ -169,9 +171,11 @@ class PaperPlan:
         return sum(nonzeros + depth * carried for depth, nonzeros in sizes)
 
     def certify(self) -> Result:
-        job, expected = self.job, max(fitted.error for fitted in self.fitted)
+        expected = max(self.unit, *(fitted.error for fitted in self.fitted))
         network, parts = median_of([fitted.copy for fitted in self.fitted])
-        return measured_median_error(network, parts, job, expected).noting(f"n = {self.n}")
+        return measured_median_error(network, parts, self.job, round_down(expected / 16, 4)).noting(
+            f"n = {self.n}"
+        )
 
 
 def _sampler(job: Job) -> Sampler:
@@ -189,7 +193,7 @@ def plan_paper(job: Job) -> PaperPlan:
     sampler, n = _sampler(job), job.n or 1
     aim = job.tolerance * Rational(5, 6) ** (1 + len(job.misses))
     while True:
-        plan = PaperPlan(job, n, [])
+        plan = PaperPlan(job, n, sampler.unit, [])
         for base, grid in reversed(_grids(job, n).items()):
             l0 = _logarithm(n, base)
             plan.fitted.append(_fit(job, sampler, grid, base, l0))

@@ -1,12 +1,13 @@
 """A formula's values for fitting, scaled so that floats serve on any box and at any magnitude."""
 
 import random
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from exact_relu.kernel.balls import MAX_PRECISION
+from exact_relu.kernel.balls import MAX_PRECISION, Unenclosed
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.formula import KINKS, Formula
@@ -38,12 +39,14 @@ class Sampler:
         return tuple(lo + (hi - lo) * u for (lo, hi), u in zip(self.box, shares, strict=True))
 
     def _value(self, point: Point) -> Rational:
-        while True:
+        while self._bits < MAX_PRECISION:
             checkpoint()
-            lo, hi = enclose_at(self.formula, point, self._bits)
-            if (hi - lo) * 2**20 <= self.unit or self._bits == MAX_PRECISION:
-                return (lo + hi) / 2
+            with suppress(Unenclosed):
+                lo, hi = enclose_at(self.formula, point, self._bits)
+                if (hi - lo) * 2**20 <= self.unit:
+                    return (lo + hi) / 2
             self._bits *= 2
+        return sum(enclose_at(self.formula, point, self._bits)) / 2
 
     def at(self, point: Point) -> Rational:
         return (self._value(point) - self.offset) / self.unit

@@ -7,9 +7,11 @@ The integral of the p-th power is at most the sum of the pieces' volumes times (
 """
 
 from collections.abc import Iterator
-from functools import partial
-from itertools import islice
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeAlias
 
+from exact_relu.kernel.balls import MAX_PRECISION
 from exact_relu.kernel.box import Box, readable_box
 from exact_relu.kernel.budget import progress, spread
 from exact_relu.kernel.distance import distance
@@ -25,33 +27,52 @@ from exact_relu.kernel.polynomial import Polynomial, variable
 BATCH = 2000
 MAX_CUTS = 5000
 
+Piece: TypeAlias = tuple[Polynomial, Box]
+
 
 def follows(function: Multilevel, error: Rational) -> tuple[Between, ...]:
     return (Between(variable("y", 0) - function.polynomial(), -error, error),)
 
 
-def _distances(
-    target: Formula, enough: Rational, pieces: list[tuple[Polynomial, Box]]
-) -> list[tuple[Rational, Box]]:
-    return [(distance(p, target, cell, goal=enough, cuts=MAX_CUTS), cell) for p, cell in pieces]
+@dataclass(frozen=True)
+class Gauge:
+    """Bounds the distances of pieces from the target. None is tightened below `enough`."""
+
+    target: Formula
+    enough: Rational
+    bits: int
+
+    def _bound(self, polynomial: Polynomial, cell: Box) -> Rational:
+        goal, bits = self.enough, self.bits
+        return distance(polynomial, self.target, cell, goal=goal, cuts=MAX_CUTS, bits=bits)
+
+    def _bounds(self, pieces: list[Piece]) -> list[tuple[Rational, Box]]:
+        return [(self._bound(polynomial, cell), cell) for polynomial, cell in pieces]
+
+    def _first_too_far(self, pieces: list[Piece]) -> Piece | None:
+        return next((piece for piece in pieces if self._bound(*piece) > self.enough), None)
+
+    def bounds(self, function: Multilevel, box: Box) -> Iterator[tuple[Rational, Box]]:
+        return chain.from_iterable(spread(self._bounds, _batches(function, box)))
+
+    def too_far(self, function: Multilevel, box: Box) -> Piece | None:
+        """A piece that is not shown to be within `enough`, if there is one."""
+        return next(filter(None, spread(self._first_too_far, _batches(function, box))), None)
 
 
-def distances(
-    function: Multilevel, target: Formula, box: Box, enough: Rational
-) -> Iterator[tuple[Rational, Box]]:
-    """A bound on each piece's distance from the target. It is not tightened below `enough`."""
+def _batches(function: Multilevel, box: Box) -> Iterator[list[Piece]]:
     pieces, done = function.pieces(box), 0
-    batches = iter(lambda: list(islice(pieces, BATCH)), [])
-    for batch in spread(partial(_distances, target, enough), batches):
-        done += len(batch)
+    while batch := list(islice(pieces, BATCH)):
         progress("checking cells", done)
-        yield from batch
+        done += len(batch)
+        yield batch
 
 
 class Piecewise(Step, tag="piecewise"):
     function: Multilevel
     error: Rational
     premise: Index
+    bits: Index
     negligible: Rational = ZERO
     """For an integral: a distance that is not worth bounding more tightly."""
 
@@ -60,6 +81,7 @@ class Piecewise(Step, tag="piecewise"):
         self.function.require_around(box)
         require(goal.block.outputs == 1, "the block must have one output")
         require(self.error >= 0 and self.negligible >= 0, "an error is negative")
+        require(16 <= self.bits <= MAX_PRECISION, "the precision is not from 16 to 16,384 bits")
         outside_gaps = self.function.grid.outside_gaps()
         require(set(outside_gaps) <= set(goal.given), "the inputs may lie in the grid's gaps")
         given = inside(box) + outside_gaps
@@ -75,11 +97,10 @@ class Piecewise(Step, tag="piecewise"):
     def _require_near(self, near: Near, box: Box) -> None:
         allowed = near.bound - self.error
         require(allowed >= 0, "the error is above the bound")
-        for bound, cell in distances(self.function, near.target, box, allowed):
-            if bound > allowed:
-                raise InvalidCertificate(f"cannot show that {near} on {readable_box(cell)}")
+        if piece := Gauge(near.target, allowed, self.bits).too_far(self.function, box):
+            raise InvalidCertificate(f"cannot show that {near} on {readable_box(piece[1])}")
 
     def _require_integral(self, integral: Integral, box: Box) -> None:
-        bounds = distances(self.function, integral.target, box, self.negligible)
+        bounds = Gauge(integral.target, self.negligible, self.bits).bounds(self.function, box)
         total = sum(integral_above(bound + self.error, integral.p, cell) for bound, cell in bounds)
         require(total <= integral.bound, f"cannot show that {integral}")
