@@ -19,14 +19,14 @@ from exact_relu.kernel.comparison import Part, over_parts
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import add, real_power
+from exact_relu.kernel.intervals import absolute, add, real_power
 from exact_relu.kernel.moments import affine_integral, model_integral, volume
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational, bit_size
 from exact_relu.kernel.patches import Patch, affine_of, as_patch, plane_of, widest_axis
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.series import raised
 from exact_relu.kernel.taylor import Model
-from exact_relu.kernel.within import difference_model, exact_difference
+from exact_relu.kernel.within import Ranges, difference_model, exact_difference
 
 MAX_ORDER = 64
 MAX_HALVINGS = 400
@@ -111,9 +111,25 @@ def _patch_integral(
     return _by_sides(error, int(p), patch) if p % 2 == 1 else _by_minkowski(error, p, patch)
 
 
+def _enclosure(
+    part: Part, formula: Formula, patch: Patch, p: Rational, rule: Quadrature
+) -> Interval:
+    """A model on too large a patch can be far worse than the plain range of the error."""
+    lo, hi = _patch_integral(part.polynomial, formula, patch, p, rule.order)
+    if lo <= 0 < hi:
+        with suppress(Unenclosed):
+            sizes = absolute(Ranges(rule.bits).bounds(part.polynomial, formula, patch))
+            least, most = (end * volume(patch) for end in real_power(sizes, (p, p)))
+            return least, min(hi, most)
+    return lo, hi
+
+
 def _cell_integrals(
     part: Part, formula: Formula, extent: Box, p: Rational, rule: Quadrature
 ) -> Iterable[Total]:
+    # A low even power is integrated exactly along the inputs in which the error is affine.
+    curved = p % 2 == 0 and 2 * p <= rule.order and formula.variables
+    axes = curved or range(len(extent))
     pending = [(as_patch(part.cell), 0)]
     while pending:
         checkpoint()
@@ -121,9 +137,9 @@ def _cell_integrals(
         if plane := patch.kink(formula):
             pending += [(side, depth) for side in patch.slice(plane)]
             continue
-        axis = widest_axis(patch.box, extent, range(len(extent))) if depth < MAX_HALVINGS else None
+        axis = widest_axis(patch.box, extent, axes) if depth < MAX_HALVINGS else None
         with suppress(Unenclosed):
-            lo, hi = _patch_integral(part.polynomial, formula, patch, p, rule.order)
+            lo, hi = _enclosure(part, formula, patch, p, rule)
             if axis is None or rule.tolerance is None or hi - lo <= rule.tolerance:
                 yield Total(max(lo, ZERO), hi, 1)
                 continue

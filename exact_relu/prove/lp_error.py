@@ -15,8 +15,8 @@ from exact_relu.prove.goal import Goal
 from exact_relu.result import Result, verified
 
 MAX_ROUNDS = 24
-ROUNDS_AT_ZERO = 4
-"""How long to look for a distance above zero, where none was seen and none is allowed."""
+SHRINKING_AT_ZERO = 2**20
+"""How far to shrink an enclosure, where no distance was seen and none is allowed."""
 
 
 def _first_rule(claim: LpClaim, goal: Goal) -> Quadrature:
@@ -30,9 +30,10 @@ def _next_rule(claim: LpClaim, rule: Quadrature, ratio: Rational) -> Quadrature:
     # In several inputs the cost grows quickly, so a step is kept small enough to finish.
     least = Rational(1, 2**24 if claim.network.inputs == 1 else 2**8)
     totals, ratio = claim.totals(rule), min(max(ratio, least), 1)
-    start, order = rule.tolerance, rule.order
-    if start is None:
-        start = max((total.hi - total.lo) / total.patches for total in totals)
+    start, order = max((total.hi - total.lo) / total.patches for total in totals), rule.order
+    if rule.tolerance is not None:
+        start = min(8 * start, rule.tolerance)
+    else:
         # Few cells are large ones, on which a higher order saves more than it costs.
         order = min(order + 2 * (totals[0].patches < 200), MAX_ORDER)
     tolerance = round_down(start * Rational(min(float(ratio) ** 1.2, 0.25)), 4)
@@ -58,9 +59,9 @@ def prove_lp_error(
     fields = {**fields_of(questions[0]), "norm": p}
     claim = LpClaim(**fields)
     rule, lower, upper = _first_rule(claim, goal), ZERO, None
-    cause = "the enclosures could not be made tight enough"
+    first, cause = ZERO, "the enclosures could not be made tight enough"
     try:
-        for turn in range(MAX_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             witness = LpWitness(rule)
             lower, upper = _widened(*claim.enclosure(witness), goal)
             if goal.refuted_by(lower):
@@ -68,7 +69,8 @@ def prove_lp_error(
                 return verified(exceeds, witness, network)
             if goal.reached_by(lower, upper):
                 return verified(LpError(**fields, lower=lower, upper=upper), witness, network)
-            if turn >= ROUNDS_AT_ZERO and not goal.level(lower):
+            first = first or upper
+            if upper * SHRINKING_AT_ZERO < first and not goal.level(lower):
                 break
             middle = (lower + upper) / 2
             room = middle * goal.rtol if goal.bound is None else abs(goal.bound - middle)

@@ -46,6 +46,12 @@ def test_networks_are_compared_exactly_in_l1():
     assert xr.prove_error(BIGGEST, against=BIGGEST, domain="0:1", norm=2, bound=0)
 
 
+def test_a_wild_first_enclosure_is_refined_and_a_distance_of_zero_is_given_up():
+    assert xr.prove_error(BIGGEST, "erf(erf(2*x))", domain="-1:1", norm=2, rtol="0.01")
+    identity = xr.prove_error(ZERO, "sin(x)^2 + cos(x)^2 - 1", domain="0:1", norm=2)
+    assert identity.verdict == "undecided" and identity.upper < Q("1e-6")
+
+
 def test_a_bound_is_proved_or_refuted():
     def verdict(bound):
         result = xr.prove_error(ZERO, "exp(x)", domain="0:1", norm=1, bound=bound)
