@@ -1,7 +1,7 @@
 """Where to cut a cell, and where in it to look for the worst error. None of this is trusted."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations
 from operator import mul
 
@@ -16,6 +16,7 @@ from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, ceil, flo
 from exact_relu.kernel.patches import Patch, widest_axis
 from exact_relu.kernel.polynomial import Atom, Polynomial
 from exact_relu.kernel.series import expansion, value_of
+from exact_relu.kernel.slopes import slopes
 from exact_relu.kernel.within import Cut, Slice, line_of
 
 MAX_VERTICES = 32
@@ -46,6 +47,20 @@ def middle(lo: Rational, hi: Rational) -> Rational:
 def widest_cut(box: Box, extent: Box, axes: Iterable[int]) -> Cut | None:
     axis = widest_axis(box, extent, axes)
     return None if axis is None else Cut(axis, middle(*box[axis]))
+
+
+@lru_cache(maxsize=64)
+def curved_axes(formula: Formula, box: Box) -> list[int]:
+    """The variables in which the slope varies. Cuts across the others leave a plane's fit alone."""
+
+    def is_curved(axis: int) -> bool:
+        try:
+            lo, hi = slopes(formula, box, axes=[axis])[axis]
+        except Unenclosed:
+            return True
+        return hi - lo > abs(hi) / 2**56
+
+    return list(filter(is_curved, formula.variables)) or list(formula.variables)
 
 
 def _derivative(polynomial: Polynomial, axis: int) -> Polynomial:

@@ -19,7 +19,7 @@ from exact_relu.kernel.taylor import Frame, taylor_model
 from exact_relu.kernel.within import Cut, Taylor
 from exact_relu.network.core import Network
 from exact_relu.prove.difference import largest_difference
-from exact_relu.prove.dividing import widest_cut
+from exact_relu.prove.dividing import curved_axes, widest_cut
 from exact_relu.prove.enclosing import Outcome
 from exact_relu.prove.goal import Goal
 from exact_relu.prove.split import find_split
@@ -55,7 +55,9 @@ class _Search:
             if strip := self.strip(output, formula, patch):
                 tree.append(strip)
             elif not self.goal.refuted_by(self.lower):
-                cut = widest_cut(patch.box, extent, formula.variables)
+                # Past this depth even a slight curvature may be what is left to resolve.
+                deep = depth > MAX_HALVINGS * len(axes := curved_axes(formula, extent)) // 2
+                cut = widest_cut(patch.box, extent, formula.variables if deep else axes)
                 if cut is None or depth > MAX_HALVINGS * len(formula.variables):
                     raise OutOfBudget("the enclosures could not be made tight enough")
                 tree.append(cut)

@@ -216,6 +216,14 @@ def test_walking_cells_and_linear_bounds_agree(target, monkeypatch):
     assert max(walked.lower, bounded.lower) <= min(walked.upper, bounded.upper)
 
 
+def test_strips_are_cut_only_where_the_formula_is_curved():
+    values = xr.inputs(8)
+    network = xr.Network.of(values, [sum(values) - xr.relu(values[7] - Q("1/2")) / 3])
+    result = xr.prove_error(network, "x0+x1+x2+x3+x4+x5+x6+sin(x7)", domain="0:1", bound="1/10")
+    [tree] = document_of(result)["witness"]["proof"][-1]["trees"]
+    assert {node[1] for node in tree if node[0] == "cut"} == {7}
+
+
 def test_a_network_with_many_cells_is_bounded_without_walking_them():
     network = xr.load(shared("synthetic/4-16-16-1.onnx"))
     result = xr.prove_error(network, "sin(x)*y", domain="-1:1", rtol="1/100")
