@@ -4,59 +4,118 @@ import json
 from pathlib import Path
 from typing import get_args
 
-import msgspec
+from msgspec import inspect as types
 
+from exact_relu.kernel.accuracy import Accuracy
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.catalogue import AnyClaim, AnyStep
 from exact_relu.kernel.certificate import FORMAT
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.network_json import NetworkForm
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, PolynomialForm, Table
+from exact_relu.kernel.weights import Weights
 
 PATH = Path(__file__).parents[1] / "exact_relu" / "certificate.schema.json"
 
+# What each class that has its own `from_json` is written as.
 FORMS = {
+    Accuracy: str,
     Block: NetworkForm,
     Formula: str,
+    Lattice: list[list[Rational]],
     Polynomial: PolynomialForm,
     Proof: list[AnyStep],
     Rational: str | float,
     Table: list[tuple[Rational, Rational]],
+    Weights: str,
 }
 
 
-def name_of(kind) -> str:
-    return "Rational" if kind is Rational else kind.__name__
+SCALARS = {
+    types.BoolType: "boolean",
+    types.FloatType: "number",
+    types.IntType: "integer",
+    types.NoneType: "null",
+    types.StrType: "string",
+}
+
+
+class Schemas:
+    """msgspec's own generator is no use here, as it fails on a default that is a rational."""
+
+    def __init__(self) -> None:
+        self.definitions: dict[str, dict] = {}
+
+    def of_type(self, kind) -> dict:
+        return self.of(types.type_info(kind))
+
+    def of(self, info) -> dict:
+        match info:
+            case types.CustomType(cls=kind):
+                return self._named(kind, lambda: self.of_type(FORMS[kind]))
+            case types.StructType(cls=kind):
+                return self._named(kind, lambda: self._record(info))
+            case types.UnionType(types=members):
+                return {"anyOf": list(map(self.of, members))}
+            case types.LiteralType(values=values):
+                return {"enum": sorted(values)}
+            case types.ListType(item_type=item) | types.VarTupleType(item_type=item):
+                return {"type": "array", "items": self.of(item)}
+            case types.TupleType(item_types=items):
+                return _row(list(map(self.of, items)), len(items))
+            case types.DictType(value_type=value):
+                return {"type": "object", "additionalProperties": self.of(value)}
+            case types.IntType(ge=int(least)):
+                return {"type": "integer", "minimum": least}
+        return {"type": SCALARS[type(info)]}
+
+    def _named(self, kind, describe) -> dict:
+        module = kind.__module__.removeprefix("exact_relu.kernel.")
+        name = "Rational" if kind is Rational else f"{module}.{kind.__name__}"
+        if name not in self.definitions:
+            self.definitions[name] = {}  # A type may contain itself.
+            self.definitions[name] = describe()
+        return {"$ref": f"#/$defs/{name}"}
+
+    def _record(self, info) -> dict:
+        tag = {} if info.tag is None else {info.tag_field: {"const": info.tag}}
+        fields = tag | {field.encode_name: self.of(field.type) for field in info.fields}
+        required = [*tag, *(field.encode_name for field in info.fields if field.required)]
+        if info.array_like:
+            return _row(list(fields.values()), len(required))
+        return _object(fields, required)
+
+
+def _row(items: list, least: int) -> dict:
+    return {"type": "array", "prefixItems": items, "items": False, "minItems": least}
+
+
+def _object(fields: dict, required: list) -> dict:
+    closed = {"required": required, "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
 
 
 def schema() -> str:
-    claims = get_args(AnyClaim)
-    kinds = [AnyClaim, *FORMS.values(), *(claim.Witness for claim in claims)]
-    (any_claim, *rest), definitions = msgspec.json.schema_components(
-        kinds, schema_hook=lambda kind: {"$ref": f"#/$defs/form.{name_of(kind)}"}
-    )
-    definitions |= {f"form.{name_of(kind)}": form for kind, form in zip(FORMS, rest, strict=False)}
-    for definition in definitions.values():
-        definition.pop("description", None)
+    schemas = Schemas()
+    fields = {"format": {"const": FORMAT}, "claim": schemas.of_type(AnyClaim), "witness": {}}
     witness_by_kind = [
         {
             "if": {"properties": {"claim": {"properties": {"kind": {"const": tag}}}}},
-            "then": {"properties": {"witness": witness}},
+            "then": {"properties": {"witness": schemas.of_type(claim.Witness)}},
         }
-        for claim, witness in zip(claims, rest[len(FORMS) :], strict=True)
+        for claim in get_args(AnyClaim)
         for tag in [claim.__struct_config__.tag]
     ]
     document = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": FORMAT,
-        "type": "object",
-        "properties": {"format": {"const": FORMAT}, "claim": any_claim, "witness": {}},
-        "required": ["format", "claim", "witness"],
-        "additionalProperties": False,
+        "description": "The shape of a certificate. Only a checker can tell whether it is valid.",
+        **_object(fields, list(fields)),
         "allOf": witness_by_kind,
-        "$defs": dict(sorted(definitions.items())),
+        "$defs": dict(sorted(schemas.definitions.items())),
     }
     return json.dumps(document, indent=1) + "\n"
 

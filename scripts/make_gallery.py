@@ -1,0 +1,158 @@
+"""Regenerate certificates/: small certificates with every kind of claim and every rule."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import exact_relu as xr
+from exact_relu.entropy.packings import Packing
+from exact_relu.kernel.claims.inequality import Inequality, InequalityBroken
+from exact_relu.kernel.formula import Formula
+from exact_relu.result import verified
+
+FOLDER = Path(__file__).parents[1] / "certificates"
+
+x, y = xr.inputs(2)
+[t] = xr.inputs(1)
+relu = xr.relu
+ARCH = xr.Network.of([t], [3 * t - relu(3 * t - 1) - relu(3 * t - 2)])
+HILL = xr.Network.of([x, y], [relu(1 - abs(x - y / 2) - relu(y)) + relu(x + y - 1) / 3])
+PAIR = xr.Network.of([x, y], [abs(x) - y / 4, relu(x + y) / 2])
+# With eight inputs, the provers use linear bounds in place of a walk over the cells.
+xs = xr.inputs(8)
+FOLDS = xr.Network.of(xs, [relu(sum(xs) - 1) - relu(sum(xs) - 2) + relu(xs[0] - xs[7]) / 2])
+RAMPS = xr.Network.of(xs, [xs[0] - relu(xs[0] - "1/2") / 3 + relu(sum(xs[1:]))])
+CUBE = [(0, 1)] * 8
+SQUARE = [(-1, 1), (-1, 1)]
+TABLE = [3, 0, -1, 0, 0, 2, 1]
+POINTS = [(0, 0, 1), ("1/2", 1, "1/4"), (-1, "-1/3", 0)]
+
+SPEC = """
+(declare-const X_0 Real) (declare-const X_1 Real)
+(declare-const Y_0 Real) (declare-const Y_1 Real)
+(assert (<= -1 X_0 1)) (assert (<= -1 X_1 1))
+(assert (or (> Y_1 1) (and (>= Y_0 {}) (>= Y_1 0.25))))
+"""
+
+
+def property_of(network, spec):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "unsafe.vnnlib")).write_text(spec, encoding="utf-8")
+        return xr.prove_property(network, path)
+
+
+def constructions():
+    yield "bit_extraction", xr.extract_bits(5, 3)
+    yield "contract", xr.gadgets.prove(xr.gadgets.square(3))
+    yield "contract-digit", xr.gadgets.prove(xr.gadgets.read_digit(3, "1/16"))
+    yield (
+        "contract_broken",
+        xr.prove_contract(
+            ARCH, lambda t: [xr.between(0, t, 1)], lambda t, v: [xr.between(0, v - t * t, "1/2")]
+        ),
+    )
+    yield "lookup", (lookup := xr.lookup(TABLE))
+    yield "lookup_broken", xr.prove_lookup(lookup.network, [*TABLE[:-1], 2])
+    yield "order", xr.gadgets.prove(xr.gadgets.sorter(3))
+    clipped = xr.Network.of([x, y], [relu(x) + relu(y - x)])
+    yield "order_broken", xr.prove_order(clipped, ranks=1)
+    deep = xr.parallel(xr.repeat(ARCH, 3), HILL)
+    yield "size", xr.prove_size(deep, depth=deep.depth, width=deep.width, nonzeros=deep.nonzeros)
+    yield "size_exceeded", xr.prove_size(deep, depth=deep.depth, width=deep.width - 1)
+
+
+def analyses():
+    yield "values", xr.prove_values(HILL, POINTS, tol="1/4")
+    yield "value_missed", xr.prove_values(HILL, POINTS, tol="1/8")
+    yield "regions", xr.prove_regions(HILL, SQUARE)
+    yield "range", xr.prove_range(HILL, SQUARE)
+    yield "range-line", xr.prove_range(ARCH, (0, 1))
+    yield "range-many_inputs", xr.prove_range(FOLDS, CUBE)
+    yield "lipschitz", xr.prove_lipschitz(HILL, SQUARE, norm=2)
+    yield "lipschitz-many_inputs", xr.prove_lipschitz(FOLDS, CUBE)
+    yield "lipschitz_exceeded", xr.prove_lipschitz(PAIR, SQUARE, bound="6/5")
+    yield "property", property_of(PAIR, SPEC.format("1.13"))
+    yield "property_violated", property_of(PAIR, SPEC.format("1.12"))
+    yield "quantized", xr.quantize(PAIR, m=1, eps="1/4")
+    yield "not_quantized", xr.quantize(HILL, m=2, eps="1/4")
+    yield "rounded", xr.quantize(HILL, to="float16")
+
+
+def errors():
+    error, wave, close = xr.prove_error, "sin(pi*x)", {"rtol": "1/1000"}
+    yield "sup_error", error(ARCH, wave, domain=(0, 1), **close)
+    yield "sup_error-polynomial", error(ARCH, "4*x*(1 - x)", domain=(0, 1))
+    yield "sup_error-cubic", error(ARCH, "3*x - 3*x^3", domain=(0, "1/3"), bound="1/9")
+    yield "sup_error-surface", error(HILL, "exp(-x^2 - y^2)", domain=SQUARE, rtol="1/10")
+    yield "sup_error-kinked", error(PAIR.output(1), "abs(x - y)*x/2", domain=SQUARE, rtol="1/10")
+    yield "sup_error-union", error(ARCH, {(0, "1/4"): "2*x", ("1/2", 1): "1 - x/2"})
+    rounded = xr.quantize(HILL, to="fixed:3").network
+    yield "sup_error-against", error(rounded, against=HILL, domain=SQUARE)
+    moved = xr.quantize(FOLDS, to="fixed:0").network
+    yield "sup_error-twins", error(moved, against=FOLDS, domain=CUBE)
+    yield "sup_error-unfold", error(xr.gadgets.square(3), "x^2", domain=(-1, 1), bound="1/64")
+    total = " + ".join(f"x{i}" for i in range(1, 8))
+    yield "sup_error-subtract", error(RAMPS, f"max(x0, 1/8) + {total}", domain=CUBE)
+    yield "sup_error-sandwich", error(RAMPS, f"sin(x0) + {total}", domain=CUBE, bound="1/25")
+    yield "sup_error_exceeds", error(ARCH, wave, domain=(0, 1), bound="1/8")
+    yield "lp_error", error(ARCH, wave, domain=(0, 1), norm=2, **close)
+    yield "lp_error-against", error(rounded, against=HILL, domain=SQUARE, norm=1)
+    yield "lp_error_exceeds", error(ARCH, "x", domain=(0, 1), norm=3, bound="1/3")
+
+
+def approximations():
+    build = xr.approximate
+    yield "sup_error-simplex", build("x*y", "0:1,0:1", "1/10", method="simplex")
+    yield "sup_error-circuit", build("exp(x)", "0:1", "1/30", method="polynomial")
+    yield "sup_error-median", build("x^2", "0:1", "1/4", method="compact", smoothness=1)
+    yield "lp_error-median", build("x^2", "0:1", "1/4", method="compact", smoothness=1, norm=2)
+
+
+def systems():
+    drive = {"input": {"u": "0:1"}}
+    leak = drive | {"state": {"h": "h/2 + u^2/2"}, "output": {"y": "1 + h"}}
+    yield "system_error-state", xr.approximate_system(leak, "1/20", "state")
+    echo = drive | {"output": {"y": "u[t]/4 + u[t]*u[t-1]/8"}, "memory": {"weights": "2^-t"}}
+    yield "system_error-register", xr.approximate_system(echo, "1/10", "compact")
+    decay = drive | {"filter": {"v": "4^-t"}, "output": {"y": "v/2"}}
+    yield "system_error-filter", xr.approximate_system(decay, "1/20", "state")
+    runs = [[(0, 0), (1, "1/2"), ("1/2", "3/8")]]
+    recorded = drive | {"memory": {"weights": "4^-t"}, "traces": {"files": runs}}
+    yield "system_error-traces", xr.approximate_system(recorded, "1/5", "compact")
+
+
+def theory():
+    yield "entropy", xr.entropy_bounds("exp(-t)", "1/8")
+    yield "history_packing", Packing("2^-t", "3/4").prove_histories()
+    yield "system_packing", Packing("4^-t", "3/4").prove_systems()
+    yield "hamming_ball", xr.entropy.prove_hamming_bound(12, 3)
+    yield "least_depth", xr.entropy.least_depth(3, 1000, 1000)
+    yield "shattering", xr.shatter(2, width=3)
+    lines = [xr.Network.of([t], [sign * (2 * t - 1)]) for sign in (1, -1)]
+    yield "far_signs", xr.entropy.hard_function([*lines, ARCH], 4).result
+    sides = Formula("pi^e"), Formula("exp(pi)")
+    yield "inequality", verified(Inequality(*sides))
+    yield "inequality_broken", verified(InequalityBroken(Formula("22/7"), Formula("pi")))
+
+
+def gallery():
+    """Each file's name, which starts with its kind of claim, and its result."""
+    for group in (constructions, analyses, errors, approximations, systems, theory):
+        yield from group()
+
+
+def main():
+    """Write the files, once every one has been proved, and remove those that are not listed."""
+    results = dict(gallery())
+    if undecided := [name for name, result in results.items() if result.certificate is None]:
+        sys.exit(f"undecided: {', '.join(undecided)}")
+    FOLDER.mkdir(exist_ok=True)
+    for name, result in results.items():
+        result.save(FOLDER / f"{name}.json")
+    for path in FOLDER.glob("*.json"):
+        if path.stem not in results:
+            path.unlink()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""The certificates of the gallery, as plain JSON, by name, and false claims made from them."""
+
+import json
+
+from support import ROOT
+
+FOLDER = ROOT / "certificates"
+GALLERY = {path.stem: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}
+
+FIRST_WEIGHT = "network.layers.0.weights.0.2"
+FALSEHOODS = [
+    ("bit_extraction", "take", 2),
+    ("bit_extraction", "length", 9),
+    ("contract", "shows.0.hi", "1/257"),
+    ("contract-digit", "given.2.hi", "7/8"),
+    ("contract_broken", "counterexample", ["0"]),
+    ("contract_broken", "counterexample", ["2"]),
+    ("entropy", "below.lower", "48"),
+    ("entropy", "above.horizon", 2),
+    ("entropy", "bit_scale.upper", "22000000"),
+    ("entropy", "ratio.upper", "19/10"),
+    ("far_signs", "count", 3),
+    ("hamming_ball", "lower", "300"),
+    ("hamming_ball", "upper", "852"),
+    ("history_packing", "count", 7),
+    ("inequality", "right", "22.459"),
+    ("inequality_broken", "left", "333/106"),
+    ("least_depth", "lower", "1000"),
+    ("lipschitz", "upper", "1.80277"),
+    ("lipschitz", "norm", "inf"),
+    ("lipschitz-many_inputs", "lower", "8.001"),
+    ("lipschitz_exceeded", "bound", "5/4"),
+    ("lookup", "table.0.1", "4"),
+    ("lookup_broken", "counterexample", ["1"]),
+    ("lp_error", "upper", "0.0509"),
+    ("lp_error-against", "lower", "1/143"),
+    ("lp_error-median", "upper", "1/100"),
+    ("lp_error_exceeds", "lower", "0.513"),
+    ("not_quantized", "counterexample", ["1"]),
+    ("not_quantized", "layer", 0),
+    ("order", "ranks", [3, 1, 2]),
+    ("order_broken", "counterexample", ["1", "2"]),
+    ("property", "unsafe.0.any_of.0.0.strict", False),
+    ("property_violated", "counterexample", ["0", "0"]),
+    ("quantized", FIRST_WEIGHT, "1/8"),
+    ("quantized", FIRST_WEIGHT, "5"),
+    ("range", "domain.0.1", "4"),
+    ("range", "lower", "-1"),
+    ("regions", "count", 9),
+    ("regions", "count", 11),
+    ("rounded", "to", "bfloat16"),
+    ("rounded", "change", "1/20000"),
+    ("shattering", "points.1", ["1"]),
+    ("size", "limits.width", 7),
+    ("size", "limits.nonzeros", 60),
+    ("size_exceeded", "limits.width", 8),
+    ("sup_error", "upper", "0.133974"),
+    ("sup_error", "lower", "0.133975"),
+    ("sup_error-against", "upper", "0.041666"),
+    ("sup_error-circuit", "target", "exp(x) + 1/500"),
+    ("sup_error-median", "domain.0.1", "2"),
+    ("sup_error-polynomial", "upper", "0.11111111"),
+    ("sup_error-sandwich", "upper", "1/50"),
+    ("sup_error-simplex", "upper", "0.0624"),
+    ("sup_error-union", "also.0.target", "1 - x/3"),
+    ("sup_error-unfold", "target", "x^2 + 0*log(x)"),
+    ("sup_error_exceeds", "counterexample", ["0"]),
+    ("system_error-filter", "upper", "1/50"),
+    ("system_error-register", "bits", 1556),
+    ("system_error-register", "memory.gain", "3/5"),
+    ("system_error-state", "system.states.0.initial", "1/4"),
+    ("system_error-traces", "system.runs.0.0.1", "-1/2"),
+    ("system_packing", "count", 5),
+    ("system_packing", "eps", "1"),
+    ("value_missed", "bound", "1/6"),
+    ("values", "upper", "1/7"),
+]
+"""Changes that make a claim false, most of them only just: (name, path in the claim, value)."""
+
+
+def with_value(document, path, value):
+    """A copy with another value at a path such as "claim.domain.0"."""
+    key, _, rest = path.partition(".")
+    key = int(key) if isinstance(document, list) else key
+    document = document.copy()
+    document[key] = with_value(document[key], rest, value) if rest else value
+    return document

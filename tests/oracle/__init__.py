@@ -1,0 +1,52 @@
+"""A second opinion on the claims of the gallery and their mutants. It imports nothing of ours.
+
+A judge takes plain JSON. It uses a witness only to learn where a claimed example is, and then
+evaluates that example itself.
+"""
+
+from oracle import errors, exact, systems, theory
+
+JUDGES = {
+    "bit_extraction": exact.bit_extraction,
+    "contract": exact.contract,
+    "contract_broken": exact.contract_broken,
+    "entropy": theory.entropy,
+    "far_signs": exact.far_signs,
+    "hamming_ball": theory.hamming_ball,
+    "history_packing": theory.history_packing,
+    "inequality": theory.inequality,
+    "inequality_broken": theory.inequality_broken,
+    "least_depth": theory.least_depth,
+    "lipschitz": exact.lipschitz,
+    "lipschitz_exceeded": exact.lipschitz_exceeded,
+    "lookup": exact.lookup,
+    "lookup_broken": exact.lookup_broken,
+    "lp_error": errors.lp_error,
+    "lp_error_exceeds": errors.lp_error_exceeds,
+    "not_quantized": exact.not_quantized,
+    "order": exact.order,
+    "order_broken": exact.order_broken,
+    "property": exact.safe,
+    "property_violated": exact.property_violated,
+    "quantized": exact.quantized,
+    "range": exact.output_range,
+    "regions": exact.regions,
+    "rounded": exact.rounded,
+    "shattering": exact.shattering,
+    "size": exact.size,
+    "size_exceeded": exact.size_exceeded,
+    "sup_error": errors.sup_error,
+    "sup_error_exceeds": errors.sup_error_exceeds,
+    "system_error": systems.system_error,
+    "system_packing": theory.system_packing,
+    "value_missed": exact.value_missed,
+    "values": exact.values,
+}
+
+
+def is_true(document):
+    """Whether the certificate's claim holds. One about an undefined formula does not."""
+    try:
+        return bool(JUDGES[document["claim"]["kind"]](document["claim"], document["witness"]))
+    except ArithmeticError:
+        return False
