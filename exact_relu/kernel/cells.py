@@ -232,7 +232,8 @@ class Walk:
     ) -> tuple[list[Cell], list[Path]]:
         """One task's worth of the leaves under these paths, and the paths that are left."""
         pending, found, cuts = list(self.reach(paths))[::-1], [], 0
-        while pending and cuts < TASK_CUTS:
+        quota = TASK_CUTS if any(paths) else TASK_CUTS // 8 + 1  # Workers wait for the first task.
+        while pending and cuts < quota:
             node = pending.pop()
             if not node.crossing:
                 found.append(Cell(self, node))
@@ -296,9 +297,11 @@ def in_tasks(
     def dealt(left: Sequence[Path], hands: int) -> list[list[Path]]:
         return [list(left[first::hands]) for first in range(min(hands, len(left)))]
 
-    waiting = dealt(paths, 4)
+    waiting = dealt(paths, TASKS_AT_ONCE // 4)
     while waiting:
         batch, waiting = waiting[-TASKS_AT_ONCE:], waiting[:-TASKS_AT_ONCE]
+        # A short path is likely to have much work under it, which should not start last.
+        batch.sort(key=lambda own: min(map(len, own)))
         for result, left in spread(task, batch):
             yield result
-            waiting += dealt(left, 4 if len(batch) < 8 else 2 if len(batch) < TASKS_AT_ONCE else 1)
+            waiting += dealt(left, min(8, -(-TASKS_AT_ONCE // len(batch))))
