@@ -84,9 +84,9 @@ def truth_rows():
 
 def fresh_rows():
     jobs = {"2-48-48-48-1": 1, "4-24-24-1": 1, "8-16-16-1": 1, "30-32-32-1": "0.02"}
-    jobs |= {"300-64-64-1": "0.002"} | (
-        {"5-24-24-24-1": 1, "784-128-128-1": "0.001"} if LONG else {}
-    )
+    jobs |= {"300-64-64-1": "0.0005"}
+    if LONG:
+        jobs |= {"5-24-24-24-1": 1, "784-128-128-1": "0.0001"}
     for name, reach in jobs.items():
         domain = f"-{reach}:{reach}"
         seconds, result = timed(lambda net, box=domain: xr.prove_range(net, box), fresh(name, 101))
@@ -115,21 +115,11 @@ def property_rows(folder):
     for network, spec, published in PROPERTIES + (ACAS if LONG else []):
         files = shared(f"networks/{network}.onnx"), shared(f"networks/{spec}.vnnlib")
         certificate.unlink(missing_ok=True)
-        seconds, megabytes, status = certify_cost("property", *files, "-o", certificate)
+        seconds, _, status = certify_cost("property", *files, "-o", certificate)
         checking, _, checked = certify_cost("check", certificate)
         size = certificate.stat().st_size / 1e6 if certificate.exists() else 0
         verdict = VERDICTS.get(status, "failed")
-        yield (
-            network,
-            spec,
-            published,
-            verdict,
-            seconds,
-            round(megabytes),
-            checked == status < 2,
-            checking,
-            size,
-        )
+        yield network, spec, published, verdict, seconds, checked == status < 2, checking, size
 
 
 def worker_rows(folder):
@@ -148,7 +138,7 @@ def main(folder):
     print_table(["Range of", "Matches exactly", "Seconds", "Witness kB"], truth_rows())
     print_table(["Range of a fresh network", "Domain", "Verdict", "Seconds"], fresh_rows())
     print_table(["Difference of", "Greatest", "Exact", "Seconds"], difference_rows())
-    header = ["Network", "Property", "Published", "Ours", "Command s", "Peak MB"]
+    header = ["Network", "Property", "Published", "Ours", "Command s"]
     print_table([*header, "Checks", "Check s", "Certificate MB"], property_rows(folder))
     if LONG:
         print_table(["Workers on property 6", "Command s", "Same bytes"], worker_rows(folder))

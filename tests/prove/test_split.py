@@ -4,6 +4,7 @@ import pytest
 import z3
 from smt import real, satisfiable, seeded_network, smt_outputs
 
+from exact_relu import InvalidCertificate, prove_range
 from exact_relu.kernel.judgement import Between, Judgement, Proof, inside
 from exact_relu.kernel.linear import Inequality, Never
 from exact_relu.kernel.numbers import ONE, Rational
@@ -47,3 +48,17 @@ def test_verdicts_on_random_conditions_agree_with_z3(seed):
     else:
         assert all(lo <= v <= hi for v, (lo, hi) in zip(found, box, strict=True))
         assert satisfiable([(v, v) for v in found], fails)
+
+
+@pytest.mark.parametrize("inputs", [1, 2, 3, 4, 9])
+def test_the_step_for_an_attained_bound_does_not_prove_a_smaller_one(inputs):
+    network = seeded_network(inputs, [inputs, 7, 7, 1], denominator=10)
+    top, [y] = prove_range(network, (-1, 1)).upper, variables("y", 1)
+
+    def at_most(bound):
+        return Judgement(network.block, inside(((-ONE, ONE),) * inputs), (Between(y, hi=bound),))
+
+    proof = Proof([find_split(at_most(top))])
+    proof.establish(at_most(top))
+    with pytest.raises(InvalidCertificate):
+        proof.establish(at_most(top - Rational(1, 10**500)))
