@@ -8,7 +8,6 @@ from exact_relu.cli.progress import clear_progress
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 
 if TYPE_CHECKING:
-    from exact_relu.network.core import Network
     from exact_relu.result import Result
 
 EXIT_STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
@@ -69,7 +68,3 @@ def finish(result: "Result", out: Path | None, as_json: bool) -> int:
     if out is not None:
         print(f"certificate: {out if result.certificate else 'none, as there is no verdict'}")
     return EXIT_STATUS[result.verdict]
-
-
-def known_sizes(network: "Network") -> dict[str, int]:
-    return network.known_sizes()

@@ -30,8 +30,10 @@ class _Subject:
     domain: Domain | None
     bound: Rational | None
     spec: str | None
+    kind: str | None
 
     def require_of(self, claim: Claim) -> None:
+        require(self.kind in (None, claim.kind), f"the claim is of the kind {claim.kind}")
         if self.network is not None:
             same = hasattr(claim, "network") and same_network(claim.network, self.network.block)
             require(same, "the claim is not about the given network")
@@ -101,6 +103,7 @@ def check_each(
     domain: Any = None,
     bound: Number | None = None,
     spec: PathLike | None = None,
+    kind: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Iterator[Outcome]:
     """What `check` returns or raises for each file, in order, using the job's workers."""
@@ -110,36 +113,21 @@ def check_each(
         None if domain is None else as_domain(domain),
         None if bound is None else rational(bound),
         None if spec is None else _text_of(spec),
+        kind,
     )
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map
     return each(partial(_replay, subject, timeout), map(_read, paths))
 
 
-def check(
-    path: PathLike,
-    *,
-    network: Network | None = None,
-    target: Any = None,
-    domain: Any = None,
-    bound: Number | None = None,
-    spec: PathLike | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-) -> Result:
+def check(path: PathLike, **options: Any) -> Result:
     """The certificate's own verdict. Raises `InvalidCertificate` if it does not hold up.
 
-    The options require the claim to be about that network and target, on at least that domain,
-    with at most that bound, and about the property in the VNN-LIB file `spec`.
+    The options require the claim to be about that `network` and `target`, on at least that
+    `domain`, with at most that `bound`, about the property in the VNN-LIB file `spec`, and of that
+    `kind`. `timeout` is in seconds.
     """
-    [outcome] = check_each(
-        [path],
-        network=network,
-        target=target,
-        domain=domain,
-        bound=bound,
-        spec=spec,
-        timeout=timeout,
-    )
+    [outcome] = check_each([path], **options)
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -27,6 +27,10 @@ def command(
         Path | None,
         Option("--property", metavar="SPEC", help="The claim must be about this VNN-LIB file."),
     ] = None,
+    kind: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The claim must be of this kind, such as sup_error."),
+    ] = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
@@ -45,6 +49,7 @@ def command(
             domain=domain,
             bound=bound,
             spec=spec,
+            kind=kind,
             timeout=timeout,
         )
         for path, outcome in zip(certificates, outcomes, strict=True):
