@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import pkgutil
 import sys
 
 import typer
@@ -12,14 +11,20 @@ from exact_relu.cli.output import EXIT_BAD_INPUT, complain, fail
 from exact_relu.cli.progress import showing_progress
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 
+COMMANDS = (
+    *("approx", "lookup", "bits", "system"),
+    *("values", "error", "quantize", "regions", "range", "lipschitz", "property"),
+    *("entropy", "paper"),
+    *("check", "eval", "info", "convert", "report"),
+)
+
 
 def _application(wanted: str | None) -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Build ReLU networks in exact arithmetic, and prove things about them.")(
         lambda: None
     )
-    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
-    for name in [wanted] if wanted in names else names:
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
         module = importlib.import_module(f"{commands.__name__}.{name}")
         app.command(name, context_settings={"ignore_unknown_options": True})(module.command)
     return app

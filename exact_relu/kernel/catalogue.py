@@ -1,25 +1,108 @@
-"""Every kind of claim and every rule that a certificate may use."""
+"""Every kind of claim and every rule that a certificate may use, with the module that defines it.
 
-import importlib
-import pkgutil
-from typing import Any, Union
+A module is imported only when a certificate names it, so a check loads, and trusts, no other.
+"""
 
-from exact_relu.kernel import claims, rules
-from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.judgement import Step
+from importlib import import_module
+from typing import Any
+
+from exact_relu.kernel.document import Reader, Record
+from exact_relu.kernel.errors import InputError, quoted
+
+CLAIMS = {
+    "bit_extraction": "bits",
+    "contract": "contract",
+    "contract_broken": "contract",
+    "entropy": "entropy",
+    "far_signs": "signs",
+    "hamming_ball": "counting",
+    "history_packing": "packing",
+    "inequality": "inequality",
+    "inequality_broken": "inequality",
+    "least_depth": "counting",
+    "lipschitz": "lipschitz",
+    "lipschitz_exceeded": "lipschitz",
+    "lookup": "lookup",
+    "lookup_broken": "lookup",
+    "lp_error": "lp_error",
+    "lp_error_exceeds": "lp_error",
+    "not_quantized": "quantized",
+    "order": "order",
+    "order_broken": "order",
+    "property": "property",
+    "property_violated": "property",
+    "quantized": "quantized",
+    "range": "range",
+    "regions": "regions",
+    "rounded": "quantized",
+    "shattering": "signs",
+    "size": "size",
+    "size_exceeded": "size",
+    "sup_error": "sup_error",
+    "sup_error_exceeds": "sup_error",
+    "system_error": "system_error",
+    "system_packing": "packing",
+    "value_missed": "values",
+    "values": "values",
+}
+
+RULES = (
+    "circuit",
+    "enclose",
+    "invariant",
+    "median",
+    "order_statistic",
+    "piecewise",
+    "sandwich",
+    "simplex",
+    "split",
+    "subtract",
+    "sweep",
+    "symbolic",
+    "unfold",
+)
+"""Each is in the module of its own name."""
 
 
-def _defined_in(package: Any, base: type) -> Any:
-    names = [f"{package.__name__}.{found.name}" for found in pkgutil.iter_modules(package.__path__)]
-    kinds = [
+def _tagged(module: str, field: str, tag: str) -> Any:
+    [found] = (
         value
-        for name in names
-        for value in vars(importlib.import_module(name)).values()
-        if isinstance(value, type) and issubclass(value, base) and value.__module__ == name
-        if value.__struct_config__.tag != value.__name__  # type: ignore[attr-defined]
-    ]
-    return Union[tuple(kinds or [base])]  # noqa: UP007
+        for value in vars(import_module(f"exact_relu.kernel.{module}")).values()
+        if isinstance(value, type) and issubclass(value, Record)
+        if (value.__struct_config__.tag_field, value.__struct_config__.tag) == (field, tag)
+    )
+    return found
 
 
-AnyStep: Any = _defined_in(rules, Step)
-AnyClaim: Any = _defined_in(claims, Claim)
+def claim_type(kind: str) -> Any:
+    if kind not in CLAIMS:
+        raise InputError(f"there is no kind of claim {quoted(kind)}")
+    return _tagged(f"claims.{CLAIMS[kind]}", "kind", kind)
+
+
+def step_type(rule: str) -> Any:
+    if rule not in RULES:
+        raise InputError(f"there is no rule {quoted(rule)}")
+    return _tagged(f"rules.{rule}", "rule", rule)
+
+
+def _tag(value: object, field: str) -> str:
+    if not isinstance(value, dict) or not isinstance(value.get(field), str):
+        raise InputError(f"expected an object with a `{field}`")
+    return value[field]
+
+
+def read_claim(value: object, reader: Reader) -> Any:
+    return reader.read(value, claim_type(_tag(value, "kind")))
+
+
+def read_step(value: object, reader: Reader) -> Any:
+    return reader.read(value, step_type(_tag(value, "rule")))
+
+
+def __getattr__(name: str) -> Any:
+    from typing import Union
+
+    if name not in ("AnyClaim", "AnyStep"):
+        raise AttributeError(name)
+    return Union[tuple(map(claim_type, CLAIMS) if name == "AnyClaim" else map(step_type, RULES))]

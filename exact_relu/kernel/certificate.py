@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from exact_relu.kernel.catalogue import read_claim
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import Reader, Record, write_json
 from exact_relu.kernel.errors import InputError
@@ -24,13 +25,11 @@ class Certificate:
     @staticmethod
     def from_document(document: object) -> "Certificate":
         """The certificate in parsed JSON. It is well-formed, but has not been verified."""
-        from exact_relu.kernel.catalogue import AnyClaim
-
         reader = Reader()
         form = reader.read(document, CertificateForm)
         part = "claim"
         try:
-            claim: Claim = reader.read(form.claim, AnyClaim)
+            claim: Claim = read_claim(form.claim, reader)
             part = "witness"
             return Certificate(claim, reader.read(form.witness, claim.Witness))
         except InputError as error:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.catalogue import read_step
 from exact_relu.kernel.document import Reader, Record
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.numbers import ZERO, Rational, readable
@@ -121,10 +122,7 @@ class Proof:
 
     @staticmethod
     def from_json(value: object, reader: Reader) -> "Proof":
-        # The rules are defined in terms of this module, so their list is imported on use.
-        from exact_relu.kernel.catalogue import AnyStep
-
-        return Proof(reader.read(value, list[AnyStep]))
+        return Proof(read_step(step, reader) for step in reader.read(value, list[Any]))
 
     def to_json(self) -> Sequence[Step]:
         return self.steps
