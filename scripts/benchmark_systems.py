@@ -5,16 +5,23 @@ Each time and memory figure is that of one `certify system` command, start-up an
 
 import argparse
 import json
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from timing import certify_cost, print_table
 
 import exact_relu as xr
+from exact_relu.build.recurrent.compact import plan_compact
 from exact_relu.build.recurrent.printed import PrintedLattice
+from exact_relu.build.recurrent.window import Window
 from exact_relu.kernel.bit_count import printed_bit_count
 from exact_relu.kernel.covering import packing_bound
 from exact_relu.kernel.quantization import Quantization
+from exact_relu.kernel.systems.fading import Memory
+from exact_relu.kernel.systems.model import Input
+from exact_relu.kernel.systems.traces import Extension, Samples, Traces
 from exact_relu.kernel.weights import Weights
 
 
@@ -53,14 +60,15 @@ CURVED_HEATER = system("20 + h", "0.9*h + 4*tanh(u/10)", "0.95^t", "0:10")
 
 
 def measured(text, eps, method):
-    """The checked result, and the command's wall seconds and peak megabytes."""
+    """What `check` reports, and the command's wall seconds and peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "s.toml").write_text(text)
         command = "system", "s.toml", "--eps", eps, "--method", method, "-o", "c.json"
         seconds, megabytes, status = certify_cost(*command, cwd=folder)
         if status:
             raise SystemExit(f"certify {' '.join(command)} exited with {status} on\n{text}")
-        return xr.check(Path(folder, "c.json")), seconds, round(megabytes)
+        check = sys.executable, "-m", "exact_relu", "check", "c.json", "--json"
+        return json.loads(subprocess.check_output(check, cwd=folder)), seconds, round(megabytes)
 
 
 def cost_rows(jobs):
@@ -70,8 +78,8 @@ def cost_rows(jobs):
             name,
             eps,
             method,
-            float(result.upper),
-            f"{result.network.nonzeros:,}",
+            float(xr.rational(result["upper"])),
+            f"{result['network']['nonzeros']:,}",
             seconds,
             megabytes,
         )
@@ -92,12 +100,24 @@ def class_rows():
         }
         for shape, output in shapes.items():
             result, seconds, megabytes = measured(system(output, weights=text), eps, "compact")
-            nonzeros, bits = result.network.nonzeros, result.facts["bits"]
+            nonzeros, bits = result["network"]["nonzeros"], result["bits"]
             yield (
                 *(text, eps, shape, f"{printed.nonzeros:,}", f"{nonzeros:,}"),
                 *(f"{printed.nonzeros // nonzeros:,}x", f"{bits:,}", f"{printed_bits // bits:,}x"),
                 *(f"{packing_bound(weights, one, 2 * grid.eps):,}", seconds, megabytes),
             )
+
+
+def worst_case_rows():
+    """The lattice for traces assumes nothing but the class, so its size bounds every system's."""
+    for text, eps in CLASSES:
+        weights, grid, one = Weights(text), Quantization(2, xr.rational(eps)), xr.rational(1)
+        signal, memory = Input("u", -one, one, 0 * one), Memory(weights, one)
+        unknown = Extension(Samples(Traces(signal, "y", (), one, resting=one), weights), memory)
+        most = plan_compact(Window(unknown, signal, memory, grid.eps), 0).nonzeros
+        printed = PrintedLattice.of(weights, one, grid.eps, grid).nonzeros
+        bits = [printed_bit_count(count, grid.fraction_bits) for count in (printed, most)]
+        yield text, eps, f"{most:,}", f"{printed // most:,}x", f"{bits[0] // bits[1]:,}x"
 
 
 def main():
@@ -121,6 +141,8 @@ def main():
     print_table(["system", "eps", "method", "bound", "non-zeros", "seconds", "MB"], cost_rows(jobs))
     sizes = ["printed non-zeros", "compact", "fewer", "compact bits", "fewer than (116)"]
     print_table(["w", "eps", "system", *sizes, "class needs, bits", "seconds", "MB"], class_rows())
+    header = ["w", "eps", "compact for any system, at most", "fewer", "fewer bits, both by (116)"]
+    print_table(header, worst_case_rows())
 
 
 if __name__ == "__main__":

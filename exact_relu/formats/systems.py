@@ -139,13 +139,11 @@ def _columns(table: Table, source: str, output: str | None) -> tuple[int, int]:
     places = [
         names.index(n.lower()) if n.lower() in names else None for n in (source, output or "y")
     ]
-    match places:
-        case [int(first), int(second)] if first != second:
-            return first, second
-        case [first, second] if len(table.columns) == 2 and (
-            not names or output is None or second is not None
-        ):
-            return (1, 0) if first == 1 or second == 0 else (0, 1)
+    first, second = places
+    if first is not None and second is not None and first != second:
+        return first, second
+    if len(table.columns) == 2 and not (names and output and second is None):
+        return (1, 0) if first == 1 or second == 0 else (0, 1)
     raise InputError(
         f"{table.source}: expected two columns (input, output), or a header that names "
         f"{quoted(source)} and {quoted(output or 'y')}"
@@ -205,7 +203,8 @@ def read_system(source: Any) -> SystemFile:
         raise InputError(f"a system is a path or a mapping, not a {type(source).__name__}")
     with naming(source):
         try:
-            document = tomllib.loads(read_text(source), parse_float=Decimal)
+            text = "\n".join(read_text(source).replace("\N{NO-BREAK SPACE}", " ").splitlines())
+            document = tomllib.loads(text, parse_float=Decimal)
         except RecursionError:
             raise InputError("the TOML is nested too deeply") from None
         except (InputError, UnicodeDecodeError):

@@ -174,6 +174,10 @@ BY_STATE = {
             lambda s, u: (s[0] / 2 - u * u, u), lambda s: math.tanh(abs(s[0]) + abs(s[1])), (0, 0)
         ),
     ),
+    "constant arguments": (
+        system("max(pi/8, min(u, 1/2), u[t-1]) + (sqrt(2) + u)", None, None),
+        by_lags(lambda u: max(math.pi / 8, min(u(0), 0.5), u(1)) + 2**0.5 + u(0)),
+    ),
     "power": (
         system("(2 + u)^(u[t-1]/2)", None, None),
         by_lags(lambda u: (2 + u(0)) ** (u(1) / 2)),

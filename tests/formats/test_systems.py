@@ -32,6 +32,8 @@ def read(tmp_path):
     ("old", "new"),
     [
         ("\n", "\r\n"),
+        ("\n", "\r"),
+        (" = ", "\u00a0=\u00a0"),
         ("[input]", '\ufefftitle = "Heater"\n\n[Inputs]'),
         ('{ range = "0:10", rest = "0" }', '"0 : 10"'),
         ('{ range = "0:10", rest = "0" }', '{ Range = [0, 1_0.0], REST = 0, unit = "V" }'),

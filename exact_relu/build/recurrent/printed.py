@@ -21,7 +21,7 @@ from exact_relu.network.algebra import identity, sparse_sequence
 from exact_relu.network.combine import sequence
 from exact_relu.network.core import Network
 
-MAX_NONZEROS = 10**7
+MAX_NONZEROS = 5 * 10**6
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """A network whose state follows the system's own, with splines for what is curved in one step."""
 
 import math
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from operator import le
+from typing import Any
 
 from exact_relu.build.recurrent.draft import Draft, Plan, TooLarge, binary_step, nearest
 from exact_relu.kernel.balls import Unenclosed
@@ -27,7 +29,7 @@ from exact_relu.kernel.systems.contraction import Contraction, StepMap, Truncati
 from exact_relu.kernel.systems.model import MAX_LAG
 from exact_relu.kernel.systems.surrogate import Spline, Value, Wiring
 from exact_relu.network.core import Network
-from exact_relu.network.expressions import inputs, linear, relu
+from exact_relu.network.expressions import Expression, inputs, linear, relu
 from exact_relu.prove.memory import Analysis
 from exact_relu.prove.settling import NotShown, least_radii, state_loop
 
@@ -58,9 +60,14 @@ def _knots(formula: Formula, interval: Interval, tolerance: Rational, bits: int)
     return knots
 
 
+def _total(terms: Iterable[Any]) -> Expression:
+    return linear((term, ONE) for term in terms)
+
+
 def fit(formula: Formula, interval: Interval, error: Rational, bits: int) -> Spline:
     """A spline within `error` of the formula, whose slopes are binary fractions."""
-    knots, values = _knots(formula, interval, error * 62 / 64, bits), []
+    knots = _knots(formula, interval, error * 62 / 64, bits)
+    values: list[Rational] = []
     for index, knot in enumerate(knots):
         value = enclose_at(formula, (knot,), bits)[0]
         if index:
@@ -78,6 +85,7 @@ class Trial:
 
     step: StepMap
     splines: tuple[Spline, ...]
+    numbers: Point
     drifts: Point
     error: Rational
 
@@ -104,15 +112,24 @@ class Tuner:
             splines.append(fitter(len(splines), formula, interval))
             return splines[-1]
 
+        numbers: list[Rational] = []
+
+        def number(interval: Interval) -> Rational:
+            lo, hi = interval
+            step = binary_step(max((hi - lo) / 1024, Rational(2) ** -(self.bits // 2)))
+            numbers.append(lo if lo == hi else nearest((lo + hi) / 2, step))
+            return numbers[-1]
+
         # Only the errors matter here, so every wire is 0.
-        wiring = Wiring(abs, lambda _: ZERO, spline, self.bits)
+        wiring = Wiring(abs, lambda _: ZERO, spline, number, self.bits)
         wires = [ZERO] * (len(self.model.inputs) + step.state)
         pushes = tuple(state.error for state in step.advance(wiring, wires))
         drifts = least_radii(self._loop(step.widened), pushes)
         if drifts is None:
             raise Unenclosed("the states do not forget within the margins")
         outputs = step.read(wiring, wires, [Value(ZERO, drift) for drift in drifts])
-        return Trial(step, tuple(splines), drifts, max(output.error for output in outputs))
+        error = max(output.error for output in outputs)
+        return Trial(step, tuple(splines), tuple(numbers), drifts, error)
 
     def probe(self, errors: dict[int, Rational]) -> Trial:
         """With rough splines and empty filters that claim these errors, the filters' first."""
@@ -122,18 +139,20 @@ class Tuner:
             rough = self.rough(formula, interval)
             return Spline(rough.knots, rough.values, errors.get(first + index, ZERO))
 
-        filters = [Truncation((), ZERO, errors.get(index, ZERO)) for index in range(first)]
+        claimed = (errors.get(index, ZERO) for index in range(first))
+        filters = [Truncation((), (-error, error)) for error in claimed]
         return self.trial((ZERO,) * len(self.box), filters, fitter)
 
     def truncation(self, index: int, error: Rational) -> Truncation:
         source, response = self.model.filters[index]
         lo, hi = self.model.range_of(source)
-        lengths = (
-            n for n in range(MAX_LAG + 1) if response.tail(n)[1] * (hi - lo) <= error * 15 / 8
+        length = bisect_left(
+            range(MAX_LAG + 1),
+            True,
+            key=lambda n: response.tail(n)[1] * (hi - lo) <= error * 15 / 8,
         )
-        if response.tail(MAX_LAG)[1] * (hi - lo) > error * 15 / 8:
+        if length > MAX_LAG:
             raise TooLarge(f"a filter would have more than {MAX_LAG:,} taps")
-        length = next(lengths)
         step = binary_step(error / (32 * (length + 1) * (max(hi, -lo) or ONE)))
         taps = (response.at(lag) for lag in range(length))
         rounded = tuple(a if a == b and bit_size(a) <= 16 else nearest(a, step) for a, b in taps)
@@ -170,16 +189,14 @@ class Tuner:
 
     def draft(self, errors: Sequence[Rational]) -> Draft:
         margins, trial = self.tuned(errors)
-        step, splines = trial.step, iter(trial.splines)
-        wiring = Wiring(
-            relu, lambda terms: linear((t, ONE) for t in terms), lambda *_: next(splines), self.bits
-        )
+        step, splines, numbers = trial.step, iter(trial.splines), iter(trial.numbers)
+        wiring = Wiring(relu, _total, lambda *_: next(splines), lambda _: next(numbers), self.bits)
         wires = inputs(len(self.model.inputs) + step.state)
         states = step.advance(wiring, wires)
         outputs = [output.wire for output in step.read(wiring, wires, states)]
         network = Network.of(wires, outputs + step.kept(wires, states)).recurrent(step.state)
         taps = tuple(cut.taps for cut in step.filters)
-        rule = Contraction(margins, trial.drifts, taps, trial.splines, self.bits)
+        rule = Contraction(margins, trial.drifts, taps, trial.splines, trial.numbers, self.bits)
         return Draft(network, rule, trial.error)
 
 

@@ -14,7 +14,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import absolute, add, multiply
+from exact_relu.kernel.intervals import add, multiply
 from exact_relu.kernel.kuhn.interpolation import is_within
 from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational
@@ -27,11 +27,10 @@ from exact_relu.kernel.wires import applied, rectified
 
 
 class Truncation(NamedTuple):
-    """A filter's first taps, the constant that stands for the others, and the error of both."""
+    """A filter's first taps, and bounds on what they leave of its value."""
 
     taps: Point
-    constant: Rational
-    error: Rational
+    left: Interval
 
     @staticmethod
     def of(model: Model, index: int, taps: Point) -> "Truncation":
@@ -43,16 +42,7 @@ class Truncation(NamedTuple):
             checkpoint()
             lo, hi = add(left, multiply(add(response.at(lag), (-tap, -tap)), signal))
             left = -shortened(-lo), shortened(hi)
-        constant = _short_middle(left)
-        return Truncation(taps, constant, absolute(add(left, (-constant, -constant)))[1])
-
-
-def _short_middle(interval: Interval) -> Rational:
-    lo, hi = interval
-    step = Rational(2) ** (
-        (hi - lo).numerator.bit_length() - (hi - lo).denominator.bit_length() - 10
-    )
-    return lo if lo == hi else round((lo + hi) / 2 / step) * step
+        return Truncation(taps, left)
 
 
 class StepMap:
@@ -95,7 +85,8 @@ class StepMap:
         windows, filters = self._windows(wires), []
         for (source, _), cut in zip(self.model.filters, self.filters, strict=True):
             terms = (wire * tap for wire, tap in zip(windows[source], cut.taps, strict=False))
-            filters.append(Value(wiring.total(terms) + cut.constant, cut.error))
+            left = wiring.constant(cut.left)
+            filters.append(Value(wiring.total(terms) + left.wire, left.error))
         now = self.model.variables(states, filters, lambda i, lag: Value(windows[i][lag]))
         return [surrogate(wiring, now) for surrogate in self._outputs]
 
@@ -140,6 +131,7 @@ class Contraction(Record, tag_field="rule", tag="contraction"):
     drifts: Point
     taps: tuple[Point, ...]
     splines: tuple[Spline, ...]
+    numbers: Point
     bits: Index
 
     def error(self, network: Recurrent, dynamics: Dynamics, box: Box) -> Rational:
@@ -159,7 +151,7 @@ class Contraction(Record, tag_field="rule", tag="contraction"):
         require(fits, "the network's inputs, outputs and state are not those of the system")
         wires = variables("x", network.inputs)
         run = _Run(network, wires)
-        wiring = Wiring(run.relu, Polynomial.total, self._splines(), self.bits)
+        wiring = Wiring(run.relu, Polynomial.total, self._splines(), self._numbers(), self.bits)
         pushed = step.advance(wiring, wires)
         loop = Loop(dynamics, dynamics.stretches(step.widened, inputs_move=False), ONE)
         bounded = loop.holds(self.drifts, tuple(state.error for state in pushed))
@@ -172,6 +164,15 @@ class Contraction(Record, tag_field="rule", tag="contraction"):
         for index, (found, expected) in enumerate(zip(run.outputs, wanted, strict=True)):
             require(found == expected, f"output {index} of the step is not the formulas' surrogate")
         return max(output.error for output in outputs)
+
+    def _numbers(self) -> Callable[[Interval], Rational]:
+        numbers = list(reversed(self.numbers))
+
+        def number(_: Interval) -> Rational:
+            require(numbers, "a number is missing")
+            return numbers.pop()
+
+        return number
 
     def _splines(self) -> Callable[[Formula, Interval], Spline]:
         splines = enumerate(self.splines)

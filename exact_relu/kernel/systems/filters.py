@@ -59,8 +59,11 @@ def slowest_ratio(weights: Weights, start: int) -> Rational:
     slopes = [None if line is None else line.terms.get((_T,), ZERO) for line in lines]
     ratios: list[Interval | None] = []
     for node, line in zip(formula.program, lines, strict=True):
-        known = ([values[arg] for arg in node.args] for values in (ratios, slopes, firsts))
-        ratios.append(_node_ratios(node, *known) if line is None else _line_ratios(line, start))
+        if line is None:
+            known = [ratios[arg] for arg in node.args], [slopes[arg] for arg in node.args]
+            ratios.append(_node_ratios(node, *known, [firsts[arg] for arg in node.args]))
+        else:
+            ratios.append(_line_ratios(line, start))
     if ratios[-1] is None or ratios[-1][0] <= 0:
         raise InvalidCertificate("the weights are not shown to fade no faster than some r^t")
     return ratios[-1][0]

@@ -15,6 +15,7 @@ from exact_relu.kernel.balls import precision
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
+from exact_relu.kernel.errors import require
 from exact_relu.kernel.formula import KINKS, Formula
 from exact_relu.kernel.intervals import absolute, add, multiply, node_ranges
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_up
@@ -48,11 +49,13 @@ class Wiring:
     """How wires are made: as polynomials to check a network, or as expressions to build one.
 
     `spline(f, interval)` gives a spline that is within its `error` of f on the interval.
+    `number(interval)` gives any number, and one in the interval serves best.
     """
 
     relu: Callable[[Any], Any]
     total: Callable[[Iterable[Any]], Any]
     spline: Callable[[Formula, Interval], Spline]
+    number: Callable[[Interval], Rational]
     bits: int
 
     def mix(self, terms: Iterable[tuple[Value, Rational]]) -> Value:
@@ -71,20 +74,22 @@ class Wiring:
         carried = max(map(abs, slopes), default=ZERO) * value.error
         return Value(self.total(hinges) + spline.values[0], shortened(spline.error + carried))
 
+    def constant(self, interval: Interval) -> Value:
+        """A number for one that is only known to be in the interval."""
+        lo, hi = interval
+        number = lo if lo == hi else self.number(interval)
+        return Value(number, max(hi - number, number - lo))
+
     def product(self, a: Value, b: Value, ranges: Sequence[Interval]) -> Value:
-        """4k ab = (a + kb)^2 - (a - kb)^2, where k makes the two ranges about as long."""
-        k = round_up((ranges[0][1] - ranges[0][0]) / (ranges[1][1] - ranges[1][0]), 3)
-        squares = [
-            (
-                self.curve(
-                    _SQUARE,
-                    self.mix([(a, ONE), (b, c)]),
-                    add(ranges[0], multiply((c, c), ranges[1])),
-                ),
-                1 / (4 * c),
-            )
-            for c in (k, -k)
-        ]
+        """4k ab = (a + kb)^2 - (a - kb)^2. The best k makes the two ranges equally long."""
+        ratio = (ranges[0][1] - ranges[0][0]) / (ranges[1][1] - ranges[1][0])
+        k = self.number((round_up(ratio, 3),) * 2)
+        require(k, "a product's scale is zero")
+        squares = []
+        for c in (k, -k):
+            interval = add(ranges[0], multiply((c, c), ranges[1]))
+            square = self.curve(_SQUARE, self.mix([(a, ONE), (b, c)]), interval)
+            squares.append((square, 1 / (4 * c)))
         return self.mix(squares)
 
 
@@ -121,9 +126,9 @@ class Surrogate:
         values: dict[int, Value] = {}
         for index in self._needed:
             checkpoint()
-            node, source, (lo, hi) = self.program[index], self.sources[index], self.ranges[index]
+            node, source = self.program[index], self.sources[index]
             if source is None:
-                values[index] = Value(wiring.total(()) + lo, hi - lo)
+                values[index] = wiring.constant(self.ranges[index])
             elif self.curved[index]:
                 part = self._part(index, source)
                 values[index] = wiring.curve(part, values[source], self.ranges[source])
@@ -131,7 +136,8 @@ class Surrogate:
                 values[index] = variables[node.value]
             else:
                 values[index] = self._combine(wiring, node.op, node.args, values)
-        return values[len(self.program) - 1]
+        wire, error = values[len(self.program) - 1]
+        return Value(wiring.total(()) + wire, error)
 
     def _combine(
         self, wiring: Wiring, op: str, args: Sequence[int], values: dict[int, Value]
@@ -150,10 +156,10 @@ class Surrogate:
             case "mul":
                 for factor, other in (args, args[::-1]):
                     if self.sources[factor] is None:
-                        wire, error = wiring.mix([(values[other], self.ranges[factor][0])])
-                        return Value(
-                            wire, error + values[factor].error * absolute(self.ranges[other])[1]
-                        )
+                        number, error = values[factor]
+                        scaled = wiring.mix([(values[other], number)])
+                        error *= absolute(self.ranges[other])[1]
+                        return Value(scaled.wire, scaled.error + error)
                 return wiring.product(a, b, [self.ranges[arg] for arg in args])
         # What remains is a^b, where both vary.
         logarithm = wiring.curve(Formula("log(x)"), a, self.ranges[args[0]])

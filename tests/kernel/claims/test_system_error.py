@@ -22,6 +22,7 @@ JOBS = {
     "filter": (EXAMPLES["power-law filter"][0], "1/16", "compact"),
     "cut filter": (EXAMPLES["power-law filter"][0], "1/100", "state"),
     "state": (CURVED_HEATER, "0.01", "state"),
+    "product": (system("pi*(u*u[t-1])", weights=None), "0.1", "state"),
     "exact": (HEATER, "0.01", "state"),
     "spring": (
         system("tanh(a)", {"a": "0.8*a + 0.4*b + u", "b": "0.8*b - 0.4*a"}, None),
@@ -110,6 +111,9 @@ def test_a_certificate_replays_and_is_written_the_same_each_time(name):
         ("state", "witness.recurrence.margins.0", "0", "above its margin"),
         ("state", "witness.recurrence.margins", [], "a drift and a margin"),
         ("cut filter", "witness.recurrence.taps.0.0", "1/2", "surrogate"),
+        ("cut filter", "witness.recurrence.numbers", [], "number is missing"),
+        ("product", "witness.recurrence.numbers.0", "3", "surrogate|only shown"),
+        ("product", "witness.recurrence.numbers.1", "0", "scale is zero"),
         ("cut filter", "witness.recurrence.taps", [], "needs its taps"),
         ("spring", "witness.settling.steps", 1, "stay in their box"),
         ("spring", "witness.settling.steps", 0, "steps"),
