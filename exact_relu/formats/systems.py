@@ -11,7 +11,7 @@ from typing import Any
 
 from exact_relu.formats.files import naming, read_text
 from exact_relu.formats.signals import Signals
-from exact_relu.formats.tables import Table, as_table
+from exact_relu.formats.tables import Table, as_table, read_table
 from exact_relu.kernel.box import readable_box
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.grammar import split_list
@@ -140,6 +140,8 @@ def _columns(table: Table, source: str, output: str | None) -> tuple[int, int]:
         names.index(n.lower()) if n.lower() in names else None for n in (source, output or "y")
     ]
     first, second = places
+    if any(place is not None and names.count(names[place]) > 1 for place in places):
+        raise InputError(f"{table.source}: the header names the input or the output twice")
     if first is not None and second is not None and first != second:
         return first, second
     if len(table.columns) == 2 and not (names and output and second is None):
@@ -154,8 +156,9 @@ def _traces(value: Any, signal: Input, folder: Path) -> tuple[Traces, list[Table
     fields = _fields(value, "files", "output", "tolerance", "rest")
     files, output = _needed(fields, "files"), fields.get("output")
     output = None if output is None else str(output)
+    names = signal.name, output or "y"
     tables = [
-        as_table(folder / data if isinstance(data, str | os.PathLike) else data)
+        read_table(folder / data, names) if isinstance(data, str | os.PathLike) else as_table(data)
         for data in (files if isinstance(files, list | tuple) else [files])
     ]
     runs = []

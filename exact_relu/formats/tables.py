@@ -81,14 +81,17 @@ def _numbers(cells: list[str], lines: list[int], column: int, reader: Reader) ->
     return numbers
 
 
-def _text_table(data: bytes, source: str) -> Table:
+def _text_table(data: bytes, source: str, wanted: Sequence[str]) -> Table:
     if b"\0" in data:
         raise InputError("not UTF-8 text: save the table as CSV")
     # Only a title or a header can hold letters, so their encoding cannot change a number.
     columns, names, lines = read_cells(data.decode("utf-8-sig", errors="replace"))
-    reader = Reader()
-    numbers = [_numbers(cells, lines, index, reader) for index, cells in enumerate(columns, 1)]
-    return Table(numbers, tuple(names), source, lines)
+    reader, kept = Reader(), list(range(len(columns)))
+    header, asked = [name.lower() for name in names], {name.lower() for name in wanted}
+    if asked and asked <= set(header):
+        kept = [index for index in kept if header[index] in asked]
+    numbers = [_numbers(columns[index], lines, index + 1, reader) for index in kept]
+    return Table(numbers, tuple(names[index] for index in kept if names), source, lines)
 
 
 def _array_table(data: bytes, source: str) -> Table:
@@ -102,11 +105,14 @@ def _array_table(data: bytes, source: str) -> Table:
     return Table(exact(array).reshape(len(array), -1).T.tolist(), source=source)
 
 
-def read_table(path: PathLike) -> Table:
-    """The numbers in a .npy file, or in a text file of any other extension."""
+def read_table(path: PathLike, wanted: Sequence[str] = ()) -> Table:
+    """The numbers in a .npy file, or in a text file of any other extension.
+
+    If the header has all the `wanted` names, in any letter case, other columns are left unread.
+    """
     with naming(path):
-        read = _array_table if Path(path).suffix.lower() == ".npy" else _text_table
-        table = read(read_bytes(path), str(path))
+        data, is_array = read_bytes(path), Path(path).suffix.lower() == ".npy"
+        table = _array_table(data, str(path)) if is_array else _text_table(data, str(path), wanted)
     if not table.columns:
         raise NoRows(f"{path}: there are no rows of numbers")
     return table

@@ -112,6 +112,7 @@ def test_a_fault_is_named_with_its_file_and_place(read, old, new, message):
         "1,0.5\n0,0.25\n",
         "U;Y\n1;0,5\n0;0,25\n",
         "y,u\n0.5,1\n0.25,0\n",
+        "when,u,y,note\n2024-01-01 10:00,1,.5,ok\n2024-01-01 10:01,0,.25,\n",
         "time,u,y\n0,1,.5\n1,0,.25\n",
     ],
 )
@@ -130,6 +131,7 @@ def test_a_trace_is_read_by_its_header_or_in_order(read, run):
             "u,y\n0,0\n0,0.1\n0,0.3\n",
             "line 2 and .*line 4 conflict: after the same",
         ),
+        ("", "", "u,y,Y\n0,0,1\n", "names the input or the output twice"),
         ("", "rest = 1", "0,0\n", "the output at rest and .*line 1 conflict"),
         ("gain = 1", "", "0,0\n0.5,1\n", "line 1 and .*line 2 conflict: .* a gain of 2, not 1"),
     ],
