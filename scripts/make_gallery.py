@@ -4,10 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 import exact_relu as xr
 from exact_relu.entropy.packings import Packing
 from exact_relu.kernel.claims.inequality import Inequality, InequalityBroken
 from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.judgement import Proof
+from exact_relu.network.domain import as_domain
+from exact_relu.prove.lp_error import lp_result
 from exact_relu.result import verified
 
 FOLDER = Path(__file__).parents[1] / "certificates"
@@ -22,6 +27,8 @@ PAIR = xr.Network.of([x, y], [abs(x) - y / 4, relu(x + y) / 2])
 xs = xr.inputs(8)
 FOLDS = xr.Network.of(xs, [relu(sum(xs) - 1) - relu(sum(xs) - 2) + relu(xs[0] - xs[7]) / 2])
 RAMPS = xr.Network.of(xs, [xs[0] - relu(xs[0] - "1/2") / 3 + relu(sum(xs[1:]))])
+vs = xr.inputs(6)
+WAVES = xr.Network.of(vs, [sum((-1) ** i * relu(vs[i] / 3 - vs[i + 1] + i / 8) for i in range(5))])
 CUBE = [(0, 1)] * 8
 SQUARE = [(-1, 1), (-1, 1)]
 TABLE = [3, 0, -1, 0, 0, 2, 1]
@@ -39,6 +46,21 @@ def property_of(network, spec):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "unsafe.vnnlib")).write_text(spec, encoding="utf-8")
         return xr.prove_property(network, path)
+
+
+def l2_from(sup, proof, **bound):
+    """The L_2 claim about a `sup_error` result's network, target and domain."""
+    claim = sup.certificate.claim
+    about = sup.network, Formula(claim.target), as_domain(claim.domain)
+    return lp_result(*about, xr.rational(2), proof, **bound)
+
+
+def l2_by_shares(sup, share):
+    """The builders bound an integral copy by copy only for networks too large for the gallery."""
+    *steps, median = sup.certificate.witness.proof.steps
+    copies = tuple(replace(copy, share=share) for copy in median.copies)
+    proof = Proof([*steps, replace(median, copies=copies)])
+    return l2_from(sup, proof, integral=share * len(copies))
 
 
 def constructions():
@@ -88,14 +110,16 @@ def errors():
     yield "sup_error-union", error(ARCH, {(0, "1/4"): "2*x", ("1/2", 1): "1 - x/2"})
     rounded = xr.quantize(HILL, to="fixed:3").network
     yield "sup_error-against", error(rounded, against=HILL, domain=SQUARE)
-    moved = xr.quantize(FOLDS, to="fixed:0").network
-    yield "sup_error-twins", error(moved, against=FOLDS, domain=CUBE)
+    moved = xr.quantize(WAVES, to="fixed:3").network
+    yield "sup_error-twins", error(moved, against=WAVES, domain=[(0, 1)] * 6, rtol="1/4")
     yield "sup_error-unfold", error(xr.gadgets.square(3), "x^2", domain=(-1, 1), bound="1/64")
     total = " + ".join(f"x{i}" for i in range(1, 8))
     yield "sup_error-subtract", error(RAMPS, f"max(x0, 1/8) + {total}", domain=CUBE)
     yield "sup_error-sandwich", error(RAMPS, f"sin(x0) + {total}", domain=CUBE, bound="1/25")
     yield "sup_error_exceeds", error(ARCH, wave, domain=(0, 1), bound="1/8")
     yield "lp_error", error(ARCH, wave, domain=(0, 1), norm=2, **close)
+    flat = error(ARCH, "sin(x)/4 - 3*x", domain=(1, 3), **close)
+    yield "lp_error-level", l2_from(flat, flat.certificate.witness.proof, level=flat.upper)
     yield "lp_error-against", error(rounded, against=HILL, domain=SQUARE, norm=1)
     yield "lp_error_exceeds", error(ARCH, "x", domain=(0, 1), norm=3, bound="1/3")
 
@@ -104,8 +128,8 @@ def approximations():
     build = xr.approximate
     yield "sup_error-simplex", build("x*y", "0:1,0:1", "1/10", method="simplex")
     yield "sup_error-circuit", build("exp(x)", "0:1", "1/30", method="polynomial")
-    yield "sup_error-median", build("x^2", "0:1", "1/4", method="compact", smoothness=1)
-    yield "lp_error-median", build("x^2", "0:1", "1/4", method="compact", smoothness=1, norm=2)
+    yield "sup_error-median", (median := build("x^2", "0:1", "1/4", method="compact", smoothness=1))
+    yield "lp_error-median", l2_by_shares(median, share=xr.rational("1/32"))
 
 
 def systems():

@@ -1,14 +1,15 @@
 """Regenerate the JSON Schema of certificates from the kernel's own types."""
 
 import json
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from typing import get_args
 
 from msgspec import inspect as types
 
 from exact_relu.kernel.accuracy import Accuracy
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.catalogue import AnyClaim, AnyStep
+from exact_relu.kernel.catalogue import CLAIMS, RULES, claim_type, step_type
 from exact_relu.kernel.certificate import FORMAT
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.judgement import Proof
@@ -27,7 +28,7 @@ FORMS = {
     Formula: str,
     Lattice: list[list[Rational]],
     Polynomial: PolynomialForm,
-    Proof: list[AnyStep],
+    Proof: list[reduce(or_, map(step_type, RULES))],
     Rational: str | float,
     Table: list[tuple[Rational, Rational]],
     Weights: str,
@@ -100,14 +101,14 @@ def _object(fields: dict, required: list) -> dict:
 
 def schema() -> str:
     schemas = Schemas()
-    fields = {"format": {"const": FORMAT}, "claim": schemas.of_type(AnyClaim), "witness": {}}
+    any_claim = {"anyOf": [schemas.of_type(claim_type(kind)) for kind in CLAIMS]}
+    fields = {"format": {"const": FORMAT}, "claim": any_claim, "witness": {}}
     witness_by_kind = [
         {
-            "if": {"properties": {"claim": {"properties": {"kind": {"const": tag}}}}},
-            "then": {"properties": {"witness": schemas.of_type(claim.Witness)}},
+            "if": {"properties": {"claim": {"properties": {"kind": {"const": kind}}}}},
+            "then": {"properties": {"witness": schemas.of_type(claim_type(kind).Witness)}},
         }
-        for claim in get_args(AnyClaim)
-        for tag in [claim.__struct_config__.tag]
+        for kind in CLAIMS
     ]
     document = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -14,7 +14,7 @@ from jsonschema import Draft202012Validator
 from mutations import mutated, places, vocabulary
 
 import exact_relu as xr
-from exact_relu.kernel.catalogue import AnyClaim, AnyStep
+from exact_relu.kernel.catalogue import CLAIMS, RULES
 from exact_relu.kernel.certificate import Certificate
 from exact_relu.kernel.claims.system_error import SystemWitness
 from exact_relu.kernel.document import parse_json
@@ -42,11 +42,11 @@ def test_a_certificate_has_the_kind_and_the_verdict_that_its_name_says(name):
 
 
 def test_every_kind_of_claim_occurs():
-    assert set(KNOWN["kind"]) == tags(AnyClaim)
+    assert set(KNOWN["kind"]) == set(CLAIMS)
 
 
 def test_every_rule_occurs():
-    assert set(KNOWN["rule"]) == tags(AnyStep) | tags(get_type_hints(SystemWitness)["recurrence"])
+    assert set(KNOWN["rule"]) == set(RULES) | tags(get_type_hints(SystemWitness)["recurrence"])
 
 
 def test_every_node_of_a_cover_occurs():

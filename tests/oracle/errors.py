@@ -15,7 +15,7 @@ from oracle.networks import Net, box_of, number, numbers, real, smt_box, somewhe
 
 QUADRATURE_STEPS = {0: 1, 1: 20_000, 2: 120}
 QUADRATURE_RTOL = {0: 1e-9, 1: 1e-6, 2: 1e-3}
-"""Steps for each unit of length, and their accuracy, by the number of inputs that are not pinned."""
+"""Steps per unit of length, and their accuracy, by the number of inputs that are not pinned."""
 
 
 class Error:
