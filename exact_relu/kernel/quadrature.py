@@ -130,10 +130,12 @@ def _cell_integrals(
     # A low even power is integrated exactly along the inputs in which the error is affine.
     curved = p % 2 == 0 and 2 * p <= rule.order and formula.variables
     axes = curved or range(len(extent))
-    pending = [(as_patch(part.cell), 0)]
-    while pending:
+    # Patches with no enclosure go first: refining those beside a pole might never end.
+    unenclosed, wide = [(as_patch(part.cell), 0)], list[tuple[Patch, int]]()
+    while unenclosed or wide:
         checkpoint()
-        patch, depth = pending.pop()
+        patch, depth = (unenclosed or wide).pop()
+        pending = unenclosed
         if plane := patch.kink(formula):
             pending += [(side, depth) for side in patch.slice(plane)]
             continue
@@ -143,6 +145,7 @@ def _cell_integrals(
             if axis is None or rule.tolerance is None or hi - lo <= rule.tolerance:
                 yield Total(max(lo, ZERO), hi, 1)
                 continue
+            pending = wide
         if axis is None:
             raise Unenclosed("the integrand is undefined or too large somewhere")
         pending += [(half, depth + 1) for half in patch.cut(axis, sum(patch.box[axis]) / 2)]

@@ -3,6 +3,7 @@ from formulas import encloses, evaluator, expression_of
 from support import document_of, replay
 
 import exact_relu as xr
+from exact_relu.kernel.budget import time_limit
 from exact_relu.kernel.formula import Formula
 from exact_relu.network.domain import as_domain
 from exact_relu.prove.lp_error import lp_result
@@ -115,3 +116,12 @@ def test_a_sup_bound_gives_an_upper_bound_that_grows_with_the_volume():
     ):
         with pytest.raises(xr.InvalidCertificate):
             replay({**document, part: {**document[part], **fields}})
+
+
+@pytest.mark.parametrize("target", ["sin(1/x)", "sin(1/(1 - x))"])
+def test_a_pole_is_found_before_the_oscillations_beside_it_are_resolved(target):
+    document = document_of(xr.prove_error(ZERO, "sin(x)", domain="0:1", norm=2))
+    document["claim"]["target"] = target
+    document["witness"]["quadrature"]["tolerance"] = "2^-30"
+    with time_limit(60), pytest.raises(xr.InvalidCertificate, match="undefined"):
+        replay(document)
