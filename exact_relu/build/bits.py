@@ -3,19 +3,16 @@
 from exact_relu.build.digits import read_digit
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 from exact_relu.kernel.claims.bits import binary_fraction, extraction
-from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import power
+from exact_relu.kernel.numbers import Number, power
 from exact_relu.network.combine import repeat, sequence
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs
 from exact_relu.network.hints import Contract, between, conserved, integer, promising
-from exact_relu.prove.bits import prove_bits
+from exact_relu.prove.bits import bit_counts, prove_bits
 from exact_relu.result import Result
 
-MAX_LENGTH = 10**6
 
-
-def bit_extractor(length: int, take: int | None = None) -> Network:
+def bit_extractor(length: Number, take: Number | None = None) -> Network:
     """0.b1 b2 ... bn -> (0.b(m+1) ... bn, b1 ... bm as an integer), for n = length and m = take.
 
     Width 4 and depth m. Siegel (2023), Proposition 4.
@@ -23,11 +20,7 @@ def bit_extractor(length: int, take: int | None = None) -> Network:
     >>> print(*bit_extractor(4, take=3)(["11/16"]))
     1/2 5
     """
-    take = length if take is None else take
-    if not 0 <= length <= MAX_LENGTH:
-        raise InputError(f"the number of bits is from 0 to {MAX_LENGTH:,}, not {length}")
-    if not 0 <= take <= length:
-        raise InputError(f"cannot take {take} bits of {length}")
+    length, take = bit_counts(length, take)
     [x] = inputs(1)
     network = Network.of([x], [x, 0])
     if take:
@@ -46,7 +39,7 @@ def bit_extractor(length: int, take: int | None = None) -> Network:
 
 
 def extract_bits(
-    length: int, take: int | None = None, *, timeout: float = DEFAULT_TIMEOUT
+    length: Number, take: Number | None = None, *, timeout: float = DEFAULT_TIMEOUT
 ) -> Result:
     """Build the bit extractor, and prove it right on all 2^length inputs."""
     return prove_bits(bit_extractor(length, take), length, take, timeout=timeout)

@@ -14,19 +14,24 @@ from exact_relu.kernel.errors import InputError
 if TYPE_CHECKING:
     from exact_relu.network.core import Network
 
+MAX_WORKERS = 1024
+
 NetworkFile = Annotated[
     Path, Argument(metavar="NET", help="A network file, or a certificate (its network).")
 ]
 DomainText = Annotated[
     str,
-    Option("--domain", metavar="BOX", help="lo:hi for each input, such as -1:1 or v=0:5,T=1:2."),
+    Option("--domain", metavar="BOX", help="lo:hi for all inputs or each: -1:1 or v=0:5,T=1:2."),
 ]
 Bound = Annotated[str | None, Option("--bound", metavar="B", help="Prove or refute this bound.")]
 Tolerance = Annotated[
-    str, Option("--rtol", metavar="R", help="How close the lower and upper bounds must be.")
+    str | None,
+    Option("--rtol", metavar="R", help="The relative gap allowed between the bounds found."),
 ]
+Norm = Annotated[str, Option("--norm", metavar="P", help="inf, or the p of an L_p norm.")]
 OutputIndex = Annotated[
-    int | None, Option("--output", metavar="K", help="Use only this output, counted from 0.")
+    int | None,
+    Option("--output", metavar="K", help="Use only this output of the network, counted from 0."),
 ]
 Units = Annotated[
     str | None,
@@ -39,12 +44,16 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Timeout = Annotated[
     float, Option("--timeout", metavar="SECONDS", help="Give up, undecided, after this long.")
 ]
-Workers = Annotated[
-    int, Option("--workers", metavar="N", min=1, max=1024, help="Use this many processes.")
-]
+Workers = Annotated[int, Option("--workers", metavar="N", help="Use this many processes.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler's workers.")
 ]
+
+
+def coordinates(point: str) -> list[str]:
+    """A point may be typed as it is printed, in brackets."""
+    point = point.strip()
+    return (point[1:-1] if point[:1] + point[-1:] in ("()", "[]") else point).split(",")
 
 
 def open_network(path: Path, output: int | None = None, units: str | None = None) -> "Network":
@@ -55,6 +64,8 @@ def open_network(path: Path, output: int | None = None, units: str | None = None
 @contextmanager
 def working(workers: int, scheduler: str | None) -> Iterator[None]:
     """Run the enclosed job on the workers that the options ask for."""
+    if not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers is from 1 to {MAX_WORKERS:,}, not {workers}")
     if workers == 1 and scheduler is None:
         yield
         return

@@ -1,5 +1,6 @@
 """Printing results, for people and as JSON."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,12 +42,16 @@ def readable_sizes(sizes: dict[str, int]) -> str:
     return "network: " + ", ".join(f"{name} {size:,}" for name, size in sizes.items())
 
 
-def protect(out: Path | None, *sources: Path | None) -> None:
-    """Refuse, before any work, an output file that is also an input or has no folder."""
+def protect(out: Path | None, *sources: Path | None, folder: bool = False) -> None:
+    """Refuse, before any work, an output file that is also an input or cannot be written."""
     if out is None:
         return
     if not out.resolve().parent.is_dir():
         raise InputError(f"{out}: its folder does not exist")
+    if out.exists() and out.is_dir() != folder:
+        raise InputError(f"{out}: this is {'not ' if folder else ''}a folder")
+    if not os.access(out if out.exists() else out.resolve().parent, os.W_OK):
+        raise InputError(f"{out}: there is no permission to write it")
     if out.exists() and any(s is not None and s.exists() and out.samefile(s) for s in sources):
         raise InputError(f"{out}: this is an input, and would be overwritten")
 

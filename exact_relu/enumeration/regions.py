@@ -13,7 +13,7 @@ from exact_relu.kernel.claims.regions import count_statement
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import readable_point
 from exact_relu.kernel.pieces import Pieces
-from exact_relu.network.core import Network, as_point
+from exact_relu.network.core import Network, as_point, require_network
 from exact_relu.network.domain import Domain, as_domain
 from exact_relu.plots.canvas import picture_bytes
 
@@ -166,12 +166,14 @@ def regions(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) 
     >>> print(len(found), *sorted(region.volume for region in found))
     4 1/2 1/2 3/2 3/2
     """
+    require_network(network)
     with time_limit(timeout):
         return Regions(network, as_domain(domain, network.inputs))
 
 
 def stream_regions(network: Network, domain: Any) -> Iterator[Region]:
     """The regions one by one, in the same order, without counting or keeping them."""
+    require_network(network)
     box = as_domain(domain, network.inputs).box
     search = Search(network.block, box)
     return _unpacked(search.ordered(), search.size, Atlas(network.block, box))

@@ -4,7 +4,7 @@ from typing import Any
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.errors import InputError
-from exact_relu.network.core import Network, as_point
+from exact_relu.network.core import Network, as_point, require_network
 
 
 def slice_through(network: Network, origin: Any, *points: Any) -> Network:
@@ -17,6 +17,7 @@ def slice_through(network: Network, origin: Any, *points: Any) -> Network:
     >>> print(*xr.regions(line, domain=(0, 1)).pieces()[0].knots)
     0 1/4 1
     """
+    require_network(network)
     if not points:
         raise InputError("a slice needs two points for a line, or three for a plane")
     start, *ends = exact = [as_point(point) for point in (origin, *points)]

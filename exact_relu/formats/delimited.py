@@ -15,6 +15,12 @@ _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][-+\N{MINUS SIGN}0-9.,eE/*^(
 _MEANT_AS_NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}($~<>=']?[.,]?\d|#\S*[!?]$|[-+#]?(nan|inf|infinity|n/?a|null|none)$", re.I
 )
+_DATE_OR_TIME = re.compile(
+    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[^\W\d]{3})\3\d\d(\d\d)?|\d+:\d\d([:.]\d+)*)"
+    r"([ T].*)?"
+)
+_DIGIT = re.compile(r"^[^#]*[0-9]")
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?", re.I)
 _NUMERIC_LINE = re.compile(r"(?=.*[0-9])[-+\N{MINUS SIGN}0-9.,;|eE/*^()\"\s]*")
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?"),
@@ -31,11 +37,15 @@ class Cells(NamedTuple):
     columns: list[list[str]]
     names: list[str]
     lines: list[int]
+    skipped: tuple[int, ...] = ()
+    """The columns of labels, notes or timestamps, counted from 1."""
 
 
 def _delimiter(text: str) -> str:
     lines = filter(_NUMERIC_LINE.fullmatch, io.StringIO(text, newline=None))
     sample = "\n".join(line.strip() for line in islice(lines, 100))
+    # If every row has a label, the last one with a digit stands for them.
+    sample = sample or next(filter(_DIGIT.search, reversed(text.splitlines())), "")
     sample = re.sub(r'"[^"\n]*"', "0", sample)
     if ";" in sample or "|" in sample:
         return ";" if ";" in sample else "|"
@@ -65,6 +75,35 @@ def _filled(record: Sequence[str]) -> list[str]:
 def _is_comment(record: Sequence[str]) -> bool:
     """A spreadsheet's #N/A or #DIV/0! starts with the same mark, and must not be skipped."""
     return not _MEANT_AS_NUMBER.match(_filled(record)[0])
+
+
+def _is_text(cell: str) -> bool:
+    return not _MEANT_AS_NUMBER.match(cell) or bool(_DATE_OR_TIME.fullmatch(cell))
+
+
+def _has_number(record: Record) -> bool:
+    return any(_NUMBER.fullmatch(cell) and not _is_text(cell) for cell in _filled(record))
+
+
+def _blank_labels(records: list[Record], lines: list[int]) -> tuple[int, ...]:
+    """Empty the labels in the columns that hold no number at all, and say which those are.
+
+    One number makes a column numeric, so that damage among numbers is reported and not dropped.
+    """
+    wordy = [
+        column
+        for column in range(max(map(len, records), default=0))
+        if all(_is_text(row[column].strip()) for row in records if column < len(row))
+    ]
+    skipped = set()
+    for index, row in enumerate(records if wordy else ()):
+        labels = [column for column in wordy if column < len(row) and row[column].strip()]
+        if labels and _has_number(row):
+            if _SUMMARY.fullmatch(label := row[labels[0]].strip()):
+                raise InputError(f"line {lines[index]}: remove the row of the {quoted(label)}")
+            records[index] = tuple("" if at in labels else cell for at, cell in enumerate(row))
+            skipped.update(labels)
+    return tuple(column + 1 for column in sorted(skipped))
 
 
 def _is_title(cells: list[str], width: int) -> bool:
@@ -153,6 +192,7 @@ def read_cells(text: str) -> Cells:
     """There are no columns if the text is blank, or only a header."""
     delimiter = _delimiter(text)
     records, lines = _records(text, delimiter)
+    skipped = _blank_labels(records, lines)
     start, header = _preamble(records) if records else (0, ())
     if start == len(records) <= 1:
         return Cells([], [], [])
@@ -162,10 +202,12 @@ def read_cells(text: str) -> Cells:
     if len(columns) == 1 and '""' in text:
         _refuse_missing_values(text, lines[start - 1] if start else 0, lines[-1])
     names = [name.strip() for name in header] + [""] * len(columns)
-    used = list(map(any, columns))
+    used = [any(column) and place not in skipped for place, column in enumerate(columns, 1)]
     # pandas and R number the rows in a first column that has no name.
     if used[0] and header and not names[0] and names[1] and _is_row_counter(columns[0]):
         used[0] = False
     names = list(compress(names, used))
-    cells = Cells(list(compress(columns, used)), names if all(names) else [], lines[start:])
+    cells = Cells(
+        list(compress(columns, used)), names if all(names) else [], lines[start:], skipped
+    )
     return _with_decimal_points(cells, delimiter)

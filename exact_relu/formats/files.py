@@ -18,6 +18,8 @@ MAX_FILE_BYTES = 2**31
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
     """Turn a failure to use a file into an `InputError` that starts with its name."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the path of a file, got a {type(path).__name__}")
     try:
         yield
     except OSError as error:

@@ -10,7 +10,7 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.document import Reader, parse_json, write_json
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.network_json import network_to_form
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 
 
 def load(path: PathLike, units: str | None = None) -> Network:
@@ -26,6 +26,7 @@ def load(path: PathLike, units: str | None = None) -> Network:
 
 def save(network: Network, path: PathLike) -> None:
     """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded."""
+    require_network(network)
     with naming(path):
         data = _encode(network.block, Path(path).suffix.lower())
     write_atomically(path, data)
@@ -62,7 +63,7 @@ def _read(path: Path, units: str | None) -> Block:
             return read_safetensors(read_bytes(path))
         case ".bits":
             return bitstring.from_bytes(read_bytes(path)).block
-    path.stat()
+    path.open().close()
     raise InputError("a network file ends in .onnx, .nnet, .npz, .safetensors, .json or .bits")
 
 

@@ -19,6 +19,7 @@ from exact_relu.network.core import as_point
 
 # GMP reads these itself, several times faster than the general parser.
 _PLAIN = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++(?:[eE][-+]?[0-9]{1,2})?)?+;)*+")
+_NOT_TABLES = {".json", ".toml", ".onnx", ".nnet", ".vnnlib", ".npz", ".xls", ".xlsx", ".ods"}
 
 
 class NoRows(InputError):
@@ -35,6 +36,8 @@ class Table:
     source: str = "the data"
     lines: Sequence[int] = ()
     """Each row's line in a text file."""
+    notes: tuple[str, ...] = ()
+    """What was left out of the file."""
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -51,10 +54,12 @@ class Table:
         """This table, if it has `count` columns. `meaning` says what they are for."""
         found = len(self.columns)
         if found != count:
-            commas = self.lines and count == 1 and found == 2
+            commas = self.lines and not self.notes and count == 1 and found == 2
             raise InputError(
                 f"{self.source}: expected {count} column{'s' * (count != 1)} ({meaning}), "
-                f"found {found}" + (": write any decimal commas as points" if commas else "")
+                f"found {found}"
+                + (": write any decimal commas as points" if commas else "")
+                + "".join(f". {note}" for note in self.notes)
             )
         matches = [re.fullmatch("([xyz])_?([0-9]{0,9})", name.lower()) for name in self.names]
         order = [(match[1], int(match[2] or 0)) for match in matches if match]
@@ -84,14 +89,19 @@ def _numbers(cells: list[str], lines: list[int], column: int, reader: Reader) ->
 def _text_table(data: bytes, source: str, wanted: Sequence[str]) -> Table:
     if b"\0" in data:
         raise InputError("not UTF-8 text: save the table as CSV")
-    # Only a title or a header can hold letters, so their encoding cannot change a number.
-    columns, names, lines = read_cells(data.decode("utf-8-sig", errors="replace"))
+    # Only titles, names and labels can hold letters, so their encoding cannot change a number.
+    text = data.decode("utf-8-sig", errors="replace")
+    if not text.strip():
+        raise InputError("the file is empty")
+    columns, names, lines, skipped = read_cells(text)
     reader, kept = Reader(), list(range(len(columns)))
     header, asked = [name.lower() for name in names], {name.lower() for name in wanted}
     if asked and asked <= set(header):
         kept = [index for index in kept if header[index] in asked]
-    numbers = [_numbers(columns[index], lines, index + 1, reader) for index in kept]
-    return Table(numbers, tuple(names[index] for index in kept if names), source, lines)
+    places = [place for place in range(1, len(columns) + len(skipped) + 1) if place not in skipped]
+    numbers = [_numbers(columns[index], lines, places[index], reader) for index in kept]
+    notes = tuple(f"Column {place} of {source} is text, so it was left out." for place in skipped)
+    return Table(numbers, tuple(names[index] for index in kept if names), source, lines, notes)
 
 
 def _array_table(data: bytes, source: str) -> Table:
@@ -106,12 +116,14 @@ def _array_table(data: bytes, source: str) -> Table:
 
 
 def read_table(path: PathLike, wanted: Sequence[str] = ()) -> Table:
-    """The numbers in a .npy file, or in a text file of any other extension.
+    """The numbers in a .npy file, or in delimited text.
 
     If the header has all the `wanted` names, in any letter case, other columns are left unread.
     """
     with naming(path):
-        data, is_array = read_bytes(path), Path(path).suffix.lower() == ".npy"
+        if (suffix := Path(path).suffix.lower()) in _NOT_TABLES:
+            raise InputError(f"a table is a CSV, TSV or .npy file, and not {suffix}")
+        data, is_array = read_bytes(path), suffix == ".npy"
         table = _array_table(data, str(path)) if is_array else _text_table(data, str(path), wanted)
     if not table.columns:
         raise NoRows(f"{path}: there are no rows of numbers")

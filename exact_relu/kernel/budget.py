@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from numbers import Real
 from typing import Any, TypeVar
 
 from exact_relu.kernel.errors import InputError, OutOfBudget
@@ -33,8 +34,8 @@ def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
 
 def time_limit(seconds: float) -> AbstractContextManager[None]:
     """Make `checkpoint` raise after `seconds`, or at the enclosing limit if that is sooner."""
-    if not seconds >= 0:
-        raise InputError(f"the timeout must be a number of seconds, at least 0, not {seconds}")
+    if not (isinstance(seconds, Real) and seconds >= 0):
+        raise InputError(f"the timeout must be a number of seconds, at least 0, not {seconds!r}")
     return _setting(_deadline, min(_deadline.get(), time.monotonic() + seconds))
 
 

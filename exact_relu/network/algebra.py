@@ -10,7 +10,7 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Point
 from exact_relu.network.arguments import whole
 from exact_relu.network.combine import parallel, sequence
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 
 
 def affine(weights: Any, bias: Any = None) -> Network:
@@ -84,6 +84,7 @@ def sparse_sequence(*networks: Network) -> Network:
 
 def widen(network: Network, width: int) -> Network:
     """The same function, every layer padded to `width` by zero neurons. Siegel (2023), Lemma 1."""
+    require_network(network)
     width = within_width(whole(width, "the width", least=network.width))
     within_weights(width * network.depth)
     sizes = [1, *(width - layer.outputs for layer in network.layers[:-1]), 1]
@@ -104,6 +105,7 @@ def deepen(network: Network, depth: int) -> Network:
 
     The last bias moves to the new last layer: carried with the outputs, it would count twice.
     """
+    require_network(network)
     extra = whole(depth, "the depth", least=network.depth) - network.depth
     if not extra:
         return network

@@ -1,9 +1,9 @@
-"""Counts as users give them."""
+"""Counts and bounds as users give them."""
 
 from typing import Any
 
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import Rational, rational, readable
+from exact_relu.kernel.numbers import ZERO, Rational, rational, readable
 
 
 def whole(value: Any, name: str, least: int = 1) -> int:
@@ -16,3 +16,15 @@ def whole(value: Any, name: str, least: int = 1) -> int:
         given = quoted(value) if number is None else readable(number)
         raise InputError(f"{name} is a whole number from {readable(Rational(least))}, not {given}")
     return int(number)
+
+
+def at_least(value: Any, name: str, least: Rational = ZERO) -> Rational:
+    """A number that is at least `least`. An error starts with its `name`."""
+    try:
+        number = rational(value)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if number < least:
+        fault = f"below {readable(least)}" if least else "negative"
+        raise InputError(f"{name}: {readable(number)} is {fault}")
+    return number

@@ -8,14 +8,13 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.polynomial import variables
 from exact_relu.kernel.rules.invariant import Scaled, after_steps
-from exact_relu.network.core import Network
+from exact_relu.network.arguments import whole
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.hints import Conditions, Contract, equal, listed, promising
 
 
 def _blocks(networks: Iterable[Network]) -> list[blocks.Block]:
-    for network in networks:
-        if not isinstance(network, Network):
-            raise InputError(f"expected a Network, got a {type(network).__name__}")
+    require_network(*networks)
     return [network.block for network in networks]
 
 
@@ -69,7 +68,9 @@ def repeat(step: Network, times: int, *, invariant: Conditions | None = None) ->
     `invariant(*values)` is a hint for proofs: the conditions that the step keeps true, and the
     quantities that it conserves or multiplies. With one, a proof costs the same at any length.
     """
-    block = blocks.Repeat(_blocks([step])[0], times)
+    require_network(step)
+    times = whole(times, "the number of times")
+    block = blocks.Repeat(step.block, times)
     if invariant is None:
         return Network(block, step.hints)
     holds, scaled = _invariant(invariant, *variables("x", step.inputs))

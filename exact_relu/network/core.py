@@ -1,5 +1,6 @@
 """The network that users hold: a kernel block, with hints for whoever proves things about it."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number, Point, rational
+from exact_relu.network.arguments import whole
 
 if TYPE_CHECKING:
     from exact_relu.network.expressions import Expression
@@ -36,6 +38,10 @@ class Network:
     hints: Mapping[Block, Any] = field(default_factory=dict)
     """What a prover may try to show about inner blocks. The kernel never sees or trusts them."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.block, Block):
+            raise InputError("a Network comes from xr.load, Network.from_arrays or Network.of")
+
     @staticmethod
     def from_layers(layers: Iterable[Affine]) -> "Network":
         return Network(blocks.Layers(layers))
@@ -43,6 +49,8 @@ class Network:
     @staticmethod
     def from_arrays(layers: Iterable[tuple[Any, Any]]) -> "Network":
         """From (W, b) pairs, where W has a row for each output. ReLU follows all but the last."""
+        if not isinstance(layers, Iterable):
+            raise InputError("the layers are a list of pairs (matrix, vector)")
         maps = []
         for index, layer in enumerate(layers):
             try:
@@ -122,17 +130,19 @@ class Network:
 
     def recurrent(self, state: int) -> "Network":
         """This network as a step whose last `state` inputs and outputs are its state."""
-        return Network(blocks.Recurrent(self.block, state), self.hints)
+        return Network(blocks.Recurrent(self.block, whole(state, "the state", 0)), self.hints)
 
     def simulate(self, signal: Iterable[Any]) -> list[list[Any]]:
         """The exact outputs of a recurrent network over time, from the zero state."""
         if not isinstance(self.block, blocks.Recurrent):
             raise InputError("the network has no state, so it takes points and not a sequence")
+        if not isinstance(signal, Iterable):
+            raise InputError("the signal is a list, or an array, with a row for each time")
         return [list(row) for row in self.block.simulate(map(as_point, signal))]
 
     def output(self, index: int) -> "Network":
         """The network with only this output, counted from 0."""
-        if not 0 <= index < self.outputs:
+        if (index := whole(index, "the output", 0)) >= self.outputs:
             raise InputError(f"there is no output {index}: they are 0 to {self.outputs - 1}")
         if self.outputs == 1:
             return self
@@ -149,3 +159,12 @@ class Network:
 
     def __repr__(self) -> str:
         return f"<Network: {self.inputs} -> {self.outputs}, depth {self.depth}>"
+
+
+def require_network(*values: object) -> None:
+    for value in values:
+        if not isinstance(value, Network):
+            advice = ": read a file with xr.load" if isinstance(value, str | os.PathLike) else ""
+            if isinstance(getattr(value, "network", None), Network):
+                advice = ": use its .network"
+            raise InputError(f"expected a Network, got a {type(value).__name__}{advice}")

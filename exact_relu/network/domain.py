@@ -19,7 +19,13 @@ class Domain:
 
 def _interval(ends: Any) -> Interval:
     pair = ends.split(":") if isinstance(ends, str) else ends
-    if not isinstance(pair, Iterable) or len(pair := list(pair)) != 2:
+    pair = list(pair) if isinstance(pair, Iterable) else []
+    if any(map(_is_range, pair)):
+        raise InputError(
+            "domain: this is not one box. Only prove_error takes a union of boxes, "
+            "as a target that is a list of (box, formula) pairs"
+        )
+    if len(pair) != 2:
         raise InputError(f"domain: {quoted(ends)} is not a range such as 0:1")
     try:
         lo, hi = map(rational, pair)

@@ -10,7 +10,7 @@ from exact_relu.kernel.judgement import Between, Step, is_zero
 from exact_relu.kernel.numbers import Number, rational
 from exact_relu.kernel.polynomial import as_polynomial, frac, variables
 from exact_relu.kernel.rules.invariant import Scaled
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 
 Conditions: TypeAlias = Callable[..., Iterable[Any]] | Iterable[Any]
 """Conditions, or a function from the variables to conditions."""
@@ -78,4 +78,5 @@ def with_contract(network: Network, given: Conditions, shows: Conditions) -> Net
 
     `given` is a function of the inputs, and `shows` of the inputs and then the outputs.
     """
+    require_network(network)
     return promising(network, contract_of(network, given, shows))

@@ -5,7 +5,7 @@ from typing import Any
 from exact_relu.kernel.bit_count import bit_count, least_precision
 from exact_relu.kernel.numbers import ZERO
 from exact_relu.kernel.quantization import weight_set
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 
 
 def describe(network: Network) -> dict[str, Any]:
@@ -17,6 +17,7 @@ def describe(network: Network) -> dict[str, Any]:
     >>> describe(xr.Network.from_arrays([([[1], [-3]], [0, 0]), ([["1/3", 1]], [0])]))
     {'neurons': 2, 'magnitude': mpq(3,1)}
     """
+    require_network(network)
     facts: dict[str, Any] = {
         "neurons": sum(layer.outputs for layer in network.layers[:-1]),
         "magnitude": max(map(abs, weight_set(network.layers)), default=ZERO),

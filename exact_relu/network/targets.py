@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formula import Formula, names_in
 from exact_relu.kernel.numbers import rational
 from exact_relu.network.domain import Domain
@@ -14,6 +15,8 @@ def target_text(target: Any) -> str:
     if isinstance(target, list | tuple):
         return "; ".join(map(target_text, target))
     if not hasattr(target, "free_symbols"):
+        if callable(target):
+            raise InputError('a target is a formula such as "sin(x)", and not a Python function')
         return str(rational(target))
     import sympy
 

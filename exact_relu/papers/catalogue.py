@@ -51,7 +51,7 @@ def _mentions(row: Row, equation: str) -> bool:
 
 def select(name: str) -> list[tuple[str, Row]]:
     """The rows of a paper, a kind of result or a number, or those that mention an equation."""
-    parts = _NAME.fullmatch(name.strip().lower())
+    parts = _NAME.fullmatch(str(name).strip().lower())
     chosen = [
         (key, row)
         for key, paper in PAPERS.items()

@@ -3,18 +3,38 @@
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 from exact_relu.kernel.claims.bits import BitExtraction, extraction
 from exact_relu.kernel.errors import InputError
-from exact_relu.network.core import Network
+from exact_relu.kernel.numbers import Number
+from exact_relu.network.arguments import whole
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.hints import Contract
 from exact_relu.prove.contracts import prove_or_refute
 from exact_relu.result import Result
 
+MAX_LENGTH = 10**6
+
+
+def bit_counts(length: Number, take: Number | None) -> tuple[int, int]:
+    """How many bits there are, and how many of them to extract."""
+    bits = whole(length, "the number of bits", 0)
+    if bits > MAX_LENGTH:
+        raise InputError(f"the number of bits is above {MAX_LENGTH:,}, which is the limit")
+    taken = bits if take is None else whole(take, "the number of bits to take", 0)
+    if taken > bits:
+        raise InputError(f"cannot take {take} bits of {bits}")
+    return bits, taken
+
 
 def prove_bits(
-    network: Network, length: int, take: int | None = None, *, timeout: float = DEFAULT_TIMEOUT
+    network: Network,
+    length: Number,
+    take: Number | None = None,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove that every binary fraction of `length` bits gives (remainder, first `take` bits)."""
-    take = length if take is None else take
-    if (network.inputs, network.outputs) != (1, 2) or not 0 <= take <= length:
-        raise InputError("a bit extractor has one input, two outputs, and 0 <= take <= length")
+    require_network(network)
+    length, take = bit_counts(length, take)
+    if (network.inputs, network.outputs) != (1, 2):
+        raise InputError("a bit extractor has one input and two outputs")
     claim = BitExtraction(network.block, length, take)
     return prove_or_refute(claim, network, Contract(*extraction(length, take)), timeout)

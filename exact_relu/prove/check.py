@@ -1,5 +1,6 @@
 """Replaying stored certificates."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import parse_json
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget, quoted, require
 from exact_relu.kernel.numbers import Number, Rational, rational, readable
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import Domain, as_domain
 from exact_relu.result import Result, undecided, verified
 
@@ -75,6 +76,13 @@ def _read(path: PathLike) -> tuple[PathLike, bytes | InputError]:
         return path, error
 
 
+def _parsed(data: bytes) -> Certificate:
+    document = parse_json(data)
+    if isinstance(document, dict) and "layers" in document and "claim" not in document:
+        raise InputError("this is a network, and not a certificate, which commands write with -o")
+    return Certificate.from_document(document)
+
+
 def _replay(
     subject: _Subject, timeout: float, file: tuple[PathLike, bytes | InputError]
 ) -> Outcome:
@@ -84,7 +92,7 @@ def _replay(
     certificate = None
     try:
         with time_limit(timeout):
-            certificate = Certificate.from_document(parse_json(data))
+            certificate = _parsed(data)
             result = verified(certificate.claim, certificate.witness)
             subject.require_of(certificate.claim)
             return result
@@ -107,9 +115,17 @@ def check_each(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Iterator[Outcome]:
     """What `check` returns or raises for each file, in order, using the job's workers."""
+    if network is not None:
+        require_network(network)
+    if target is not None:
+        from exact_relu.network.targets import target_text
+
+        target = target_text(target)
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
     subject = _Subject(
         network,
-        None if target is None else str(target),
+        target,
         None if domain is None else as_domain(domain),
         None if bound is None else rational(bound),
         None if spec is None else _text_of(spec),

@@ -16,7 +16,7 @@ from exact_relu.kernel.polynomial import Atom
 from exact_relu.kernel.ranges import is_finite
 from exact_relu.kernel.rules.invariant import Invariant
 from exact_relu.kernel.rules.symbolic import Lemma, Symbolic, require_scope
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.hints import Conditions, Contract, contract_of
 from exact_relu.prove.samples import trial_points
 from exact_relu.result import Result, undecided, verified
@@ -133,6 +133,7 @@ def prove_contract(
     >>> xr.prove_contract(biggest, shows=lambda x, y, top: [xr.between(0, top - y, None)])
     proved: for all inputs x, the outputs y satisfy 0 <= y0 - x1
     """
+    require_network(network)
     own = network.hints.get(network.block)
     contract = own if shows is None else contract_of(network, given, shows)
     if contract is None or not contract.shows:

@@ -3,11 +3,13 @@
 from typing import Any
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.error_claim import MAX_NORM, ErrorClaim
-from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
-from exact_relu.kernel.numbers import ZERO, Number, Rational, rational, readable
-from exact_relu.network.core import Network
+from exact_relu.kernel.error_claim import ErrorClaim
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.numbers import ZERO, Number, Rational
+from exact_relu.network.arguments import at_least
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
+from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.defined import require_defined
 from exact_relu.prove.error_results import (
@@ -20,20 +22,6 @@ from exact_relu.prove.sup_error import prove_sup_error
 from exact_relu.result import Result
 
 FINEST_RTOL = Rational(1, 2**1000)
-
-
-def as_norm(norm: Any) -> Rational | None:
-    """The p of an L_p norm, or None for the sup norm."""
-    text = str(norm).strip().lower().removeprefix("l").removeprefix("_")
-    if text in ("inf", "infinity", "oo", "sup", "max", "\N{INFINITY}"):
-        return None
-    try:
-        p = rational(text)
-    except InputError:
-        p = ZERO
-    if not 1 <= p <= MAX_NORM:
-        raise InputError(f"norm: {quoted(norm)} is not inf or a number from 1 to {MAX_NORM}")
-    return p
 
 
 def prove_error(
@@ -61,6 +49,7 @@ def prove_error(
         target, against = None, target
     if (target is None) == (against is None):
         raise InputError("give either a target formula or a network to compare against")
+    require_network(network, *([] if against is None else [against]))
     p, goal = as_norm(norm), _goal(bound, rtol)
     kind = "sup_error" if p is None else "lp_error"
     try:
@@ -77,21 +66,11 @@ def prove_error(
     return noting_float(result, bound)
 
 
-def _number(name: str, value: Number) -> Rational:
-    try:
-        number = rational(value)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    if number < 0:
-        raise InputError(f"{name}: {readable(number)} is negative")
-    return number
-
-
 def _goal(bound: Number | None, rtol: Number | None) -> Goal:
-    tolerance = DEFAULT_RTOL if rtol is None else _number("rtol", rtol)
+    tolerance = DEFAULT_RTOL if rtol is None else at_least(rtol, "rtol")
     if 0 < tolerance < FINEST_RTOL:
         raise InputError("rtol: it is below 2^-1000, which is the limit")
-    return Goal(None if bound is None else _number("bound", bound), tolerance)
+    return Goal(None if bound is None else at_least(bound, "bound"), tolerance)
 
 
 def _questions(
@@ -101,7 +80,10 @@ def _questions(
     sections = [(as_domain(box, network.inputs), wanted) for box, wanted in pairs]
     if against is not None:
         if (against.inputs, against.outputs) != (network.inputs, network.outputs):
-            raise InputError(f"the sizes of {network} and {against} differ")
+            raise InputError(
+                f"the sizes differ: {network.inputs} inputs and {network.outputs} outputs, "
+                f"against {against.inputs} and {against.outputs}"
+            )
         return [question_about(network, against, sections[0][0])]
     if len({box.names for box, _ in sections}) > 1:
         raise InputError("domain: the boxes of a union must name their inputs alike")

@@ -26,13 +26,15 @@ from exact_relu.kernel.numbers import (
     decimal_above,
     decimal_below,
     floor,
-    rational,
     round_down,
 )
 from exact_relu.kernel.steepness import Cases, Slopes, Steep
-from exact_relu.network.core import Network
+from exact_relu.network.arguments import at_least
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
+from exact_relu.network.norms import as_norm
 from exact_relu.prove.float_bounds import noting_float
+from exact_relu.prove.goal import DEFAULT_RTOL
 from exact_relu.prove.steep import enumerated_steep, sampled_steep, search_cases
 from exact_relu.result import Result, undecided, verified
 
@@ -44,11 +46,10 @@ CEILING_NEURONS = 512
 
 
 def _as_norm(norm: Any) -> Norm:
-    names: dict[str, Norm] = {"1": "1", "2": "2", "inf": "inf", "infinity": "inf"}
-    name = str(norm).strip().lower().removesuffix(".0")
-    if name not in names:
+    names: dict[Any, Norm] = {1: "1", 2: "2", None: "inf"}
+    if (p := as_norm(norm)) not in names:
         raise InputError(f"the norm of a Lipschitz constant is 1, 2 or inf, not {quoted(norm)}")
-    return names[name]
+    return names[p]
 
 
 def _steepest_direction(gradient: Point, norm: Norm) -> Point:
@@ -160,7 +161,7 @@ def prove_lipschitz(
     *,
     norm: Any = "inf",
     bound: Number | None = None,
-    rtol: Number = "2^-20",
+    rtol: Number | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """The least L with |f(x) - f(y)| <= L |x - y| on the box, for each output f.
@@ -172,10 +173,10 @@ def prove_lipschitz(
     >>> prove_lipschitz(xr.Network.of([x, y], [xr.relu(3 * x - 4 * y)]), (-1, 1), norm=2)
     proved: the Lipschitz constant on [-1, 1]^2, in the 2-norm, is 5
     """
-    limit, tolerance = None if bound is None else rational(bound), rational(rtol)
-    if limit is not None and limit < 0:
-        raise InputError("a bound on a Lipschitz constant is at least 0")
-    if tolerance <= 0:
+    require_network(network)
+    limit = None if bound is None else at_least(bound, "bound")
+    tolerance = DEFAULT_RTOL if rtol is None else at_least(rtol, "rtol")
+    if not tolerance:
         raise InputError("rtol must be above 0")
     box = as_domain(domain, network.inputs).box
     question = _Question(network, box, _as_norm(norm), limit, max(40, bit_size(tolerance)))

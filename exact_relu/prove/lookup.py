@@ -13,7 +13,7 @@ from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.kernel.polynomial import Table
 from exact_relu.kernel.rules.sweep import Sweep, first_failure
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified
 
 
@@ -92,7 +92,8 @@ def as_vector(data: Any, length: Number | None = None) -> Vector:
         if size is None:
             raise
         return Vector({}, size)
-    return _from_table(table, size)
+    vector = _from_table(table, size)
+    return vector._replace(notes=table.notes + vector.notes)
 
 
 def prove_lookup(
@@ -104,6 +105,7 @@ def prove_lookup(
     >>> prove_lookup(xr.Network.of([n], [n + 1]), [1, 2, 3])
     refuted: at n = 1, the table has 1 and the output is off by 1
     """
+    require_network(network)
     if network.inputs != 1 or network.outputs != 1:
         raise InputError(
             f"a lookup has 1 input and 1 output, not {network.inputs} and {network.outputs}"

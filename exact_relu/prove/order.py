@@ -11,7 +11,7 @@ from exact_relu.kernel.judgement import Proof, ProofWitness
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.rules.order_statistic import OrderStatistic
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, as_point
+from exact_relu.network.core import Network, as_point, require_network
 from exact_relu.result import Result, undecided, verified
 
 RANDOM_TRIALS = 200
@@ -48,6 +48,7 @@ def prove_order(
     >>> prove_order(xr.Network.of([x, y], [xr.relu(x) + xr.relu(y - x)]), 1)
     refuted: at (-1, -1), output 0 is 0, not the input of rank 1
     """
+    require_network(network)
     given = _apparent_ranks(network) if ranks is None else as_point(ranks)
     claimed = tuple(whole(rank, "a rank") for rank in given)
     try:

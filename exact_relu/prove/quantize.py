@@ -5,11 +5,12 @@ from typing import Any
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_left, time_limit
 from exact_relu.kernel.claims.quantized import NotQuantized, Quantized, Rounded, changes
-from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.number_formats import NumberFormat
-from exact_relu.kernel.numbers import Number, rational, readable
+from exact_relu.kernel.numbers import Number, readable
 from exact_relu.kernel.quantization import Quantization, weight_set
-from exact_relu.network.core import Network
+from exact_relu.network.arguments import at_least, whole
+from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified
 
 _WEIGHTS_ONLY = "Only weights and biases are rounded: inputs, sums and activations stay exact."
@@ -20,9 +21,7 @@ def _grid(m: int | None, eps: Number | None, to: str | None) -> Quantization | N
         return NumberFormat.named(str(to).strip().lower())
     if to is not None or m is None or eps is None:
         raise InputError("give either both m and eps, or a format to round to")
-    if (whole := rational(m)).denominator != 1:
-        raise InputError(f"m is a whole number, not {quoted(m)}")
-    return Quantization(int(whole), rational(eps))
+    return Quantization(whole(m, "m"), at_least(eps, "eps"))
 
 
 def _name(grid: Quantization | NumberFormat) -> str:
@@ -86,6 +85,7 @@ def quantize(
     >>> print(xr.quantize(third, to="fixed:2", domain=(0, 6)).upper)
     1/2
     """
+    require_network(network)
     grid = _grid(m, eps, to)
     if domain is None and (bound is not None or rtol is not None):
         raise InputError("a bound on the outputs, or its tolerance, needs a domain")

@@ -7,7 +7,7 @@ from exact_relu.kernel.claims.range import Range
 from exact_relu.kernel.judgement import Proof, ProofWitness
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below
 from exact_relu.kernel.rules.split import Split
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.prove.branching.question import Climb, signed_outputs
 from exact_relu.prove.split import climb
@@ -26,6 +26,7 @@ def prove_range(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEO
     >>> print(result.lower, result.upper, *result.facts["greatest_at"])
     -1/3 5/3 1 1
     """
+    require_network(network)
     box, block = as_domain(domain, network.inputs).box, network.block
     question = Climb(block, signed_outputs(block), groups=[LEAST, GREATEST] * block.outputs)
 

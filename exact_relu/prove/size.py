@@ -4,7 +4,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.claims.size import Limits, Size, SizeExceeded, exceeded
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified
 
 
@@ -23,6 +23,7 @@ def prove_size(
     >>> xr.prove_size(xr.identity(3, depth=1), width=5)
     refuted: the network has width 6 > 5
     """
+    require_network(network)
     given = {"depth": depth, "width": width, "nonzeros": nonzeros}
     stated = {
         name: whole(limit, f"the limit on {name}", least=0)

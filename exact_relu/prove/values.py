@@ -5,10 +5,11 @@ from typing import Any
 from exact_relu.formats.tables import as_table
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.claims.values import ValueMissed, Values, misses
-from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.evaluation import swept_outputs
-from exact_relu.kernel.numbers import Number, Point, rational, readable
-from exact_relu.network.core import Network
+from exact_relu.kernel.numbers import Number, Point
+from exact_relu.network.arguments import at_least
+from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified
 
 
@@ -27,8 +28,8 @@ def prove_values(
     >>> xr.prove_values(double, [(1, 2), ("1/3", "2/3")])
     proved: the network takes exactly the listed values at all 2 points
     """
-    if (bound := rational(tol)) < 0:
-        raise InputError(f"the tolerance cannot be negative, and is {readable(bound)}")
+    require_network(network)
+    bound = at_least(tol, "tol")
     inputs, outputs = network.inputs, network.outputs
     meaning = f"{inputs} for the inputs, then {outputs} for the outputs"
     table = as_table(data).require_columns(inputs + outputs, meaning)
@@ -39,14 +40,14 @@ def prove_values(
             errors = list(misses(_outputs(network, points), values))
             if (greatest := max(errors)) <= bound:
                 claim = Values(network.block, points, values, greatest, greatest)
-                return verified(claim, network=network)
+                return verified(claim, network=network).noting(*table.notes)
             row = errors.index(greatest)
             missed = ValueMissed(network.block, points[row], values[row], bound, greatest)
             result = verified(missed, network=network)
     except OutOfBudget:
         return undecided("values", "the time ran out before every point was checked", network)
     count = sum(error > bound for error in errors)
-    notes = [f"{table.place(row)} is the worst row; {count:,} of {len(table):,} miss"]
+    notes = [f"{table.place(row)} is the worst row; {count:,} of {len(table):,} miss", *table.notes]
     if greatest - bound <= max(map(abs, (*points[row], *values[row]))) / 2**20:
         notes.append(
             "The miss is as small as rounding: text is read exactly, and a float is its binary "

@@ -56,6 +56,8 @@ def _figure(draw: Callable[[Any], object] | None) -> str:
 
 def write_report(result: Result, path: PathLike, name: str = "certificate.json") -> None:
     """Write the page for a proved or refuted result. `name` is its certificate's file name."""
+    if not isinstance(result, Result):
+        raise InputError(f"expected a Result, as from xr.check, got a {type(result).__name__}")
     if result.certificate is None:
         raise InputError("an undecided result has no certificate to report on")
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")

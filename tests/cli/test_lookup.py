@@ -28,11 +28,12 @@ def test_entries_typed_on_one_line_are_a_column(certify):
     assert certify("lookup", "t.csv", "--json").json["count"] == 4
 
 
-@pytest.mark.parametrize("text", ["", "index,value\n"])
-def test_no_rows_and_a_length_are_the_zero_vector(certify, text):
-    Path("t.csv").write_text(text)
+def test_a_header_and_a_length_are_the_zero_vector(certify):
+    Path("t.csv").write_text("index,value\n")
     assert certify("lookup", "t.csv", "--length", 9, "--json").json["network"]["nonzeros"] == 0
     assert certify("lookup", "t.csv").status == 2
+    Path("t.csv").write_text("")
+    assert "the file is empty" in certify("lookup", "t.csv", "--length", 9).err
 
 
 def test_a_blank_line_is_not_an_entry_and_is_pointed_out(certify):

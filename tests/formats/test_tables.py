@@ -39,6 +39,15 @@ def table(tmp_path):
         "# x y\n1.0e-01 -1.25e+00\n  2   1234.5\n",
         ",x,y\n0,0.1,-1.25\n1,2,1234.5\n",
         "1/10,\N{MINUS SIGN}5/4\n+2^1,1.2345E3\n",
+        "name,x,y\nfirst,0.1,-1.25\nrun 2,2,1234.5\n",
+        "0.1,-1.25\n2,1234.5,check this\n",
+        "x;who;y\n0,1;Smith, J.;-1,25\n2;;1234,5\n",
+        "a\t0.1\t-1.25\nb\t2\t1234.5\n",
+        "a 0.1 -1.25\nb 2 1234.5\n",
+        "Log\nat,x,y\n2024-03-01T09:30:00Z,0.1,-1.25\n2024-03-01 09:31,2,1234.5\n",
+        "01/02/2024,9:30,0.1,-1.25\n02/02/2024,10:30:15.5,2,1234.5\n",
+        "01.02.2024;0,1;-1,25\n02.02.2024;2;1234,5\n",
+        ",x,y\nleft,0.1,-1.25\nright,2,1234.5\n",
         "T (°C),y\n0.1,-1.25\n2,1234.5\n".encode("cp1252"),
     ],
 )
@@ -50,6 +59,15 @@ def test_names_and_line_numbers_are_kept(table):
     read = table("A title\nindex;value\n\n1;5\n\n2;7\n")
     assert read.names == ("index", "value")
     assert read.place(1).endswith("data.csv: line 6")
+
+
+def test_a_column_that_is_left_out_is_named(table):
+    read = table("x,unit,y\n1,m,2\n")
+    assert read.names == ("x", "y")
+    with pytest.raises(xr.InputError, match=r"found 2\. Column 2 of .* is text"):
+        read.require_columns(3, "inputs, output")
+    assert "Column 2" in repr(xr.prove_values(xr.affine([[2]]), read))
+    assert "Column 2" in repr(xr.lookup(read, length=5))
 
 
 def test_long_integers_stay_exact(table):
@@ -65,11 +83,16 @@ def test_decimals_are_read_exactly(table, whole, decimals, exponent):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no rows"),
+        ("", "empty"),
+        ("\ufeff \r\n", "empty"),
+        ("a,1,oops\nb,2,3\n", "line 1, column 3: 'oops'"),
+        ("a,1,2\nb,?,?\nc,2,3\n", "line 2"),
+        ("a,1,NaN\nb,2,NaN\n", "line 1, column 3: 'NaN'"),
+        ("a,1,5 kg\nb,2,6 kg\n", "line 1, column 3: '5 kg'"),
+        ("a,1\nb,2\nTotal,3\n", "line 3: remove the row of the 'Total'"),
         ("x,y\n", "no rows"),
         ("1,abc\n2,3\n", "line 1, column 2: 'abc'"),
         ("abc,1\n2,3\n", "line 1, column 1: 'abc'"),
-        ("first,1,2\n,3,4\n", "line 1, column 1: 'first'"),
         ("NaN\n1\n", "line 1, column 1: 'NaN'"),
         ("#N/A\n1\n", "line 1, column 1"),
         ("value\nabout 3\n4\n", "line 2, column 1"),

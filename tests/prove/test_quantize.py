@@ -72,7 +72,7 @@ def test_other_formats():
         ({"to": "int8"}, "the format is"),
         ({"m": 1}, "both m and eps"),
         ({"m": 1, "eps": "1/4", "to": "float32"}, "either"),
-        ({"m": 0, "eps": "1/4"}, "at least 1"),
+        ({"m": 0, "eps": "1/4"}, "whole number from 1"),
         ({"m": 1, "eps": "1/2"}, "strictly between"),
         ({"m": 10**11, "eps": "1/4"}, "limit"),
         ({"to": "float32", "bound": 1}, "needs a domain"),

@@ -9,9 +9,9 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 
 
 def command(
-    length: Annotated[int, Argument(metavar="N", help="How many bits the inputs have.")],
+    length: Annotated[str, Argument(metavar="N", help="How many bits the inputs have.")],
     take: Annotated[
-        int | None, Option(metavar="M", help="How many leading bits to extract. [default: N]")
+        str | None, Option(metavar="M", help="How many leading bits to extract.  [default: N]")
     ] = None,
     out: options.CertificateFile = None,
     as_json: options.AsJson = False,

@@ -7,10 +7,11 @@ import exact_relu as xr
 from exact_relu.cli import options
 from exact_relu.cli.output import fail, finish
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.kernel.errors import InputError
 
 
 def command(
-    certificates: Annotated[list[Path], Argument(metavar="CERT...")],
+    certificates: Annotated[list[Path], Argument(metavar="CERT...", help="Certificates.")],
     network: Annotated[
         Path | None, Option(metavar="NET", help="The claim must be about this network.")
     ] = None,
@@ -38,7 +39,13 @@ def command(
     workers: options.Workers = 1,
     scheduler: options.Scheduler = None,
 ) -> int:
-    """Replay certificates, and say what they claim."""
+    """Replay certificates, and say what they claim.
+
+    The exit status is the certificate's own verdict, or 4 if it is invalid or is not about what the
+    options require. With several, it is the greatest, and --json prints a line for each.
+    """
+    if network is None and (output is not None or units is not None):
+        raise InputError("--output and --units say how to read --network, which was not given")
     pinned = None if network is None else options.open_network(network, output, units)
     statuses = []
     with options.working(workers, scheduler):

@@ -6,6 +6,7 @@ from typer import Argument
 import exact_relu as xr
 from exact_relu.cli import options
 from exact_relu.cli.output import print_json, protect, readable_sizes
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 
 
 def command(
@@ -14,11 +15,13 @@ def command(
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
     """Write a network in another format, without rounding."""
     protect(out, path)
-    network = options.open_network(path, output, units)
-    xr.save(network, out)
+    with time_limit(timeout):
+        network = options.open_network(path, output, units)
+        xr.save(network, out)
     if as_json:
         print_json({"network": network.sizes()})
         return 0

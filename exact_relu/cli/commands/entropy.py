@@ -21,16 +21,23 @@ def command(
         Option(metavar="FORMULA", help="w[t] as a formula in t, after any first values."),
     ] = None,
     amplitude: Annotated[str, Option(metavar="D", help="Inputs lie in [-D, D].")] = "1",
-    s: Annotated[str, Option("--s", metavar="S", help="The s of Corollary 3.10.")] = "1",
+    s: Annotated[
+        str, Option("--s", metavar="S", help="The s of Corollary 3.10 in Pan et al.")
+    ] = "1",
     order: Annotated[
-        int | None, Option(metavar="K", help="Bound the ratio of this order...")
+        int | None, Option(metavar="K", help="The order of the ratio to bound, with --type.")
     ] = None,
-    type: Annotated[int | None, Option(metavar="L", help="...and this type.")] = None,
+    type: Annotated[
+        int | None, Option(metavar="L", help="The type of the ratio to bound, with --order.")
+    ] = None,
     out: options.CertificateFile = None,
     as_json: options.AsJson = False,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
-    """Bound the metric entropy of a class of fading-memory systems."""
+    """Bound the metric entropy of fading-memory systems.
+
+    Give the memory weights w[t] by one of --exponential, --polynomial, --geometric and --weights.
+    """
     from exact_relu.entropy import Weights
 
     protect(out)

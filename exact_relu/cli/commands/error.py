@@ -17,11 +17,8 @@ def command(
     ] = None,
     against: Annotated[Path | None, Option(metavar="NET", help="Another network.")] = None,
     bound: options.Bound = None,
-    norm: Annotated[str, Option(metavar="P", help="inf, or p for the L_p norm.")] = "inf",
-    rtol: Annotated[
-        str | None,
-        Option(metavar="R", help="How close the lower and upper bounds must be. [default: 2^-20]"),
-    ] = None,
+    norm: options.Norm = "inf",
+    rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
     out: options.CertificateFile = None,
@@ -30,7 +27,11 @@ def command(
     workers: options.Workers = 1,
     scheduler: options.Scheduler = None,
 ) -> int:
-    """Bound a network's distance from a formula or from another network."""
+    """Bound a network's distance from a formula or another network.
+
+    Give --target or --against. Without --bound, the distance is enclosed within --rtol: by default
+    2^-20, and exactly against a network in the inf norm.
+    """
     protect(out, network, against)
     first = options.open_network(network, output, units)
     second = None if against is None else options.open_network(against, None, units)

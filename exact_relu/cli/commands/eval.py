@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def _outputs(network: "Network", at: list[str] | None, points: Any, sequence: Any) -> list[list]:
     if at:
         try:
-            return [network(point.strip(" []").split(",")) for point in at]
+            return [network(options.coordinates(point)) for point in at]
         except InputError as error:
             raise InputError(f"--at: {error}") from None
     if points:
@@ -46,7 +46,10 @@ def command(
     as_json: options.AsJson = False,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
-    """Evaluate a network exactly. A ~ marks a shortened number, which --json gives in full."""
+    """Evaluate a network exactly.
+
+    Give --at, --points or --sequence. A ~ marks a shortened number, which --json gives in full.
+    """
     from exact_relu.kernel.numbers import readable
 
     if sum(map(bool, (at, points, sequence))) != 1:

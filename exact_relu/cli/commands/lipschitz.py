@@ -13,7 +13,7 @@ def command(
     domain: options.DomainText,
     norm: Annotated[str, Option(metavar="1|2|inf", help="The norm on the inputs.")] = "inf",
     bound: options.Bound = None,
-    rtol: options.Tolerance = "2^-20",
+    rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
     out: options.CertificateFile = None,
@@ -22,7 +22,10 @@ def command(
     workers: options.Workers = 1,
     scheduler: options.Scheduler = None,
 ) -> int:
-    """Prove the exact Lipschitz constant on a box."""
+    """Prove the exact Lipschitz constant on a box.
+
+    An irrational constant is enclosed within --rtol, which is 2^-20 by default.
+    """
     protect(out, net)
     network = options.open_network(net, output, units)
     with options.working(workers, scheduler):

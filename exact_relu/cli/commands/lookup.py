@@ -18,10 +18,10 @@ def command(
         str | None, Option(metavar="N", help="The last index, for index,value rows.")
     ] = None,
     method: Annotated[
-        str | None, Option(metavar="compact|paper", help="The construction: compact by default.")
+        str | None, Option(metavar="compact|paper", help="The construction.  [default: compact]")
     ] = None,
     width: Annotated[
-        int | None, Option(metavar="W", help="The width of a compact network: 17 by default.")
+        int | None, Option(metavar="W", help="The width, for compact.  [default: 17]")
     ] = None,
     network: Annotated[
         Path | None, Option(metavar="NET", help="Check this network, and build none.")
@@ -30,7 +30,10 @@ def command(
     as_json: options.AsJson = False,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
-    """Build a narrow network that stores a table of integers, and prove every entry."""
+    """Build a narrow network that stores a table of integers.
+
+    The output at each index from 1 to N is proved to be the entry there.
+    """
     protect(out, data, network)
     if network is None:
         result = xr.lookup(data, length, method or "compact", width=width, timeout=timeout)

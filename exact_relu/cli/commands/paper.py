@@ -21,8 +21,11 @@ def command(
     as_json: options.AsJson = False,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
-    """Show what holds in the two papers. Exits 0 if every row has its expected status."""
-    protect(out)
+    """Show what holds in the two papers.
+
+    The exit status is 0 if every result has its expected status.
+    """
+    protect(out, folder=True)
     audit = xr.audit(" ".join(result or []), timeout=timeout)
     written = None if out is None else audit.save(out)
     clear_progress()

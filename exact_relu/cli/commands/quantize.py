@@ -10,8 +10,13 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 
 def command(
     path: options.NetworkFile,
-    m: Annotated[int | None, Option("--m", metavar="M", help="The m of (m, eps).")] = None,
-    eps: Annotated[str | None, Option("--eps", metavar="E", help="The eps of (m, eps).")] = None,
+    m: Annotated[
+        int | None, Option("--m", metavar="M", help="Weights are at most E^-M in size.")
+    ] = None,
+    eps: Annotated[
+        str | None,
+        Option("--eps", metavar="E", help="Weights are multiples of 2^-(M ceil(lg 1/E))."),
+    ] = None,
     to: Annotated[
         str | None,
         Option(
@@ -22,9 +27,7 @@ def command(
         str | None, Option(metavar="BOX", help="Round, and bound the outputs' change on this box.")
     ] = None,
     bound: options.Bound = None,
-    rtol: Annotated[
-        str | None, Option(metavar="R", help="Settle for bounds this close, not the exact change.")
-    ] = None,
+    rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
     out: options.CertificateFile = None,
@@ -33,7 +36,11 @@ def command(
     workers: options.Workers = 1,
     scheduler: options.Scheduler = None,
 ) -> int:
-    """Test for quantized weights, or round them and bound the change."""
+    """Test or round the weights, and bound what rounding changes.
+
+    Give --m and --eps, or --to. Alone, --m and --eps test the weights. With --domain, the weights
+    are rounded, and the greatest change of an output is proved: exactly, unless --rtol is given.
+    """
     protect(out, path)
     network = options.open_network(path, output, units)
     with options.working(workers, scheduler):

@@ -63,7 +63,7 @@ def command(
         protect(path, net)
     network = options.open_network(net, output, units)
     if through:
-        network = xr.slice_through(network, *(point.split(",") for point in through))
+        network = xr.slice_through(network, *map(options.coordinates, through))
     if plot is not None:
         picture_format(plot, as_domain(domain, network.inputs).box)
     with time_limit(timeout), options.working(workers, scheduler):

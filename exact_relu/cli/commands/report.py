@@ -10,7 +10,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 
 
 def command(
-    certificate: Annotated[Path, Argument(metavar="CERT")],
+    certificate: Annotated[Path, Argument(metavar="CERT", help="A certificate.")],
     page: Annotated[Path, Option("-o", metavar="PAGE.html", help="Write the page to this file.")],
     as_json: options.AsJson = False,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
