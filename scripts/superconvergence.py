@@ -55,7 +55,7 @@ def draw(series: dict[str, list], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long", action="store_true", help="go on to jobs of up to ten minutes")
+    parser.add_argument("--long", action="store_true", help="add jobs that take minutes")
     parser.add_argument("--plot", type=Path, metavar="FILE.png")
     options = parser.parse_args()
     settings = {

@@ -138,8 +138,10 @@ def _require_embedding(job: Job) -> None:
 
 
 def _plan(job: Job, method: str) -> Plan:
-    if job.eps == 0 and method != "exact":
-        raise TooLarge("it cannot reach an error of 0")
+    if job.eps == 0:
+        if method not in ("exact", "spline"):
+            raise TooLarge("it cannot reach an error of 0")
+        plan_exact(job)  # Refuses a formula that is not piecewise linear.
     return METHODS[method](job)
 
 

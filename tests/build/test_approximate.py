@@ -174,6 +174,18 @@ def test_a_spike_that_the_samples_miss_is_still_fitted(method):
     assert abs(result.network(["0.3"])[0] - 1) <= result.upper <= xr.rational("0.1")
 
 
+def test_a_sum_in_many_inputs_is_fitted_summand_by_summand():
+    text = " + ".join(f"sin(x{axis}) - x{axis}^2/3" for axis in range(12)) + " + x0*x11"
+    result = xr.approximate(text, (0, 1), "1e-2")
+    expected = 12 * (math.sin(0.75) - 0.75**2 / 3) + 0.75**2
+    assert abs(float(result.network([0.75] * 12)[0]) - expected) <= result.upper <= 1e-2
+
+
+def test_a_high_degree_is_checked_at_a_precision_that_survives_cancellation():
+    result = xr.approximate("sin(50*x)", (0, 1), "1e-6", method="polynomial", timeout=120)
+    assert abs(float(result.network([1])[0]) - math.sin(50)) <= result.upper <= 1e-6
+
+
 def test_named_inputs_and_sympy_expressions_are_taken():
     v, t = sympy.symbols("v T")
     result = xr.approximate(v * sympy.exp(-t / 100), {"v": (0, 50), "T": (250, 400)}, "1e-3")

@@ -1,5 +1,8 @@
 """Short Chebyshev series of a formula, in any dimension and to any precision."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import copy
 from math import prod
 from typing import Any, TypeAlias
 
@@ -8,13 +11,18 @@ import numpy as np
 
 from exact_relu.build.approximants.job import TooLarge
 from exact_relu.build.approximants.sampler import FLOAT_RANGE, Sampler
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.numbers import Rational, ceil
+from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.numbers import ZERO, Rational, ceil, round_down
+from exact_relu.kernel.program import Builder
 
 MAX_NODES = 256
 MAX_SAMPLES = 2 * 10**6
 MAX_EXACT_SAMPLES = 10**5
 MAX_TERMS = 2000
+GRAIN = 2**14
+"""Coefficients are rounded to one part in this many of the sampler's unit."""
 
 Series: TypeAlias = dict[tuple[int, ...], Rational]
 """The coefficient of each product of T_n(x_j), with the box mapped onto [-1, 1]^d."""
@@ -49,8 +57,12 @@ def _resolved(sampler: Sampler, least_degree: int) -> Any:
     degrees = [least_degree * (axis in sampler.axes) for axis in range(len(sampler.box))]
     while True:
         samples = prod(n + 1 for n in degrees)
-        if max(degrees) > MAX_NODES or samples > (MAX_EXACT_SAMPLES if exact else MAX_SAMPLES):
+        if max(degrees) > MAX_NODES:
             raise TooLarge("the formula's Chebyshev series converges too slowly")
+        if samples > (
+            most := MAX_SAMPLES if sampler.floats_suffice and not exact else MAX_EXACT_SAMPLES
+        ):
+            raise TooLarge(f"finding the formula's Chebyshev series takes over {most:,} samples")
         coefficients = _interpolate(sampler, degrees, exact)
         tails = [
             abs(np.moveaxis(coefficients, axis, 0)[n - n // 4 :]).sum() if n else 0
@@ -62,27 +74,56 @@ def _resolved(sampler: Sampler, least_degree: int) -> Any:
             degrees[axis] += 1 << (degrees[axis].bit_length() - 2)
 
 
-def short_series(sampler: Sampler, allowed: float, density: int) -> tuple[Series, float]:
-    """A series within about `allowed` of the formula, and how far, both in the sampler's unit.
+def _summands(formula: Formula) -> list[Formula]:
+    """The formula as a sum of parts, one for each set of inputs that a summand uses."""
+    builder, parts = Builder(), dict[tuple[int, ...], int]()
 
-    A greater `density` takes more samples, so that narrow features are seen.
-    """
+    def part_at(index: int) -> Formula:
+        part = copy(formula)
+        part.program = builder.program(index)
+        return part
+
+    pending = [builder.include(formula.program)]
+    while pending:
+        checkpoint()
+        if builder.nodes[index := pending.pop()].op == "add":
+            pending += builder.nodes[index].args
+        else:
+            used = part_at(index).variables
+            parts[used] = builder.apply("add", parts[used], index) if used in parts else index
+    return list(map(part_at, parts.values()))
+
+
+def _coefficients(sampler: Sampler, density: int) -> Iterator[tuple[tuple[int, ...], Rational]]:
+    """The degrees and the size of each term that is not far too small to matter."""
     dimension = len(sampler.axes)
     least_degree = 32 if dimension <= 1 else 16 if dimension <= 3 else 8 if dimension <= 5 else 4
     with gmpy2.context(precision=64 + ceil(sampler.spread / sampler.unit).bit_length()):
         coefficients = _resolved(sampler, least_degree * density)
-        sizes = abs(coefficients).ravel()
-        order = np.argsort(sizes, kind="stable")
-        dropped = np.cumsum(sizes[order])
-        kept = np.sort(order[dropped > allowed])
-        if len(kept) > MAX_TERMS:
-            raise TooLarge(f"its series has {len(kept):,} terms, and the limit is {MAX_TERMS:,}")
-        grain = 64 << len(kept).bit_length()
-        series = {
-            tuple(map(int, np.unravel_index(k, coefficients.shape))): sampler.unit
-            * Rational(int(round(coefficients.flat[k] * grain)), grain)  # noqa: RUF046
-            for k in kept
-        }
-    origin = (0,) * coefficients.ndim
-    series[origin] = series.get(origin, 0) + sampler.offset
-    return series, float(max(dropped[dropped <= allowed], default=0))
+        places = np.argwhere(abs(coefficients) > 1 / GRAIN).tolist()
+        wholes = [round(coefficients[*degrees] * GRAIN) for degrees in places]
+    yield (0,) * coefficients.ndim, sampler.offset
+    for degrees, whole in zip(places, wholes, strict=True):
+        yield tuple(degrees), sampler.unit * int(whole) / GRAIN
+
+
+def short_series(
+    formula: Formula, box: Box, allowed: Rational, density: int
+) -> tuple[Series, Rational]:
+    """A series within about `allowed` of the formula, and the total size of the terms left out.
+
+    A greater `density` takes more samples, so that narrow features are seen.
+    """
+    parts = _summands(formula) if len(formula.variables) > 3 else [formula]
+    unit = round_down(2 * allowed / len(parts), 1)
+    series: Series = defaultdict(Rational)
+    for part in parts:
+        for degrees, coefficient in _coefficients(Sampler(part, box, unit), density):
+            series[degrees] += coefficient
+    dropped = ZERO
+    for degrees in sorted(series, key=lambda degrees: abs(series[degrees])):
+        if dropped + abs(series[degrees]) <= allowed:
+            dropped += abs(series.pop(degrees))
+    if len(series) > MAX_TERMS:
+        raise TooLarge(f"its series has {len(series):,} terms, and the limit is {MAX_TERMS:,}")
+    return dict(series), dropped

@@ -16,7 +16,7 @@ import numpy as np
 from exact_relu.build.approximants.copies import Copy, median_of, term_error, width_of_copy
 from exact_relu.build.approximants.fitting import MAX_SIDE, TOO_NARROW, Cells, Fitter
 from exact_relu.build.approximants.job import Job, TooLarge
-from exact_relu.build.approximants.sampler import FLOAT_RANGE, Sampler
+from exact_relu.build.approximants.sampler import Sampler
 from exact_relu.kernel.grids import Grid
 from exact_relu.kernel.multilevel import Level, Multilevel, Term
 from exact_relu.kernel.numbers import ONE, Rational, ceil
@@ -196,8 +196,6 @@ class _Search:
 def plan_compact(job: Job) -> CompactPlan:
     """Polynomials of degree ceil(smoothness) - 1, or else of the degree that is shallowest."""
     sampler = Sampler(job.formula, job.box, job.tolerance)
-    if sampler.spread > FLOAT_RANGE * sampler.unit:
-        raise TooLarge("it cannot resolve under 2^-40 of the formula's range")
     options: list[tuple[_Shape, _Search]] = []
     for degree in DEGREES if job.smoothness is None else [int(ceil(job.smoothness)) - 1]:
         search = _Search(job, sampler, degree)

@@ -52,6 +52,7 @@ class Fitter:
     def __init__(self, sampler: Sampler, grid: Grid, degree: int, rival: int) -> None:
         """Little work is spent when there is a `rival` network with few weights."""
         self._most_samples = min(MAX_SAMPLES, 40 * rival)
+        self._slow_samples = 2 * rival
         self.sampler, self.grid, self.dimension = sampler, grid, len(sampler.box)
         if comb(degree + len(sampler.axes), degree) > MAX_MONOMIALS:
             raise TooLarge(f"a cell's polynomial has over {MAX_MONOMIALS} terms, the limit")
@@ -88,6 +89,9 @@ class Fitter:
         designs = min(count, 3**self.dimension) * len(self.powers)
         if (count + designs) * self.nodes > self._most_samples:
             raise TooLarge(f"fitting one level takes over {self._most_samples:,} samples")
+        slow = 0 if self.sampler.floats_suffice else count * self.nodes
+        if self.sampler.exact_samples + slow > self._slow_samples:
+            raise TooLarge(f"fitting takes over {self._slow_samples:,} samples at a high precision")
         side, shape = cells.side * base, (base,) * self.dimension
         digits = np.indices(shape).reshape(self.dimension, -1).T
         positions = (cells.positions[:, None] * base + digits).reshape(-1, self.dimension)
@@ -116,7 +120,7 @@ class Fitter:
             flat.append(lo == hi)
         local, weight = np.array(list(product(*nodes))), np.prod(list(product(*weights)), axis=1)
         basis = self._basis(local)
-        free = ~np.array(self.powers)[:, flat].any(axis=1)
+        free = np.array(self.powers)[:, flat].sum(axis=1) == 0
         return local, basis, weight[:, None] * np.linalg.pinv(basis * weight * free[:, None])
 
     def batches(self, cells: Cells) -> Iterator[Batch]:
@@ -125,7 +129,7 @@ class Fitter:
         kinds = edges @ 4 ** np.arange(self.dimension)
         start = np.array([float(lo) for lo, _ in self._ends])
         length = np.array([float(hi - lo) or 1 for lo, hi in self._ends])
-        for kind in np.flatnonzero(np.bincount(kinds)):
+        for kind in np.unique(kinds):
             alike = np.flatnonzero(kinds == kind)
             local, basis, fit = self._design(cells.side, cells.positions[alike[0]])
             for rows in np.array_split(alike, 1 + len(alike) * self.nodes // CHUNK):

@@ -14,7 +14,7 @@ import numpy as np
 from exact_relu.build.approximants.copies import Copy, median_of, width_of_copy
 from exact_relu.build.approximants.fitting import MAX_SAMPLES, Cells, Fitter
 from exact_relu.build.approximants.job import FINEST_EPS, Job, TooLarge
-from exact_relu.build.approximants.sampler import FLOAT_RANGE, Sampler
+from exact_relu.build.approximants.sampler import Sampler
 from exact_relu.build.paper_lookup import Parameters
 from exact_relu.kernel.grids import Grid
 from exact_relu.kernel.multilevel import Level, Multilevel, Term
@@ -110,7 +110,7 @@ def _fit(job: Job, sampler: Sampler, grid: Grid, base: int, l0: int) -> _Fitted:
     space = Space.of(job)
     fitter = Fitter(sampler, grid, int(ceil(space.s)) - 1, job.rival)
     exact = kept = fitter.whole()
-    levels, steps = [], {}
+    levels, steps = [], dict[Term, int]()
     for level in range(space.last_level(l0) + 1):
         cut = base if level else 1
         coarser, kept = fitter.children(exact, cut), fitter.children(kept, cut)
@@ -180,10 +180,7 @@ class PaperPlan:
 
 def _sampler(job: Job) -> Sampler:
     if job.eps is not None:
-        sampler = Sampler(job.formula, job.box, job.tolerance / 16)
-        if sampler.spread > FLOAT_RANGE * sampler.unit:
-            raise TooLarge("it cannot resolve under 2^-36 of the formula's range")
-        return sampler
+        return Sampler(job.formula, job.box, job.tolerance / 16)
     spread = Sampler(job.formula, job.box, FINEST_EPS).spread or ONE
     return Sampler(job.formula, job.box, round_down(spread / 2**30, 1))
 

@@ -11,7 +11,6 @@ from functools import cached_property
 
 from exact_relu.build.approximants.chebyshev import Series, short_series
 from exact_relu.build.approximants.job import Job
-from exact_relu.build.approximants.sampler import Sampler
 from exact_relu.build.products import product, square, square_error
 from exact_relu.build.wiring import Wiring
 from exact_relu.kernel.box import Box, Interval
@@ -23,8 +22,8 @@ from exact_relu.network.core import Network
 from exact_relu.prove.circuits import circuit_error
 from exact_relu.result import Result
 
-TRUNCATION = 0.55
-ALL_ERRORS = 0.9
+TRUNCATION = Rational(11, 20)
+ALL_ERRORS = Rational(9, 10)
 """The shares of eps for the dropped terms, alone and with the gates. The rest eases the proof."""
 
 
@@ -122,7 +121,8 @@ def _gate_error(factors: int, steps: int) -> Interval:
 
 def _cheapest_steps(scheme: Scheme, allowed: Rational) -> dict[int, int]:
     """Add steps, each where it removes the most error for its weights."""
-    steps, queue, total = {}, [], ZERO
+    steps, total = {}, ZERO
+    queue: list[tuple[Rational, int, Rational]] = []
     for value, sensitivity in scheme.sensitivities().items():
         factors = len(scheme.factors[value])
         error = sensitivity * square_error(1) * factors / 2
@@ -184,10 +184,10 @@ class PolynomialPlan:
 
 
 def plan_polynomial(job: Job) -> PolynomialPlan:
-    sampler = Sampler(job.formula, job.box, job.tolerance)
-    series, dropped = short_series(sampler, TRUNCATION, 2 ** len(job.misses))
+    density = 2 ** len(job.misses)
+    series, dropped = short_series(job.formula, job.box, job.tolerance * TRUNCATION, density)
     scheme = Scheme(series, len(job.box))
-    allowed = aim = job.tolerance * Rational(ALL_ERRORS - dropped)
+    allowed = aim = job.tolerance * ALL_ERRORS - dropped
     while True:
         network, drift = _assemble(scheme, _cheapest_steps(scheme, aim), job.box)
         if drift <= allowed:

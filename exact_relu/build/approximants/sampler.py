@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from exact_relu.build.approximants.job import TooLarge
 from exact_relu.kernel.balls import MAX_PRECISION, Unenclosed
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
@@ -26,7 +27,7 @@ class Sampler:
         self.formula, self.box, self.unit = formula, box, unit
         self.axes = [axis for axis in formula.variables if box[axis][0] < box[axis][1]]
         self.has_kinks = any(node.op in KINKS for node in formula.program)
-        self._bits = 64
+        self._bits, self.exact_samples = 64, 0
         draw = random.Random(0).random
         self._probes = [[place] * len(box) for place in (0.0, 1.0)]
         self._probes += [[draw() for _ in box] for _ in range(30)]
@@ -54,6 +55,7 @@ class Sampler:
     def exactly(self, places: Any) -> Any:
         """An array of rationals. The last axis of `places` runs over the inputs."""
         rows = places.reshape(-1, len(self.box)).tolist()
+        self.exact_samples += len(rows)
         values = [self.at(self.point(place)) for place in rows]
         return np.array(values, dtype=object).reshape(places.shape[:-1])
 
@@ -75,9 +77,17 @@ class Sampler:
 
     def __call__(self, places: Any) -> Any:
         """An array of floats."""
-        if not self.floats_suffice:
-            return self.exactly(places).astype(float)
-        values = self._in_floats(np.clip(places, 0, 1))
-        if (lost := ~np.isfinite(values)).any():
-            values[lost] = self.exactly(places[lost]).astype(float)
+        self._require_in_range(self.spread / self.unit)
+        values = np.full(places.shape[:-1], np.nan)
+        if self.floats_suffice:
+            values = self._in_floats(np.clip(places, 0, 1))
+        if (lost := ~(abs(values) <= FLOAT_RANGE)).any():
+            exact = self.exactly(places[lost])
+            self._require_in_range(abs(exact).max())
+            values[lost] = exact
         return values
+
+    @staticmethod
+    def _require_in_range(size: Rational) -> None:
+        if size > FLOAT_RANGE:
+            raise TooLarge("eps is too small a part of the formula's range for its floats")

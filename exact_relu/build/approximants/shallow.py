@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import cast
 
 from exact_relu.build import simplex
 from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.knots import MAX_PIECES
 from exact_relu.build.spline import certified_spline, predict_spline
 from exact_relu.kernel.budget import checkpoint, time_left
+from exact_relu.kernel.claims.sup_error import SupErrorWitness
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.kuhn.lattice import MAX_NODES
 from exact_relu.network.core import Network
@@ -25,7 +27,8 @@ def _in_norm(job: Job, result: Result) -> Result:
         raise Missed(result.counterexample)
     if job.p is None:
         return result
-    return job.conclude(result.network, result.certificate.witness.proof, result.upper)  # type: ignore[attr-defined]
+    witness = cast(SupErrorWitness, result.certificate.witness)
+    return job.conclude(result.network, witness.proof, result.upper)
 
 
 @dataclass(frozen=True)
