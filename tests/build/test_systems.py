@@ -178,6 +178,14 @@ BY_STATE = {
         system("max(pi/8, min(u, 1/2), u[t-1]) + (sqrt(2) + u)", None, None),
         by_lags(lambda u: max(math.pi / 8, min(u(0), 0.5), u(1)) + 2**0.5 + u(0)),
     ),
+    "a carried kink": (
+        system("max(u, 0*u)", "sin(min(u, h/4))/2", None),
+        by_lags(lambda u: max(u(0), 0)),
+    ),
+    "product far from zero": (
+        system("(300 + tanh(u))*(2 + sin(u[t-1]))", None, None),
+        by_lags(lambda u: (300 + math.tanh(u(0))) * (2 + math.sin(u(1)))),
+    ),
     "power": (
         system("(2 + u)^(u[t-1]/2)", None, None),
         by_lags(lambda u: (2 + u(0)) ** (u(1) / 2)),
@@ -203,6 +211,11 @@ def test_the_state_method_stays_within_its_bound(name):
     result = proved(source, "0.02", "state")
     assert worst_error(result.network, plant, climbs=40) <= result.upper + SLACK
     assert (result.certificate.claim.memory is None) == (name == "not Lipschitz")
+
+
+def test_a_state_that_hardly_shows_in_the_output_is_still_followed():
+    result = proved(system("h/1e6", "u/(2 + cos(h^2/4))", None), "0.1", "state")
+    assert result.network.nonzeros < 1000
 
 
 def test_a_state_may_be_defined_only_near_its_own_range():

@@ -143,6 +143,19 @@ class Tuner:
         filters = [Truncation((), (-error, error)) for error in claimed]
         return self.trial((ZERO,) * len(self.box), filters, fitter)
 
+    def shares(self, exact: Trial) -> list[Rational]:
+        """The error that each filter and spline may have, given the probe in which none errs."""
+        count, errors = len(self.model.filters) + len(exact.splines), []
+        for index in range(count):
+            unit = self.probe({index: ONE})
+            weight = unit.error - exact.error
+            limits = [self.eps * 31 / 32 / (weight if weight > 0 else ONE)]
+            # A drift as large as the box would change the ranges that these shares rest on.
+            drifts = zip(self.box, unit.drifts, strict=True)
+            limits += [(hi - lo) / 8 / drift for (lo, hi), drift in drifts if drift and lo < hi]
+            errors.append(round_down(min(limits) / count, 8))
+        return errors
+
     def truncation(self, index: int, error: Rational) -> Truncation:
         source, response = self.model.filters[index]
         lo, hi = self.model.range_of(source)
@@ -209,12 +222,7 @@ def plan_state(analysis: Analysis, eps: Rational) -> Plan:
             f"a formula is not shown to have a value on the states' whole box: {error}"
         ) from None
     first = len(tuner.model.filters)
-    sources = range(first + len(exact.splines))
-    influences = [tuner.probe({index: ONE}).error - exact.error for index in sources]
-    errors = [
-        round_down(eps * 31 / 32 / len(sources) / (weight if weight > 0 else ONE), 8)
-        for weight in influences
-    ]
+    errors = tuner.shares(exact)
     knots = 0
 
     def counted(index: int, formula: Formula, interval: Interval) -> Spline:

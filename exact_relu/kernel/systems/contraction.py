@@ -101,7 +101,8 @@ class StepMap:
 class _Run:
     """A block's outputs on all inputs, as sums of relu terms in one normal form.
 
-    A value that the layers show to be never negative is its own relu, wherever it is met.
+    A value that the layers show to be never negative is its own relu wherever it is met, and the
+    relu of its opposite is 0.
     """
 
     def __init__(self, block: Block, inputs: Sequence[Polynomial]) -> None:
@@ -120,7 +121,9 @@ class _Run:
     def relu(self, value: Polynomial) -> Polynomial:
         if value in self._nonnegative:
             return value
-        self._bent.add(value)
+        if (opposite := -value) in self._nonnegative:
+            return Polynomial({})
+        self._bent.update((value, opposite))
         return relu(value)
 
 

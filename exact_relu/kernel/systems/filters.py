@@ -105,7 +105,9 @@ class Response:
         if isinstance(self.form, Exponential):
             shrinks = self._ratio()[1] / slowest_ratio(weights, start)
             require(shrinks < 1, too_fast)
-            return self.at(start)[1] / weights.enclose(start)[0] / (1 - shrinks)
+            least = weights.enclose(start)[0]
+            require(least > 0, f"the weight at lag {start} is too small to divide by")
+            return self.at(start)[1] / least / (1 - shrinks)
         form = form_of(weights.formula) if start >= len(weights.head) else None
         if not isinstance(form, PowerLaw) or self.form.power - form.power <= 1:
             raise InvalidCertificate(too_fast)

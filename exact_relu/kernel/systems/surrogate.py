@@ -81,16 +81,23 @@ class Wiring:
         return Value(number, max(hi - number, number - lo))
 
     def product(self, a: Value, b: Value, ranges: Sequence[Interval]) -> Value:
-        """4k ab = (a + kb)^2 - (a - kb)^2. The best k makes the two ranges equally long."""
+        """ab = qa + pb - pq + (a - p)(b - q), and 4k xy = (x + ky)^2 - (x - ky)^2.
+
+        It is best to take p and q in the middle of the ranges, and k to make those equally long.
+        """
+        p, q = map(self.number, ranges)
         ratio = (ranges[0][1] - ranges[0][0]) / (ranges[1][1] - ranges[1][0])
         k = self.number((round_up(ratio, 3),) * 2)
         require(k, "a product's scale is zero")
-        squares = []
+        terms = [(a, q), (b, p)]
         for c in (k, -k):
-            interval = add(ranges[0], multiply((c, c), ranges[1]))
-            square = self.curve(_SQUARE, self.mix([(a, ONE), (b, c)]), interval)
-            squares.append((square, 1 / (4 * c)))
-        return self.mix(squares)
+            wire, error = self.mix([(a, ONE), (b, c)])
+            lo, hi = add(ranges[0], multiply((c, c), ranges[1]))
+            centre = p + c * q
+            square = self.curve(_SQUARE, Value(wire - centre, error), (lo - centre, hi - centre))
+            terms.append((square, 1 / (4 * c)))
+        wire, error = self.mix(terms)
+        return Value(wire - p * q, error)
 
 
 class Surrogate:

@@ -113,7 +113,7 @@ def test_a_certificate_replays_and_is_written_the_same_each_time(name):
         ("cut filter", "witness.recurrence.taps.0.0", "1/2", "surrogate"),
         ("cut filter", "witness.recurrence.numbers", [], "number is missing"),
         ("product", "witness.recurrence.numbers.0", "3", "surrogate|only shown"),
-        ("product", "witness.recurrence.numbers.1", "0", "scale is zero"),
+        ("product", "witness.recurrence.numbers.3", "0", "scale is zero"),
         ("cut filter", "witness.recurrence.taps", [], "needs its taps"),
         ("spring", "witness.settling.steps", 1, "stay in their box"),
         ("spring", "witness.settling.steps", 0, "steps"),
