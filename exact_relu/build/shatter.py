@@ -13,7 +13,7 @@ def shatter(count: int, *, width: int | None = None, timeout: float = DEFAULT_TI
     """Build a lookup for each subset of 1..count, and prove that together they shatter it.
 
     >>> shatter(5, width=3)
-    proved: networks of width 3 and depth ... shatter the 5 points, ...
+    proved: networks of width <= 3 and depth <= ... shatter the 5 points, ...
     """
     count = bounded(count, "the number of points", 1, MAX_POINTS)
     points = range(1, count + 1)

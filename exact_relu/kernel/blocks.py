@@ -11,6 +11,7 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
 
 MAX_NESTING = 100
+MAX_DEPTH_BITS = 8192
 MAX_LAYERS = 5 * 10**6
 """The most affine maps that are flattened or evaluated one by one."""
 
@@ -30,6 +31,8 @@ class Block:
             raise InputError("a network needs at least one input and one output")
         if self.nesting > MAX_NESTING:
             raise InputError(f"blocks are nested more than {MAX_NESTING} deep, which is the limit")
+        if maps.bit_length() > MAX_DEPTH_BITS:
+            raise InputError(f"a network has 2^{MAX_DEPTH_BITS} layers or more, which is the limit")
 
     @cached_property
     def layers(self) -> tuple[Affine, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from exact_relu.kernel import numbers
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.judgement import Between
-from exact_relu.kernel.numbers import ONE, ZERO, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order, constant, frac
 from exact_relu.kernel.ranges import (
     INFINITY,
@@ -45,8 +45,8 @@ class Facts:
 
     def assume(self, condition: Between) -> None:
         p = self.simplify(condition.value)
-        lo = -INFINITY if condition.lo is None else condition.lo
-        hi = INFINITY if condition.hi is None else condition.hi
+        lo = -INFINITY if condition.lo is None else rational(condition.lo)
+        hi = INFINITY if condition.hi is None else rational(condition.hi)
         if p.is_constant:
             self._impossible |= not lo <= p.constant_term <= hi
         elif atom := _only_atom(p):

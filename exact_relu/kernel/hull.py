@@ -1,6 +1,6 @@
 """Exact bounds on a plain polynomial over the convex hull of some points."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from math import comb, factorial, prod
 
@@ -10,15 +10,23 @@ from gmpy2 import mpq
 from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size
 from exact_relu.kernel.polynomial import Polynomial
 
 MAX_COEFFICIENTS = 20_000
 MAX_POINTS = 256
+MAX_WORKING_BITS = 2**30
 
 
 def as_fmpq(value: Rational) -> fmpq:
     return fmpq(int(value.numerator), int(value.denominator))
+
+
+def _require_room(count: int, polynomial: Polynomial, points: Iterable[Point]) -> None:
+    """For so many numbers, each as long as the polynomial's value at one of the points."""
+    longest = max(bit_size(value) for point in points for value in point)
+    if count * polynomial.degree * longest > MAX_WORKING_BITS:
+        raise Unenclosed("the polynomial's values are too long to bound exactly")
 
 
 def is_plain(polynomial: Polynomial, inputs: int) -> bool:
@@ -50,6 +58,7 @@ def hull_bounds(polynomial: Polynomial, points: Sequence[Point]) -> Interval:
     count = comb(len(points) + degree - 1, degree)
     if count > MAX_COEFFICIENTS:
         raise Unenclosed("the polynomial has too many Bernstein coefficients")
+    _require_room(count, polynomial, points)
     ring = fmpq_mpoly_ctx.get(("w", len(points)), "lex")
     weights = ring.gens()
     inputs = {
@@ -93,6 +102,7 @@ def is_nonnegative(polynomial: Polynomial, interval: Interval) -> bool:
 
     It changes sign only at roots of odd multiplicity, which Sturm's theorem counts.
     """
+    _require_room(polynomial.degree + 1, polynomial, [interval])
     lo, hi = map(as_fmpq, interval)
     coefficients = [fmpq(0)] * (polynomial.degree + 1)
     for monomial, value in polynomial.terms.items():

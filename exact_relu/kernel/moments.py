@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations_with_replacement
-from math import factorial, prod
+from math import comb, factorial, prod
 from typing import Any
 
 from flint import arb, fmpq_mat
@@ -11,12 +11,15 @@ from flint import arb, fmpq_mat
 from exact_relu.kernel.balls import Ball, ball, ends
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.hull import as_fmpq, value_at
 from exact_relu.kernel.intervals import add
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.patches import Patch, affine_of
 from exact_relu.kernel.polytope import Polytope
 from exact_relu.kernel.taylor import Model
+
+MAX_MOMENTS = 200_000
 
 
 def simplices(patch: Patch) -> Iterator[tuple[list[Point], Rational]]:
@@ -36,7 +39,9 @@ def simplices(patch: Patch) -> Iterator[tuple[list[Point], Rational]]:
 
 
 def volume(patch: Patch) -> Rational:
-    return sum(size / factorial(len(vertices) - 1) for vertices, size in simplices(patch))
+    if patch.polytope is not None:
+        return patch.polytope.volume()
+    return prod((hi - lo for lo, hi in patch.box if lo < hi), start=ONE)
 
 
 def model_integral(model: Model, patch: Patch) -> Interval:
@@ -47,6 +52,8 @@ def model_integral(model: Model, patch: Patch) -> Interval:
     """
     frame = model.frame
     free = [(i, unit) for i, unit in enumerate(frame.units) if frame.box[i][0] < frame.box[i][1]]
+    if comb(len(free) + frame.order, frame.order) > MAX_MOMENTS:
+        raise OutOfBudget(f"a quadrature needs more than {MAX_MOMENTS:,} moments, the limit")
     monomials = [
         (sum(unit for _, unit in factors), sorted(set(factors)))
         for degree in range(frame.order + 1)

@@ -9,6 +9,7 @@ from support import fraction
 
 from exact_relu import between, equal, floor, frac, integer, rational, relu
 from exact_relu.kernel.facts import Facts
+from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.polynomial import Table, variables
 
 x, y = variables("x", 2)
@@ -87,3 +88,10 @@ def test_an_integer_stays_one_when_doubled_but_not_when_halved():
 def test_a_fractional_part_is_not_continuous_at_an_integer():
     assert not Facts([between(0, x, 1)]).imply(equal(frac(x), x))
     assert Facts([between(0, x, "99/100")]).imply(equal(frac(x), x))
+
+
+@pytest.mark.parametrize("end", [0, 0.0, Fraction(0)])
+def test_an_end_of_any_numeric_type_is_finite(end):
+    facts = Facts([Between(2 * x + 5, lo=end)])
+    assert facts.imply(between("-5/2", x, None))
+    assert not facts.imply(between(0, x, None))

@@ -193,9 +193,14 @@ class Entropy(Claim, tag="entropy"):
                 f"{decimal_above(ratio.upper, 9)}, and {logs}S {over} <= "
                 + decimal_above(ratio.bit_ratio, 9)
             )
-            if not (ratio.lower and quantities(*self._setting).is_small):
-                lines.append("(in these ratios lg is cut off below at 0, and lg(1/eps) at 1)")
+        if self._may_be_cut_off():
+            lines.append("(here lg is cut off below at 0, and lg(1/eps) at 1)")
         return "\n  ".join(lines)
+
+    def _may_be_cut_off(self) -> bool:
+        logarithms = [bound for name in QUANTITIES if (bound := getattr(self, name)).logs]
+        at_zero = any(bound is not None and bound.lower <= 0 for bound in (*logarithms, self.ratio))
+        return at_zero or not quantities(*self._setting).is_small
 
     def facts(self) -> dict[str, Any]:
         ratio = {} if self.ratio is None else asdict(self.ratio)

@@ -5,7 +5,7 @@ from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.intervals import enclose_at
-from exact_relu.kernel.numbers import readable
+from exact_relu.kernel.numbers import decimal_above, decimal_below, readable
 
 BITS = 256
 
@@ -15,8 +15,10 @@ def value_of(formula: Formula) -> Interval:
 
 
 def _shown(formula: Formula) -> str:
-    value = readable(value_of(formula)[0])
-    return value if value == str(formula) else f"{formula} = {value}"
+    lo, hi = value_of(formula)
+    if lo < hi:
+        return f"{formula} (between {decimal_below(lo)} and {decimal_above(hi)})"
+    return str(formula) if readable(lo) == str(formula) else f"{formula} = {readable(lo)}"
 
 
 class Inequality(Claim, tag="inequality"):

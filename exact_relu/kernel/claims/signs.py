@@ -37,7 +37,7 @@ class Shattering(Claim, tag="shattering"):
 
     def statement(self) -> str:
         return (
-            f"networks of width {self.width:,} and depth {self.depth:,} shatter the "
+            f"networks of width <= {self.width:,} and depth <= {self.depth:,} shatter the "
             f"{len(self.points)} points, so their VC dimension is at least {len(self.points)}"
         )
 
@@ -54,6 +54,7 @@ class FarSigns(Claim, tag="far_signs"):
     count: Index
 
     def verify(self, witness: NoWitness) -> None:
+        require(self.networks, "no network is listed")
         require(len(self.signs) == len(self.points), "each point needs one sign")
         require(set(self.signs) <= {0, 1}, "a sign is not 0 or 1")
         wanted = sum(sign << place for place, sign in enumerate(self.signs))
