@@ -19,6 +19,9 @@ def command(
     as_json: options.AsJson = False,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
-    """Build a recurrent network, proved near a system for all inputs and all times."""
+    """Build a recurrent network for a dynamical system.
+
+    Its error is proved for all input sequences and all times.
+    """
     protect(out, system)
     return finish(xr.approximate_system(system, eps, method, timeout=timeout), out, as_json)
