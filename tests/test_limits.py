@@ -58,6 +58,15 @@ HOSTILE = {
     ),
     "bernstein": ("check", long_polynomial(["bernstein"]), "too long"),
     "sturm": ("check", long_polynomial(["sturm", "1"]), "too long"),
+    "lattice": (
+        "check",
+        zero_against(
+            "pi*x*y*z",
+            [["0", "1"]] * 3,
+            {"proof": [{"rule": "simplex", "lattice": [list(range(50))] * 3, "bits": 16384}]},
+        ),
+        "128 MB",
+    ),
     "moments": (
         "check",
         zero_against(

@@ -111,10 +111,6 @@ class Cell:
             for form, scale in zip(forms, scales, strict=True)
         ]
 
-    @property
-    def affine(self) -> Affine:
-        return Affine.dense((row[:-1] for row in self.maps), (row[-1] for row in self.maps))
-
     def values(self) -> list[Point]:
         """The outputs at each vertex, in the order of `polytope.vertices`."""
         return [
@@ -263,12 +259,6 @@ class Trail:
 
     def at(self, path: Path) -> Node:
         return self.follow(lambda node: path[len(node.path)] if node.path != path else None)
-
-
-def cells(block: Block, domain: Box | Polytope) -> Iterator[Cell]:
-    """The closed cells of the block. They cover the domain, and their interiors are disjoint."""
-    polytope = domain if isinstance(domain, Polytope) else Polytope.of_box(domain)
-    return Walk(block.layers, polytope).cells()
 
 
 def free_inputs(box: Box) -> list[int]:

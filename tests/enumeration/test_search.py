@@ -11,8 +11,9 @@ from small_networks import degenerate_problems, gaussian_network, integer_arrays
 import exact_relu as xr
 from exact_relu.enumeration import floats
 from exact_relu.enumeration.search import Search
-from exact_relu.kernel.cells import Walk, cells
+from exact_relu.kernel.cells import Walk
 from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.polytope import Polytope
 from exact_relu.network.domain import as_domain
 
 
@@ -20,7 +21,8 @@ def agreed_count(network, domain=(-1, 1)):
     box = as_domain(domain, network.inputs).box
     search = Search(network.block, box)
     search.uses_floats = search.suits_floats
-    exact = [cell.pattern.to_bytes(search.size, "little") for cell in cells(network.block, box)]
+    cells = Walk(network.layers, Polytope.of_box(box)).cells()
+    exact = [cell.pattern.to_bytes(search.size, "little") for cell in cells]
     assert b"".join(search.ordered()) == b"".join(exact)
     return len(exact)
 

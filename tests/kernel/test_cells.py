@@ -1,5 +1,6 @@
 import pickle
 from fractions import Fraction
+from operator import mul
 
 from hypothesis import given
 from small_networks import degenerate_problems, gaussian_network, z3_cells
@@ -8,12 +9,17 @@ from support import reference_outputs
 import exact_relu as xr
 from exact_relu.kernel import cells as module
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.cells import Walk, cells, in_tasks
+from exact_relu.kernel.cells import Walk, in_tasks
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polytope import Polytope
 from exact_relu.network.domain import as_domain
 
 LINE, SQUARE = as_domain("-1:1").box, as_domain("-1:1", 2).box
+
+
+def cells(block, domain):
+    polytope = domain if isinstance(domain, Polytope) else Polytope.of_box(domain)
+    return Walk(block.layers, polytope).cells()
 
 
 @given(degenerate_problems(most_inputs=5))
@@ -25,7 +31,8 @@ def test_the_cells_are_those_that_z3_finds_and_have_the_networks_values(problem)
     assert sorted(cell.pattern for cell in found) == sorted(expected)
     for cell in found[:3]:
         for point, values in zip(cell.polytope.points(), cell.values(), strict=True):
-            assert list(values) == cell.affine(point) == reference_outputs(network, point)
+            by_maps = [sum(map(mul, row, (*point, 1))) for row in cell.maps]
+            assert list(values) == by_maps == reference_outputs(network, point)
 
 
 def test_cells_cover_a_given_polytope():

@@ -31,6 +31,7 @@ Span: TypeAlias = tuple[tuple[int, int], ...]
 def node_values(formula: Formula, lattice: Lattice, bits: int) -> list[Ball]:
     """An enclosure of the formula at each node."""
     with precision(bits):
+        lattice.require_room(bits)
         try:
             return at_nodes(run(formula, axis_sheets(lattice.knots)), lattice.shape)
         except Unenclosed:  # Rounding has left the domain, as in sqrt(0.1 - x) at 0.1.

@@ -14,11 +14,12 @@ from operator import add, sub
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
-from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import Point, Rational
 
 MAX_NODES = 2 * 10**6
 MAX_AXES = 1000
+MAX_TABLE_BITS = 2**30
 
 
 class Lattice:
@@ -47,6 +48,11 @@ class Lattice:
     @property
     def box(self) -> Box:
         return tuple((axis[0], axis[-1]) for axis in self.knots)
+
+    def require_room(self, bits: int) -> None:
+        """For a value of this precision at each node."""
+        if self.size * bits > MAX_TABLE_BITS:
+            raise OutOfBudget("the values at a lattice's nodes take over 128 MB, the limit")
 
     def nodes(self) -> Iterator[Point]:
         return product(*self.knots)

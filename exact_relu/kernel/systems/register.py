@@ -112,6 +112,7 @@ class Register(Record, tag_field="rule", tag="register"):
             remembered = reading.shift(1 + lag, lag) == shifts[lag] - self.offset
             require(remembered, f"state {lag} is not the input at lag {lag}")
         with precision(self.bits):
+            self.lattice.require_room(self.bits)
             values = system.node_values(clipped(knots, signal), self.bits)
         axes = [Coverage.of(axis, signal) for axis in knots]
         between = lattice_error(system, signal, memory, axes, self.offset)
