@@ -10,6 +10,7 @@ import pytest
 from support import ROOT
 
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+LINK = re.compile(r"\]\(([\w./#-]*(?:\.\w+|/|#[\w-]+))\)")
 FENCE = re.compile(r"^```(\w+)(?: title=\"(.+?)\")?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -39,6 +40,30 @@ def test_a_page_prints_what_it_shows(page, certify):
                 complaints = re.findall(r"^certify: .*\n", outcome.err, re.MULTILINE)
                 printed = outcome.out + "".join(complaints)
                 assert doctest.OutputChecker().check_output(shown, printed, FLAGS), printed
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text(encoding="utf-8")), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_relative_links_resolve():
+    links = [
+        (page, link)
+        for page in [
+            *ROOT.glob("*.md"),
+            *ROOT.glob("docs/**/*.md"),
+            *ROOT.glob("certificates/*.md"),
+        ]
+        for link in LINK.findall(re.sub(r"(?s)(`+).*?\1", "", page.read_text(encoding="utf-8")))
+    ]
+    broken = []
+    for page, link in links:
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{page.name}: {link}")
+    assert links and not broken
 
 
 @pytest.mark.parametrize("source", files_with(">>> ", ROOT.glob("exact_relu/**/*.py")))

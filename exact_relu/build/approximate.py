@@ -15,13 +15,13 @@ from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.numbers import ZERO, Number, Rational, decimal_above, rational, readable
-from exact_relu.network.arguments import whole
+from exact_relu.kernel.numbers import Number, decimal_above, readable
+from exact_relu.network.arguments import nonnegative, whole
 from exact_relu.network.domain import as_domain
+from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import as_formula, target_text
 from exact_relu.prove.aims import Missed
 from exact_relu.prove.defined import require_defined
-from exact_relu.prove.error import as_norm
 from exact_relu.result import Result, undecided
 
 METHODS: dict[str, Callable[[Job], Plan]] = {
@@ -82,16 +82,6 @@ def _method(method: str, n: Number | None) -> str:
     return name if n is None else "paper"
 
 
-def _number(name: str, value: Number, least: Rational) -> Rational:
-    try:
-        number = rational(value)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    if number < least:
-        raise InputError(f"{name}: {readable(number)} is below {readable(least)}")
-    return number
-
-
 def _job(
     target: Any,
     ranges: Any,
@@ -111,10 +101,10 @@ def _job(
         raise InputError(f"domain: it has over {MAX_INPUTS} inputs, which is the limit")
     if eps is None and n is None:
         raise InputError("eps: say how large the error may be")
-    bound = None if eps is None else _number("eps", eps, ZERO)
+    bound = None if eps is None else nonnegative(eps, "eps")
     if bound and bound < FINEST_EPS:
         raise InputError("eps: it is below 2^-4000, which is the limit")
-    s = None if smoothness is None else _number("smoothness", smoothness, ZERO)
+    s = None if smoothness is None else nonnegative(smoothness, "smoothness")
     if s is not None and not 0 < s <= MAX_SMOOTHNESS:
         raise InputError(f"smoothness: {readable(s)} is not above 0 and at most {MAX_SMOOTHNESS}")
     p = as_norm(norm)

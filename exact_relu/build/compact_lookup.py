@@ -163,6 +163,7 @@ class Plan:
             Entry(place, place - before, tuple(table.get(place, 0) for table in tables))
             for before, place in zip([places[0] - 1, *places], places, strict=False)
         ]
+        checkpoint()
         packing = _best_packing(entries, base, width)
         if packing is None or packing.depth(width) >= plain.depth:
             return plain

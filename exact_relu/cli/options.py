@@ -42,7 +42,7 @@ CertificateFile = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Timeout = Annotated[
-    float, Option("--timeout", metavar="SECONDS", help="Give up, undecided, after this long.")
+    float, Option("--timeout", metavar="SECONDS", help="End undecided after this long.")
 ]
 Workers = Annotated[int, Option("--workers", metavar="N", help="Use this many processes.")]
 Scheduler = Annotated[

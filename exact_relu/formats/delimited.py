@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import compress, islice
 from typing import NamedTuple, TypeAlias
 
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
 
 MAX_CELLS = 5 * 10**7
@@ -17,8 +18,9 @@ _MEANT_AS_NUMBER = re.compile(
 )
 _DATE_OR_TIME = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[^\W\d]{3})\3\d\d(\d\d)?|\d+:\d\d([:.]\d+)*)"
-    r"([ T].*)?"
+    r"([ T].*)?|\d\d?\.? [^\W\d]{3,}\.?,? \d{4}.*"
 )
+_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\u00a0\u202f](?=[0-9]{3}(?![0-9]))")
 _DIGIT = re.compile(r"^[^#]*[0-9]")
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?", re.I)
 _NUMERIC_LINE = re.compile(r"(?=.*[0-9])[-+\N{MINUS SIGN}0-9.,;|eE/*^()\"\s]*")
@@ -59,6 +61,7 @@ def _records(text: str, delimiter: str) -> tuple[list[Record], list[int]]:
     records, lines = [], []
     try:
         for record in reader:
+            checkpoint()
             content = "".join(record).lstrip()
             if content and not (content[0] == "#" and _is_comment(record)):
                 records.append(tuple(record))  # The garbage collector ignores tuples of text.
@@ -81,29 +84,37 @@ def _is_text(cell: str) -> bool:
     return not _MEANT_AS_NUMBER.match(cell) or bool(_DATE_OR_TIME.fullmatch(cell))
 
 
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip())) and not _is_text(cell.strip())
+
+
+def _holds_labels(records: list[Record], column: int) -> bool:
+    """One number makes a column numeric, so that damage among numbers is reported, not dropped.
+
+    So does NaN, or a number with its unit, in every row.
+    """
+    if any(_is_number(row[column]) for row in records if column < len(row)):
+        return False
+    cells = (row[column].strip() for row in records if column < len(row) and _has_number(row))
+    return any(cell and _is_text(cell) for cell in cells)
+
+
 def _has_number(record: Record) -> bool:
-    return any(_NUMBER.fullmatch(cell) and not _is_text(cell) for cell in _filled(record))
+    return any(map(_is_number, record))
 
 
 def _blank_labels(records: list[Record], lines: list[int]) -> tuple[int, ...]:
-    """Empty the labels in the columns that hold no number at all, and say which those are.
-
-    One number makes a column numeric, so that damage among numbers is reported and not dropped.
-    """
-    wordy = [
-        column
-        for column in range(max(map(len, records), default=0))
-        if all(_is_text(row[column].strip()) for row in records if column < len(row))
-    ]
-    skipped = set()
+    """Empty the cells of labels beside the numbers, and return their columns, counted from 1."""
+    width = max(map(len, records), default=0)
+    wordy = [column for column in range(width) if _holds_labels(records, column)]
     for index, row in enumerate(records if wordy else ()):
+        checkpoint()
         labels = [column for column in wordy if column < len(row) and row[column].strip()]
         if labels and _has_number(row):
             if _SUMMARY.fullmatch(label := row[labels[0]].strip()):
                 raise InputError(f"line {lines[index]}: remove the row of the {quoted(label)}")
             records[index] = tuple("" if at in labels else cell for at, cell in enumerate(row))
-            skipped.update(labels)
-    return tuple(column + 1 for column in sorted(skipped))
+    return tuple(column + 1 for column in wordy)
 
 
 def _is_title(cells: list[str], width: int) -> bool:
@@ -190,6 +201,8 @@ def _refuse_missing_values(text: str, after: int, before: int) -> None:
 
 def read_cells(text: str) -> Cells:
     """There are no columns if the text is blank, or only a header."""
+    if not text.isascii():
+        text = _THOUSANDS_SPACE.sub("", text)
     delimiter = _delimiter(text)
     records, lines = _records(text, delimiter)
     skipped = _blank_labels(records, lines)

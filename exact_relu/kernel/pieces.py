@@ -88,6 +88,7 @@ class Line:
         """The function that has these values at these integers, and is zero at the others."""
         start, kinks = 0, dict[Exact, Exact]()
         for index, exact in entries.items():
+            checkpoint()
             if index.denominator != 1 or not self.lo <= index <= self.hi:
                 continue
             at, value = int(index), _fast(exact)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import ZERO, Rational, rational, readable
+from exact_relu.kernel.numbers import Rational, rational, readable
 
 
 def whole(value: Any, name: str, least: int = 1) -> int:
@@ -18,13 +18,12 @@ def whole(value: Any, name: str, least: int = 1) -> int:
     return int(number)
 
 
-def at_least(value: Any, name: str, least: Rational = ZERO) -> Rational:
-    """A number that is at least `least`. An error starts with its `name`."""
+def nonnegative(value: Any, name: str) -> Rational:
+    """A bound or a tolerance. An error starts with its `name`."""
     try:
         number = rational(value)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    if number < least:
-        fault = f"below {readable(least)}" if least else "negative"
-        raise InputError(f"{name}: {readable(number)} is {fault}")
+    if number < 0:
+        raise InputError(f"{name}: {readable(number)} is negative")
     return number

@@ -4,6 +4,7 @@ from typing import Any
 
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formula import Formula, names_in
+from exact_relu.kernel.grammar import split_list
 from exact_relu.kernel.numbers import rational
 from exact_relu.network.domain import Domain
 
@@ -22,6 +23,14 @@ def target_text(target: Any) -> str:
 
     # A float is its exact binary value, and not the decimal that sympy prints.
     return str(target.xreplace({n: sympy.Rational(n) for n in target.atoms(sympy.Float)}))
+
+
+def well_formed(target: Any) -> str:
+    """The target's text, if it parses, whatever its inputs are called."""
+    text = target_text(target)
+    for part in split_list(text):
+        Formula(part, names_in(part))
+    return text
 
 
 def names_for(text: str, domain: Domain) -> tuple[str, ...]:

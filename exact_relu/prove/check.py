@@ -118,9 +118,9 @@ def check_each(
     if network is not None:
         require_network(network)
     if target is not None:
-        from exact_relu.network.targets import target_text
+        from exact_relu.network.targets import well_formed
 
-        target = target_text(target)
+        target = well_formed(target)
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
     subject = _Subject(

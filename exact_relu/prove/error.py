@@ -6,7 +6,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.error_claim import ErrorClaim
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ZERO, Number, Rational
-from exact_relu.network.arguments import at_least
+from exact_relu.network.arguments import nonnegative
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
@@ -67,10 +67,10 @@ def prove_error(
 
 
 def _goal(bound: Number | None, rtol: Number | None) -> Goal:
-    tolerance = DEFAULT_RTOL if rtol is None else at_least(rtol, "rtol")
+    tolerance = DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")
     if 0 < tolerance < FINEST_RTOL:
         raise InputError("rtol: it is below 2^-1000, which is the limit")
-    return Goal(None if bound is None else at_least(bound, "bound"), tolerance)
+    return Goal(None if bound is None else nonnegative(bound, "bound"), tolerance)
 
 
 def _questions(

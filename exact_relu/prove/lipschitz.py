@@ -29,7 +29,7 @@ from exact_relu.kernel.numbers import (
     round_down,
 )
 from exact_relu.kernel.steepness import Cases, Slopes, Steep
-from exact_relu.network.arguments import at_least
+from exact_relu.network.arguments import nonnegative
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
@@ -174,8 +174,8 @@ def prove_lipschitz(
     proved: the Lipschitz constant on [-1, 1]^2, in the 2-norm, is 5
     """
     require_network(network)
-    limit = None if bound is None else at_least(bound, "bound")
-    tolerance = DEFAULT_RTOL if rtol is None else at_least(rtol, "rtol")
+    limit = None if bound is None else nonnegative(bound, "bound")
+    tolerance = DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")
     if not tolerance:
         raise InputError("rtol must be above 0")
     box = as_domain(domain, network.inputs).box

@@ -5,7 +5,7 @@ from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 from exact_relu.formats import tables
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_limit
 from exact_relu.kernel.claims.lookup import MAX_LENGTH_BITS, Lookup, LookupBroken
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Proof, ProofWitness
@@ -40,6 +40,7 @@ def sparse_entries(
     """The non-zero entries among (index, value) rows. An error names the `place` of its row."""
     entries: dict[int, int] = {}
     for row, (given, value) in enumerate(rows):
+        checkpoint()
         try:
             index = _integer(given, "index")
             if index in entries or not first <= index <= last:

@@ -9,7 +9,7 @@ from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.number_formats import NumberFormat
 from exact_relu.kernel.numbers import Number, readable
 from exact_relu.kernel.quantization import Quantization, weight_set
-from exact_relu.network.arguments import at_least, whole
+from exact_relu.network.arguments import nonnegative, whole
 from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified
 
@@ -21,7 +21,7 @@ def _grid(m: int | None, eps: Number | None, to: str | None) -> Quantization | N
         return NumberFormat.named(str(to).strip().lower())
     if to is not None or m is None or eps is None:
         raise InputError("give either both m and eps, or a format to round to")
-    return Quantization(whole(m, "m"), at_least(eps, "eps"))
+    return Quantization(whole(m, "m"), nonnegative(eps, "eps"))
 
 
 def _name(grid: Quantization | NumberFormat) -> str:

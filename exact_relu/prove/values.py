@@ -8,7 +8,7 @@ from exact_relu.kernel.claims.values import ValueMissed, Values, misses
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.evaluation import swept_outputs
 from exact_relu.kernel.numbers import Number, Point
-from exact_relu.network.arguments import at_least
+from exact_relu.network.arguments import nonnegative
 from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified
 
@@ -29,14 +29,14 @@ def prove_values(
     proved: the network takes exactly the listed values at all 2 points
     """
     require_network(network)
-    bound = at_least(tol, "tol")
+    bound = nonnegative(tol, "tol")
     inputs, outputs = network.inputs, network.outputs
     meaning = f"{inputs} for the inputs, then {outputs} for the outputs"
-    table = as_table(data).require_columns(inputs + outputs, meaning)
-    points = list(zip(*table.columns[:inputs], strict=True))
-    values = list(zip(*table.columns[inputs:], strict=True))
     try:
         with time_limit(timeout):
+            table = as_table(data).require_columns(inputs + outputs, meaning)
+            points = list(zip(*table.columns[:inputs], strict=True))
+            values = list(zip(*table.columns[inputs:], strict=True))
             errors = list(misses(_outputs(network, points), values))
             if (greatest := max(errors)) <= bound:
                 claim = Values(network.block, points, values, greatest, greatest)

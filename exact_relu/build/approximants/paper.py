@@ -168,7 +168,8 @@ class PaperPlan:
         copies = [fitted.copy for fitted in self.fitted]
         sizes = [_term_nonzeros(t, cells, c.steps[t]) for c in copies for cells, t in c.terms()]
         carried = 6 * len(self.job.box) + len(Space.of(self.job).primes())
-        return sum(nonzeros + depth * carried for depth, nonzeros in sizes)
+        median = 8 * len(copies)
+        return median + sum(nonzeros + depth * carried for depth, nonzeros in sizes)
 
     def certify(self) -> Result:
         expected = max(self.unit, *(fitted.error for fitted in self.fitted))

@@ -12,7 +12,7 @@ def command(
     formula: Annotated[str, Argument(metavar="FORMULA", help='Such as "sin(pi*x)*exp(-y)".')],
     domain: options.DomainText,
     eps: Annotated[str | None, Option(metavar="E", help="The greatest error allowed.")] = None,
-    norm: Annotated[str, Option(metavar="P", help="inf, or the p of an L_p norm.")] = "inf",
+    norm: options.Norm = "inf",
     smoothness: Annotated[
         str | None, Option(metavar="S", help="For compact and paper: how many derivatives to use.")
     ] = None,
@@ -20,7 +20,8 @@ def command(
         str | None, Option(metavar="Q", help="Those derivatives are in L_Q. By default Q is P.")
     ] = None,
     method: Annotated[
-        str, Option(metavar="M", help="auto, exact, spline, simplex, polynomial, compact or paper.")
+        str,
+        Option(metavar="NAME", help="auto, exact, spline, simplex, polynomial, compact or paper."),
     ] = "auto",
     n: Annotated[
         str | None, Option("--n", metavar="N", help="For paper: the resolution, in place of --eps.")

@@ -28,12 +28,13 @@ def command(
     protect(out, folder=True)
     audit = xr.audit(" ".join(result or []), timeout=timeout)
     written = None if out is None else audit.save(out)
+    outcomes = {finding.outcome for finding in audit.surprises}
+    unfinished = outcomes == {"undecided"}
     clear_progress()
     if as_json:
-        print_json(audit.to_json())
+        print_json(({"verdict": "undecided"} if unfinished else {}) | audit.to_json())
     else:
         print(audit, *([] if out is None else [f"certificates: {written} in {out}"]), sep="\n")
-    outcomes = {finding.outcome for finding in audit.surprises}
     if not outcomes:
         return 0
-    return EXIT_STATUS["undecided" if outcomes == {"undecided"} else "refuted"]
+    return EXIT_STATUS["undecided" if unfinished else "refuted"]

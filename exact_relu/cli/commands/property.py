@@ -20,7 +20,10 @@ def command(
     workers: options.Workers = 1,
     scheduler: options.Scheduler = None,
 ) -> int:
-    """Prove that no input is unsafe (unsat), or give one that is (sat)."""
+    """Prove or refute a VNN-LIB property.
+
+    Proved means that no input is unsafe (unsat). Refuted comes with one that is (sat).
+    """
     protect(out, net, spec)
     with options.working(workers, scheduler):
         result = xr.prove_property(net, spec, output=output, units=units, timeout=timeout)
