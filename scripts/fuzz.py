@@ -45,8 +45,14 @@ TOKEN = re.compile(rb"[0-9]+(?:\.[0-9]+)?|\w+|\s+|.", re.DOTALL)
 NUMBERS = [*"0123", "-1", "0.5", "1/3", "1/0", "0^0", "0^-1", "007", "1e400", "1e-400", "1e99999"]
 NUMBERS += ["1e999999999", "2^99999", "9^9^9", "64", "65", "10001", "999999", "99999999"]
 NUMBERS += [str(2**32), str(2**64), "nan", "inf", "-inf", "1e", ".", "1,5", "1_0", "0x10"]
-NUMBERS += ["\N{SUPERSCRIPT TWO}", "\N{ARABIC-INDIC DIGIT THREE}", "9" * 5000]
-MARKS = [*"()[]{}\"',;:=+-*/^\\#%. \t\r\n\0\ufeff\u2212\u2028é", "true", "null", "1979-05-27"]
+NUMBERS += ["\N{SUPERSCRIPT TWO}", "\N{ARABIC-INDIC DIGIT THREE}", "9" * 5000, "1e5000000"]
+MARKS = [
+    *"()[]{}\"',;:=+-*/^\\#%. \t\r\n\0\ufeff\u2212\u2028é",
+    "true",
+    "null",
+    r"\u0000",
+    "1979-05-27",
+]
 
 
 class Hang(BaseException):

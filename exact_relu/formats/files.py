@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.errors import InputError, quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -20,6 +20,8 @@ def naming(path: PathLike) -> Iterator[None]:
     """Turn a failure to use a file into an `InputError` that starts with its name."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected the path of a file, got a {type(path).__name__}")
+    if "\0" in str(path):
+        raise InputError(f"{quoted(path)} is not a path: it has a null character")
     try:
         yield
     except OSError as error:

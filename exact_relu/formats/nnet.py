@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from exact_relu.kernel.affine import Affine, within_weights
 from exact_relu.kernel.blocks import Layers, Sequence
+from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, relu
 
@@ -52,6 +53,7 @@ class _Lines:
 
     def __init__(self, text: str) -> None:
         self.number = 1
+        self.value = Reader().number
         self._lines = self._split(text)
 
     def _split(self, text: str) -> Iterator[list[str]]:
@@ -74,7 +76,7 @@ class _Lines:
         return list(map(int, cells))
 
     def numbers(self, what: str, count: int) -> list[Rational]:
-        return list(map(rational, _exactly(count, self.cells(what), what)))
+        return list(map(self.value, _exactly(count, self.cells(what), what)))
 
     def require_end(self) -> None:
         if next(self._lines, None) is not None:
@@ -87,10 +89,10 @@ def _exactly(count: int, cells: list[str], what: str) -> list[str]:
     return cells
 
 
-def _bounds(cells: list[str], count: int, sign: str) -> tuple[Rational | None, ...]:
+def _bounds(lines: _Lines, cells: list[str], count: int, sign: str) -> tuple[Rational | None, ...]:
     unbounded = re.compile(f"{sign}inf(inity)?", re.IGNORECASE)
     cells = _exactly(count, cells, "the input bounds")
-    return tuple(None if unbounded.fullmatch(cell) else rational(cell) for cell in cells)
+    return tuple(None if unbounded.fullmatch(cell) else lines.value(cell) for cell in cells)
 
 
 def _units(lines: _Lines, count: int) -> tuple[tuple, tuple, Point, Point]:
@@ -100,17 +102,17 @@ def _units(lines: _Lines, count: int) -> tuple[tuple, tuple, Point, Point]:
     if all(re.fullmatch(r"0(\.0*)?", ",".join(cells)) for cells, _ in header):
         return (None,) * count, (None,) * count, (ZERO,) * (count + 1), (ONE,) * (count + 1)
     cells, lines.number = header[0]
-    lows = _bounds(cells, count, "-")
+    lows = _bounds(lines, cells, count, "-")
     cells, lines.number = header[1]
-    highs = _bounds(cells, count, "[+]?")
+    highs = _bounds(lines, cells, count, "[+]?")
     if any(
         lo is not None and hi is not None and lo > hi for lo, hi in zip(lows, highs, strict=True)
     ):
         raise InputError("an input's least value is above its greatest")
     cells, lines.number = header[2]
-    means = tuple(map(rational, _exactly(count + 1, cells, names[2])))
+    means = tuple(map(lines.value, _exactly(count + 1, cells, names[2])))
     cells, lines.number = header[3]
-    ranges = tuple(map(rational, _exactly(count + 1, cells, names[3])))
+    ranges = tuple(map(lines.value, _exactly(count + 1, cells, names[3])))
     if not all(ranges):
         raise InputError("a range is 0, and normalisation divides by it")
     return lows, highs, means, ranges

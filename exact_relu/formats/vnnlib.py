@@ -9,16 +9,17 @@ from typing import NamedTuple, TypeAlias
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.claims.property import Unsafe
+from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.linear import Inequality
-from exact_relu.kernel.numbers import Rational, rational
+from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
 
 MAX_NESTING = 100
 MAX_COMPARISONS = 5 * 10**6
 """How many there may be in all, once every `or` has been moved to the outside."""
 
-_TOKEN = re.compile(r";[^\n]*|[()\n]|[^\s();\[]*\[[^\]\n]*\]|[^\s();]+")
+_TOKEN = re.compile(r";[^\n]*|[()\n]|[^\s();\[]*\[[^][\n]*\]|[^\s();]+")
 _NUMBERED = re.compile(r"([xy])_?([0-9]{1,8})", re.IGNORECASE)
 _INDEXED = re.compile(r"(.*)\[([0-9]{1,8}(?:,[0-9]{1,8})*|)\]")
 _WITHOUT_EFFECT = {"set-logic", "set-info", "set-option", "check-sat", "get-model", "exit"}
@@ -113,6 +114,7 @@ class _Reader:
     def __init__(self, inputs: int, outputs: int) -> None:
         self.sizes = {"x": inputs, "y": outputs}
         self.names: dict[str, Polynomial] = {}
+        self._value = Reader().number
 
     def declare_number(self, term: Term) -> None:
         name, sort = term.operands(2, 2)
@@ -166,7 +168,7 @@ class _Reader:
         if name[0].isalpha():
             raise term.error(f"{quoted(term.word)} is not declared")
         try:
-            return constant(rational(name))
+            return constant(self._value(name))
         except InputError as error:
             raise term.error(str(error)) from None
 

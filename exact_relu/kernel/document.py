@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Rational, bit_size, rational
 
@@ -73,7 +74,12 @@ class Reader:
         text = str(value) if type(value) in (int, Decimal) else value
         if type(text) is not str:
             raise InputError(f"expected a number, got {quoted(json.dumps(value, default=str))}")
+        return self.number(text)
+
+    def number(self, text: str) -> Rational:
+        """`rational(text)`, within the limit on all the powers of one file."""
         if (number := self._numbers.get(text)) is None:
+            checkpoint()
             number = self._numbers[text] = rational(text)
             self._expansion += max(0, bit_size(number) - 4 * len(text))
             if self._expansion > MAX_EXPANSION:

@@ -57,6 +57,7 @@ def _parse(text: str) -> Rational:
     body = text.strip().replace("\N{MINUS SIGN}", "-").replace("**", "^")
     value = -ONE if body.startswith("-") else ONE
     parts = re.split(r"([*/])", body[1:] if body.startswith(("+", "-")) else body)
+    bits = 0
     for operator, factor in zip(["*", *parts[1::2]], parts[::2], strict=True):
         match = _FACTOR.fullmatch(factor)
         if match is None:
@@ -66,6 +67,8 @@ def _parse(text: str) -> Rational:
         term = power(base, mpz(exponent or bracketed or 1))
         if operator == "/" and not term:
             raise InputError(f"{quoted(text)} divides by zero")
+        if (bits := bits + bit_size(term)) > 2 * MAX_BITS:
+            raise InputError(f"a number's factors have over {2 * MAX_BITS:,} bits, the limit")
         value = within_size(value * term if operator == "*" else value / term)
     return value
 

@@ -60,7 +60,9 @@ def history_packing(claim, _):
 
 
 def system_packing(claim, witness):
-    histories, tables = (list(map(numbers, witness[key])) for key in ("histories", "tables"))
+    histories, tables = (
+        list(map(numbers, witness.get(key, ()))) for key in ("histories", "tables")
+    )
     holds = [len(tables) >= claim["count"]]
     holds += [abs(value) <= number(claim["amplitude"]) for x in histories for value in x]
     for table in tables:
