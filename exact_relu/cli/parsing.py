@@ -1,6 +1,5 @@
 """How every command reads its arguments, and ends when it cannot go on."""
 
-import sys
 from itertools import islice
 from typing import Any
 
@@ -19,7 +18,8 @@ class Command(TyperCommand):
             if isinstance(option, TyperOption)
             for name in option.opts
         }
-        options, arguments = [], []
+        options: list[str] = []
+        arguments: list[str] = []
         words = iter(args)
         for word in words:
             if word == "--":
@@ -46,7 +46,7 @@ class Command(TyperCommand):
     def invoke(self, ctx: Any) -> int:
         try:
             status = super().invoke(ctx)
-            sys.stdout.flush()
+            print(end="", flush=True)
         except OutOfBudget as error:
             if ctx.params["as_json"]:
                 print_json({"verdict": "undecided"})

@@ -95,8 +95,8 @@ def _holds_labels(records: list[Record], column: int) -> bool:
     """
     if any(_is_number(row[column]) for row in records if column < len(row)):
         return False
-    cells = (row[column].strip() for row in records if column < len(row) and _has_number(row))
-    return any(cell and _is_text(cell) for cell in cells)
+    filled = (row for row in records if column < len(row) and row[column].strip())
+    return any(_is_text(row[column].strip()) and _has_number(row) for row in filled)
 
 
 def _has_number(record: Record) -> bool:
