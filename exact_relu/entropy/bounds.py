@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from exact_relu.entropy.arguments import as_accuracy, as_trade_off, as_weights, bounded
-from exact_relu.entropy.asymptotics import class_growth
-from exact_relu.entropy.growth import Growth
+from exact_relu.entropy.limits import Limit, limit_of
 from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
@@ -47,9 +46,9 @@ def _ratio(known: Quantities, order: int, type: int) -> Ratio:
     return Ratio(order, type, *_outward(known.ratios(order, type)), bit_ratio)
 
 
-def _with_growth(result: Result, growth: Growth) -> Result:
-    value = "" if growth.dimension.is_Rational else f" = ~{growth.dimension.evalf(9)}"
-    return replace(result, facts={**result.facts, "dimension": str(growth.dimension)}).noting(
+def _with_growth(result: Result, growth: Limit) -> Result:
+    value = "" if growth.decimal is None else f" = ~{growth.decimal}"
+    return replace(result, facts={**result.facts, "dimension": growth.dimension}).noting(
         f"computed: as eps -> 0, order {growth.order}, type {growth.type}, "
         f"generalized dimension {growth.dimension}{value}",
         "All three ratios tend to it, which is the RNNs' optimality (Theorems 6.2 and 6.3).",
@@ -77,7 +76,7 @@ def entropy_bounds(
     """
     weights, reach = as_weights(weights), positive("the amplitude", amplitude)
     accuracy, trade_off = as_accuracy(eps), as_trade_off(s)
-    growth = None if weights.form is None else class_growth(weights)
+    growth = None if weights.form is None else limit_of(weights.form)
     if (order is None) != (type is None):
         raise InputError("give both the order and the type, or neither")
     scale: tuple[int, int] | None

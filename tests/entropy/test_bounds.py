@@ -245,3 +245,13 @@ def test_when_no_lag_counts_the_bound_is_trivial(certify, eps):
 def test_parameters_out_of_range_are_one_line_errors(certify, arguments, cause):
     outcome = certify("entropy", *arguments.split())
     assert outcome.status == 2 and cause in outcome.err and outcome.err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    "weights",
+    ["exp(-t)", "exp(-t/6)", "exp(-2*t/3)", "0.95^t", "(1/2)^(3*t)", "4^(-t/2)", "(1+t)^-2.5"],
+)
+def test_the_stated_dimension_is_the_limit_that_sympy_finds(weights):
+    result, growth = xr.entropy_bounds(weights, "1/8"), entropy.class_growth(weights)
+    assert result.facts["dimension"] == str(growth.dimension)
+    assert f"order {growth.order}, type {growth.type}" in str(result)
