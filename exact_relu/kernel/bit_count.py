@@ -7,7 +7,7 @@ Pan, Hutter and Bölcskei, Definition A.1, with fields wide enough for every net
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import ceil
+from exact_relu.kernel.numbers import ZERO, ceil
 
 LEAST_PRECISION = 2
 """eps < 1/2 and m >= 1."""
@@ -18,11 +18,12 @@ def least_precision(block: Block) -> int | None:
     precision = LEAST_PRECISION
     for layer in {id(layer): layer for layer in block.layers}.values():
         checkpoint()
-        for weight in {weight for row in layer.rows for _, weight in row}.union(layer.bias):
-            if weight.denominator.bit_count() != 1:
-                return None
-            magnitude = max(ceil(abs(weight)), weight.denominator)
-            precision = max(precision, (magnitude - 1).bit_length())
+        weights = [ZERO, *layer.bias, *(weight for row in layer.rows for _, weight in row)]
+        denominators = {weight.denominator for weight in weights}
+        if any(denominator.bit_count() != 1 for denominator in denominators):
+            return None
+        magnitude = max(ceil(max(map(abs, weights))), *denominators)
+        precision = max(precision, (magnitude - 1).bit_length())
     return precision
 
 

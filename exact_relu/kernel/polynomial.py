@@ -122,14 +122,17 @@ class Polynomial:
     """An immutable sum of monomials with non-zero rational coefficients."""
 
     def __init__(self, terms: Mapping[Monomial, Rational]) -> None:
-        self.terms = {monomial: value for monomial, value in terms.items() if value}
+        full = all(terms.values())
+        self.terms = dict(terms) if full else {m: value for m, value in terms.items() if value}
 
     @staticmethod
     def total(parts: Iterable["Polynomial"]) -> "Polynomial":
         terms: dict[Monomial, Rational] = {}
         for part in parts:
-            for monomial, value in part.terms.items():
-                terms[monomial] = terms.get(monomial, ZERO) + value
+            # A long part is merged by the dict itself, so that a running sum stays cheap.
+            sums = {m: terms[m] + part.terms[m] for m in terms.keys() & part.terms.keys()}
+            terms |= part.terms
+            terms |= sums
         return Polynomial(terms)
 
     def __add__(self, other: Any) -> "Polynomial":

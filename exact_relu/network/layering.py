@@ -169,12 +169,13 @@ def _without_twins(inputs: int, drafts: list[Draft]) -> list[Affine]:
         checkpoint()
         if inputs < len(merged):
             rows = [_renumbered(row, merged) for row in rows]
-        places: dict[tuple, int] = {}
+        neurons = list(zip(map(sparse_row, rows), bias, strict=True))
+        places: dict[object, int] = {}
         merged = [
-            places.setdefault((sparse_row(row), shift, index if index in kept else -1), len(places))
-            for index, (row, shift) in enumerate(zip(rows, bias, strict=True))
+            places.setdefault(i if i in kept else n, len(places)) for i, n in enumerate(neurons)
         ]
-        layers.append(Affine(inputs, tuple(n[0] for n in places), tuple(n[1] for n in places)))
+        left = dict(zip(merged, neurons, strict=True)).values()
+        layers.append(Affine(inputs, tuple(n[0] for n in left), tuple(n[1] for n in left)))
         inputs = len(places)
     return layers
 
