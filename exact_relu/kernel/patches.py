@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from exact_relu.kernel.balls import Unenclosed
@@ -11,7 +12,9 @@ from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.hull import box_bounds, hull_bounds
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
-from exact_relu.kernel.polytope import Polytope, integer_form
+from exact_relu.kernel.polytope import Polytope, integer_form, point_of
+
+_shared_point = lru_cache(maxsize=1024)(point_of)
 
 
 class Patch(NamedTuple):
@@ -90,6 +93,6 @@ def as_patch(cell: Box | Polytope) -> Patch:
     if not isinstance(cell, Polytope):
         require(all(lo <= hi for lo, hi in cell), "a range of a cell is empty")
         return Patch(cell)
-    vertices = cell.points()
+    vertices = list(map(_shared_point, cell.vertices))
     box = tuple([(min(axis), max(axis)) for axis in zip(*vertices, strict=True)])
     return Patch(box, cell, vertices)

@@ -2,14 +2,15 @@
 
 Where the error e keeps its sign, or p is even, |e|^p has a Taylor model, which is integrated.
 Elsewhere e is within some d of an affine a. For odd p, e has the sign of a except where |a| <= d,
-and |e| <= d where it has not. For other p, the L_p norms of e and a differ by at most that of d,
+and |e| <= d where it has not. With one input, that band gets a model of its own, which closes in on
+the zero as Newton's method does. For other p, the L_p norms of e and a differ by at most that of d,
 by Minkowski's inequality, and the integral of |a|^p has a closed form.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from exact_relu.kernel.balls import Unenclosed, above, ball, below, precision
 from exact_relu.kernel.blocks import Block
@@ -30,8 +31,12 @@ from exact_relu.kernel.within import Ranges, difference_model, exact_difference
 
 MAX_ORDER = 64
 MAX_HALVINGS = 400
+MAX_NESTING = 8
 MAX_EXACT_BITS = 2**13
 """A sum that is longer is rounded outward."""
+
+Closer: TypeAlias = Callable[[Patch, Rational], Interval | None]
+"""The integral over a band from a model of its own, unless so much doubt about it is harmless."""
 
 
 class Quadrature(Record):
@@ -67,11 +72,17 @@ def _by_model(error: Model, p: Rational, patch: Patch) -> Interval:
     return model_integral((error.apply("log") * ball(p)).apply("exp"), patch)
 
 
-def _by_sides(error: Model, p: int, patch: Patch) -> Interval:
+def _by_sides(error: Model, p: int, patch: Patch, closer: Closer) -> Interval:
     plane, distance = error.linearized()
     if patch.bounds(affine_of(plane)) == (0, 0):
         return ZERO, distance**p * volume(patch)
     power, total = raised(error, p), (ZERO, ZERO)
+    if band := _narrow_band(plane, distance, patch):
+        [(lo, hi)], [(start, stop)], sign = patch.box, band.box, 1 if plane[0] > 0 else -1
+        if inner := closer(band, distance**p * (stop - start)):
+            before = model_integral(power * -sign, Patch(((lo, start),))) if lo < start else total
+            after = model_integral(power * sign, Patch(((stop, hi),))) if stop < hi else total
+            return add(add(before, after), inner)
     for sign in (1, -1):
         line = tuple(sign * coefficient for coefficient in plane)
         if side := _positive_part(line, patch):
@@ -79,6 +90,15 @@ def _by_sides(error: Model, p: int, patch: Patch) -> Interval:
             doubt = 2 * distance**p * volume(band) if band else ZERO
             total = add(add(total, model_integral(power * sign, side)), (ZERO, doubt))
     return total
+
+
+def _narrow_band(plane: Point, distance: Rational, patch: Patch) -> Patch | None:
+    """With one input, where |a| <= d, if that is an interval of at most half the patch."""
+    if len(patch.box) > 1 or not plane[0]:
+        return None
+    [(lo, hi)], zero, reach = patch.box, -plane[1] / plane[0], distance / abs(plane[0])
+    start, stop = max(lo, zero - reach), min(hi, zero + reach)
+    return Patch(((start, stop),)) if 0 < stop - start <= (hi - lo) / 2 else None
 
 
 def _positive_part(plane: Point, patch: Patch) -> Patch | None:
@@ -95,12 +115,22 @@ def _by_minkowski(error: Model, p: Rational, patch: Patch) -> Interval:
 
 
 def _patch_integral(
-    polynomial: Polynomial, formula: Formula, patch: Patch, p: Rational, order: int
+    polynomial: Polynomial,
+    formula: Formula,
+    patch: Patch,
+    p: Rational,
+    rule: Quadrature,
+    nesting: int = 0,
 ) -> Interval:
+    def closer(band: Patch, doubt: Rational) -> Interval | None:
+        if rule.tolerance is None or 4 * doubt <= rule.tolerance or nesting == MAX_NESTING:
+            return None
+        return _patch_integral(polynomial, formula, band, p, rule, nesting + 1)
+
     with suppress(Unenclosed):
         if (exact := exact_difference(polynomial, formula, patch)).degree <= 1:
             return affine_integral(plane_of(exact, len(patch.box)), p, patch)
-    error = difference_model(polynomial, formula, patch, order)
+    error = difference_model(polynomial, formula, patch, rule.order)
     if p % 2 == 0:
         return _by_model(error, p, patch)
     lo, hi = error.bounds(patch.vertices)
@@ -108,14 +138,14 @@ def _patch_integral(
     if min(abs(lo), abs(hi)) >= (p.denominator > 1) * (hi - lo) and (lo >= 0 or hi <= 0):
         with suppress(Unenclosed):
             return _by_model(error if lo >= 0 else error * -1, p, patch)
-    return _by_sides(error, int(p), patch) if p % 2 == 1 else _by_minkowski(error, p, patch)
+    return _by_sides(error, int(p), patch, closer) if p % 2 == 1 else _by_minkowski(error, p, patch)
 
 
 def _enclosure(
     part: Part, formula: Formula, patch: Patch, p: Rational, rule: Quadrature
 ) -> Interval:
     """A model on too large a patch can be far worse than the plain range of the error."""
-    lo, hi = _patch_integral(part.polynomial, formula, patch, p, rule.order)
+    lo, hi = _patch_integral(part.polynomial, formula, patch, p, rule)
     if lo <= 0 < hi:
         with suppress(Unenclosed):
             sizes = absolute(Ranges(rule.bits).bounds(part.polynomial, formula, patch))

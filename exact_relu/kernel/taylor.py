@@ -6,7 +6,7 @@ choice of coefficients in the balls. The remainder is part of the constant's bal
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
@@ -54,6 +54,11 @@ class Frame:
 
     def exponent(self, monomial: int, axis: int) -> int:
         return monomial // self.places[axis] % (self.order + 1)
+
+    @cached_property
+    def sides(self) -> list[tuple[Ball, Ball]]:
+        """The centre and the half-width of each side, at the precision of their first use."""
+        return [(ball(lo + hi) / 2, ball(hi - lo) / 2) for lo, hi in self.box]
 
 
 class Model:
@@ -129,12 +134,12 @@ class Model:
             spread = sum(map(abs, terms.values()), _ZERO)
             return below(middle - spread), above(middle + spread)
         slopes = []
-        for axis, (lo, hi) in enumerate(self.frame.box):
-            if lo < hi and (value := terms.pop(self.frame.units[axis], None)) is not None:
-                slopes.append((axis, (lo + hi) / 2, value / ball((hi - lo) / 2)))
+        for axis, (centre, radius) in enumerate(self.frame.sides):
+            if radius > 0 and (value := terms.pop(self.frame.units[axis], None)) is not None:
+                slopes.append((axis, centre, value / radius))
         spread = sum(map(abs, terms.values()), _ZERO)
         values = [
-            finite(sum([slope * ball(vertex[axis] - at) for axis, at, slope in slopes], middle))
+            finite(sum([slope * (ball(vertex[i]) - at) for i, at, slope in slopes], middle))
             for vertex in vertices
         ]
         least, most = min(v.lower() for v in values), max(v.upper() for v in values)
@@ -175,8 +180,8 @@ def _chebyshev_weights(n: int) -> list[tuple[int, Ball]]:
 
 def _inputs(frame: Frame) -> list[Any]:
     return [
-        Model(frame, {0: ball((lo + hi) / 2), unit: ball((hi - lo) / 2)}) if lo < hi else ball(lo)
-        for (lo, hi), unit in zip(frame.box, frame.units, strict=True)
+        centre if radius.is_zero() else Model(frame, {0: centre, unit: radius})
+        for (centre, radius), unit in zip(frame.sides, frame.units, strict=True)
     ]
 
 

@@ -26,6 +26,7 @@ from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.polytope import Polytope
 from exact_relu.kernel.series import expansion, value_of
 from exact_relu.kernel.taylor import Frame, Model, polynomial_model, taylor_model
+from exact_relu.kernel.vertices import Vertices
 
 
 class Cut(Record, array_like=True, tag="cut"):
@@ -120,7 +121,7 @@ class Sturm(Record, array_like=True, tag="sturm"):
         return -self.level, self.level
 
 
-Leaf: TypeAlias = Ranges | Taylor | Chord | Bernstein | Sturm
+Leaf: TypeAlias = Ranges | Taylor | Chord | Bernstein | Sturm | Vertices
 Cover: TypeAlias = tuple[Cut | Slice | Leaf, ...]
 
 

@@ -23,6 +23,7 @@ from exact_relu.kernel.patches import Patch, as_patch
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.polytope import Polytope
 from exact_relu.kernel.rules.subtract import linear_targets
+from exact_relu.kernel.vertices import Vertices
 from exact_relu.kernel.within import (
     Bernstein,
     Chord,
@@ -40,6 +41,7 @@ from exact_relu.prove.dividing import (
     simplest,
     stationary_point,
     widest_cut,
+    worst_vertex,
 )
 from exact_relu.prove.goal import DEFAULT_RTOL, Goal
 
@@ -76,6 +78,9 @@ class _Node:
     upper: Any = math.inf
     leaf: Leaf | None = None
     examined: bool = False
+    sketched: bool = False
+    """Only the quick leaf has been tried."""
+    smooth: bool = False
     cut: Cut | Slice | None = None
     children: tuple["_Node", ...] = ()
 
@@ -84,8 +89,13 @@ class _Node:
         if upper < self.upper:
             self.upper, self.leaf = upper, leaf
 
-    def assess(self) -> "_Node":
-        self.attempt(*usual_leaves(self.polynomial, self.formula, self.patch, self.bits))
+    def assess(self, quick: Vertices | None = None) -> "_Node":
+        if quick is not None:
+            self.attempt(quick)
+            self.smooth = self.leaf is quick
+        self.sketched = quick is not None and self.smooth
+        if not self.sketched:
+            self.attempt(*usual_leaves(self.polynomial, self.formula, self.patch, self.bits))
         return self
 
     def exact_error(self) -> Polynomial | None:
@@ -105,11 +115,12 @@ class _Node:
 
 
 class _Search:
-    def __init__(self, goal: Goal, floor: Rational) -> None:
+    def __init__(self, goal: Goal, floor: Rational, step: Rational | None) -> None:
         self.goal, self.floor = goal, floor
         self.lower = ZERO
         self.point: Point | None = None
         self.bits = bits_for((goal.bound or 1) * (goal.rtol or DEFAULT_RTOL) * 8)
+        self.quick = None if step is None else Vertices(self.bits, step)
         self.roots: list[_Node] = []
         self.heap: list[tuple[Any, int, _Node]] = []
         self.ticket = count(0, -1)
@@ -133,8 +144,8 @@ class _Search:
     def run(self, problems: Iterable[tuple[Polynomial, Formula, Box | Polytope]]) -> None:
         for polynomial, formula, cell in problems:
             checkpoint()
-            self.roots.append(_Node(polynomial, formula, as_patch(cell), self.bits).assess())
-            self.push(self.roots[-1])
+            self.roots.append(_Node(polynomial, formula, as_patch(cell), self.bits))
+            self.push(self.roots[-1].assess(self.quick))
         formulas = list({root.formula for root in self.roots})
         exact = self.goal.bound is None and all(f.polynomial is not None for f in formulas)
         lines = all(root.polynomial.degree <= 1 for root in self.roots)
@@ -153,7 +164,9 @@ class _Search:
 
     def refine(self, node: _Node) -> bool:
         """Improve the node with the greatest bound. False if nothing more can be done."""
-        if not node.examined:
+        if node.sketched:
+            node.assess()
+        elif not node.examined:
             self.examine(node)
         elif node.depth > MAX_DEPTH or self.is_tied(node) or not self.divide(node):
             return False
@@ -175,17 +188,18 @@ class _Search:
             if error is None and self.point and node.upper <= self.level:
                 node.examined = True
                 return
-        centre = patch.polytope.centre() if patch.polytope else tuple(middle(*s) for s in patch.box)
-        noise = self.probe(node, centre)
-        for point in patch.vertices or self.promising_corners(node, centre):
-            self.probe(node, point)
+        if brief := node.smooth and error is None and node.depth % 4 < 3:
+            noise = self.probe(node, worst_vertex(node.polynomial, node.formula, patch, node.bits))
+        else:
+            noise = self.probe_all(node)
         if error is not None:
             node.attempt(Bernstein())
             level = self.lower if self.goal.bound is None else self.goal.bound
             if len(patch.box) == 1 and level < node.upper < level * (1 + DEFAULT_RTOL):
                 node.attempt(Sturm(level))
         elif node.upper > self.level:
-            node.attempt(Ranges(node.bits))
+            if not brief:
+                node.attempt(Ranges(node.bits))
             if (extra := self.extra_order(node)) and node.upper > self.level:
                 node.attempt(Taylor(node.bits, min(node.polynomial.degree + extra, MAX_ORDER)))
         gap = node.upper - self.lower if node.leaf else 1
@@ -194,6 +208,15 @@ class _Search:
         if blurred:
             node.bits = min(2 * node.bits, MAX_PRECISION)
             node.assess()
+
+    def probe_all(self, node: _Node) -> Any:
+        """Probe the corners and the centre, and return how uncertain the centre is."""
+        patch = node.patch
+        centre = patch.polytope.centre() if patch.polytope else tuple(middle(*s) for s in patch.box)
+        noise = self.probe(node, centre)
+        for point in patch.vertices or self.promising_corners(node, centre):
+            self.probe(node, point)
+        return noise
 
     def extra_order(self, node: _Node) -> int:
         """Depth without success means that the error is flat, which a higher order resolves."""
@@ -250,14 +273,14 @@ class _Search:
                 node.cut = ridge_cut(error, patch)
         curved = (a.argument for m in node.polynomial.terms if len(m) > 1 for a in m)
         axes = sorted({*node.formula.variables, *curved})
-        if not isinstance(node.leaf, Taylor | Bernstein):
+        if not isinstance(node.leaf, Taylor | Bernstein | Vertices):
             axes = axes if node.depth % 4 < 3 else list(range(len(patch.box)))
         node.cut = node.cut or widest_cut(patch.box, self.extent, axes)
         node.cut = node.cut or widest_cut(patch.box, self.extent, range(len(patch.box)))
         if node.cut is None:
             return False
         node.children = tuple(
-            _Node(node.polynomial, node.formula, half, node.bits, node.depth + 1).assess()
+            _Node(node.polynomial, node.formula, half, node.bits, node.depth + 1).assess(self.quick)
             for half in node.cut.halves(patch)
         )
         return True
@@ -268,14 +291,16 @@ def search_covers(
     bound: Rational | None = None,
     rtol: Rational = DEFAULT_RTOL,
     floor: Rational = ZERO,
+    step: Rational | None = None,
 ) -> Found:
     """Bound the greatest |polynomial - formula| over all the cells, with a cover for each.
 
     `floor` is an error that is attained elsewhere, so that no bound need be tighter. If the time
-    runs out, the best bounds so far are returned.
+    runs out, the best bounds so far are returned. Affine maps on many polytopes are quicker with a
+    `step`, the size of a grid on which they share bounds on the formula's curvature.
     """
     problems, goal = list(problems), Goal(bound, rtol)
-    search = _Search(goal, floor)
+    search = _Search(goal, floor, step)
     with suppress(OutOfBudget):
         if problems:
             search.run(problems)

@@ -15,8 +15,10 @@ from exact_relu.kernel.hull import corners, value_at
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, ceil, floor
 from exact_relu.kernel.patches import Patch, widest_axis
 from exact_relu.kernel.polynomial import Atom, Polynomial
+from exact_relu.kernel.polytope import Polytope, point_of
 from exact_relu.kernel.series import expansion, value_of
 from exact_relu.kernel.slopes import slopes
+from exact_relu.kernel.vertices import vertex_errors
 from exact_relu.kernel.within import Cut, Slice, line_of
 
 MAX_VERTICES = 32
@@ -99,6 +101,12 @@ def ridge_cut(error: Polynomial, patch: Patch) -> Slice | None:
     offset = rate - sum(map(mul, normal, top))
     sides = [sum(map(mul, normal, vertex)) + offset for vertex in vertices]
     return Slice((*normal, offset)) if min(sides) < 0 < max(sides) else None
+
+
+def worst_vertex(affine: Polynomial, formula: Formula, patch: Patch, bits: int) -> Point:
+    cell = patch.polytope or Polytope.of_box(patch.box)
+    errors = vertex_errors(affine, patch.simplify(formula), cell, bits)
+    return point_of(max(zip(map(arb.abs_upper, errors), cell.vertices, strict=True))[1])
 
 
 def stationary_point(

@@ -13,9 +13,10 @@ from exact_relu.kernel.error_claim import ErrorClaim
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_down
 from exact_relu.kernel.rules.enclose import Enclose
 from exact_relu.kernel.rules.subtract import linear_targets
+from exact_relu.kernel.vertices import MAX_INPUTS
 from exact_relu.kernel.within import Cover
 from exact_relu.prove.covers import Found, commonest, search_covers
 from exact_relu.prove.goal import Goal
@@ -48,16 +49,27 @@ def _rough_bits(question: ErrorClaim, goal: Goal) -> int | None:
     return None if linear or question.network.inputs > 1 else bits_for(goal.bound or ONE)
 
 
+def _grid_step(question: ErrorClaim) -> Rational | None:
+    """The size of the boxes on which cells share their bounds on curvature, if that can help."""
+    widths = [hi - lo for lo, hi in question.domain if lo < hi]
+    few = 2 <= len(widths) <= len(question.domain) <= MAX_INPUTS
+    if not few or linear_targets(question.formulas()) is not None:
+        return None
+    return round_down(min(widths) / (8 if len(widths) == 2 else 4), 1)
+
+
 def _search(
     formulas: Sequence[Formula],
     goal: Goal,
     floor: Rational,
     bits: int | None,
+    step: Rational | None,
     parts: Sequence[Part],
 ) -> tuple[list[str], Found]:
     def search(chosen: Sequence[Part], floor: Rational) -> tuple[list[str], Found]:
         problems = [(part.polynomial, formulas[part.position], part.cell) for part in chosen]
-        return [part.name for part in chosen], search_covers(problems, goal.bound, goal.rtol, floor)
+        found = search_covers(problems, goal.bound, goal.rtol, floor, step)
+        return [part.name for part in chosen], found
 
     if bits is None or not isinstance(parts, Stretch):
         return search(parts, floor)
@@ -80,7 +92,7 @@ def enclose_error(question: ErrorClaim, goal: Goal, start: Outcome) -> Outcome:
     lower, point, upper = start.lower, start.point, ZERO
     formulas, covers = question.formulas(), dict[str, Cover]()
     bits = _rough_bits(question, goal)
-    task = partial(_search, formulas, goal, lower, bits)
+    task = partial(_search, formulas, goal, lower, bits, _grid_step(question))
     try:
         batches = over_parts(question.network, question.domain, range(len(formulas)), task)
         for names, found in batches:

@@ -23,6 +23,7 @@ _FUNCTIONS: dict[str, Any] = {
     "erf": np.vectorize(math.erf, otypes=[float]),
 }
 _STEPS = 2**24
+_CLIMBERS = 32
 _SAMPLED_WEIGHTS = 10**6
 
 
@@ -51,13 +52,22 @@ def worst_sample(block: Block, formulas: Sequence[Formula], box: Box) -> Point:
     if sum(layer.inputs * layer.outputs for layer in block.layers) <= _SAMPLED_WEIGHTS:
         layers, chance = _float_layers(block), np.random.default_rng(0)
         lo, hi = (np.array(list(map(_float, ends))) for ends in zip(*box, strict=True))
-        for turn in range(12):
+
+        def errors(shares: np.ndarray) -> np.ndarray:
             checkpoint()
-            steps = chance.uniform(-1, 1, (256 if turn else 4096, len(box)))
-            shares = np.clip(best + steps / 2**turn if turn else 0.5 + 0.6 * steps, 0, 1)
-            shares[0] = best
             with np.errstate(all="ignore"):
-                best = shares[np.argmax(_errors(layers, formulas, lo + shares * (hi - lo)))]
+                return _errors(layers, formulas, lo + shares * (hi - lo))
+
+        shares = np.clip(chance.uniform(-0.1, 1.1, (4096, len(box))), 0, 1)
+        shares[0] = best
+        tops = shares[np.argsort(-errors(shares), kind="stable")[:_CLIMBERS]]
+        for turn in range(2, 16):
+            steps = chance.uniform(-1, 1, (_CLIMBERS, 32, len(box))) / 1.6**turn
+            steps[:, 0] = 0
+            near = np.clip(tops[:, None] + steps, 0, 1)
+            heights = errors(near.reshape(-1, len(box))).reshape(_CLIMBERS, -1)
+            tops = near[np.arange(_CLIMBERS), heights.argmax(axis=1)]
+        best = tops[errors(tops).argmax()]
     pairs = zip(box, np.rint(best * _STEPS), strict=True)
     return tuple(lo + (hi - lo) * Rational(int(step), _STEPS) for (lo, hi), step in pairs)
 

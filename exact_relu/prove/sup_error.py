@@ -1,11 +1,12 @@
 """Choosing how to bound a network's greatest error, and concluding."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from math import comb, isqrt
 
 from exact_relu.kernel.balls import Unenclosed, precision
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import time_left
+from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.cells import free_inputs
 from exact_relu.kernel.difference import difference
 from exact_relu.kernel.error_claim import ErrorClaim
@@ -26,6 +27,9 @@ CELLS_FOR_A_STRIP = 500
 """About how many cells, as `_can_walk` counts them, cost as much as one strip of a sandwich."""
 VERY_FEW_CELLS = 500
 """Walking these is quicker than any search in floats."""
+SEARCH_SHARE = 0.85
+"""Of the time left. If the search needs more, the rest goes to finding coarse bounds."""
+COARSE_RTOLS = 2**20, 2**8, 2**6, 2**4, 8, 4, 2, 1, 1 / 2, 1 / 4, 1 / 16
 _OUT_OF_TIME = "the time limit ran out"
 
 
@@ -84,9 +88,6 @@ def _strips(question: ErrorClaim, level: Rational) -> int:
 
 
 def _search(question: ErrorClaim, goal: Goal) -> Outcome:
-    if question.against is not None:
-        error = difference(question.network, question.against)
-        question = ErrorClaim(network=error, target="0", domain=question.domain)
     start = Outcome() if _can_walk(question, VERY_FEW_CELLS) else sampled_start(question)
     if goal.refuted_by(start.lower):
         return start
@@ -100,6 +101,36 @@ def _search(question: ErrorClaim, goal: Goal) -> Outcome:
     return sandwich_error(question, goal, start)
 
 
+def _coarse(question: ErrorClaim, best: Outcome) -> Outcome:
+    """Ever tighter bounds, by planes on boxes, for as long as there is time."""
+    from exact_relu.prove.strips import sandwich_error
+
+    with suppress(OutOfBudget, InputError):
+        start = max(best, sampled_start(question), key=lambda outcome: outcome.lower)
+        best = best._replace(lower=start.lower, point=start.point)
+        for rtol in COARSE_RTOLS:
+            found = sandwich_error(question, Goal(None, Rational(rtol)), best)
+            if found.upper is None:
+                return best._replace(lower=found.lower, point=found.point)
+            best = found._replace(obstacle=best.obstacle)
+    return best
+
+
+def _search_or_estimate(question: ErrorClaim, goal: Goal) -> Outcome:
+    if question.against is not None:
+        error = difference(question.network, question.against)
+        question = ErrorClaim(network=error, target="0", domain=question.domain)
+    with time_limit(time_left() * SEARCH_SHARE):
+        try:
+            outcome = _search(question, goal)
+        except OutOfBudget as error:
+            outcome = Outcome(obstacle=str(error))
+        if time_left() or goal.refuted_by(outcome.lower):
+            return outcome
+    outcome = outcome._replace(obstacle=_OUT_OF_TIME)
+    return _coarse(question, outcome) if outcome.upper is None else outcome
+
+
 def _upper(outcomes: Sequence[Outcome], boxes: int) -> Rational | None:
     uppers = [outcome.upper for outcome in outcomes if outcome.upper is not None]
     return max(uppers) if len(uppers) == boxes else None
@@ -109,7 +140,7 @@ def _by_search(network: Network, questions: Sequence[ErrorClaim], goal: Goal) ->
     outcomes, least, cause = list[Outcome](), Attained(), ""
     try:
         for question in questions:
-            outcomes.append(outcome := _search(question, goal))
+            outcomes.append(outcome := _search_or_estimate(question, goal))
             own = attained(question, outcome.point, goal)
             if goal.bound is not None and own.lower > goal.bound:
                 return refuted(network, question, goal.bound, own)

@@ -13,6 +13,7 @@ from exact_relu.kernel.patches import as_patch
 from exact_relu.kernel.polynomial import variable
 from exact_relu.kernel.polytope import Polytope
 from exact_relu.kernel.taylor import derivative_bounds
+from exact_relu.kernel.vertices import Vertices
 from exact_relu.kernel.within import (
     Bernstein,
     Chord,
@@ -107,6 +108,54 @@ def test_a_malformed_cover_is_invalid(cover, cause):
 def test_a_leaf_refuses_what_it_is_not_for(own, text, leaf):
     with pytest.raises(xr.InvalidCertificate):
         require_within(own, Formula(text), UNIT, Q(100), (leaf,))
+
+
+def half_of_square(side):
+    return Polytope.of_box(as_domain(side, 2).box).clip((1, -1, 0))
+
+
+@given(formulas())
+def test_vertices_hold_the_difference_on_a_triangle(text):
+    own, value = polynomial("3*x - y + 1/7"), evaluator(expression_of(text))
+    points = [(x, y) for x, y in grid(as_domain("1/5:2/3", 2).box) if x >= y]
+    errors = [value_at(own, point) - value(point) for point in points]
+    for step in Q(1), Q("1/15"):
+        with suppress(Unenclosed):
+            patch = as_patch(half_of_square("1/5:2/3"))
+            bounds = Vertices(40, step).bounds(own, Formula(text), patch)
+            assert all(encloses(bounds, error) for error in errors)
+
+
+@pytest.mark.parametrize("sign", ["", "-"])
+@pytest.mark.parametrize(
+    ("own", "text", "error"), [("x", "x^2", "1/4"), ("y", "x*y", "1/4"), ("x+y", "x^2+y^2", "1/2")]
+)
+def test_vertices_prove_the_true_bound_and_no_less(own, text, error, sign):
+    """The error is zero at every vertex, so all of it comes from the curvature."""
+    problem = polynomial(f"{sign}({own})"), Formula(f"{sign}({text})"), half_of_square("0:1")
+    cover = (Vertices(64, Q(1)),)
+    require_within(*problem, Q(error) + Q("1e-7"), cover)
+    with pytest.raises(xr.InvalidCertificate, match="not shown to be within"):
+        require_within(*problem, Q(error) - Q("1e-7"), cover)
+
+
+@pytest.mark.parametrize(
+    ("own", "text", "cell", "step"),
+    [
+        ("x*y", "0", half_of_square("0:1"), 1),
+        ("x", "0", UNIT, 1),
+        ("x", "0", half_of_square("0:1"), 0),
+        ("x", "0", half_of_square("0:1"), -1),
+        ("x", "abs(x - 1/2)", half_of_square("0:1"), 1),
+        ("x", "0/(2*x - 1)", half_of_square("0:1"), 1),
+        ("x", "tan(2*x)", half_of_square("0:1"), 1),
+        ("x", "0*sqrt((x - 1/2)^2 - 1/9)", half_of_square("0:1"), 1),
+        ("x", "0", Polytope.of_box(as_domain("0:0", 9).box), 1),
+    ],
+)
+def test_vertices_refuse_what_they_are_not_for(own, text, cell, step):
+    with pytest.raises(xr.InvalidCertificate):
+        require_within(polynomial(own), Formula(text), cell, Q(100), (Vertices(64, Q(step)),))
 
 
 def test_a_taylor_polynomial_is_certified_to_thirty_digits():

@@ -126,6 +126,13 @@ def test_a_tie_ends_by_itself_and_is_not_refuted(network, target, bound):
     assert result.upper - result.lower < Q("1e-8")
 
 
+def test_a_search_that_runs_out_of_time_gives_both_bounds(monkeypatch):
+    monkeypatch.setattr(sup_error, "SEARCH_SHARE", 0)
+    result = xr.prove_error(BIGGEST, "sin(x*y)", domain="0:1")
+    assert result.verdict == "undecided" and "time limit" in result.statement
+    assert Q("0.9") < result.lower <= 1 <= result.upper < Q("1.1")
+
+
 def test_running_out_of_time_is_undecided():
     result = xr.prove_error(BIGGEST, "sin(x*y)", domain="0:1", timeout=0)
     assert (result.verdict, result.certificate) == ("undecided", None)
