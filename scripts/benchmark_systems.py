@@ -16,7 +16,7 @@ import exact_relu as xr
 from exact_relu.build.recurrent.compact import plan_compact
 from exact_relu.build.recurrent.printed import PrintedLattice
 from exact_relu.build.recurrent.window import Window
-from exact_relu.kernel.bit_count import printed_bit_count
+from exact_relu.formats.bitstring import printed_bit_count
 from exact_relu.kernel.covering import packing_bound
 from exact_relu.kernel.quantization import Quantization
 from exact_relu.kernel.systems.fading import Memory

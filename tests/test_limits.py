@@ -58,6 +58,17 @@ HOSTILE = {
     ),
     "bernstein": ("check", long_polynomial(["bernstein"]), "too long"),
     "sturm": ("check", long_polynomial(["sturm", "1"]), "too long"),
+    "variables": (
+        "check",
+        certificate(
+            {"proof": [{"rule": "symbolic"}]},
+            kind="contract",
+            network=network(10**7, layers=[NOTHING]),
+            given=[],
+            shows=[{"value": [["1", ["y0"]]], "lo": "0"}],
+        ),
+        "variables",
+    ),
     "lattice": (
         "check",
         zero_against(

@@ -150,3 +150,10 @@ def from_bytes(data: bytes) -> Network:
         raise InputError(f"the bitstring ends at bit {length:,}, but more bytes follow")
     bits = f"{int.from_bytes(packed):0{8 * len(packed)}b}"[:length]
     return decode(bits, None if header[2] is None else int(header[2]))
+
+
+def printed_bit_count(nonzeros: int, precision: int) -> int:
+    """Formula (116), the length that the paper gives for its own layout."""
+    field = max(nonzeros - 1, 0).bit_length()
+    header = (nonzeros + 1) + field + (nonzeros + 1) * field + (precision + 1)
+    return header + nonzeros * (3 * field + 2 * precision + 1)

@@ -48,10 +48,3 @@ def bit_count(block: Block, precision: int | None = None) -> int:
     precision, field = require_precision(block, precision), field_width(block)
     header = (field + 1) + field * (len(block.layers) + 3) + (precision + 1)
     return header + block.nonzeros * (3 * field + 2 * precision + 1)
-
-
-def printed_bit_count(nonzeros: int, precision: int) -> int:
-    """Formula (116), the length that the paper gives for its own layout."""
-    field = max(nonzeros - 1, 0).bit_length()
-    header = (nonzeros + 1) + field + (nonzeros + 1) * field + (precision + 1)
-    return header + nonzeros * (3 * field + 2 * precision + 1)

@@ -319,6 +319,8 @@ def variable(kind: str, index: int) -> Polynomial:
 
 def variables(kind: str, count: int) -> list[Polynomial]:
     """x0, x1, ... when `kind` is "x", and y0, y1, ... when it is "y"."""
+    if count > MAX_TERMS:
+        raise InputError(f"polynomials need more than {MAX_TERMS:,} variables, the limit")
     return [variable(kind, index) for index in range(count)]
 
 

@@ -17,8 +17,7 @@ from support import document_of, fraction, replay
 
 import exact_relu as xr
 from exact_relu.build.recurrent.printed import PrintedLattice
-from exact_relu.formats.bitstring import encode
-from exact_relu.kernel.bit_count import printed_bit_count
+from exact_relu.formats.bitstring import encode, printed_bit_count
 from exact_relu.kernel.numbers import ONE, Rational
 from exact_relu.kernel.quantization import Quantization
 from exact_relu.kernel.weights import Weights

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exact_relu import InputError, Network
-from exact_relu.formats.bitstring import decode, encode, from_bytes, to_bytes
-from exact_relu.kernel.bit_count import bit_count, least_precision, printed_bit_count
+from exact_relu.formats.bitstring import decode, encode, from_bytes, printed_bit_count, to_bytes
+from exact_relu.kernel.bit_count import bit_count, least_precision
 
 IDENTITY = ([[1]], [0])
 AWKWARD = {

@@ -67,6 +67,11 @@ def test_values_that_outgrow_the_limit_are_refused():
         xr.repeat(grow, 1000)([1])
 
 
+def test_rows_of_unequal_length_are_refused():
+    with pytest.raises(xr.InputError, match="equal length"):
+        xr.Network.from_arrays([([[1, 2], [3]], [0, 0])])
+
+
 def test_a_recurrent_network_starts_from_zero():
     running_sum = xr.Network.from_arrays([([[1, 1], [1, 1]], [0, 0])]).recurrent(1)
     assert running_sum.simulate([1, 2, 3]) == [[1], [3], [6]]
