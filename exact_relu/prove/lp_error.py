@@ -28,15 +28,20 @@ def _first_rule(claim: LpClaim, goal: Goal) -> Quadrature:
 def _next_rule(claim: LpClaim, rule: Quadrature, ratio: Rational) -> Quadrature:
     """Aim to shrink the enclosure by `ratio`. It shrinks a little slower than the tolerance."""
     # In several inputs the cost grows quickly, so a step is kept small enough to finish.
-    least = Rational(1, 2**24 if claim.network.inputs == 1 else 2**8)
+    inputs, even = claim.network.inputs, claim.norm % 2 == 0
+    least = Rational(1, 2**24 if inputs == 1 else 2**12 if even else 2**8)
     totals, ratio = claim.totals(rule), min(max(ratio, least), 1)
     start, order = max((total.hi - total.lo) / total.patches for total in totals), rule.order
     if rule.tolerance is not None:
         start = min(8 * start, rule.tolerance)
     else:
         # Few cells are large ones, on which a higher order saves more than it costs.
-        order = min(order + 2 * (totals[0].patches < 200), MAX_ORDER)
-    tolerance = round_down(start * Rational(min(float(ratio) ** 1.2, 0.25)), 4)
+        more = 2 * (totals[0].patches < 200)
+        if even and inputs in (2, 3):
+            more += 4 if inputs == 2 else 2
+        order = min(order + more, MAX_ORDER)
+    shrinking = float(ratio) ** 1.2 if inputs == 1 else float(ratio) ** 1.3 / 2
+    tolerance = round_down(start * Rational(min(shrinking, 0.25)), 4)
     return Quadrature(min(rule.bits + 32, MAX_PRECISION), order, tolerance or None)
 
 
