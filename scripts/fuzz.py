@@ -39,6 +39,7 @@ TIMEOUT = 1
 SLOW = 5
 """The CPU seconds after which an input counts as a hang."""
 MEMORY = 4 * 2**30
+MAX_BYTES = 200_000
 POOL = 500
 
 TOKEN = re.compile(rb"[0-9]+(?:\.[0-9]+)?|\w+|\s+|.", re.DOTALL)
@@ -75,7 +76,8 @@ def change_text(data, other, random):
     """One change to a number, a token, a bracket, a line or a byte. `other` lends its parts."""
     tokens, donor = TOKEN.findall(data) or [b" "], TOKEN.findall(other) or [b" "]
     at, span = random.randrange(len(tokens)), _balanced(tokens, random)
-    times = random.choice([0, 0, 2, 2, 3, 30, 150, 2000])
+    room = 50 * MAX_BYTES // (1 + len(data) + len(other))
+    times = min(random.choice([0, 0, 2, 2, 3, 30, 150, 2000]), room)
     match random.randrange(10):
         case 0 | 1:
             numbers = [i for i, token in enumerate(tokens) if token[:1].isdigit()]
@@ -215,7 +217,7 @@ def inputs(seeds, change, pool, random):
     while True:
         data = random.choice(random.choice([seeds, pool]))
         for _ in range(random.choice([1, 1, 1, 2, 3])):
-            data = change(data, random.choice(seeds), random)[:200_000]
+            data = change(data, random.choice(seeds), random)[:MAX_BYTES]
         yield data
 
 
