@@ -75,16 +75,26 @@ class Signals:
         self._open.append(name)
         try:
             Formula(text, names_in(text))
-            written = _REFERENCE.sub(lambda m: self._reference(m, stepping, of_state), text)
+            written = self._written_out(text, stepping, of_state)
         except InputError as error:
             if len(self._open) > 1:
                 raise
             raise InputError(f"[{'state' if of_state else 'output'}] {name}: {error}") from None
         finally:
             self._open.pop()
-        if len(written) > MAX_LENGTH:
-            raise InputError(f"written out, {name} has over {MAX_LENGTH:,} characters, the limit")
         return written
+
+    def _written_out(self, text: str, stepping: bool, of_state: bool) -> str:
+        length = len(text)
+
+        def replacement(match: re.Match[str]) -> str:
+            nonlocal length
+            written = self._reference(match, stepping, of_state)
+            if (length := length + len(written) - len(match[0])) > MAX_LENGTH:
+                raise InputError(f"written out, it has over {MAX_LENGTH:,} characters, the limit")
+            return written
+
+        return _REFERENCE.sub(replacement, text)
 
     def _reference(self, match: re.Match[str], stepping: bool, of_state: bool) -> str:
         name, index = match.groups()

@@ -76,6 +76,8 @@ def _text(value: Any) -> str:
     """A formula, which may be a bare number, or a list of them."""
     if isinstance(value, list | tuple):
         return ", ".join(map(_text, value))
+    if isinstance(value, Decimal) and value.is_finite() and abs(value.adjusted()) > 100:
+        return str(value)  # Left to the formula parser, which limits the size of its numbers.
     return value if isinstance(value, str) else str(rational(value))
 
 

@@ -1,5 +1,7 @@
 """Small files that would take minutes or gigabytes to read are refused by every reader."""
 
+from decimal import Decimal
+
 import pytest
 from fuzz import cpu_limit
 
@@ -38,3 +40,14 @@ def test_a_number_whose_huge_factors_cancel():
 def test_a_path_with_a_null_character():
     system = {"input": {"u": "0:1"}, "memory": {"weights": "2^-t"}, "traces": {"files": "a\0b"}}
     refuses("null character", read_system, system)
+
+
+def test_a_long_filter_that_is_used_many_times():
+    system = {"filter": {"f": [1] * 9000}, "output": {"y": "+".join("f" * 9000)}}
+    refuses("written out", read_system, {"input": {"u": "0:1"}, **system})
+
+
+def test_a_filter_of_huge_powers():
+    taps = [Decimal(f"{n}e5000000") for n in range(1, 2001)]
+    system = {"input": {"u": "0:1"}, "filter": {"f": taps}, "output": {"y": "f"}}
+    refuses("limit", read_system, system)
