@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from exact_relu.build.approximants.compact import plan_compact
-from exact_relu.build.approximants.job import FINEST_EPS, Job, Plan, TooLarge
+from exact_relu.build.approximants.job import Job, Plan, TooLarge
 from exact_relu.build.approximants.paper import Space, plan_paper
 from exact_relu.build.approximants.polynomial import plan_polynomial
 from exact_relu.build.approximants.shallow import plan_exact, plan_simplex, plan_spline
@@ -16,7 +16,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.formula import Formula
 from exact_relu.kernel.numbers import Number, decimal_above, readable
-from exact_relu.network.arguments import nonnegative, whole
+from exact_relu.network.arguments import as_eps, nonnegative, whole
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import as_formula, target_text
@@ -101,9 +101,7 @@ def _job(
         raise InputError(f"domain: it has over {MAX_INPUTS} inputs, which is the limit")
     if eps is None and n is None:
         raise InputError("eps: say how large the error may be")
-    bound = None if eps is None else nonnegative(eps, "eps")
-    if bound and bound < FINEST_EPS:
-        raise InputError("eps: it is below 2^-4000, which is the limit")
+    bound = None if eps is None else as_eps(eps)
     s = None if smoothness is None else nonnegative(smoothness, "smoothness")
     if s is not None and not 0 < s <= MAX_SMOOTHNESS:
         raise InputError(f"smoothness: {readable(s)} is not above 0 and at most {MAX_SMOOTHNESS}")

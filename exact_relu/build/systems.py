@@ -24,7 +24,6 @@ from exact_relu.kernel.numbers import (
     Rational,
     decimal_above,
     decimal_below,
-    rational,
     readable,
 )
 from exact_relu.kernel.quantization import Quantization
@@ -33,6 +32,7 @@ from exact_relu.kernel.systems.model import Equations, Model
 from exact_relu.kernel.systems.register import Functional
 from exact_relu.kernel.systems.settling import Settling
 from exact_relu.kernel.systems.traces import Extension, Samples
+from exact_relu.network.arguments import as_eps
 from exact_relu.prove.memory import Analysis, analyse, short_above, trace_memory
 from exact_relu.prove.settling import NotShown
 from exact_relu.result import Result, undecided, verified
@@ -176,12 +176,8 @@ def approximate_system(
     >>> print(result.upper, *result.network.simulate([10, 0])[-1])
     0 118/5
     """
-    try:
-        eps = rational(eps)
-    except InputError as error:
-        raise InputError(f"eps: {error}") from None
-    if eps <= 0:
-        raise InputError(f"eps must be positive, not {readable(eps)}")
+    if not (eps := as_eps(eps)):
+        raise InputError("eps must be positive, not 0")
     if (method := str(method).lower()) not in ("auto", *METHODS):
         raise InputError(f"the method {quoted(method)} is not one of auto, {', '.join(METHODS)}")
     try:

@@ -1,13 +1,17 @@
 """The `certify` command: argument parsing and printing, nothing else."""
 
 import importlib
+import io
 import os
 import sys
+from contextlib import suppress
+from typing import Annotated
 
 import typer
 
 from exact_relu.cli import commands
 from exact_relu.cli.output import EXIT_BAD_INPUT, complain, fail
+from exact_relu.cli.parsing import Command
 from exact_relu.cli.progress import showing_progress
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 
@@ -19,14 +23,32 @@ COMMANDS = (
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("exact-relu", version("exact-relu"))
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Build ReLU networks in exact arithmetic, and prove things about them.
+
+    The exit status is 0 for proved, 1 for refuted, 2 for bad input, 3 for undecided, and 4 for an
+    invalid certificate.
+    """
+
+
 def _application(wanted: str | None) -> typer.Typer:
     app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Build ReLU networks in exact arithmetic, and prove things about them.")(
-        lambda: None
-    )
+    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
         module = importlib.import_module(f"{commands.__name__}.{name}")
-        app.command(name, context_settings={"ignore_unknown_options": True})(module.command)
+        app.command(name, cls=Command)(module.command)
     return app
 
 
@@ -49,4 +71,11 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Cores come from --workers. Threads of BLAS would compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.exit(run(sys.argv[1:]))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    # A failure to write has been reported. Python would report it again as it exits.
+    with suppress(OSError):
+        if sys.stdout is not None:
+            sys.stdout.close()
+    sys.exit(status)

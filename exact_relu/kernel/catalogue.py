@@ -98,11 +98,3 @@ def read_claim(value: object, reader: Reader) -> Any:
 
 def read_step(value: object, reader: Reader) -> Any:
     return reader.read(value, step_type(_tag(value, "rule")))
-
-
-def __getattr__(name: str) -> Any:
-    from typing import Union
-
-    if name not in ("AnyClaim", "AnyStep"):
-        raise AttributeError(name)
-    return Union[tuple(map(claim_type, CLAIMS) if name == "AnyClaim" else map(step_type, RULES))]

@@ -70,7 +70,7 @@ def termwise_upper(p: Polynomial, ranges: Ranges) -> Bound:
 
 def _along(tensor: Tensor, axis: int, degree: int, change: Callable[[list], list]) -> Tensor:
     """Apply `change` to each line of coefficients that runs along one axis."""
-    result = {}
+    result: Tensor = {}
     for start in (key for key in tensor if not key[axis]):
         keys = [(*start[:axis], i, *start[axis + 1 :]) for i in range(degree + 1)]
         result.update(zip(keys, change([tensor[key] for key in keys]), strict=True))

@@ -5,6 +5,8 @@ from typing import Any
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Rational, rational, readable
 
+FINEST_EPS = Rational(1, 2**4000)
+
 
 def whole(value: Any, name: str, least: int = 1) -> int:
     """An integer that is at least `least`. It may be written as 1e6 or 2^100."""
@@ -27,3 +29,11 @@ def nonnegative(value: Any, name: str) -> Rational:
     if number < 0:
         raise InputError(f"{name}: {readable(number)} is negative")
     return number
+
+
+def as_eps(value: Any) -> Rational:
+    """The error allowed to a builder."""
+    eps = nonnegative(value, "eps")
+    if 0 < eps < FINEST_EPS:
+        raise InputError("eps: it is below 2^-4000, which is the limit")
+    return eps

@@ -23,7 +23,7 @@ MAX_DRAWN_REGIONS = 50_000
 
 def _rows(result: Result) -> Iterator[tuple[str, str]]:
     for name, rounded in (("lower", decimal_below), ("upper", decimal_above)):
-        if isinstance(value := result.facts.get(name), Rational):
+        if (value := result.facts.get(name)) is not None:
             yield f"{name} bound", rounded(value, 12)
     for name in ("count", "bits"):
         if result.facts.get(name) is not None:

@@ -8,7 +8,6 @@ from exact_relu.prove.aims import Aim
 from exact_relu.result import Result
 
 MAX_NONZEROS = 3 * 10**6
-FINEST_EPS = Rational(1, 2**4000)
 
 
 class TooLarge(Exception):

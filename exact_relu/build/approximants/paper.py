@@ -13,12 +13,13 @@ import numpy as np
 
 from exact_relu.build.approximants.copies import Copy, median_of, width_of_copy
 from exact_relu.build.approximants.fitting import MAX_SAMPLES, Cells, Fitter
-from exact_relu.build.approximants.job import FINEST_EPS, Job, TooLarge
+from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.sampler import Sampler
 from exact_relu.build.paper_lookup import Parameters
 from exact_relu.kernel.grids import Grid
 from exact_relu.kernel.multilevel import Level, Multilevel, Term
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, round_down
+from exact_relu.network.arguments import FINEST_EPS
 from exact_relu.prove.medians import measured_median_error
 from exact_relu.result import Result
 
