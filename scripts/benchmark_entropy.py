@@ -6,7 +6,7 @@ import random
 
 import exact_relu as xr
 from exact_relu.formats.bitstring import from_bytes, to_bytes
-from exact_relu.kernel.bit_count import bit_count
+from exact_relu.kernel.encoding.bit_count import bit_count
 from exact_relu.kernel.numbers import decimal_above, decimal_below
 
 FAMILIES = {"exp(-t)": ("--exponential", 1, 1), "(1+t)^-2": ("--polynomial", 1, 2)}

@@ -31,7 +31,7 @@ from exact_relu.formats.files import naming, read_text
 from exact_relu.formats.systems import read_system
 from exact_relu.formats.vnnlib import read_vnnlib
 from exact_relu.kernel.budget import time_limit
-from exact_relu.kernel.formula import targets
+from exact_relu.kernel.formulas.formula import targets
 
 GALLERY = Path(__file__).parents[1] / "certificates"
 TIMEOUT = 1

@@ -11,17 +11,17 @@ from exact_relu.build.approximants.job import Job, Plan, TooLarge
 from exact_relu.build.approximants.paper import Space, plan_paper
 from exact_relu.build.approximants.polynomial import plan_polynomial
 from exact_relu.build.approximants.shallow import plan_exact, plan_simplex, plan_spline
-from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.numbers import Number, decimal_above, readable
 from exact_relu.network.arguments import as_eps, nonnegative, whole
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import as_formula, target_text
-from exact_relu.prove.aims import Missed
-from exact_relu.prove.defined import require_defined
+from exact_relu.prove.closeness.aims import Missed
+from exact_relu.prove.closeness.defined import require_defined
 from exact_relu.result import Result, undecided
 
 METHODS: dict[str, Callable[[Job], Plan]] = {

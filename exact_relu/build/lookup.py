@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from exact_relu.build.compact_lookup import Plan
-from exact_relu.build.paper_lookup import paper_lookup
+from exact_relu.build.lookups.compact_lookup import Plan
+from exact_relu.build.lookups.paper_lookup import paper_lookup
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.geometry.pieces import Line
 from exact_relu.kernel.numbers import Number
-from exact_relu.kernel.pieces import Line
 from exact_relu.kernel.polynomial import Table
 from exact_relu.kernel.rules.sweep import Sweep, integers, looked_up
 from exact_relu.network.algebra import affine, fan_out

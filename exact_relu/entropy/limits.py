@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from exact_relu.kernel.balls import ball, precision
-from exact_relu.kernel.decay import Form, PowerLaw
+from exact_relu.kernel.formulas.balls import ball, precision
+from exact_relu.kernel.memory.decay import Form, PowerLaw
 from exact_relu.kernel.numbers import ONE
 
 

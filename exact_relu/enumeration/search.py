@@ -15,9 +15,9 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.cells import Node, Path, Trail, Walk, in_tasks, on_free_inputs
+from exact_relu.kernel.geometry.cells import Node, Path, Trail, Walk, in_tasks, on_free_inputs
+from exact_relu.kernel.geometry.polytope import Polytope
 from exact_relu.kernel.numbers import ONE
-from exact_relu.kernel.polytope import Polytope
 
 if TYPE_CHECKING:
     from exact_relu.enumeration.descent import FloatNetwork

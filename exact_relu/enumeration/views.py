@@ -10,12 +10,12 @@ from exact_relu.enumeration.region import Atlas, Region
 from exact_relu.formats.files import PathLike
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.cells import free_inputs
 from exact_relu.kernel.document import write_json
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.geometry.cells import free_inputs
+from exact_relu.kernel.geometry.pieces import Pieces, exact_pieces
+from exact_relu.kernel.geometry.polytope import Vertex
 from exact_relu.kernel.numbers import ZERO, Rational
-from exact_relu.kernel.pieces import Pieces, exact_pieces
-from exact_relu.kernel.polytope import Vertex
 from exact_relu.plots.regions import draw_pieces, draw_regions
 
 EXPORT_FORMAT = "exact-relu-regions/1"

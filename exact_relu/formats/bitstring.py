@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from exact_relu.kernel.affine import MAX_WIDTH, Affine, sparse_row
-from exact_relu.kernel.bit_count import bit_count, field_width, require_precision
 from exact_relu.kernel.blocks import MAX_LAYERS
+from exact_relu.kernel.encoding.bit_count import bit_count, field_width, require_precision
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import MAX_BITS, ZERO, Rational
 from exact_relu.network.core import Network

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.formula import Formula, names_in
-from exact_relu.kernel.grammar import MAX_LENGTH, MAX_NESTING
+from exact_relu.kernel.formulas.formula import Formula, names_in
+from exact_relu.kernel.formulas.grammar import MAX_LENGTH, MAX_NESTING
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.systems.model import (
     MAX_SIGNALS,

@@ -11,9 +11,9 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.claims.property import Unsafe
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.linear import Inequality
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
+from exact_relu.kernel.relaxation.linear import Inequality
 
 MAX_NESTING = 100
 MAX_COMPARISONS = 5 * 10**6

@@ -8,11 +8,11 @@ from gmpy2 import lcm
 
 from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.budget import checkpoint, progress, spread
-from exact_relu.kernel.cells import IntegerLayer
+from exact_relu.kernel.encoding.quantization import weight_set
 from exact_relu.kernel.errors import OutOfBudget
+from exact_relu.kernel.geometry.cells import IntegerLayer
+from exact_relu.kernel.geometry.pieces import Line
 from exact_relu.kernel.numbers import ONE, Point, Rational, within_size
-from exact_relu.kernel.pieces import Line
-from exact_relu.kernel.quantization import weight_set
 
 _FEW_POINTS = 16
 _TASK_POINTS = 1024

@@ -15,17 +15,25 @@ from operator import mul
 
 from flint import arb
 
-from exact_relu.kernel.balls import Ball, above, ball, ball_around, below, finite, precision
 from exact_relu.kernel.box import Box, Interval
+from exact_relu.kernel.closeness.patches import Patch, plane_of
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InvalidCertificate, require
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formulas.balls import (
+    Ball,
+    above,
+    ball,
+    ball_around,
+    below,
+    finite,
+    precision,
+)
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.series import run
+from exact_relu.kernel.formulas.taylor import derivative_bounds
+from exact_relu.kernel.geometry.polytope import Polytope, Vertex
 from exact_relu.kernel.numbers import Index, Rational, ceil, floor
-from exact_relu.kernel.patches import Patch, plane_of
 from exact_relu.kernel.polynomial import Polynomial
-from exact_relu.kernel.polytope import Polytope, Vertex
-from exact_relu.kernel.series import run
-from exact_relu.kernel.taylor import derivative_bounds
 
 MAX_INPUTS = 8
 

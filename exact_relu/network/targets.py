@@ -3,8 +3,8 @@
 from typing import Any
 
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.formula import Formula, names_in
-from exact_relu.kernel.grammar import split_list
+from exact_relu.kernel.formulas.formula import Formula, names_in
+from exact_relu.kernel.formulas.grammar import split_list
 from exact_relu.kernel.numbers import rational
 from exact_relu.network.domain import Domain
 

@@ -5,8 +5,8 @@ from itertools import product
 from math import isqrt
 from random import Random
 
-from exact_relu.build.paper_lookup import paper_lookup
-from exact_relu.build.sparse_codes import LargeNorm, SmallNorm, Token
+from exact_relu.build.lookups.paper_lookup import paper_lookup
+from exact_relu.build.lookups.sparse_codes import LargeNorm, SmallNorm, Token
 from exact_relu.papers import siegel_printed as printed
 from exact_relu.papers.rows import UNSPECIFIED, Row, Standing, at_most, computes, proves, refutes
 from exact_relu.prove.lookup import prove_lookup

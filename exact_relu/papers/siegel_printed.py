@@ -7,7 +7,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from exact_relu.build.paper_lookup import Parameters, assemble, paper_lookup, split
+from exact_relu.build.lookups.paper_lookup import Parameters, assemble, paper_lookup, split
 from exact_relu.build.piecewise import piecewise_linear
 from exact_relu.kernel.numbers import Rational, power
 from exact_relu.network.algebra import affine, fan_out, passing, select, sum_of

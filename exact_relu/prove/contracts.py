@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
+from exact_relu.kernel.algebra.facts import Facts
+from exact_relu.kernel.algebra.ranges import is_finite
 from exact_relu.kernel.blocks import Block, Repeat
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.claims import contract as claims
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
-from exact_relu.kernel.facts import Facts
 from exact_relu.kernel.judgement import Between, Proof, ProofWitness
 from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import ONE, Point, floor
 from exact_relu.kernel.polynomial import Atom
-from exact_relu.kernel.ranges import is_finite
 from exact_relu.kernel.rules.invariant import Invariant
 from exact_relu.kernel.rules.symbolic import Lemma, Symbolic, require_scope
 from exact_relu.network.core import Network, require_network

@@ -7,7 +7,6 @@ from typing import Any
 
 from exact_relu.kernel.box import Box, contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.cells import free_inputs
 from exact_relu.kernel.claims.lipschitz import (
     Lipschitz,
     LipschitzExceeded,
@@ -15,7 +14,9 @@ from exact_relu.kernel.claims.lipschitz import (
     squared_slope,
 )
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget, quoted
-from exact_relu.kernel.gradients import Norm, root_between
+from exact_relu.kernel.geometry.cells import free_inputs
+from exact_relu.kernel.geometry.gradients import Norm, root_between
+from exact_relu.kernel.geometry.steepness import Cases, Slopes, Steep
 from exact_relu.kernel.numbers import (
     ONE,
     ZERO,
@@ -28,14 +29,13 @@ from exact_relu.kernel.numbers import (
     floor,
     round_down,
 )
-from exact_relu.kernel.steepness import Cases, Slopes, Steep
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
+from exact_relu.prove.branching.steep import enumerated_steep, sampled_steep, search_cases
+from exact_relu.prove.closeness.goal import DEFAULT_RTOL
 from exact_relu.prove.float_bounds import noting_float
-from exact_relu.prove.goal import DEFAULT_RTOL
-from exact_relu.prove.steep import enumerated_steep, sampled_steep, search_cases
 from exact_relu.result import Result, undecided, verified
 
 MAX_WALKED_INPUTS = 6

@@ -21,7 +21,7 @@ from exact_relu.kernel.numbers import Point
 from exact_relu.kernel.rules.split import Split
 from exact_relu.kernel.tasks import in_chunks
 from exact_relu.network.core import Network
-from exact_relu.prove.split import confidently, find_split
+from exact_relu.prove.branching.split import confidently, find_split
 from exact_relu.result import Result, undecided, verified
 
 

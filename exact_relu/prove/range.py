@@ -10,7 +10,7 @@ from exact_relu.kernel.rules.split import Split
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.prove.branching.question import Climb, signed_outputs
-from exact_relu.prove.split import climb
+from exact_relu.prove.branching.split import climb
 from exact_relu.result import Result, undecided, verified
 
 LEAST, GREATEST = 0, 1

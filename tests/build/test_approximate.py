@@ -12,7 +12,7 @@ import exact_relu as xr
 from exact_relu.build.approximants.job import Job
 from exact_relu.build.approximants.paper import Space, plan_paper
 from exact_relu.build.approximate import METHODS
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.network.domain import as_domain
 

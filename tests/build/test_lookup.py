@@ -10,8 +10,8 @@ from support import reference_outputs
 import exact_relu as xr
 from exact_relu import InputError
 from exact_relu.build.lookup import lookup_depth, lookup_network
-from exact_relu.build.paper_lookup import Parameters, assemble, split
-from exact_relu.build.sparse_codes import LargeNorm, SmallNorm
+from exact_relu.build.lookups.paper_lookup import Parameters, assemble, split
+from exact_relu.build.lookups.sparse_codes import LargeNorm, SmallNorm
 
 METHODS = ["compact", "paper"]
 sparse = st.dictionaries(st.integers(1, 40), st.integers(-30, 30).filter(bool))

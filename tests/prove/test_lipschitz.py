@@ -9,8 +9,8 @@ from small_networks import degenerate_problems, gaussian_network, z3_cells
 from support import document_of, fraction, reference_outputs, replay
 
 import exact_relu as xr
-from exact_relu.kernel import cells
-from exact_relu.kernel.steepness import Slopes
+from exact_relu.kernel.geometry import cells
+from exact_relu.kernel.geometry.steepness import Slopes
 from exact_relu.prove import lipschitz as prover
 
 r = xr.relu

@@ -13,9 +13,9 @@ from exact_relu.build.approximants.job import TooLarge
 from exact_relu.build.approximants.sampler import FLOAT_RANGE, Sampler
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.program import Builder
 from exact_relu.kernel.numbers import ZERO, Rational, ceil, round_down
-from exact_relu.kernel.program import Builder
 
 MAX_NODES = 256
 MAX_SAMPLES = 2 * 10**6

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from exact_relu.kernel.numbers import Point, Rational
-from exact_relu.prove.aims import Aim
+from exact_relu.prove.closeness.aims import Aim
 from exact_relu.result import Result
 
 MAX_NONZEROS = 3 * 10**6

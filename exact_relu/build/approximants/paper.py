@@ -15,12 +15,12 @@ from exact_relu.build.approximants.copies import Copy, median_of, width_of_copy
 from exact_relu.build.approximants.fitting import MAX_SAMPLES, Cells, Fitter
 from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.sampler import Sampler
-from exact_relu.build.paper_lookup import Parameters
-from exact_relu.kernel.grids import Grid
-from exact_relu.kernel.multilevel import Level, Multilevel, Term
+from exact_relu.build.lookups.paper_lookup import Parameters
+from exact_relu.kernel.closeness.grids import Grid
+from exact_relu.kernel.closeness.multilevel import Level, Multilevel, Term
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, round_down
 from exact_relu.network.arguments import FINEST_EPS
-from exact_relu.prove.medians import measured_median_error
+from exact_relu.prove.closeness.medians import measured_median_error
 from exact_relu.result import Result
 
 DEFAULT_SMOOTHNESS = Rational(2)

@@ -19,7 +19,7 @@ from exact_relu.kernel.numbers import ONE, ZERO, Rational, round_up
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
 from exact_relu.kernel.rules.circuit import Wire, as_wire, multiplied
 from exact_relu.network.core import Network
-from exact_relu.prove.circuits import circuit_error
+from exact_relu.prove.closeness.circuits import circuit_error
 from exact_relu.result import Result
 
 TRUNCATION = Rational(11, 20)

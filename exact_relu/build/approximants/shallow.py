@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import cast
 
-from exact_relu.build import simplex
+from exact_relu.build.approximants import simplex
 from exact_relu.build.approximants.job import Job, TooLarge
-from exact_relu.build.knots import MAX_PIECES
-from exact_relu.build.spline import certified_spline, predict_spline
+from exact_relu.build.approximants.knots import MAX_PIECES
+from exact_relu.build.approximants.spline import certified_spline, predict_spline
 from exact_relu.kernel.budget import checkpoint, time_left
 from exact_relu.kernel.claims.sup_error import SupErrorWitness
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.kuhn.lattice import MAX_NODES
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu
-from exact_relu.prove.aims import Missed
+from exact_relu.prove.closeness.aims import Missed
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
 

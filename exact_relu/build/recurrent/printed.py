@@ -13,10 +13,10 @@ from exact_relu.build.recurrent.draft import Plan, TooLarge
 from exact_relu.build.recurrent.window import Window
 from exact_relu.build.spikes import lattice_spikes, spike
 from exact_relu.kernel.affine import Affine, sparse_row
+from exact_relu.kernel.encoding.quantization import Quantization
 from exact_relu.kernel.kuhn.lattice import MAX_AXES, Lattice
+from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, decimal_above
-from exact_relu.kernel.quantization import Quantization
-from exact_relu.kernel.weights import Weights
 from exact_relu.network.algebra import identity, sparse_sequence
 from exact_relu.network.combine import sequence
 from exact_relu.network.core import Network

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from exact_relu.build.recurrent.draft import Draft
-from exact_relu.kernel.balls import below, precision
+from exact_relu.kernel.encoding.quantization import Quantization, weight_set
+from exact_relu.kernel.formulas.balls import below, precision
 from exact_relu.kernel.kuhn.interpolation import node_error
 from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor
-from exact_relu.kernel.quantization import Quantization, weight_set
 from exact_relu.kernel.systems.fading import Memory
 from exact_relu.kernel.systems.model import Input
 from exact_relu.kernel.systems.register import (

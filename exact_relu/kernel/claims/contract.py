@@ -1,9 +1,9 @@
 """A judgement as a claim: conditions on the inputs, and what they imply of the outputs."""
 
+from exact_relu.kernel.algebra.facts import Facts
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.facts import Facts
 from exact_relu.kernel.judgement import Between, Judgement, ProofWitness
 from exact_relu.kernel.numbers import Point, readable_point
 from exact_relu.kernel.polynomial import constant

@@ -3,11 +3,11 @@
 from flint import arb
 from gmpy2 import mpz
 
-from exact_relu.kernel.balls import Ball, precision
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.formulas.balls import Ball, precision
 from exact_relu.kernel.numbers import Index, Rational, decimal_above, readable
 
 MAX_LENGTH = 10**5

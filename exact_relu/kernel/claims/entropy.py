@@ -10,15 +10,16 @@ from typing import Any
 from flint import arb
 from msgspec.structs import asdict
 
-from exact_relu.kernel.accuracy import Accuracy
-from exact_relu.kernel.balls import MAX_PRECISION, Ball, above, below, precision
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.claim import Claim, NoWitness
-from exact_relu.kernel.covering import horizon, product
-from exact_relu.kernel.decay import PowerLaw
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.magnitude import Magnitude
+from exact_relu.kernel.formulas.balls import MAX_PRECISION, Ball, above, below, precision
+from exact_relu.kernel.memory.accuracy import Accuracy
+from exact_relu.kernel.memory.covering import horizon, product
+from exact_relu.kernel.memory.decay import PowerLaw
+from exact_relu.kernel.memory.magnitude import Magnitude
+from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import (
     Index,
     Rational,
@@ -28,7 +29,6 @@ from exact_relu.kernel.numbers import (
     decimal_below,
     readable,
 )
-from exact_relu.kernel.weights import Weights
 
 MAX_LOGS = 6
 MAX_TYPE = 64

@@ -3,8 +3,8 @@
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import enclose_at
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.numbers import decimal_above, decimal_below, readable
 
 BITS = 256

@@ -11,7 +11,8 @@ from exact_relu.kernel.box import Box, contains, readable_box, require_box
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.gradients import Norm, root_between, squared_norm
+from exact_relu.kernel.geometry.gradients import Norm, root_between, squared_norm
+from exact_relu.kernel.geometry.steepness import Cases, Slopes
 from exact_relu.kernel.numbers import (
     ZERO,
     Point,
@@ -21,7 +22,6 @@ from exact_relu.kernel.numbers import (
     readable,
     readable_point,
 )
-from exact_relu.kernel.steepness import Cases, Slopes
 
 
 def squared_slope(network: Block, box: Box, norm: Norm, first: Point, second: Point) -> Rational:

@@ -6,18 +6,18 @@ It is the worst output's, is not divided by the volume, and is over the inputs t
 from functools import lru_cache
 from math import prod
 
-from exact_relu.kernel.balls import precision
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.difference import difference
+from exact_relu.kernel.closeness.error_claim import MAX_NORM, ErrorClaim, readable_bounds
+from exact_relu.kernel.closeness.integral import Integral
+from exact_relu.kernel.closeness.near import Near
+from exact_relu.kernel.closeness.quadrature import Quadrature, Total, power_integrals, root
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.error_claim import MAX_NORM, ErrorClaim, readable_bounds
 from exact_relu.kernel.errors import InvalidCertificate, require
-from exact_relu.kernel.integral import Integral
+from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.judgement import Judgement, Proof, inside
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, decimal_below, readable
-from exact_relu.kernel.quadrature import Quadrature, Total, power_integrals, root
+from exact_relu.kernel.relaxation.difference import difference
 
 PROOF_BITS = 128
 

@@ -10,8 +10,8 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, readable
-from exact_relu.kernel.weights import Weights
 
 
 class Histories(Record):

@@ -10,8 +10,8 @@ from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Proof, inside
-from exact_relu.kernel.linear import Failure, Inequality, Never
 from exact_relu.kernel.numbers import Point, readable_point
+from exact_relu.kernel.relaxation.linear import Failure, Inequality, Never
 from exact_relu.kernel.tasks import in_chunks
 
 BOXES_IN_A_TASK = 32

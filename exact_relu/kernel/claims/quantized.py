@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.bit_count import bit_count
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.claim import Claim
+from exact_relu.kernel.encoding.bit_count import bit_count
+from exact_relu.kernel.encoding.number_formats import NumberFormat
+from exact_relu.kernel.encoding.quantization import Quantization, weight_set
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.number_formats import NumberFormat
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational, decimal_above, readable
-from exact_relu.kernel.quantization import Quantization, weight_set
 
 
 def _grid(m: int, eps: Rational) -> Quantization:

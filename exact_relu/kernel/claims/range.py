@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, contains, readable_box, require_box
 from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.difference import outputs_between
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import ProofWitness
 from exact_relu.kernel.numbers import (
@@ -15,6 +14,7 @@ from exact_relu.kernel.numbers import (
     decimal_below,
     readable_point,
 )
+from exact_relu.kernel.relaxation.difference import outputs_between
 
 
 class Range(Claim, tag="range"):

@@ -5,11 +5,11 @@ from functools import partial
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, readable_box, require_box
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.cells import Path, Walk, in_tasks, on_free_inputs
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.geometry.cells import Path, Walk, in_tasks, on_free_inputs
+from exact_relu.kernel.geometry.polytope import Polytope
 from exact_relu.kernel.numbers import Index
-from exact_relu.kernel.polytope import Polytope
 
 
 def count_statement(count: int, box: Box) -> str:

@@ -1,12 +1,11 @@
 """The greatest distance between a network and a formula, or another network, on a box."""
 
 from exact_relu.kernel.box import Box, contains, require_box
-from exact_relu.kernel.difference import difference, within
+from exact_relu.kernel.closeness.error_claim import ErrorClaim, readable_bounds
+from exact_relu.kernel.closeness.near import Near
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.error_claim import ErrorClaim, readable_bounds
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Proof, inside
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import (
     Index,
     Point,
@@ -15,6 +14,7 @@ from exact_relu.kernel.numbers import (
     readable,
     readable_point,
 )
+from exact_relu.kernel.relaxation.difference import difference, within
 
 
 class Section(Record):

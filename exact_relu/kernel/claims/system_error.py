@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from exact_relu.kernel.bit_count import bit_count
 from exact_relu.kernel.blocks import Block, Recurrent
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import Record
+from exact_relu.kernel.encoding.bit_count import bit_count
+from exact_relu.kernel.encoding.quantization import Quantization
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.numbers import Index, Rational, decimal_above, readable
-from exact_relu.kernel.quantization import Quantization
 from exact_relu.kernel.systems.contraction import Contraction
 from exact_relu.kernel.systems.fading import Fading, Influence, Memory, Plant
 from exact_relu.kernel.systems.model import Equations, Model

@@ -6,7 +6,7 @@ from typing import Any
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.error_claim import readable_bounds
+from exact_relu.kernel.closeness.error_claim import readable_bounds
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.numbers import Point, Rational, readable, readable_point
 

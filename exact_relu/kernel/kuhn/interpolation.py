@@ -12,17 +12,17 @@ from itertools import pairwise
 from math import prod
 from typing import TypeAlias
 
-from exact_relu.kernel.balls import Ball, Unenclosed, above, ball, ball_around, precision
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import enclose, enclose_at
+from exact_relu.kernel.formulas.balls import Ball, Unenclosed, above, ball, ball_around, precision
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import enclose, enclose_at
+from exact_relu.kernel.formulas.series import run
+from exact_relu.kernel.formulas.slopes import slopes
+from exact_relu.kernel.formulas.taylor import derivative_bounds
 from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.kuhn.sheets import at_nodes, axis_sheets
 from exact_relu.kernel.numbers import ZERO, Rational
-from exact_relu.kernel.series import run
-from exact_relu.kernel.slopes import slopes
-from exact_relu.kernel.taylor import derivative_bounds
 
 Span: TypeAlias = tuple[tuple[int, int], ...]
 """Some cells of a lattice: the first and the last knot along each axis."""

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from operator import add, mul
 from typing import Any
 
-from exact_relu.kernel.balls import Ball, ball, finite
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.formulas.balls import Ball, ball, finite
+from exact_relu.kernel.formulas.series import apply
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.series import apply
 
 Shape = tuple[int, ...]
 

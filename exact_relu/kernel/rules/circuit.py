@@ -12,17 +12,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from exact_relu.kernel import intervals
+from exact_relu.kernel.algebra.gates import blocks_numbered, trace
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, Interval
+from exact_relu.kernel.closeness.near import Near
+from exact_relu.kernel.closeness.within import Cover, require_within
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.gates import blocks_numbered, trace
+from exact_relu.kernel.formulas import intervals
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, within_size
 from exact_relu.kernel.polynomial import as_polynomial, variable
-from exact_relu.kernel.within import Cover, require_within
 
 
 @dataclass(frozen=True)

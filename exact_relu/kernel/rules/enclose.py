@@ -10,14 +10,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.comparison import Part, Stretch, over_parts
+from exact_relu.kernel.closeness.comparison import Part, Stretch, over_parts
+from exact_relu.kernel.closeness.near import Near
+from exact_relu.kernel.closeness.within import Cover, require_within
 from exact_relu.kernel.errors import InvalidCertificate, require
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom
-from exact_relu.kernel.within import Cover, require_within
 
 
 def _as_near(condition: object) -> Near:

@@ -12,16 +12,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
+from exact_relu.kernel.algebra.comparators import ranks
+from exact_relu.kernel.algebra.gates import blocks_numbered, trace
 from exact_relu.kernel.blocks import Block, Sequence
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.comparators import ranks
+from exact_relu.kernel.closeness.grids import Grid, gaps_overlap
+from exact_relu.kernel.closeness.integral import Integral
+from exact_relu.kernel.closeness.near import Near
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.gates import blocks_numbered, trace
-from exact_relu.kernel.grids import Grid, gaps_overlap
-from exact_relu.kernel.integral import Integral
 from exact_relu.kernel.judgement import Judgement, Premises, Step, inside
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Index, Rational
 from exact_relu.kernel.polynomial import Polynomial, variable, variables
 

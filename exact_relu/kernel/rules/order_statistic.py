@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from exact_relu.kernel.comparators import ranks
+from exact_relu.kernel.algebra.comparators import ranks
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Premises, Step
 

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TypeAlias
 
-from exact_relu.kernel.balls import MAX_PRECISION
 from exact_relu.kernel.box import Box, readable_box
 from exact_relu.kernel.budget import progress, spread
-from exact_relu.kernel.distance import distance
+from exact_relu.kernel.closeness.distance import distance
+from exact_relu.kernel.closeness.integral import Integral, integral_above
+from exact_relu.kernel.closeness.multilevel import Multilevel
+from exact_relu.kernel.closeness.near import Near
 from exact_relu.kernel.errors import InvalidCertificate, require
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.integral import Integral, integral_above
+from exact_relu.kernel.formulas.balls import MAX_PRECISION
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
-from exact_relu.kernel.multilevel import Multilevel
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import ZERO, Index, Rational
 from exact_relu.kernel.polynomial import Polynomial, variable
 

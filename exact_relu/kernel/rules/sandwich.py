@@ -6,14 +6,14 @@ E - d of that function, the output is within E of the formula on the box.
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
+from exact_relu.kernel.closeness.near import Near
+from exact_relu.kernel.closeness.patches import Patch, affine_of
+from exact_relu.kernel.closeness.within import Cover, Cut, leaves, require_within
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Index, Point, Rational
-from exact_relu.kernel.patches import Patch, affine_of
 from exact_relu.kernel.polynomial import variable
-from exact_relu.kernel.within import Cover, Cut, leaves, require_within
 
 
 class Strip(Record, array_like=True, tag="strip"):

@@ -1,12 +1,12 @@
 """A network whose outputs are Kuhn interpolants is near the formulas that they interpolate."""
 
 from exact_relu.kernel.box import covers
+from exact_relu.kernel.closeness.near import Near
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Premises, Step
 from exact_relu.kernel.kuhn.interpolation import is_within
 from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.kuhn.reading import Reading
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Index
 
 

@@ -14,15 +14,15 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.cells import Cell, Walk
-from exact_relu.kernel.circuit import circuit_of
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.geometry.cells import Cell, Walk
+from exact_relu.kernel.geometry.pieces import Line
+from exact_relu.kernel.geometry.polytope import Form, Polytope, integer_form
 from exact_relu.kernel.judgement import Judgement, Premises, Step
-from exact_relu.kernel.linear import Failure, failures
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
-from exact_relu.kernel.pieces import Line
-from exact_relu.kernel.polytope import Form, Polytope, integer_form
-from exact_relu.kernel.star import Star, scaled
+from exact_relu.kernel.relaxation.circuit import circuit_of
+from exact_relu.kernel.relaxation.linear import Failure, failures
+from exact_relu.kernel.relaxation.star import Star, scaled
 from exact_relu.kernel.tasks import in_chunks
 
 Cases: TypeAlias = tuple[Index | tuple[tuple[Index, Rational], ...], ...]

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from exact_relu.kernel import blocks
 from exact_relu.kernel.affine import Affine, sparse_row
-from exact_relu.kernel.difference import difference, within
+from exact_relu.kernel.closeness.near import Near
 from exact_relu.kernel.errors import InvalidCertificate, require
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Judgement, Premises, Step
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order
+from exact_relu.kernel.relaxation.difference import difference, within
 
 
 def linear_targets(formulas: Sequence[Formula]) -> list[Polynomial] | None:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.geometry.pieces import Function, Line
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, is_zero
 from exact_relu.kernel.numbers import ONE, Rational, ceil, floor, readable
-from exact_relu.kernel.pieces import Function, Line
 from exact_relu.kernel.polynomial import Atom, Monomial, Table, frac, variable
 
 INDEX = variable("x", 0)

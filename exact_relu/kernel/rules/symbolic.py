@@ -8,16 +8,16 @@ the facts and give each wire its true value. So what the facts imply holds of th
 from collections import abc
 from itertools import count
 
+from exact_relu.kernel.algebra.facts import Facts
+from exact_relu.kernel.algebra.wires import applied, rectified
 from exact_relu.kernel.blocks import Block, Layers, Parallel, Repeat
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.facts import Facts
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
 from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom, Polynomial, constant, relu, variable, variables
-from exact_relu.kernel.wires import applied, rectified
 
 MAX_RUNS = 10**6
 

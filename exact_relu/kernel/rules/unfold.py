@@ -4,9 +4,9 @@ Theorem. If f is the polynomial p, with relu terms allowed, and -E <= y - p(x) <
 within E of f(x).
 """
 
+from exact_relu.kernel.closeness.near import Near
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import variable
 

@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from operator import le
 from typing import Any, NamedTuple
 
+from exact_relu.kernel.algebra.wires import applied, rectified
 from exact_relu.kernel.blocks import Block, Recurrent
 from exact_relu.kernel.box import Box, Interval, covers
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import add, multiply
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import add, multiply
 from exact_relu.kernel.kuhn.interpolation import is_within
 from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational
@@ -23,7 +24,6 @@ from exact_relu.kernel.systems.model import MAX_LAG, Model
 from exact_relu.kernel.systems.settling import Dynamics, Loop
 from exact_relu.kernel.systems.stretch import shortened
 from exact_relu.kernel.systems.surrogate import Spline, Surrogate, Value, Wiring
-from exact_relu.kernel.wires import applied, rectified
 
 
 class Truncation(NamedTuple):

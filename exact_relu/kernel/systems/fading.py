@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from exact_relu.kernel.balls import Ball, Unenclosed, ball, ball_around, ends, precision
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import enclose
+from exact_relu.kernel.formulas.balls import Ball, Unenclosed, ball, ball_around, ends, precision
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import enclose
+from exact_relu.kernel.formulas.series import run
 from exact_relu.kernel.kuhn.sheets import Shape, Sheet, at_nodes, axis_sheets
+from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, readable
-from exact_relu.kernel.series import run
 from exact_relu.kernel.systems.filters import slowest_ratio
 from exact_relu.kernel.systems.settling import Dynamics, Loop
 from exact_relu.kernel.systems.stretch import Stretch, shortened
-from exact_relu.kernel.weights import Weights
 
 MAX_LEAD = 100_000
 SETTLING_STEPS = 16

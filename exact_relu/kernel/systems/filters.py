@@ -1,15 +1,15 @@
 """Linear filters with an endless impulse response, and sums over their lags."""
 
-from exact_relu.kernel.balls import above, ball, ends, precision
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.decay import Exponential, PowerLaw, fades, form_of
 from exact_relu.kernel.errors import InputError, InvalidCertificate, quoted, require
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import enclose, enclose_at, node_ranges
+from exact_relu.kernel.formulas.balls import above, ball, ends, precision
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import enclose, enclose_at, node_ranges
+from exact_relu.kernel.formulas.program import Node
+from exact_relu.kernel.memory.decay import Exponential, PowerLaw, fades, form_of
+from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import Atom, Polynomial
-from exact_relu.kernel.program import Node
-from exact_relu.kernel.weights import Weights
 
 BITS = 128
 _T = Atom("x", 0)

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.formula import Formula, names_in
-from exact_relu.kernel.intervals import enclose_at, multiply
+from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.formulas.formula import Formula, names_in
+from exact_relu.kernel.formulas.intervals import enclose_at, multiply
 from exact_relu.kernel.numbers import Rational, readable
 from exact_relu.kernel.systems.filters import Response
 

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
-from exact_relu.kernel.balls import Ball, precision
 from exact_relu.kernel.blocks import Recurrent
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.formulas.balls import Ball, precision
 from exact_relu.kernel.kuhn.interpolation import node_error
 from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.kuhn.reading import Reading

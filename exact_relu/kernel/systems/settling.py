@@ -17,7 +17,7 @@ from exact_relu.kernel.box import Box, covers, require_box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.intervals import add, hull, multiply
+from exact_relu.kernel.formulas.intervals import add, hull, multiply
 from exact_relu.kernel.numbers import (
     ONE,
     ZERO,

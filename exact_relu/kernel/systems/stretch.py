@@ -8,14 +8,14 @@ from operator import ge
 from gmpy2 import iroot
 
 from exact_relu.kernel.affine import Row
-from exact_relu.kernel.balls import Unenclosed
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.intervals import absolute, add, enclose, hull, multiply
+from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import absolute, add, enclose, hull, multiply
+from exact_relu.kernel.formulas.slopes import slopes
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, round_up
-from exact_relu.kernel.slopes import slopes
 
 MAX_PIECES = 4096
 MAX_BRANCHES = 5

@@ -11,15 +11,15 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from exact_relu.kernel.balls import precision
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formula import KINKS, Formula
-from exact_relu.kernel.intervals import absolute, add, multiply, node_ranges
+from exact_relu.kernel.formulas.balls import precision
+from exact_relu.kernel.formulas.formula import KINKS, Formula
+from exact_relu.kernel.formulas.intervals import absolute, add, multiply, node_ranges
+from exact_relu.kernel.formulas.program import Builder
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_up
-from exact_relu.kernel.program import Builder
 from exact_relu.kernel.systems.stretch import shortened
 
 _SQUARE = Formula("x^2")

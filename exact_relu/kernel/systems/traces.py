@@ -13,14 +13,14 @@ from itertools import chain
 from operator import add
 from typing import NamedTuple
 
-from exact_relu.kernel.balls import Ball, ball_around, precision
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.formulas.balls import Ball, ball_around, precision
+from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor, readable
 from exact_relu.kernel.systems.fading import Memory
 from exact_relu.kernel.systems.model import Input, require_names
-from exact_relu.kernel.weights import Weights
 
 MAX_SAMPLES = 20_000
 

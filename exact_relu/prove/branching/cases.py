@@ -13,11 +13,11 @@ from gmpy2 import mpz
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.cells import free_inputs
-from exact_relu.kernel.linear import Failure
+from exact_relu.kernel.geometry.cells import free_inputs
 from exact_relu.kernel.numbers import ONE, Point, Rational, rational, round_down
+from exact_relu.kernel.relaxation.linear import Failure
+from exact_relu.kernel.relaxation.star import Multipliers, Star
 from exact_relu.kernel.rules.split import Cases
-from exact_relu.kernel.star import Multipliers, Star
 from exact_relu.prove.branching.floats import Array, FloatCircuit
 from exact_relu.prove.branching.question import Question, point_in
 from exact_relu.prove.branching.simplex import Basis, maximize

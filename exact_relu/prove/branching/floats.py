@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from exact_relu.kernel.affine import Row
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.cells import free_inputs
-from exact_relu.kernel.circuit import Circuit, substituted
-from exact_relu.kernel.linear import Failure
+from exact_relu.kernel.geometry.cells import free_inputs
 from exact_relu.kernel.numbers import ONE
-from exact_relu.kernel.star import SLOPE_BITS
+from exact_relu.kernel.relaxation.circuit import Circuit, substituted
+from exact_relu.kernel.relaxation.linear import Failure
+from exact_relu.kernel.relaxation.star import SLOPE_BITS
 from exact_relu.prove.branching.question import Question
 
 Array: TypeAlias = NDArray

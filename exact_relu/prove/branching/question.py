@@ -7,9 +7,9 @@ from typing import Any
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.cells import Cell, free_inputs
-from exact_relu.kernel.linear import Failure
+from exact_relu.kernel.geometry.cells import Cell, free_inputs
 from exact_relu.kernel.numbers import ZERO, Point, Rational, rational
+from exact_relu.kernel.relaxation.linear import Failure
 from exact_relu.kernel.rules.split import failing_point
 
 

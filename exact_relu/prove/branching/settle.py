@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.numbers import ONE, Point
+from exact_relu.kernel.relaxation.star import Multipliers
 from exact_relu.kernel.rules.split import Cases, Leaf, Parts
-from exact_relu.kernel.star import Multipliers
 from exact_relu.prove.branching.question import Question
 
 if TYPE_CHECKING:

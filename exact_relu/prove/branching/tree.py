@@ -10,10 +10,10 @@ import numpy as np
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.circuit import circuit_of
 from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.relaxation.circuit import circuit_of
+from exact_relu.kernel.relaxation.star import Multipliers
 from exact_relu.kernel.rules.split import Cases, Leaf, Parts, Split
-from exact_relu.kernel.star import Multipliers
 from exact_relu.kernel.tasks import in_chunks
 from exact_relu.prove.branching.floats import HUGE, Array, FloatCircuit
 from exact_relu.prove.branching.question import Question, point_in

@@ -5,12 +5,12 @@ from support import document_of, replay
 
 import exact_relu as xr
 from exact_relu.build.products import product, square
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.rules.circuit import Wire, multiplied
 from exact_relu.network.domain import as_domain
-from exact_relu.prove.aims import Aim, Missed
-from exact_relu.prove.circuits import circuit_error
+from exact_relu.prove.closeness.aims import Aim, Missed
+from exact_relu.prove.closeness.circuits import circuit_error
 
 
 def bounded(network, text, domain, bound):

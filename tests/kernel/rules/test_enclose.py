@@ -4,16 +4,16 @@ import pytest
 from support import document_of, replay
 
 import exact_relu as xr
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.closeness.near import Near
+from exact_relu.kernel.closeness.within import Bernstein, Cut, Ranges, Taylor
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Between, Judgement, Proof, inside
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.polynomial import variable
 from exact_relu.kernel.rules.enclose import Enclose
 from exact_relu.kernel.rules.sandwich import Sandwich, Strip
 from exact_relu.kernel.rules.split import Split
 from exact_relu.kernel.rules.subtract import Subtract
 from exact_relu.kernel.rules.unfold import Unfold
-from exact_relu.kernel.within import Bernstein, Cut, Ranges, Taylor
 from exact_relu.network.domain import as_domain
 
 Q = xr.rational

@@ -12,14 +12,14 @@ from exact_relu.build.approximants.compact import plan_compact
 from exact_relu.build.approximants.copies import median_of
 from exact_relu.build.approximants.job import Job
 from exact_relu.build.gadgets import order_statistic
-from exact_relu.kernel.formula import Formula
-from exact_relu.kernel.integral import Integral
+from exact_relu.kernel.closeness.integral import Integral
+from exact_relu.kernel.closeness.near import Near
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Judgement, Proof, inside
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import ONE, Rational
 from exact_relu.kernel.polynomial import Table
 from exact_relu.network.domain import as_domain
-from exact_relu.prove.medians import median_proof
+from exact_relu.prove.closeness.medians import median_proof
 
 EPS = Rational(1, 50)
 CURVE, SURFACE = Formula("sin(3*x)"), Formula("x*y/8")

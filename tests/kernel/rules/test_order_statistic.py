@@ -8,8 +8,8 @@ from support import document_of, replay
 
 import exact_relu as xr
 from exact_relu import InputError, InvalidCertificate, Network, gadgets, inputs, relu
+from exact_relu.kernel.algebra.comparators import ranks
 from exact_relu.kernel.claims.order import Order
-from exact_relu.kernel.comparators import ranks
 from exact_relu.kernel.judgement import Judgement, Proof, ProofWitness
 from exact_relu.kernel.rules.order_statistic import OrderStatistic, Ranked
 
@@ -116,7 +116,7 @@ def test_other_goals_are_refused(condition):
 
 
 def test_too_many_vectors_are_refused_and_never_proved(monkeypatch):
-    monkeypatch.setattr("exact_relu.kernel.comparators.MAX_VECTORS", 10)
+    monkeypatch.setattr("exact_relu.kernel.algebra.comparators.MAX_VECTORS", 10)
     assert gadgets.prove(gadgets.sorter(8)).verdict == "undecided"
 
 

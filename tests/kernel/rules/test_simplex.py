@@ -4,16 +4,16 @@ from itertools import product
 import pytest
 
 import exact_relu as xr
+from exact_relu.build.approximants.simplex import plan_simplex
 from exact_relu.build.kuhn import kuhn_network
-from exact_relu.build.simplex import plan_simplex
 from exact_relu.build.spikes import lattice_spikes, spike
 from exact_relu.kernel.affine import Affine, sparse_row
-from exact_relu.kernel.formula import Formula
+from exact_relu.kernel.closeness.near import Near
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Judgement, Proof, inside
 from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.kuhn.reading import Reading
 from exact_relu.kernel.kuhn.spike import is_spike
-from exact_relu.kernel.near import Near
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.rules.simplex import Simplex
 from exact_relu.network.domain import as_domain

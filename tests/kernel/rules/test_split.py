@@ -3,9 +3,9 @@ import pytest
 import exact_relu as xr
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.judgement import Between, Judgement, Proof, inside
-from exact_relu.kernel.linear import Inequality, Never
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import relu, variable, variables
+from exact_relu.kernel.relaxation.linear import Inequality, Never
 from exact_relu.kernel.rules.split import Split
 
 (x0, x1), y = variables("x", 2), variable("y", 0)

@@ -1,0 +1,1 @@
+"""The constructions that store integer tables."""

@@ -1,0 +1,1 @@
+"""Running blocks on polynomials, and what follows from conditions on them."""

@@ -1,0 +1,1 @@
+"""How far a polynomial, or a network made of them, is from a formula."""

@@ -1,0 +1,1 @@
+"""Grids of weights, and the bits that a network on one takes."""

@@ -1,0 +1,1 @@
+"""Formulas, and rigorous enclosures of their values and derivatives."""

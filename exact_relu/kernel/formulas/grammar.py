@@ -1,0 +1,189 @@
+"""Reading formulas. The text is parsed here, and is never run."""
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+from typing import NoReturn
+
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.formulas.program import Builder, Program
+from exact_relu.kernel.numbers import ONE, ZERO, bit_size, rational
+
+MAX_LENGTH = 100_000
+MAX_NESTING = 100
+MAX_CONSTANT_BITS = 2**26
+
+UNARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "erf", "abs", "relu")
+FUNCTIONS = (*UNARY, "min", "max")
+_ALIASES = {"ln": "log", "arctan": "atan"}
+_PI = ("pi", "Pi", "PI", "\N{GREEK SMALL LETTER PI}")
+_E = ("e", "E")
+_SIGNS = str.maketrans("\N{MINUS SIGN}\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}", "-**")
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
+    r"|(?P<name>[^\W\d]\w*(?:\[[^][]*\])?)|\*\*|\S"
+)
+_NUMBERED = re.compile(r"x(0|[1-9][0-9]{0,6})")
+
+
+def _tokens(text: str) -> list[re.Match[str]]:
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"a formula has more than {MAX_LENGTH:,} characters, which is the limit")
+    return list(_TOKEN.finditer(text.translate(_SIGNS)))
+
+
+def _unspaced(name: str) -> str:
+    return "".join(name.split())
+
+
+def names_in(text: str) -> list[str]:
+    """The names in a formula that are not functions or constants, without spaces.
+
+    >>> names_in("sin(pi*h) + u[t - 1]*h")
+    ['h', 'u[t-1]']
+    """
+    tokens = _tokens(text)
+    following = [token[0] for token in tokens[1:]] + [""]
+    names = (
+        t[0] for t, after in zip(tokens, following, strict=False) if t["name"] and after != "("
+    )
+    return list(dict.fromkeys(_unspaced(name) for name in names if name not in (*_PI, *_E)))
+
+
+def split_list(text: str) -> list[str]:
+    """The formulas in a list that is separated by semicolons or commas."""
+    depth, cuts = 0, [-1]
+    for token in _tokens(text):
+        depth += (token[0] == "(") - (token[0] == ")")
+        if token[0] in (";", ",") and not depth:
+            cuts.append(token.start())
+    return [text[a + 1 : b].strip() for a, b in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+
+
+class _Parser:
+    def __init__(self, text: str, names: Sequence[str] | None) -> None:
+        self.tokens = _tokens(text)
+        self.names = None if names is None else {_unspaced(n): i for i, n in enumerate(names)}
+        self.build = Builder()
+        self.position = self.nesting = self.counted = self.constant_bits = 0
+
+    def fail(self, cause: str) -> NoReturn:
+        if self.position == len(self.tokens):
+            raise InputError(f"{cause} at the end")
+        token = self.tokens[self.position]
+        raise InputError(f"{cause} at {quoted(token[0], 20)}, character {token.start() + 1}")
+
+    def take(self, *wanted: str) -> str | None:
+        if self.position == len(self.tokens) or self.tokens[self.position][0] not in wanted:
+            return None
+        self.position += 1
+        return self.tokens[self.position - 1][0]
+
+    def close(self) -> None:
+        if not self.take(")"):
+            self.fail("expected an operator such as * or a closing bracket")
+
+    def whole(self) -> Program:
+        result = self.sum()
+        if self.position < len(self.tokens):
+            self.fail("expected an operator such as *")
+        return self.build.program(result)
+
+    def sum(self) -> int:
+        total = self.product()
+        while sign := self.take("+", "-"):
+            term = self.product()
+            total = self.build.apply(
+                "add", total, term if sign == "+" else self.build.negative(term)
+            )
+        return total
+
+    def product(self) -> int:
+        total = self.signed()
+        while operator := self.take("*", "/"):
+            factor = self.signed()
+            factor = factor if operator == "*" else self.build.apply("inv", factor)
+            total = self.build.apply("mul", total, factor)
+        return total
+
+    def signed(self) -> int:
+        """A power with its signs: -x^2 is -(x^2), and 2^-3^2 is 2^(-(3^2))."""
+        self.nesting += 1
+        self.charge()
+        if sign := self.take("+", "-"):
+            value = self.signed() if sign == "+" else self.build.negative(self.signed())
+        else:
+            value = self.atom()
+            if self.take("^", "**"):
+                value = self.build.power(value, self.signed())
+        self.nesting -= 1
+        return value
+
+    def charge(self) -> None:
+        checkpoint()
+        new, self.counted = self.build.nodes[self.counted :], len(self.build.nodes)
+        self.constant_bits += sum(bit_size(node.value) for node in new if node.op == "const")
+        if self.constant_bits > MAX_CONSTANT_BITS:
+            self.fail(f"the numbers pass the limit of {MAX_CONSTANT_BITS:,} bits")
+        if self.nesting > MAX_NESTING:
+            self.fail(f"the nesting passes the limit of {MAX_NESTING}")
+
+    def atom(self) -> int:
+        if self.take("("):
+            inner = self.sum()
+            self.close()
+            return inner
+        if self.position == len(self.tokens) or not self.tokens[self.position].lastgroup:
+            self.fail("expected a number, a name or a bracket")
+        token, *after = self.tokens[self.position : self.position + 2]
+        if token["name"] and after and after[0][0] == "(":
+            return self.call(_ALIASES.get(token[0].lower(), token[0].lower()))
+        value = self.build.constant(rational(token[0])) if token["number"] else self.name(token[0])
+        self.position += 1
+        return value
+
+    def name(self, name: str) -> int:
+        if self.names is not None:
+            index = self.names.get(_unspaced(name))
+        elif numbered := _NUMBERED.fullmatch(name):
+            index = int(numbered[1])
+        else:
+            index = {"x": 0, "y": 1, "z": 2}.get(name)
+        if index is not None:
+            return self.build.node("var", value=index)
+        if name in _PI:
+            return self.build.pi()
+        if name.lower() in FUNCTIONS:
+            self.fail("a function needs brackets around its argument")
+        if name not in _E:
+            known = "x, y, z or x0, x1, ..." if self.names is None else ", ".join(self.names)[:80]
+            self.fail(f"unknown name (the variables are {known or 'none'})")
+        return self.build.apply("exp", self.build.constant(ONE))
+
+    def call(self, function: str) -> int:
+        start = self.position
+        if function not in FUNCTIONS:
+            self.fail(f"unknown function (there are {', '.join(FUNCTIONS)})")
+        self.position += 2
+        args = [self.sum()]
+        while self.take(","):
+            args.append(self.sum())
+        self.close()
+        if (len(args) == 1) != (function in UNARY):
+            self.position = start
+            self.fail(
+                "expected one argument" if function in UNARY else "expected several arguments"
+            )
+        if function == "relu":
+            return self.build.apply("max", args[0], self.build.constant(ZERO))
+        if function in UNARY:
+            return self.build.apply(function, args[0])
+        return reduce(lambda a, b: self.build.apply(function, a, b), args)
+
+
+def parse(text: str, names: Sequence[str] | None) -> Program:
+    try:
+        return _Parser(text, names).whole()
+    except InputError as error:
+        raise InputError(f"formula {quoted(text)}: {error}") from None

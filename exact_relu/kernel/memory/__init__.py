@@ -1,0 +1,1 @@
+"""Weight sequences, and the products over their lags that bound entropy."""

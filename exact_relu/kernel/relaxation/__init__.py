@@ -1,0 +1,1 @@
+"""Exact linear bounds on a network over a box."""

@@ -1,0 +1,1 @@
+"""The searches behind bounds on a network's error."""

@@ -1,0 +1,1 @@
+"""The searches behind claims about dynamical systems."""
