@@ -11,6 +11,7 @@ from math import factorial, gcd, lcm, prod
 from operator import mul
 from typing import TypeAlias
 
+import gmpy2
 from flint import fmpz_mat
 
 from exact_relu.kernel.box import Box
@@ -26,6 +27,7 @@ Edge: TypeAlias = tuple[int, int]
 
 MAX_COORDINATES = 250_000
 """How many numbers the vertices of one polytope may take."""
+MAX_VALUE_BITS = 2**21
 
 
 def integer_form(coefficients: Iterable[Rational], constant: Rational) -> Form:
@@ -40,7 +42,10 @@ def point_of(vertex: Vertex) -> Point:
 
 
 def _lowest_terms(entries: Sequence[int]) -> tuple[int, ...]:
-    divisor = gcd(*entries)
+    if entries[-1].bit_length() > 4096:  # Python's gcd and division are quadratic.
+        long_divisor = gmpy2.gcd(*entries)
+        return tuple([int(entry // long_divisor) for entry in entries])
+    divisor = gcd(entries[-1], *entries)
     return tuple([entry // divisor for entry in entries])
 
 
@@ -140,6 +145,8 @@ class Polytope:
 
         Each half lists its old vertices in their order, and then the new ones, which are shared.
         """
+        if (max(values) - min(values)).bit_length() > MAX_VALUE_BITS:
+            raise OutOfBudget(f"a cut needs numbers of over {MAX_VALUE_BITS:,} bits, the limit")
         vertices, tight = self.vertices, self.tight
         bit = 1 << len(self.constraints)
         below = [index for index, value in enumerate(values) if value < 0]

@@ -97,3 +97,10 @@ def test_pinned_inputs_keep_their_values_and_have_no_extent():
 def test_a_box_with_too_many_corners_is_refused_at_once():
     with pytest.raises(OutOfBudget, match="vertices"):
         polytope("0:1", 784)
+
+
+def test_long_numbers_are_cut_exactly_up_to_the_limit_and_refused_past_it():
+    below, _ = polytope("0:1").split((6 * 10**100_000, -6))
+    assert sorted(below.vertices) == [(0, 1), (1, 10**100_000)]
+    with pytest.raises(OutOfBudget, match="limit"):
+        polytope("0:1").split((2**3_000_000, -1))
