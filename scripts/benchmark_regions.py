@@ -140,8 +140,8 @@ def command_rows(folder):
     if LONG:
         answer = subprocess.check_output([*CERTIFY, *map(str, counting), "--json", "--workers=2"])
         count = json.loads(answer)["count"]
-        proving = *job(synthetic("3-32-32-32-1"), "proved"), "-o", Path(folder, "certificate.json")
-        for name, arguments in [(f"{count:,} regions", counting), ("3-32-32-32-1, -o", proving)]:
+        proving = *job(fresh("3-40-40-40-1", 101), "proved"), "-o", Path(folder, "certificate.json")
+        for name, arguments in [(f"{count:,} regions", counting), ("3-40-40-40-1, -o", proving)]:
             for workers in (1, 2):
                 yield (
                     f"{name}, --workers {workers}",
@@ -150,7 +150,7 @@ def command_rows(folder):
 
 
 def main():
-    # These come first because a child's peak memory is never less than its parent's.
+    # One run first, so that no row waits for the compiler.
     certify_cost("regions", shared("synthetic/3-32-32-32-1.onnx"), "--domain", "-1:1")
     with tempfile.TemporaryDirectory() as folder:
         print_table(["certify regions", "Wall seconds", "MB", "Exit status"], command_rows(folder))

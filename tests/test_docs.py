@@ -72,3 +72,13 @@ def test_a_docstring_prints_what_it_shows(source):
     extra = {"xr": importlib.import_module("exact_relu")}
     failed, attempted = doctest.testmod(module, optionflags=FLAGS, extraglobs=extra)
     assert attempted and not failed
+
+
+def test_the_trusted_lines_are_counted_to_within_a_tenth():
+    kernel = ROOT / "exact_relu" / "kernel"
+    page = (ROOT / "docs" / "trust.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| `(\S+\.py)` \| ([\d,]+) \|", page, re.MULTILINE)
+    assert {path for part, _ in rows for path in kernel.glob(part)} == set(kernel.rglob("*.py"))
+    for part, stated in [*rows, ("**/*.py", re.search(r"about ([\d,]+) lines of", page)[1])]:
+        counted = sum(path.read_bytes().count(b"\n") for path in kernel.glob(part))
+        assert int(stated.replace(",", "")) == pytest.approx(counted, rel=0.1), part
