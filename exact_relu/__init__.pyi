@@ -4,6 +4,8 @@ from .build.approximate import approximate as approximate
 from .build.bits import extract_bits as extract_bits
 from .build.lookup import lookup as lookup
 from .build.shatter import shatter as shatter
+from .build.spikes import partition_of_unity as partition_of_unity
+from .build.spikes import spike as spike
 from .build.systems import approximate_system as approximate_system
 from .entropy.bounds import entropy_bounds as entropy_bounds
 from .enumeration.regions import regions as regions

@@ -1,12 +1,13 @@
 """The time limit, progress reports and workers of the running job."""
 
 import math
+import pickle
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -65,9 +66,15 @@ def using(executor: Executor | None) -> AbstractContextManager[None]:
     return _setting(_executor, executor)
 
 
-def _run_until(wall_clock: float, task: Callable[[T], U], item: T) -> U:
+@lru_cache(maxsize=1)
+def _unpacked(task: bytes) -> Callable[[Any], Any]:
+    """A worker keeps its task, and so whatever it has derived from the network, between items."""
+    return pickle.loads(task)  # noqa: S301 (made by `spread`, never read from a file)
+
+
+def _run_until(wall_clock: float, task: bytes, item: Any) -> Any:
     with using(None), _setting(_listener, None), time_limit(max(0.0, wall_clock - time.time())):
-        return task(item)
+        return _unpacked(task)(item)
 
 
 def spread(task: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
@@ -78,4 +85,5 @@ def spread(task: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     executor = _executor.get()
     if executor is None:
         return map(task, items)
-    return executor.map(partial(_run_until, time.time() + time_left(), task), list(items))
+    run = partial(_run_until, time.time() + time_left(), pickle.dumps(task))
+    return executor.map(run, list(items))

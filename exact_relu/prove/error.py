@@ -21,6 +21,7 @@ from exact_relu.prove.closeness.sup_error import prove_sup_error
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.result import Result
 
+DEEP = 20
 FINEST_RTOL = Rational(1, 2**1000)
 
 
@@ -63,6 +64,11 @@ def prove_error(
                 result = prove_sup_error(network, questions, goal, exact=rtol is None)
     except OutOfBudget as error:
         return unsettled(kind, network, str(error), ZERO, None)
+    if result.verdict == "undecided" and network.depth >= DEEP and not network.hints:
+        return result.noting(
+            "A network this deep may have too many pieces to list. If you built it, give "
+            "`sequence` or `repeat` an `invariant`, and its pieces will not be needed."
+        )
     return noting_float(result, bound)
 
 

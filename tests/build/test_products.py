@@ -42,3 +42,10 @@ def test_a_smaller_bound_or_another_target_is_refuted():
     assert xr.prove_error(square(50), "x^2", domain=(-1, 1), bound="4^-52").verdict == "refuted"
     assert xr.prove_error(square(50), "x^2", domain=(0, 2), bound="1/10").verdict == "refuted"
     assert xr.prove_error(square(50), "x^3", domain=(0, 1), bound="1/10").verdict == "refuted"
+
+
+def test_a_deep_network_without_hints_is_undecided_and_told_of_invariants():
+    flat = xr.Network.from_layers(square(60).layers)
+    result = xr.prove_error(flat, "x^2", domain=(0, 1), bound="4^-61", timeout=0.3)
+    assert result.verdict == "undecided"
+    assert "`invariant`" in repr(result)

@@ -17,7 +17,7 @@ from exact_relu.kernel.formulas.hull import as_fmpq, value_at
 from exact_relu.kernel.formulas.intervals import add
 from exact_relu.kernel.formulas.taylor import Model
 from exact_relu.kernel.geometry.polytope import Polytope
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, power
 
 MAX_MOMENTS = 200_000
 
@@ -101,7 +101,7 @@ def _simplex_integral(values: list[Rational], p: Rational, size: Rational) -> In
     def taylor_coefficient(value: Rational, order: int) -> Any:
         exponent = p + last - order
         scale = prod((p + i for i in range(1, last - order + 1)), start=ONE) * factorial(order)
-        raised = value ** int(exponent) if exact else ball(value) ** ball(exponent)
+        raised = power(value, int(exponent)) if exact else ball(value) ** ball(exponent)
         return raised / number(scale) if value else number(ZERO)
 
     row = [taylor_coefficient(value, 0) for value in values]

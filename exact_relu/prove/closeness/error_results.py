@@ -117,11 +117,3 @@ def error_result(
     found = (attained(question, point) for point in points)
     least = max(found, key=lambda candidate: candidate.lower, default=Attained())
     return proved(network, [question], [proof], least, upper)
-
-
-def refutation(
-    network: Network, formula: Formula, domain: Domain, bound: Rational, point: Point
-) -> Result:
-    """Verify that the error at this point is above the bound."""
-    question = question_about(network, formula, domain)
-    return refuted(network, question, bound, attained(question, point, Goal(bound)))

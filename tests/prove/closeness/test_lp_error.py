@@ -128,3 +128,9 @@ def test_a_pole_is_found_before_the_oscillations_beside_it_are_resolved(target):
     document["witness"]["quadrature"]["tolerance"] = "2^-30"
     with time_limit(60), pytest.raises(xr.InvalidCertificate, match="undefined"):
         replay(document)
+
+
+def test_a_high_power_of_a_long_weight_is_refused_before_it_is_formed():
+    steep = xr.Network.from_arrays([([["1e1000000"]], [0])])
+    with pytest.raises(xr.InputError, match="limit"):
+        xr.prove_error(steep, "0", domain=(0, 1), norm=100)
