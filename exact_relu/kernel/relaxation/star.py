@@ -151,6 +151,7 @@ class Star:
         tops, top, mask = self._tops, self.lane - 1, gmpy2.bit_mask(self.lane)
         half, ranges = mpz(1) << top, []
         for form in forms:
+            checkpoint()
             lifted = form + tops  # Each lane now holds ci + half, whose top bit says ci >= 0.
             signs = lifted & tops
             positive = lifted & signs - (signs >> top)
