@@ -98,4 +98,5 @@ class Circuit(Step, tag="circuit"):
             require(gate.error[0] <= gate.error[1], "a gate's error is an empty range")
             premise(gate.premise, Judgement(block, *_multiplies(block.inputs, gate.error)))
         output, [near] = output_wire(goal.block, box, self.gates), conditions
+        require(output.drift <= near.bound, "the gates' errors alone add up to more than the bound")
         require_within(output.ideal, near.target, box, near.bound - output.drift, self.cover)
