@@ -9,13 +9,13 @@ from collections import abc
 from itertools import count
 
 from exact_relu.kernel.algebra.facts import Facts
+from exact_relu.kernel.algebra.gates import blocks_numbered
 from exact_relu.kernel.algebra.wires import applied, rectified
 from exact_relu.kernel.blocks import Block, Layers, Parallel, Repeat
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
-from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom, Polynomial, constant, relu, variable, variables
 
@@ -131,11 +131,9 @@ class Symbolic(Step, tag="symbolic"):
     lemmas: tuple[Lemma, ...] = ()
 
     def execute(self, block: Block, given: abc.Sequence[Between], premise: Premises) -> Execution:
-        blocks = list(numbered_blocks(block))
+        blocks = blocks_numbered(block, [lemma.block for lemma in self.lemmas])
         lemmas = {}
-        for lemma in self.lemmas:
-            require(0 <= lemma.block < len(blocks), f"there is no block {lemma.block}")
-            inner = blocks[lemma.block]
+        for lemma, inner in zip(self.lemmas, blocks, strict=True):
             require_scope(inner, lemma.given, lemma.shows)
             premise(lemma.premise, Judgement(inner, lemma.given, lemma.shows))
             lemmas[inner] = lemma
