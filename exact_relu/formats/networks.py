@@ -21,7 +21,7 @@ def load(path: PathLike, units: str | None = None) -> Network:
     if units not in (None, "raw", "physical"):
         raise InputError(f"the units are raw or physical, not {quoted(units)}")
     with naming(path):
-        return Network(_read(Path(path), units))
+        return _read(Path(path), units)
 
 
 def save(network: Network, path: PathLike) -> None:
@@ -41,14 +41,14 @@ def units_differ(path: PathLike) -> bool:
     return nnet.clamps or nnet.scales
 
 
-def _read(path: Path, units: str | None) -> Block:
+def _read(path: Path, units: str | None) -> Network:
     # NumPy and onnx are slow to import, so each format's reader is imported on use.
     match path.suffix.lower():
         case ".json":
-            return _read_json(read_bytes(path))
+            return Network(_read_json(read_bytes(path)))
         case ".nnet":
             nnet = read_nnet(read_text(path))
-            return nnet.raw if units == "raw" else nnet.physical()
+            return Network(nnet.raw if units == "raw" else nnet.physical())
         case ".onnx":
             from exact_relu.formats.onnx.reader import read_onnx
 
@@ -56,13 +56,13 @@ def _read(path: Path, units: str | None) -> Block:
         case ".npz":
             from exact_relu.formats.archives import read_npz
 
-            return read_npz(read_bytes(path))
+            return Network(read_npz(read_bytes(path)))
         case ".safetensors":
             from exact_relu.formats.archives import read_safetensors
 
-            return read_safetensors(read_bytes(path))
+            return Network(read_safetensors(read_bytes(path)))
         case ".bits":
-            return bitstring.from_bytes(read_bytes(path)).block
+            return bitstring.from_bytes(read_bytes(path))
     path.open().close()
     raise InputError("a network file ends in .onnx, .nnet, .npz, .safetensors, .json or .bits")
 

@@ -11,10 +11,10 @@ from gmpy2 import mpq
 
 from exact_relu.formats.arrays import exact
 from exact_relu.kernel.affine import MAX_WEIGHTS, within_weights
-from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, within_size
+from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, network_of, neuron
 
 Tensor: TypeAlias = np.ndarray
@@ -220,11 +220,13 @@ class Trace:
     def least(self, tensor: Tensor, axes: Sequence[int]) -> Tensor:
         return fold(lambda lines: _knockout(self.minimum, lines), tensor, axes)
 
-    def block(self, outputs: Sequence[Tensor]) -> Block:
+    def network(self, outputs: Sequence[Tensor]) -> Network:
         """The network with these outputs. A chain of layers keeps exactly its own neurons."""
         _within_values(sum(tensor.size for tensor in outputs), *outputs)
         values = [value for tensor in outputs for value in numbers(tensor).flat]
-        return network_of(self._variables, values, keep=self._neurons).block
+        block = network_of(self._variables, values, keep=self._neurons).block
+        taken, given = (tuple(part.shape for part in side) for side in (self.inputs, outputs))
+        return Network(block, shapes=(taken, given))
 
 
 def _knockout(better: Callable[[Tensor, Tensor], Tensor], lines: Tensor) -> Tensor:

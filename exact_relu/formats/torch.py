@@ -144,4 +144,4 @@ def from_torch(module: Any, shape: int | Sequence[int] | None = None) -> Network
         raise InputError(f"the module's forward cannot be followed: {error}") from error
     if not torch.equal(random_state, torch.get_rng_state()):
         raise InputError("the module draws random numbers, so it is not one function")
-    return Network(recorder.trace.block(outputs))
+    return recorder.trace.network(outputs)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from exact_relu.kernel import blocks
 from exact_relu.kernel.affine import Affine
@@ -14,6 +14,8 @@ from exact_relu.network.arguments import whole
 
 if TYPE_CHECKING:
     from exact_relu.network.expressions import Expression
+
+Shape: TypeAlias = tuple[int, ...]
 
 
 def as_point(values: Any) -> Point:
@@ -37,6 +39,8 @@ class Network:
     block: Block
     hints: Mapping[Block, Any] = field(default_factory=dict)
     """What a prover may try to show about inner blocks. The kernel never sees or trusts them."""
+    shapes: tuple[tuple[Shape, ...], tuple[Shape, ...]] | None = None
+    """The shapes of the input tensors and of the output tensors, if its source had tensors."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.block, Block):

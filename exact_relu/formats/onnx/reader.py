@@ -13,9 +13,9 @@ from exact_relu.formats.onnx import arithmetic, pooling, shapes  # noqa: F401
 from exact_relu.formats.onnx.node import OPERATORS, Node
 from exact_relu.formats.tensors import MISFITS, Tensor, Trace, within_entries
 from exact_relu.kernel.affine import within_weights
-from exact_relu.kernel.blocks import Block, Recurrent
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.network.core import Network
 
 STATE_KEY = "exact_relu.state"
 """The metadata entry that makes a model the step of a recurrent network."""
@@ -179,7 +179,7 @@ class _Run:
             self.entries = within_weights(self.entries + 1 + self.values[name].size)
 
 
-def read_onnx(data: bytes, folder: Path) -> Block:
+def read_onnx(data: bytes, folder: Path) -> Network:
     """The model's inputs, and its outputs, are each flattened row by row and joined in order."""
     model = _parse(data)
     nodes = _needed(model.graph)
@@ -188,10 +188,10 @@ def read_onnx(data: bytes, folder: Path) -> Block:
         if run.entries > _QUIET_ENTRIES:
             progress("reading the graph", done, len(nodes))
         run.apply(node)
-    block = run.trace.block([run.value(output.name) for output in model.graph.output])
+    network = run.trace.network([run.value(output.name) for output in model.graph.output])
     for entry in model.metadata_props:
         if entry.key == STATE_KEY:
             if not entry.value.isdecimal() or len(entry.value) > 9:
                 raise InputError(f"the size of the state is {quoted(entry.value)}, not a count")
-            return Recurrent(block, int(entry.value))
-    return block
+            return network.recurrent(int(entry.value))
+    return network

@@ -55,7 +55,7 @@ def outputs_with_free(model, inputs, free):
         if index != free:
             model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), value.name))
     model.graph.input.append(helper.make_tensor_value_info("spare", onnx.TensorProto.FLOAT, [1]))
-    network = xr.Network(read_onnx(model.SerializeToString(), Path()))
+    network = read_onnx(model.SerializeToString(), Path())
     return network([*([] if free is None else inputs[free].astype(float).ravel()), 0])
 
 

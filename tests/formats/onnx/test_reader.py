@@ -187,3 +187,9 @@ def test_external_data_must_be_in_the_models_folder(write, tmp_path):
         path.write_bytes(model.SerializeToString())
         with pytest.raises(xr.InputError, match="outside the model's folder"):
             xr.load(path)
+
+
+def test_the_network_knows_the_shapes_of_its_tensors(write):
+    body, outputs = "y = Transpose(x) z = Neg(u)", "float y, float z"
+    network = xr.load(write(body, "float[N,2,3] x, float[4] u", outputs=outputs))
+    assert network.shapes == (((1, 2, 3), (4,)), ((3, 2, 1), (4,)))
