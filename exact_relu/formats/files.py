@@ -1,18 +1,32 @@
 """Reading and writing whole files, with errors that name the file."""
 
+import gzip
+import io
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 2**31
+_CHUNK_BYTES = 2**20
+
+
+def _is_packed(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".gz"
+
+
+def extension(path: PathLike) -> str:
+    """The extension that names the file's format, in lower case: ".onnx" for NET.ONNX.gz."""
+    return Path(Path(path).stem if _is_packed(path) else path).suffix.lower()
 
 
 @contextmanager
@@ -24,6 +38,8 @@ def naming(path: PathLike) -> Iterator[None]:
         raise InputError(f"{quoted(path)} is not a path: it has a null character")
     try:
         yield
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{path}: this is not a whole gzip file ({error})") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except UnicodeDecodeError as error:
@@ -33,9 +49,18 @@ def naming(path: PathLike) -> Iterator[None]:
 
 
 def read_bytes(path: PathLike) -> bytes:
-    if os.path.getsize(path) > MAX_FILE_BYTES:
-        raise InputError("the file is larger than 2 GB, which is the limit")
-    return Path(path).read_bytes()
+    """The file's contents, unpacked if its name ends in .gz. Call it inside `naming`."""
+    size, data = os.path.getsize(path), io.BytesIO()
+    with gzip.open(path) if _is_packed(path) else open(path, "rb") as file:
+        # An archive or a pipe does not tell its size beforehand.
+        while size <= MAX_FILE_BYTES and (chunk := file.read(_CHUNK_BYTES)):
+            if data.tell():
+                checkpoint()
+            data.write(chunk)
+            size = data.tell()
+    if size > MAX_FILE_BYTES:
+        raise InputError("the file holds more than 2 GB, which is the limit")
+    return data.getvalue()
 
 
 def read_text(path: PathLike) -> str:
@@ -45,6 +70,8 @@ def read_text(path: PathLike) -> str:
 def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace the file in one step, so that a failure leaves the earlier file whole."""
     with naming(path):
+        if _is_packed(path):
+            data = gzip.compress(data, compresslevel=6, mtime=0)
         if os.path.exists(path) and not os.path.isfile(path):
             Path(path).write_bytes(data)  # A pipe or a device must not be replaced.
             return

@@ -3,7 +3,14 @@
 from pathlib import Path
 
 from exact_relu.formats import bitstring
-from exact_relu.formats.files import PathLike, naming, read_bytes, read_text, write_atomically
+from exact_relu.formats.files import (
+    PathLike,
+    extension,
+    naming,
+    read_bytes,
+    read_text,
+    write_atomically,
+)
 from exact_relu.formats.nnet import read_nnet
 from exact_relu.kernel import certificate
 from exact_relu.kernel.blocks import Block
@@ -28,13 +35,13 @@ def save(network: Network, path: PathLike) -> None:
     """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded."""
     require_network(network)
     with naming(path):
-        data = _encode(network.block, Path(path).suffix.lower())
+        data = _encode(network.block, extension(path))
     write_atomically(path, data)
 
 
 def units_differ(path: PathLike) -> bool:
     """Whether the file's network depends on `units`: an NNet file that clamps or normalises."""
-    if Path(path).suffix.lower() != ".nnet":
+    if extension(path) != ".nnet":
         return False
     with naming(path):
         nnet = read_nnet(read_text(path))
@@ -43,7 +50,7 @@ def units_differ(path: PathLike) -> bool:
 
 def _read(path: Path, units: str | None) -> Network:
     # NumPy and onnx are slow to import, so each format's reader is imported on use.
-    match path.suffix.lower():
+    match extension(path):
         case ".json":
             return Network(_read_json(read_bytes(path)))
         case ".nnet":
@@ -77,8 +84,8 @@ def _read_json(data: bytes) -> Block:
     return Block.from_json(document, Reader())
 
 
-def _encode(block: Block, extension: str) -> bytes:
-    match extension:
+def _encode(block: Block, suffix: str) -> bytes:
+    match suffix:
         case ".json":
             return write_json(network_to_form(block, flat=True))
         case ".onnx":

@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from gmpy2 import mpq
 
 from exact_relu.formats.delimited import read_cells
-from exact_relu.formats.files import PathLike, naming, read_bytes
+from exact_relu.formats.files import PathLike, extension, naming, read_bytes
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Point, Rational, rational
@@ -121,7 +120,7 @@ def read_table(path: PathLike, wanted: Sequence[str] = ()) -> Table:
     If the header has all the `wanted` names, in any letter case, other columns are left unread.
     """
     with naming(path):
-        if (suffix := Path(path).suffix.lower()) in _NOT_TABLES:
+        if (suffix := extension(path)) in _NOT_TABLES:
             raise InputError(f"a table is a CSV, TSV or .npy file, and not {suffix}")
         data, is_array = read_bytes(path), suffix == ".npy"
         table = _array_table(data, str(path)) if is_array else _text_table(data, str(path), wanted)
