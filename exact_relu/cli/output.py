@@ -63,7 +63,8 @@ def finish(result: "Result", out: Path | None, as_json: bool) -> int:
     clear_progress()
     sizes = {} if result.network is None else {"network": result.network.known_sizes()}
     if as_json:
-        print_json({"verdict": result.verdict, "kind": result.kind, **result.facts, **sizes})
+        fields = {"verdict": result.verdict, "kind": result.kind, **result.facts, **sizes}
+        print_json(fields | ({"notes": result.notes} if result.notes else {}))
         return EXIT_STATUS[result.verdict]
     print(result)
     if sizes:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from gmpy2 import mpq
@@ -24,6 +25,9 @@ _NOT_TABLES = {".json", ".toml", ".onnx", ".nnet", ".vnnlib", ".npz", ".xls", ".
 class NoRows(InputError):
     """The data are well-formed, but empty."""
 
+    notes: tuple[str, ...] = ()
+    """What was left out of the file."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -37,6 +41,8 @@ class Table:
     """Each row's line in a text file."""
     notes: tuple[str, ...] = ()
     """What was left out of the file."""
+    labelled_out_of_order: bool = False
+    """Whether the rows had numbers of their own, which were left out, that do not go up by one."""
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -100,6 +106,8 @@ def _text_table(data: bytes, source: str, wanted: Sequence[str]) -> Table:
     places = [place for place in range(1, len(columns) + len(skipped) + 1) if place not in skipped]
     numbers = [_numbers(columns[index], lines, places[index], reader) for index in kept]
     notes = tuple(f"Column {place} of {source} is text, so it was left out." for place in skipped)
+    if gap := next((line + 1 for line, after in pairwise(lines) if after > line + 1), None):
+        notes += (f"Line {gap} of {source} has no number, so it was not counted as an entry.",)
     return Table(numbers, tuple(names[index] for index in kept if names), source, lines, notes)
 
 

@@ -14,6 +14,7 @@ from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
 from exact_relu.kernel.relaxation.linear import Inequality
+from exact_relu.network.core import Network
 
 MAX_NESTING = 100
 MAX_COMPARISONS = 5 * 10**6
@@ -228,14 +229,14 @@ def _boxed(way: Iterable[Inequality], inputs: int) -> tuple[Box, tuple[Inequalit
     return tuple((lows[index], highs[index]) for index in range(inputs)), tuple(others)
 
 
-def read_vnnlib(text: str, inputs: int, outputs: int) -> tuple[tuple[Unsafe, ...], int]:
+def read_vnnlib(text: str, network: Network) -> tuple[tuple[Unsafe, ...], int]:
     """The unsafe set, and how many alternatives were left out as their bounds contradict."""
     whole = Term(text.count("\n") + 1, "assert")
     by_box: dict[Box, dict[tuple[Inequality, ...], None]] = {}
     empty = 0
-    for way in _all(_Reader(inputs, outputs).assertions(text), whole):
+    for way in _all(_Reader(network.inputs, network.outputs).assertions(text), whole):
         checkpoint()
-        if (boxed := _boxed(way, inputs)) is None:
+        if (boxed := _boxed(way, network.inputs)) is None:
             empty += 1
         else:
             by_box.setdefault(boxed[0], {})[boxed[1]] = None

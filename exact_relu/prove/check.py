@@ -60,7 +60,7 @@ def _is_about(claim: Any, spec: str) -> bool:
 
     if not hasattr(claim, "unsafe"):
         return False
-    return claim.unsafe == read_vnnlib(spec, claim.network.inputs, claim.network.outputs)[0]
+    return claim.unsafe == read_vnnlib(spec, Network(claim.network))[0]
 
 
 def _text_of(path: PathLike) -> str:

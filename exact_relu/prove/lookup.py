@@ -1,7 +1,7 @@
 """Whether a network takes a table's values at the integers 1 to N."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Any, NamedTuple
 
 from exact_relu.formats import tables
@@ -59,11 +59,7 @@ def _from_column(table: tables.Table, length: int | None) -> Vector:
     filled = list(compress(range(len(column)), column))
     rows = ((row + 1, column[row]) for row in filled)
     entries = sparse_entries(rows, 1, len(table), lambda row: table.place(filled[row]))
-    skipped = next((line + 1 for line, after in pairwise(table.lines) if after > line + 1), None)
-    if skipped is None or length is not None:
-        return Vector(entries, len(table))
-    note = f"Line {skipped} of {table.source} has no number, so it was not counted as an entry."
-    return Vector(entries, len(table), (note,))
+    return Vector(entries, len(table))
 
 
 def _from_table(table: tables.Table, length: int | None) -> Vector:
@@ -71,6 +67,11 @@ def _from_table(table: tables.Table, length: int | None) -> Vector:
         lines = list(table.lines) * len(table.columns)
         table = tables.Table(table.rows, source=table.source, lines=lines)
     if len(table.columns) == 1:
+        if table.labelled_out_of_order:
+            raise InputError(
+                f"{table.source}: the rows' own numbers do not go up by one, so they may be the "
+                "indices: make them a column named index, or remove them"
+            )
         return _from_column(table, length)
     indices, values = table.require_columns(2, "index, value; or one of entries").columns
     if length is None:
@@ -89,12 +90,11 @@ def as_vector(data: Any, length: Number | None = None) -> Vector:
         raise InputError(f"the length is above 2^{MAX_LENGTH_BITS}, which is the limit")
     try:
         table = tables.as_table(list(data.items()) if isinstance(data, Mapping) else data)
-    except tables.NoRows:
+    except tables.NoRows as empty:
         if size is None:
             raise
-        return Vector({}, size)
-    vector = _from_table(table, size)
-    return vector._replace(notes=table.notes + vector.notes)
+        return Vector({}, size, empty.notes)
+    return _from_table(table, size)._replace(notes=table.notes)
 
 
 def prove_lookup(

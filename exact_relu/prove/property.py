@@ -72,7 +72,7 @@ def prove_property(
     try:
         with time_limit(timeout):
             with naming(spec):
-                unsafe, empty = read_vnnlib(read_text(spec), network.inputs, network.outputs)
+                unsafe, empty = read_vnnlib(read_text(spec), network)
             result = confidently(partial(_decide, network, unsafe))
     except OutOfBudget as error:
         return undecided("property", f"{error}, with no proof and no counterexample", network)

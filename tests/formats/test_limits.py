@@ -25,11 +25,11 @@ def test_an_nnet_file_of_huge_powers(tmp_path):
 
 def test_a_property_of_huge_powers():
     text = f"(assert (<= 0 (+ {' '.join(POWERS)})))"
-    refuses("line 1: the powers in this file", read_vnnlib, text, 1, 1)
+    refuses("line 1: the powers in this file", read_vnnlib, text, xr.affine([[1]]))
 
 
 def test_a_property_of_square_brackets_that_never_close():
-    refuses("is not a number", read_vnnlib, f"(assert (<= 0 {'[ ' * 100_000}))", 1, 1)
+    refuses("is not a number", read_vnnlib, f"(assert (<= 0 {'[ ' * 100_000}))", xr.affine([[1]]))
 
 
 def test_a_number_whose_huge_factors_cancel():

@@ -1,20 +1,21 @@
 import pytest
 
-from exact_relu import InputError
+from exact_relu import InputError, affine
 from exact_relu.formats.vnnlib import read_vnnlib
 from exact_relu.kernel.numbers import Rational
 
+NET = affine([[1], [1]])
 HEAD = "(declare-const X_0 Real)\n(declare-const Y_0 Real)\n(declare-const Y_1 Real)\n"
 BOUNDED = HEAD + "(assert (>= X_0 -0.1))\n(assert (<= X_0 1e-1))\n"
 
 
 def ways(assertion):
-    [part], _ = read_vnnlib(f"{BOUNDED}(assert {assertion})", 1, 2)
+    [part], _ = read_vnnlib(f"{BOUNDED}(assert {assertion})", NET)
     return [" and ".join(map(str, way)) for way in part.any_of]
 
 
 def test_decimals_are_exact():
-    [part], _ = read_vnnlib(BOUNDED, 1, 2)
+    [part], _ = read_vnnlib(BOUNDED, NET)
     assert part.box == ((Rational(-1, 10), Rational(1, 10)),)
 
 
@@ -43,7 +44,7 @@ def test_assertions_are_multiplied_out(assertion, expected):
 
 def test_bounds_inside_a_disjunction_give_their_own_boxes():
     text = "(assert (or (<= 0 X_0 1) (<= 2 X_0 3) (<= 5 X_0 4))) (assert (or (> Y_0 0) (> Y_1 0)))"
-    parts, empty = read_vnnlib(HEAD + text, 1, 2)
+    parts, empty = read_vnnlib(HEAD + text, NET)
     assert [(part.box, len(part.any_of)) for part in parts] == [(((0, 1),), 2), (((2, 3),), 2)]
     assert empty == 2
 
@@ -61,16 +62,16 @@ def test_bounds_inside_a_disjunction_give_their_own_boxes():
 )
 def test_layout_and_letter_case_do_not_matter(retyped):
     text = BOUNDED + "(assert (<= Y_0 Y_1))\n"
-    assert read_vnnlib(retyped(text), 1, 2) == read_vnnlib(text, 1, 2)
+    assert read_vnnlib(retyped(text), NET) == read_vnnlib(text, NET)
 
 
 def test_version_two_indexes_tensors():
     text = """(vnnlib-version <2.0>)
     (declare-network net (declare-input X real [1]) (declare-output Y real [1, 2]))
     (assert (>= X[0] -0.1)) (assert (<= X[0] 0.1)) (assert (<= Y[0,0] Y[0, 1]))"""
-    assert read_vnnlib(text, 1, 2) == read_vnnlib(BOUNDED + "(assert (<= Y_0 Y_1))", 1, 2)
+    assert read_vnnlib(text, NET) == read_vnnlib(BOUNDED + "(assert (<= Y_0 Y_1))", NET)
     with pytest.raises(InputError, match="line 2: the network has 3 values"):
-        read_vnnlib(text, 1, 3)
+        read_vnnlib(text, affine([[1]] * 3))
 
 
 @pytest.mark.parametrize(
@@ -103,4 +104,4 @@ def test_version_two_indexes_tensors():
 )
 def test_bad_files_are_refused_with_the_cause(text, cause):
     with pytest.raises(InputError, match=cause):
-        read_vnnlib(text, 1, 2)
+        read_vnnlib(text, NET)
