@@ -52,7 +52,7 @@ class Result:
         """Write the certificate. A failure leaves an earlier file whole."""
         if self.certificate is None:
             raise InputError(f"{path}: an undecided result has no certificate to write")
-        write_atomically(path, self.certificate.to_bytes())
+        write_atomically(path, self.certificate.to_bytes(), "certificate")
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the error in its band, an RNN's trace or the like, and return the `Axes`."""

@@ -1,20 +1,14 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import exact_relu as xr
-from exact_relu.kernel.budget import using
-from exact_relu.kernel.errors import InputError
 
 if TYPE_CHECKING:
     from exact_relu.network.core import Network
-
-MAX_WORKERS = 1024
 
 NetworkFile = Annotated[
     Path, Argument(metavar="NET", help="A network file, or a certificate (its network).")
@@ -41,13 +35,6 @@ CertificateFile = Annotated[
     Path | None, Option("-o", metavar="FILE", help="Write the certificate to this file.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Timeout = Annotated[
-    float, Option("--timeout", metavar="SECONDS", help="End undecided after this long.")
-]
-Workers = Annotated[int, Option("--workers", metavar="N", help="Use this many processes.")]
-Scheduler = Annotated[
-    str | None, Option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler's workers.")
-]
 
 
 def coordinates(point: str) -> list[str]:
@@ -59,20 +46,3 @@ def coordinates(point: str) -> list[str]:
 def open_network(path: Path, output: int | None = None, units: str | None = None) -> "Network":
     network = xr.load(path, units=units)
     return network if output is None else network.output(output)
-
-
-@contextmanager
-def working(workers: int, scheduler: str | None) -> Iterator[None]:
-    """Run the enclosed job on the workers that the options ask for."""
-    if not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"--workers is from 1 to {MAX_WORKERS:,}, not {workers}")
-    if workers == 1 and scheduler is None:
-        yield
-        return
-    if workers > 1 and scheduler is not None:
-        raise InputError("give either --workers or --scheduler")
-    from exact_relu.cli.workers import dask_cluster, local_processes
-
-    started = local_processes(workers) if scheduler is None else dask_cluster(scheduler)
-    with started as executor, using(executor):
-        yield

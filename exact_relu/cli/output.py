@@ -1,7 +1,8 @@
 """Printing results, for people and as JSON."""
 
-import os
+import errno
 import sys
+import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 EXIT_STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
 EXIT_BAD_INPUT = 2
 EXIT_INVALID = 4
+EXIT_UNEXPECTED = 5
+EXIT_INTERRUPTED = 130
+
+_OUTPUT_FAILURES = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 
 
 def complain(message: object, status: int) -> int:
@@ -22,13 +27,24 @@ def complain(message: object, status: int) -> int:
     return status
 
 
-def fail(error: Exception) -> int:
+def fail(error: BaseException) -> int:
     """Say why there is no verdict, and return the exit status."""
-    if isinstance(error, InvalidCertificate):
-        return complain(f"invalid certificate: {error}", EXIT_INVALID)
-    if isinstance(error, OutOfBudget):
-        return complain(f"undecided: {error}", EXIT_STATUS["undecided"])
-    return complain(error, EXIT_BAD_INPUT)
+    match error:
+        case InputError():
+            return complain(error, EXIT_BAD_INPUT)
+        case InvalidCertificate():
+            return complain(f"invalid certificate: {error}", EXIT_INVALID)
+        case OutOfBudget():
+            return complain(f"undecided: {error}", EXIT_STATUS["undecided"])
+        case MemoryError():
+            return fail(OutOfBudget("the memory ran out"))
+        case KeyboardInterrupt():
+            return complain("interrupted", EXIT_INTERRUPTED)
+        case OSError(filename=None) if error.errno in _OUTPUT_FAILURES:
+            return complain(f"cannot write the output: {error.strerror}", EXIT_BAD_INPUT)
+    *_, frame = traceback.extract_tb(error.__traceback__)
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    return complain(f"unexpected {type(error).__name__}: {error} ({place})", EXIT_UNEXPECTED)
 
 
 def print_json(fields: dict[str, Any]) -> None:
@@ -42,24 +58,8 @@ def readable_sizes(sizes: dict[str, int]) -> str:
     return "network: " + ", ".join(f"{name} {size:,}" for name, size in sizes.items())
 
 
-def protect(out: Path | None, *sources: Path | None, folder: bool = False) -> None:
-    """Refuse, before any work, an output file that is also an input or cannot be written."""
-    if out is None:
-        return
-    if not out.resolve().parent.is_dir():
-        raise InputError(f"{out}: its folder does not exist")
-    if out.exists() and out.is_dir() != folder:
-        raise InputError(f"{out}: this is {'not ' if folder else ''}a folder")
-    if not os.access(out if out.exists() else out.resolve().parent, os.W_OK):
-        raise InputError(f"{out}: there is no permission to write it")
-    if out.exists() and any(s is not None and s.exists() and out.samefile(s) for s in sources):
-        raise InputError(f"{out}: this is an input, and would be overwritten")
-
-
-def finish(result: "Result", out: Path | None, as_json: bool) -> int:
-    """Write the certificate if asked to, print the result, and return the exit status."""
-    if out is not None and result.certificate is not None:
-        result.save(out)
+def show(result: "Result", as_json: bool, out: Path | None = None) -> int:
+    """Print the result and where its certificate went, and return the exit status."""
     clear_progress()
     sizes = {} if result.network is None else {"network": result.network.known_sizes()}
     if as_json:

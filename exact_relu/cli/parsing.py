@@ -1,12 +1,11 @@
-"""How every command reads its arguments, and ends when it cannot go on."""
+"""How every command reads its arguments."""
 
 from itertools import islice
 from typing import Any
 
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
-from exact_relu.cli.output import fail, print_json
-from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.errors import InputError
 
 
 class Command(TyperCommand):
@@ -42,17 +41,3 @@ class Command(TyperCommand):
             for p in self.params
             if p.required or isinstance(p, TyperArgument)
         ] + ["[OPTIONS]"]
-
-    def invoke(self, ctx: Any) -> int:
-        try:
-            status = super().invoke(ctx)
-            print(end="", flush=True)
-        except OutOfBudget as error:
-            if ctx.params["as_json"]:
-                print_json({"verdict": "undecided"})
-            return fail(error)
-        except OSError as error:
-            # Left to Typer, a closed pipe would exit with 1, which means "refuted".
-            place = error.filename or "cannot write the output"
-            raise InputError(f"{place}: {error.strerror or error}") from None
-        return status

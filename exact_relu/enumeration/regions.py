@@ -132,7 +132,7 @@ class Regions:
 
     def save(self, path: PathLike) -> None:
         """Write `to_json()` to a file. It is data, not a certificate."""
-        write_atomically(path, self.to_json())
+        write_atomically(path, self.to_json(), "regions export")
 
     def plot(self, ax: Any = None, output: int = 0) -> Any:
         """Draw one output over one or two free inputs, and return the matplotlib `Axes`."""
@@ -144,7 +144,7 @@ class Regions:
     def save_plot(self, path: PathLike, output: int = 0) -> None:
         """Write `plot()` to a PNG, SVG or PDF file."""
         kind = views.picture_format(path, self.domain.box)
-        write_atomically(path, picture_bytes(lambda ax: self.plot(ax, output), kind))
+        write_atomically(path, picture_bytes(lambda ax: self.plot(ax, output), kind), "picture")
 
     def _with_progress(self, activity: str) -> Iterator[Region]:
         for index, region in enumerate(self):

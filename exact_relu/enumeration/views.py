@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from operator import mul
-from pathlib import Path
 from typing import Any
 
 from exact_relu.enumeration.region import Atlas, Region
-from exact_relu.formats.files import PathLike
+from exact_relu.formats.files import PathLike, extension
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.document import write_json
@@ -106,7 +105,7 @@ def _require_drawable(box: Box) -> None:
 def picture_format(path: PathLike, box: Box) -> str:
     """The format in which regions on this box would be drawn to this file."""
     _require_drawable(box)
-    kind = Path(path).suffix[1:].lower()
+    kind = extension(path)[1:]
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"{path}: the name of a picture ends in .png, .svg or .pdf")
     return kind

@@ -36,7 +36,7 @@ def save(network: Network, path: PathLike) -> None:
     require_network(network)
     with naming(path):
         data = _encode(network.block, extension(path))
-    write_atomically(path, data)
+    write_atomically(path, data, "network")
 
 
 def units_differ(path: PathLike) -> bool:

@@ -69,4 +69,4 @@ def write_report(result: Result, path: PathLike, name: str = "certificate.json")
         command=escape(shlex.join(["certify", "check", name])),
         digest=hashlib.sha256(result.certificate.to_bytes()).hexdigest(),
     )
-    write_atomically(path, page.encode(errors="replace"))
+    write_atomically(path, page.encode(errors="replace"), "report")

@@ -6,7 +6,7 @@ import pytest
 from distributed import LocalCluster
 
 import exact_relu as xr
-from exact_relu.cli import options
+from exact_relu.cli.job import working
 from exact_relu.kernel.budget import spread
 
 x, y = xr.inputs(2)
@@ -42,7 +42,7 @@ def test_the_certificate_is_the_same_on_any_workers(certify, cluster, job):
 
 
 def test_a_killed_worker_gives_an_error_and_no_result():
-    with pytest.raises(xr.OutOfBudget, match="worker process died"), options.working(2, None):
+    with pytest.raises(xr.OutOfBudget, match="worker process died"), working(2, None):
         list(spread(killed, range(4)))
 
 

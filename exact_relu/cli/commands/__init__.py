@@ -1,1 +1,1 @@
-"""One module for each command. Its function `command` returns the exit status."""
+"""One module for each command. Its function `command` is made by `exact_relu.cli.job`."""

@@ -4,10 +4,11 @@ from typer import Argument, Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, protect
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.kernel.budget import time_left
 
 
+@job(certificate=True, parallel=True)
 def command(
     formula: Annotated[str, Argument(metavar="FORMULA", help='Such as "sin(pi*x)*exp(-y)".')],
     domain: options.DomainText,
@@ -26,24 +27,16 @@ def command(
     n: Annotated[
         str | None, Option("--n", metavar="N", help="For paper: the resolution, in place of --eps.")
     ] = None,
-    out: options.CertificateFile = None,
-    as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-) -> int:
+) -> "xr.Result":
     """Build a network for a formula, and prove its error."""
-    protect(out)
-    with options.working(workers, scheduler):
-        result = xr.approximate(
-            formula,
-            domain,
-            eps,
-            norm=norm,
-            smoothness=smoothness,
-            integrability=integrability,
-            method=method,
-            n=n,
-            timeout=timeout,
-        )
-    return finish(result, out, as_json)
+    return xr.approximate(
+        formula,
+        domain,
+        eps,
+        norm=norm,
+        smoothness=smoothness,
+        integrability=integrability,
+        method=method,
+        n=n,
+        timeout=time_left(),
+    )

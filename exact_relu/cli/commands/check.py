@@ -5,11 +5,13 @@ from typer import Argument, Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import fail, finish
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.cli.output import fail, show
+from exact_relu.kernel.budget import time_left
 from exact_relu.kernel.errors import InputError
 
 
+@job(parallel=True)
 def command(
     certificates: Annotated[list[Path], Argument(metavar="CERT...", help="Certificates.")],
     network: Annotated[
@@ -35,9 +37,6 @@ def command(
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
 ) -> int:
     """Replay certificates, and say what they claim.
 
@@ -48,22 +47,21 @@ def command(
         raise InputError("--output and --units say how to read --network, which was not given")
     pinned = None if network is None else options.open_network(network, output, units)
     statuses = []
-    with options.working(workers, scheduler):
-        outcomes = xr.check_each(
-            certificates,
-            network=pinned,
-            target=target,
-            domain=domain,
-            bound=bound,
-            spec=spec,
-            kind=kind,
-            timeout=timeout,
-        )
-        for path, outcome in zip(certificates, outcomes, strict=True):
-            if isinstance(outcome, Exception):
-                statuses.append(fail(outcome))
-                continue
-            if len(certificates) > 1 and not as_json:
-                print(f"{path}:")
-            statuses.append(finish(outcome, None, as_json))
+    outcomes = xr.check_each(
+        certificates,
+        network=pinned,
+        target=target,
+        domain=domain,
+        bound=bound,
+        spec=spec,
+        kind=kind,
+        timeout=time_left(),
+    )
+    for path, outcome in zip(certificates, outcomes, strict=True):
+        if isinstance(outcome, Exception):
+            statuses.append(fail(outcome))
+            continue
+        if len(certificates) > 1 and not as_json:
+            print(f"{path}:")
+        statuses.append(show(outcome, as_json))
     return max(statuses)

@@ -3,14 +3,14 @@ from typing import Annotated
 from typer import Option
 
 import exact_relu as xr
-from exact_relu.cli import options
-from exact_relu.cli.output import finish, protect
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.kernel.budget import time_left
 from exact_relu.kernel.errors import InputError
 
 Pair = tuple[str, str] | None
 
 
+@job(certificate=True)
 def command(
     eps: Annotated[str, Option(metavar="E", help="Such as 1/8, 2^-1000000 or 10^-(10^100).")],
     exponential: Annotated[Pair, Option(metavar="A B", help="w[t] = A e^(-B t).")] = None,
@@ -30,28 +30,23 @@ def command(
     type: Annotated[
         int | None, Option(metavar="L", help="The type of the ratio to bound, with --order.")
     ] = None,
-    out: options.CertificateFile = None,
-    as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-) -> int:
+) -> "xr.Result":
     """Bound the metric entropy of fading-memory systems.
 
     Give the memory weights w[t] by one of --exponential, --polynomial, --geometric and --weights.
     """
     from exact_relu.entropy import Weights
 
-    protect(out)
     families = {"exponential": exponential, "polynomial": polynomial, "geometric": geometric}
     given = [getattr(Weights, name)(*pair) for name, pair in families.items() if pair]
     if len(given) + (weights is not None) != 1:
         raise InputError("give one of --exponential, --polynomial, --geometric and --weights")
-    result = xr.entropy_bounds(
+    return xr.entropy_bounds(
         given[0] if weights is None else weights,
         eps,
         amplitude=amplitude,
         s=s,
         order=order,
         type=type,
-        timeout=timeout,
+        timeout=time_left(),
     )
-    return finish(result, out, as_json)

@@ -5,10 +5,11 @@ from typer import Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, protect
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.kernel.budget import time_left
 
 
+@job(certificate=True, parallel=True)
 def command(
     network: options.NetworkFile,
     domain: options.DomainText,
@@ -21,31 +22,23 @@ def command(
     rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
-    out: options.CertificateFile = None,
-    as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-) -> int:
+) -> "xr.Result":
     """Bound a network's distance from a formula or another network.
 
     Give --target or --against. Without --bound, the distance is enclosed within --rtol: by default
     2^-20, and exactly against a network in the inf norm.
     """
-    protect(out, network, against)
     first = options.open_network(network, output, units)
     second = None if against is None else options.open_network(against, None, units)
     if second is not None and output is not None and second.outputs > 1:
         second = second.output(output)
-    with options.working(workers, scheduler):
-        result = xr.prove_error(
-            first,
-            target,
-            against=second,
-            domain=domain,
-            bound=bound,
-            norm=norm,
-            rtol=rtol,
-            timeout=timeout,
-        )
-    return finish(result, out, as_json)
+    return xr.prove_error(
+        first,
+        target,
+        against=second,
+        domain=domain,
+        bound=bound,
+        norm=norm,
+        rtol=rtol,
+        timeout=time_left(),
+    )

@@ -5,9 +5,9 @@ from typer import Option
 
 import exact_relu as xr
 from exact_relu.cli import options
+from exact_relu.cli.job import job
 from exact_relu.cli.output import print_json
 from exact_relu.cli.progress import clear_progress
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def _outputs(network: "Network", at: list[str] | None, points: Any, sequence: An
     return network.simulate(table.rows)
 
 
+@job()
 def command(
     path: options.NetworkFile,
     at: Annotated[
@@ -44,7 +45,6 @@ def command(
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
     """Evaluate a network exactly.
 
@@ -59,8 +59,7 @@ def command(
     shown = network.outputs - (network.state or 0)
     if sequence and output is not None and not 0 <= output < shown:
         raise InputError(f"there is no output {output}: they are 0 to {shown - 1}")
-    with time_limit(timeout):
-        rows = _outputs(network, at, points, sequence)
+    rows = _outputs(network, at, points, sequence)
     if sequence and output is not None:
         rows = [[row[output]] for row in rows]
     clear_progress()

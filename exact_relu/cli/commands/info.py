@@ -1,23 +1,22 @@
 import exact_relu as xr
 from exact_relu.cli import options
+from exact_relu.cli.job import job
 from exact_relu.cli.output import print_json, readable_sizes
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 
 
+@job()
 def command(
     path: options.NetworkFile,
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
 ) -> int:
     """Show a network's sizes."""
     from exact_relu.kernel.numbers import readable
 
-    with time_limit(timeout):
-        network = options.open_network(path, output, units)
-        sizes = network.known_sizes()
-        facts = xr.describe(network) if "nonzeros" in sizes else {}
+    network = options.open_network(path, output, units)
+    sizes = network.known_sizes()
+    facts = xr.describe(network) if "nonzeros" in sizes else {}
     if as_json:
         print_json({"network": sizes, **facts})
         return 0

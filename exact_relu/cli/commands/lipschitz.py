@@ -4,10 +4,11 @@ from typer import Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, protect
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.kernel.budget import time_left
 
 
+@job(certificate=True, parallel=True)
 def command(
     net: options.NetworkFile,
     domain: options.DomainText,
@@ -16,20 +17,12 @@ def command(
     rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
-    out: options.CertificateFile = None,
-    as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-) -> int:
+) -> "xr.Result":
     """Prove the exact Lipschitz constant on a box.
 
     An irrational constant is enclosed within --rtol, which is 2^-20 by default.
     """
-    protect(out, net)
     network = options.open_network(net, output, units)
-    with options.working(workers, scheduler):
-        result = xr.prove_lipschitz(
-            network, domain, norm=norm, bound=bound, rtol=rtol, timeout=timeout
-        )
-    return finish(result, out, as_json)
+    return xr.prove_lipschitz(
+        network, domain, norm=norm, bound=bound, rtol=rtol, timeout=time_left()
+    )

@@ -5,11 +5,12 @@ from typer import Argument, Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, protect
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.kernel.budget import time_left
 from exact_relu.kernel.errors import InputError
 
 
+@job(certificate=True)
 def command(
     data: Annotated[
         Path, Argument(metavar="DATA", help="One column of integers, or index,value rows.")
@@ -26,19 +27,15 @@ def command(
     network: Annotated[
         Path | None, Option(metavar="NET", help="Check this network, and build none.")
     ] = None,
-    out: options.CertificateFile = None,
-    as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-) -> int:
+) -> "xr.Result":
     """Build a narrow network that stores a table of integers.
 
     The output at each index from 1 to N is proved to be the entry there.
     """
-    protect(out, data, network)
     if network is None:
-        result = xr.lookup(data, length, method or "compact", width=width, timeout=timeout)
+        result = xr.lookup(data, length, method or "compact", width=width, timeout=time_left())
     elif method is None and width is None:
-        result = xr.prove_lookup(options.open_network(network), data, length, timeout=timeout)
+        result = xr.prove_lookup(options.open_network(network), data, length, timeout=time_left())
     else:
         raise InputError("--network checks a network as it is, so it takes no --method or --width")
-    return finish(result, out, as_json)
+    return result

@@ -4,10 +4,11 @@ from typer import Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, protect
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.kernel.budget import time_left
 
 
+@job(certificate=True, parallel=True)
 def command(
     path: options.NetworkFile,
     m: Annotated[
@@ -30,21 +31,13 @@ def command(
     rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
-    out: options.CertificateFile = None,
-    as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-) -> int:
+) -> "xr.Result":
     """Test or round the weights, and bound what rounding changes.
 
     Give --m and --eps, or --to. Alone, --m and --eps test the weights. With --domain, the weights
     are rounded, and the greatest change of an output is proved: exactly, unless --rtol is given.
     """
-    protect(out, path)
     network = options.open_network(path, output, units)
-    with options.working(workers, scheduler):
-        result = xr.quantize(
-            network, m=m, eps=eps, to=to, domain=domain, bound=bound, rtol=rtol, timeout=timeout
-        )
-    return finish(result, out, as_json)
+    return xr.quantize(
+        network, m=m, eps=eps, to=to, domain=domain, bound=bound, rtol=rtol, timeout=time_left()
+    )

@@ -1,23 +1,16 @@
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, protect
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.cli.job import job
+from exact_relu.kernel.budget import time_left
 
 
+@job(certificate=True, parallel=True)
 def command(
     net: options.NetworkFile,
     domain: options.DomainText,
     output: options.OutputIndex = None,
     units: options.Units = None,
-    out: options.CertificateFile = None,
-    as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-) -> int:
+) -> "xr.Result":
     """Prove the exact least and greatest output on a box."""
-    protect(out, net)
     network = options.open_network(net, output, units)
-    with options.working(workers, scheduler):
-        result = xr.prove_range(network, domain, timeout=timeout)
-    return finish(result, out, as_json)
+    return xr.prove_range(network, domain, timeout=time_left())

@@ -5,10 +5,11 @@ from typer import Option
 
 import exact_relu as xr
 from exact_relu.cli import options
-from exact_relu.cli.output import finish, print_json, protect, readable_sizes
+from exact_relu.cli.job import job
+from exact_relu.cli.output import print_json, readable_sizes
 from exact_relu.cli.progress import clear_progress
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.errors import InputError
+from exact_relu.formats.files import reserve
+from exact_relu.kernel.budget import time_left
 
 if TYPE_CHECKING:
     from exact_relu.enumeration.regions import Regions
@@ -30,6 +31,7 @@ def _print_computed(found: "Regions", as_json: bool) -> int:
     return 0
 
 
+@job(certificate=True, parallel=True)
 def command(
     net: options.NetworkFile,
     domain: options.DomainText,
@@ -47,30 +49,22 @@ def command(
     units: options.Units = None,
     out: options.CertificateFile = None,
     as_json: options.AsJson = False,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-) -> int:
+) -> "xr.Result | int":
     """Count the linear regions on a box, exactly."""
     from exact_relu.enumeration.views import picture_format
     from exact_relu.network.domain import as_domain
     from exact_relu.prove.regions import certified_count
 
-    files = [path for path in (out, export, plot) if path is not None]
-    if len({path.resolve() for path in files}) < len(files):
-        raise InputError("-o, --export and --plot must name different files")
-    for path in files:
-        protect(path, net)
+    reserve(export, "regions export")
+    reserve(plot, "picture")
     network = options.open_network(net, output, units)
     if through:
         network = xr.slice_through(network, *map(options.coordinates, through))
     if plot is not None:
         picture_format(plot, as_domain(domain, network.inputs).box)
-    with time_limit(timeout), options.working(workers, scheduler):
-        found = xr.regions(network, domain, timeout=timeout)
-        if found and export is not None:
-            found.save(export)
-        if found and plot is not None:
-            found.save_plot(plot)
-        result = None if found and out is None else certified_count(found)
-    return _print_computed(found, as_json) if result is None else finish(result, out, as_json)
+    found = xr.regions(network, domain, timeout=time_left())
+    if found and export is not None:
+        found.save(export)
+    if found and plot is not None:
+        found.save_plot(plot)
+    return _print_computed(found, as_json) if found and out is None else certified_count(found)

@@ -1,0 +1,95 @@
+"""What every command shares: its time limit, its workers, its certificate and its printing."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from exact_relu.cli.options import AsJson, CertificateFile
+from exact_relu.cli.output import EXIT_STATUS, fail, print_json, show
+from exact_relu.formats.files import guarding_inputs, reserve
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit, using
+from exact_relu.kernel.errors import InputError, OutOfBudget
+
+if TYPE_CHECKING:
+    from exact_relu.result import Result
+
+MAX_WORKERS = 1024
+
+Timeout = Annotated[
+    float, Option("--timeout", metavar="SECONDS", help="End undecided after this long.")
+]
+Workers = Annotated[int, Option("--workers", metavar="N", help="Use this many processes.")]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Use this Dask scheduler's workers.")
+]
+Body = Callable[..., "Result | int"]
+
+
+@contextmanager
+def working(workers: int, scheduler: str | None) -> Iterator[None]:
+    """Run the enclosed job on the workers that the options ask for."""
+    if not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers is from 1 to {MAX_WORKERS:,}, not {workers}")
+    if workers == 1 and scheduler is None:
+        yield
+        return
+    if workers > 1 and scheduler is not None:
+        raise InputError("give either --workers or --scheduler")
+    from exact_relu.cli.workers import dask_cluster, local_processes
+
+    started = local_processes(workers) if scheduler is None else dask_cluster(scheduler)
+    with started as executor, using(executor):
+        yield
+
+
+def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body], Body]:
+    """Give a command --json and --timeout, -o for a `certificate`, and workers if `parallel`.
+
+    The command returns a `Result`, or prints for itself and returns the exit status. It passes
+    `time_left()` as the library's timeout, and gets `out` and `as_json` if it has such parameters.
+    """
+    absent = ([] if certificate else ["out"]) + ([] if parallel else ["workers", "scheduler"])
+
+    def decorate(body: Body) -> Body:
+        own = inspect.signature(body).parameters
+
+        def command(
+            *,
+            out: CertificateFile = None,
+            as_json: AsJson = False,
+            timeout: Timeout = DEFAULT_TIMEOUT,
+            workers: Workers = 1,
+            scheduler: Scheduler = None,
+            **arguments: Any,
+        ) -> int:
+            arguments |= {k: v for k, v in (("out", out), ("as_json", as_json)) if k in own}
+            try:
+                with guarding_inputs():
+                    reserve(out, "certificate")
+                    with time_limit(timeout), working(workers, scheduler):
+                        result = body(**arguments)
+                    # A verdict that was reached in time is kept, however long it takes to write.
+                    if isinstance(result, int):
+                        return result
+                    if out is not None and result.certificate is not None:
+                        result.save(out)
+                    return show(result, as_json, out)
+            except OutOfBudget as error:
+                if as_json:
+                    print_json({"verdict": "undecided"})
+                elif certificate:
+                    print(f"undecided: {error}")
+                return EXIT_STATUS["undecided"] if certificate else fail(error)
+
+        # Typer reads the options from the signature, and the help from the docstring.
+        *shared, _ = inspect.signature(command).parameters.values()
+        parameters = dict(own) | {p.name: p for p in shared if p.name not in absent}
+        keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters.values()]
+        command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        command.__doc__ = body.__doc__
+        return command
+
+    return decorate
