@@ -1,7 +1,9 @@
 """The executor that `--workers` or `--scheduler` asks for."""
 
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -11,11 +13,22 @@ from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 CONNECT_SECONDS = 10
 
 
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
+
+
+def _start_worker() -> None:
+    # Ctrl-C reaches the whole process group. Only the parent should answer it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A parent that is killed cannot end its workers, so each watches for that itself.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
 @contextmanager
 def local_processes(workers: int) -> Iterator[Executor]:
-    # Ctrl-C reaches the whole process group. Only the parent should answer it.
-    ignore_interrupts = signal.SIGINT, signal.SIG_IGN
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=ignore_interrupts)
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     others = set(multiprocessing.active_children())
     try:
         yield pool

@@ -7,10 +7,11 @@ Sets of neurons are arrays of 64-bit words, and neuron i has column i of the for
 
 from typing import NamedTuple
 
-from numba import int64, njit
+from numba import int64
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
+from exact_relu.enumeration.cache import compiled
 from exact_relu.enumeration.signs import (
     Array,
     enclose_points,
@@ -251,7 +252,7 @@ def _cut(net: FloatNetwork, space: Workspace, frame: int, undecided: int) -> boo
     return True
 
 
-@njit(_nrt=False, nogil=True, cache=True, no_cfunc_wrapper=True, error_model="numpy")
+@compiled(_nrt=False, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
 def descend(net: FloatNetwork, space: Workspace, effort: int) -> tuple[int, int]:
     """Walk the subtree of frame 0, and return how many patterns were found and nodes were left.
 

@@ -152,7 +152,10 @@ class FloatWalk:
         if self._wait >= 0 or not self._load(node):
             return None
         space = self.space
-        found, count = descend(self.network, space, self._effort)
+        try:
+            found, count = descend(self.network, space, self._effort)
+        except OSError:  # It was compiled, but the disk had no room for Numba's cache.
+            found, count = descend(self.network, space, self._effort)
         depths, places = space.left_places[:count].T.tolist()
         left = [node.path + space.left_paths[i, :depth].tobytes() for i, depth in enumerate(depths)]
         # On a network that is full of ties, floats are tried ever more rarely.

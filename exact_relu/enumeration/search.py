@@ -3,7 +3,6 @@
 Both walk the same tree, so the patterns and their order never depend on which did what.
 """
 
-import pathlib
 import sys
 import time
 from bisect import bisect_left
@@ -11,6 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
+from exact_relu.enumeration.cache import is_cached
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
@@ -40,12 +40,12 @@ _kernel_seconds = 0.0
 
 def _floats_are_loaded() -> bool:
     descend = getattr(sys.modules.get(f"{__package__}.descent"), "descend", None)
-    return bool(descend and descend.signatures)
+    return bool(getattr(descend, "signatures", None))
 
 
 def _worth_floats(seconds: float, done: float) -> bool:
     """Whether to pay for Numba, when a fraction of the job has taken the kernel this long."""
-    compiled = any(pathlib.Path(__file__).parent.glob("__pycache__/descent.descend-*.nbi"))
+    compiled = is_cached()
     if not compiled and time_left() < COMPILE_SECONDS:
         return False
     # A process that has run such jobs before is likely to run several more.
@@ -71,9 +71,12 @@ class Search:
 
     @cached_property
     def _float_network(self) -> "FloatNetwork | None":
+        from numba import config
+
         from exact_relu.enumeration.floats import float_network
 
-        return float_network(self.walk)
+        # The walk uses machine instructions, so Python cannot run it.
+        return None if config.DISABLE_JIT else float_network(self.walk)
 
     def advance(
         self, paths: list[Path], seconds: float = TASK_SLICE
