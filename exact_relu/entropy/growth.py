@@ -4,7 +4,8 @@ A bound B(eps) on lg N has order k, type t and dimension d when B, after k more 
 lg(1/eps)^t, tends to d, which is finite and not zero. Nothing here is certified.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from math import factorial
@@ -32,20 +33,85 @@ def _no_growth() -> InputError:
     )
 
 
+def _largest_terms(function: Any, log_inverse: Any) -> Any:
+    """The function with log(a + b) replaced by max(log a, log b), which is within log 2 of it.
+
+    Where parameters decide which term of a sum is the largest, sympy's limit just picks one.
+    Terms that are subtracted are taken to be small, which `growth_of` checks afterwards.
+    """
+    import sympy
+
+    def logarithm(total: Any) -> Any:
+        terms = [term for term in total.args if not term.could_extract_minus_sign()]
+        moving = [term for term in terms if term.has(log_inverse)]
+        contested = total.is_Add and len(moving) > 1 and total.free_symbols != {log_inverse}
+        if not (contested or total.func is sympy.Max):
+            return sympy.log(total)
+        logs = (_largest_terms(sympy.log(term), log_inverse) for term in terms)
+        return sympy.Max(*logs, evaluate=False)
+
+    return sympy.expand_log(function, force=True).replace(sympy.log, logarithm)
+
+
+def _limit(function: Any, degree: int, log_inverse: Any) -> Any:
+    """The limit of the function over ln(1/eps)^degree. sympy takes none through a maximum."""
+    import sympy
+
+    factor, rest = function.as_independent(log_inverse, as_Add=False)
+    if rest.has(sympy.Max) and rest.func in (sympy.Add, sympy.Max):
+        limit = factor * rest.func(*(_limit(part, degree, log_inverse) for part in rest.args))
+    else:
+        limit = sympy.limit(function / log_inverse**degree, log_inverse, sympy.oo)
+    if limit.has(sympy.Limit, sympy.nan):
+        raise NotImplementedError("it finds no value")
+    return limit
+
+
 def growth_in(logged: Any, order: int, log_inverse: Any) -> Growth:
     """The growth of a bound whose `order`-fold binary logarithm is a function of ln(1/eps)."""
     import sympy
 
     for candidate in range(order, MAX_ORDER + 1):
         for degree in range(1, MAX_TYPE + 1):
-            dimension = sympy.limit(logged / log_inverse**degree, log_inverse, sympy.oo)
+            dimension = _limit(logged, degree, log_inverse)
             if dimension.has(sympy.oo):
                 continue
-            if dimension.is_positive is False or dimension.has(sympy.Limit, sympy.AccumBounds):
+            if dimension.is_positive is False or dimension.has(sympy.AccumBounds):
                 raise _no_growth()
             return Growth(candidate, degree, dimension * sympy.log(2) ** degree)
-        logged = sympy.expand_log(sympy.log(logged)) / sympy.log(2)
+        logged = _largest_terms(sympy.log(logged), log_inverse) / sympy.log(2)
     raise _no_growth()
+
+
+def _growth(bound: Any, eps: Any) -> Growth:
+    import sympy
+
+    log_inverse = sympy.Dummy("L", positive=True)
+
+    def stirling(z: Any) -> Any:
+        """sympy finds no limit of gamma itself. The ratio of this to gamma(z) tends to 1."""
+        if sympy.limit(z, log_inverse, sympy.oo) != sympy.oo:
+            return sympy.gamma(z)
+        return sympy.sqrt(2 * sympy.pi) * sympy.exp((z - sympy.S.Half) * sympy.log(z) - z)
+
+    bound = bound.subs(eps, sympy.exp(-log_inverse))
+    bound = bound.rewrite([sympy.factorial, sympy.binomial], sympy.gamma)
+    bound = _largest_terms(bound.replace(sympy.gamma, stirling), log_inverse)
+    return growth_in(bound, 0, log_inverse)
+
+
+def _trials(parameters: set[Any]) -> Iterator[dict[Any, Any]]:
+    """Values at which each parameter in turn is far above the others, and then all are small."""
+    import sympy
+
+    small = {name: 1 if name.is_integer else sympy.Rational(1, 101) for name in parameters}
+    for values in (*({**small, name: 101} for name in parameters), small):
+        yield {name: -value if name.is_negative else value for name, value in values.items()}
+
+
+def _agrees(general: Growth, values: dict[Any, Any], special: Growth) -> bool:
+    same_scale = (general.order, general.type) == (special.order, special.type)
+    return same_scale and special.dimension.equals(general.dimension.subs(values))
 
 
 def growth_of(bound: Any, eps: Any) -> Growth:
@@ -53,18 +119,25 @@ def growth_of(bound: Any, eps: Any) -> Growth:
 
     >>> import sympy
     >>> eps, m = sympy.symbols("eps m", positive=True)
-    >>> growth_of(eps ** (-3 / m) * sympy.log(1 / eps), eps)
-    Growth(order=1, type=1, dimension=3/m, drift=0)
+    >>> growth_of(eps ** (-3 / m) * sympy.log(1 / eps) + 1 / eps, eps)
+    Growth(order=1, type=1, dimension=Max(1, 3/m), drift=0)
     """
     import sympy
 
     if not isinstance(bound, sympy.Expr) or not isinstance(eps, sympy.Symbol):
         raise InputError("the bound must be a sympy expression, and eps a sympy symbol")
-    log_inverse = sympy.Dummy("L", positive=True)
+    parameters = bound.free_symbols - {eps}
     try:
-        return growth_in(bound.subs(eps, sympy.exp(-log_inverse)), 0, log_inverse)
+        if not parameters:
+            return _growth(bound, eps)
+        # sympy's limits are reliable for numbers, and not for parameters, so compare the two.
+        with suppress(InputError):
+            found = _growth(bound, eps)
+            if all(_agrees(found, at, _growth(bound.subs(at), eps)) for at in _trials(parameters)):
+                return found
     except NotImplementedError as error:
         raise InputError(f"sympy cannot take the limit: {error}") from None
+    raise InputError("no one order and type were found for all the parameters: give them values")
 
 
 def _leading_coefficient(value: Callable[[int], Any], degree: int, last: int) -> Any:

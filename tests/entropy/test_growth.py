@@ -4,7 +4,7 @@ import sympy
 
 from exact_relu import InputError, entropy, rational
 
-EPS, D = sympy.symbols("eps d", positive=True)
+EPS, D, S = sympy.symbols("eps d s", positive=True)
 K = sympy.log(1 / EPS, 2)
 
 
@@ -22,6 +22,28 @@ def test_the_limit_and_the_estimate_find_the_same_growth(bound, expected):
     numeric = sympy.lambdify(EPS, bound, "mpmath")
     for found in entropy.growth_of(bound, EPS), entropy.estimate_growth(numeric):
         assert (found.order, found.type, float(found.dimension)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("bound", "expected"),
+    [
+        (EPS**-S + EPS**-2, (1, 1, sympy.Max(S, 2))),
+        (EPS ** (-D / S) + 1 / EPS, (1, 1, sympy.Max(D / S, 1))),
+        (2 ** (K * EPS**-S + EPS**-200), (2, 1, sympy.Max(S, 200))),
+        (sympy.gamma(1 / EPS), (2, 1, 1)),
+        (sympy.binomial(2 / EPS, 1 / EPS), (2, 1, 1)),
+    ],
+    ids=str,
+)
+def test_the_largest_term_counts_whatever_the_parameters_are(bound, expected):
+    found = entropy.growth_of(bound, EPS)
+    assert (found.order, found.type, found.dimension) == expected
+
+
+@pytest.mark.parametrize("bound", [EPS**-S - EPS**-2, K**S + K**2, (EPS**-S + EPS**-2) * EPS**3])
+def test_a_growth_that_holds_only_for_some_parameters_is_refused(bound):
+    with pytest.raises(InputError, match="give them values"):
+        entropy.growth_of(bound, EPS)
 
 
 def test_an_estimate_shows_its_drift_and_takes_logarithms_already_applied():
