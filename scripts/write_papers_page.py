@@ -17,12 +17,12 @@ the status below. A name picks rows: `"Lemma 7"`, `C.3`, `"(4.9)"`, `siegel` or 
 `-o FOLDER` writes the certificates, and `--json` prints the rows. In Python it is `xr.audit(name)`.
 
 ```console
-$ certify paper C.5
-Pan, Hutter and Bölcskei, ...
-  Lemma C.5, deepening: the usual construction is refuted as printed; as repaired, proved ...
-    refuted: x + 1 at K = 2 has 5 weights
-      the network has nonzeros 6 > 5
+$ certify paper "Lemma 9"
+Siegel, ...
+  Lemma 9, the size of a Hamming ball: a step is refuted as printed; as repaired, proved ...
+    refuted: the middle of (5.10) is at most N H(n/N), for N = 4, n = 1
 ...
+    typo: The middle of (5.10) has a factor N too many.
 rows with their expected status: 1 of 1
 ```
 
@@ -30,7 +30,7 @@ rows with their expected status: 1 of 1
 |---|---|
 | proved | The kernel accepted a certificate of what the check says, and of no more. \
 An instance is not the theorem. |
-| refuted | The kernel accepted a counterexample to a printed formula or construction. \
+| refuted | The kernel accepted a counterexample to what the check says. \
 The statement around it may stand. |
 | computed | Ordinary code, sympy or networkx found it so. There is no certificate. |
 | not decidable by computation | No finite check settles the statement. \
@@ -38,16 +38,26 @@ The checks listed are about its parts. |
 
 The exit status is 1 if a check comes out otherwise, and 3 if it only ran out of time.
 
-We read scanned copies (Siegel's is the preprint of January 2023), so a slip may be the scan's, or
-may have been corrected since. We found nothing against either paper's rates. An erratum that no
-check mentions comes from reading alone. `scripts/write_papers_page.py` writes this page.
+Each note on the text has a label. Only errors and typos count against a paper, and `--json` lists
+those again as `errata`.
+
+| Label | Meaning |
+|---|---|
+| error | A statement, or a step of a proof, is false as it was meant. |
+| typo | A formula is misprinted, and the text around it shows what was meant. |
+| scan | Our copy has a misplaced or misread symbol, which we put down to the scanning. |
+| remark | The text is not shown to be wrong. It can be sharpened, or it leaves something open. |
+
+We read scanned copies (Siegel's is the preprint of January 2023), so even a typo may be the scan's,
+and any slip may have been corrected since. We found nothing against either paper's rates. A note
+that no check mentions comes from reading alone. `scripts/write_papers_page.py` writes this page.
 """
 
 
 def details(row: Row) -> list[str]:
     lines = [f"- {check.expected}: {check.label}" for check in row.checks]
     lines += [f"- reason: {row.reason}"] * bool(row.reason)
-    lines += [f"- **Erratum.** {erratum}" for erratum in row.errata]
+    lines += [f"- **{note.label.capitalize()}.** {note.text}" for note in row.notes]
     return ["", f"### {row.name}", "", *lines]
 
 

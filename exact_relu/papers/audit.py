@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,7 @@ class Entry:
         if self.row.reason:
             yield f"  reason: {self.row.reason}"
         if detailed:
-            yield from (f"  erratum: {erratum}" for erratum in self.row.errata)
+            yield from (f"  {note.label}: {note.text}" for note in self.row.notes)
 
     def to_json(self) -> dict[str, Any]:
         findings = [
@@ -83,7 +83,8 @@ class Entry:
         ]
         names = {"paper": self.paper, "result": self.row.name, "title": self.row.title}
         status = {"status": self.status, "as_expected": self.as_expected, "reason": self.row.reason}
-        return {**names, **status, "findings": findings, "errata": self.row.errata}
+        notes = {"notes": list(map(asdict, self.row.notes)), "errata": self.row.errata}
+        return {**names, **status, "findings": findings, **notes}
 
 
 @dataclass(frozen=True, repr=False)

@@ -46,7 +46,8 @@ _NAME = re.compile(
 
 
 def _mentions(row: Row, equation: str) -> bool:
-    return any(equation in text for text in (*row.errata, *(check.label for check in row.checks)))
+    texts = [note.text for note in row.notes] + [check.label for check in row.checks]
+    return any(equation in text for text in texts)
 
 
 def select(name: str) -> list[tuple[str, Row]]:

@@ -6,7 +6,7 @@ from exact_relu.formats.bitstring import decode, encode
 from exact_relu.network.algebra import affine
 from exact_relu.network.core import Network
 from exact_relu.papers import pan_printed as printed
-from exact_relu.papers.rows import Row, Standing, at_most, computes, refutes
+from exact_relu.papers.rows import Row, Standing, at_most, computes, error, refutes
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
 
@@ -59,10 +59,15 @@ ROWS = (
         ),
         "the kernel counts the bits, and does not check the decoder",
         (
-            "ceil(lg M) bits cannot hold M, and L and the widths can exceed M. Give the bit "
-            "length of the largest of them in unary, and then each at that length.",
-            "A bias, written [l, i, i], is taken for a diagonal weight. Give it column 0.",
-            "The weight eps^-m overflows two's complement. Write a sign, and the magnitude less 1.",
+            error(
+                "ceil(lg M) bits cannot hold M, and L and the widths can exceed M. Give the bit "
+                "length of the largest of them in unary, and then each at that length."
+            ),
+            error("A bias, written [l, i, i], is taken for a diagonal weight. Give it column 0."),
+            error(
+                "The weight eps^-m overflows two's complement. Write a sign, and the magnitude "
+                "less 1."
+            ),
         ),
         "the layout",
     ),

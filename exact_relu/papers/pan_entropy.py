@@ -14,7 +14,17 @@ from exact_relu.entropy.tables import growth_from_exponent, system_classes
 from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, Point, Rational
 from exact_relu.papers import pan_printed as printed
-from exact_relu.papers.rows import EVERY_SIZE, Row, Standing, at_most, computes, proves, refutes
+from exact_relu.papers.rows import (
+    EVERY_SIZE,
+    Row,
+    Standing,
+    at_most,
+    computes,
+    error,
+    proves,
+    refutes,
+    remark,
+)
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
 
@@ -164,9 +174,12 @@ ROWS = (
         ),
         _ALL_SYSTEMS,
         (
-            "The outer nodes of (29) and (62) lie beyond [-D, D], where a system is not defined "
-            "and its formula need not be Lipschitz. Sample at the nearest admissible input.",
-            "ceil(s + 1) increments are enough: one bit for each node at s = 1.",
+            error(
+                "The outer nodes of (29) and (62) lie beyond [-D, D], where a system is not "
+                "defined and its formula need not be Lipschitz. Sample at the nearest admissible "
+                "input."
+            ),
+            remark("ceil(s + 1) increments are enough: one bit for each node at s = 1."),
         ),
     ),
     Row(
@@ -191,8 +204,10 @@ ROWS = (
         ),
         _ASSUMED,
         (
-            "Here and throughout, T is a maximum over a set that can be empty. Take T = -1: "
-            "products are then 1, and the zero network serves. T = 0 needs an empty state.",
+            remark(
+                "Here and throughout, T is a maximum over a set that can be empty. Take T = -1: "
+                "products are then 1, and the zero network serves. T = 0 needs an empty state."
+            ),
         ),
     ),
     Row(
@@ -222,7 +237,7 @@ ROWS = (
             ),
         ),
         _A_LIMIT,
-        ("The lemma needs c e^p > d. Every use of it in the paper has that.",),
+        (error("The lemma needs c e^p > d. Every use of it in the paper has that."),),
         "an instance",
     ),
     _limit_row("Lemma 4.6", "the dimension for polynomial memory", "polynomial", "below", "above"),
@@ -260,9 +275,11 @@ ROWS = (
         "`entropy.function_classes`",
         Standing.OPEN,
         reason="it quotes another paper's results about classes of functions",
-        errata=(
-            "Two rows are doubtful, and we have settled neither. The modulation row grows with "
-            "the smoothness. The cartoon row looks as if it should be 2(d - 1)/beta.",
+        notes=(
+            remark(
+                "Two rows are doubtful, and we have settled neither. The modulation row grows "
+                "with the smoothness. The cartoon row looks as if it should be 2(d - 1)/beta."
+            ),
         ),
     ),
     Row(

@@ -24,8 +24,11 @@ from exact_relu.papers.rows import (
     Standing,
     at_most,
     computes,
+    error,
     proves,
     refutes,
+    remark,
+    typo,
 )
 from exact_relu.prove.error import prove_error
 from exact_relu.prove.order import prove_order
@@ -158,10 +161,12 @@ ROWS = (
         ),
         EVERY_SYSTEM,
         (
-            "(189) lets eps come too near 1/2. It must also be below 0.47.",
-            "The nodes (62) must be clipped, as in Lemma 3.9.",
-            "Appendix C.9 leaves out the shifts' biases, with which it adds up to 248d - 110. "
-            "The networks that we built are within the stated 244.",
+            error("(189) lets eps come too near 1/2. It must also be below 0.47."),
+            error("The nodes (62) must be clipped, as in Lemma 3.9."),
+            error(
+                "Appendix C.9 leaves out the shifts' biases, with which it adds up to 248d - 110. "
+                "The networks that we built are within the stated 244."
+            ),
         ),
     ),
     Row(
@@ -219,7 +224,7 @@ ROWS = (
                 lambda: prove_size(sparse_sequence(*_THROUGH_THREE), width=3),
             ),
             refutes(
-                "three identities on R give 6 weights",
+                "the usual construction gives three identities on R 6 weights",
                 lambda: prove_size(sparse_sequence(*[identity(1)] * 3), nonzeros=6),
             ),
             proves(
@@ -229,10 +234,13 @@ ROWS = (
         ),
         EVERY_NETWORK,
         (
-            "The width must have 2 d_(i+1) for 2 d_i.",
-            "With the usual construction, twice the weights holds for two networks, not for more.",
+            typo("The width must have 2 d_(i+1) for 2 d_i."),
+            remark(
+                "The paper prints no construction. With the usual one, twice the weights holds "
+                "for two networks, not for more."
+            ),
         ),
-        "the usual construction",
+        "the width",
     ),
     Row(
         "Lemma C.4",
@@ -253,8 +261,10 @@ ROWS = (
         ),
         EVERY_NETWORK,
         (
-            "The lemma declares separate inputs, and (178) and (76) share one. These are two "
-            "operations.",
+            typo(
+                "The lemma declares separate inputs, and (178) and (76) share one. These are two "
+                "operations."
+            ),
         ),
     ),
     Row(
@@ -264,16 +274,20 @@ ROWS = (
         Standing.INSTANCES,
         (
             refutes(
-                "x + 1 at K = 2 has 5 weights",
+                "the usual construction gives x + 1 at K = 2 only 5 weights",
                 lambda: prove_size(sequence(_SUCCESSOR, identity(1, depth=1)), nonzeros=5),
             ),
             proves(
-                "with its bias moved to the new last layer it has, on [-2, 2]",
+                "with its bias moved to the new last layer it has 5, on [-2, 2]",
                 lambda: _is(deepen(_SUCCESSOR, 1), "x + 1", depth=1, width=2, nonzeros=5),
             ),
         ),
         EVERY_NETWORK,
-        ("The usual construction doubles the last bias. Move it to the new last layer.",),
-        "the usual construction",
+        (
+            remark(
+                "The lemma holds, and the paper prints no construction. The usual one doubles the "
+                "last bias, which must move to the new last layer."
+            ),
+        ),
     ),
 )

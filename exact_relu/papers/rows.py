@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from typing import Any, Literal
 
 from exact_relu.kernel.claims.inequality import Inequality, InequalityBroken, value_of
@@ -43,6 +44,20 @@ def computes(label: str, run: Callable[[], bool | Iterable[bool]]) -> Check:
 
 
 @dataclass(frozen=True)
+class Note:
+    """Something that we found in the text. Only an error or a typo counts against the paper."""
+
+    label: Literal["error", "typo", "scan", "remark"]
+    text: str
+
+
+error = partial(Note, "error")
+typo = partial(Note, "typo")
+scan = partial(Note, "scan")
+remark = partial(Note, "remark")
+
+
+@dataclass(frozen=True)
 class Row:
     name: str
     title: str
@@ -52,18 +67,23 @@ class Row:
     checks: tuple[Check, ...] = ()
     reason: str = ""
     """Why no more than `standing` is claimed."""
-    errata: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     fault: str = "a step"
     """What the refuting checks are about. To refute a step is not to refute the statement."""
 
     @property
+    def errata(self) -> tuple[str, ...]:
+        return tuple(note.text for note in self.notes if note.label in ("error", "typo"))
+
+    @property
     def status(self) -> str:
         expected, standing = {check.expected for check in self.checks}, self.standing.value
+        at_fault = "refuted" in expected and bool(self.errata)
         if self.standing is Standing.OPEN:
             standing += ", with parts proved for the stated instances" * ("proved" in expected)
-        elif "refuted" in expected:
+        elif at_fault:
             standing = f"as repaired, {standing}"
-        return f"{self.fault} is refuted as printed; " * ("refuted" in expected) + standing
+        return f"{self.fault} is refuted as printed; " * at_fault + standing
 
 
 EVERY_NETWORK = "it is about every network, and a certificate is about one"

@@ -12,7 +12,17 @@ from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs, relu
 from exact_relu.network.hints import equal
 from exact_relu.papers import siegel_printed as printed
-from exact_relu.papers.rows import EVERY_NETWORK, EVERY_SIZE, Row, Standing, gives, proves, refutes
+from exact_relu.papers.rows import (
+    EVERY_NETWORK,
+    EVERY_SIZE,
+    Row,
+    Standing,
+    gives,
+    proves,
+    refutes,
+    remark,
+    typo,
+)
 from exact_relu.prove.contracts import prove_contract
 from exact_relu.prove.error import prove_error
 from exact_relu.prove.order import prove_order
@@ -146,7 +156,7 @@ ROWS = (
             ),
         ),
         EVERY_NETWORK,
-        ("The width in (2.15) should read W + 2d + 2k, as in the statement.",),
+        (typo("The width in (2.15) should read W + 2d + 2k, as in the statement."),),
     ),
     Row(
         "Proposition 2",
@@ -162,7 +172,6 @@ ROWS = (
             ),
         ),
         "it is about every function, and a certificate is about one",
-        ("The constant c in (2.16) is the intercept of the leftmost piece.",),
     ),
     Row(
         "Proposition 3",
@@ -183,8 +192,8 @@ ROWS = (
         ),
         EVERY_SIZE,
         (
-            "(2.26) adds the sawtooth. Step n must subtract 4^-n times it.",
-            "The bound (2.21) can be four times smaller.",
+            typo("(2.26) adds the sawtooth. Step n must subtract 4^-n times it."),
+            remark("The bound (2.21) holds, and can be made four times smaller."),
         ),
     ),
     Row(
@@ -232,8 +241,10 @@ ROWS = (
         ),
         EVERY_SIZE,
         (
-            "The depth is stated with the rank k. The construction has depth r(r + 1)/2 for "
-            "r = lg d, and (4.79) should say so too.",
+            typo(
+                "The depth is stated with the rank k, where Proposition 5's k is meant. The "
+                "construction has depth r(r + 1)/2 for r = lg d."
+            ),
         ),
     ),
 )

@@ -15,8 +15,10 @@ from exact_relu.papers.rows import (
     Standing,
     at_most,
     computes,
+    error,
     proves,
     refutes,
+    typo,
 )
 
 
@@ -83,7 +85,7 @@ ROWS = (
             ),
         ),
         EVERY_SIZE,
-        ("The middle of (5.10) has a factor N too many.",),
+        (typo("The middle of (5.10) has a factor N too many."),),
     ),
     Row(
         "Theorem 5",
@@ -108,10 +110,17 @@ ROWS = (
         ),
         UNSPECIFIED,
         (
-            "(5.30) and (5.31) each have the other's logarithm, so both bounds can be negative.",
-            "(5.40) needs W^4 <= W^3. Stating the bound with W^4 L^2, or for a fixed W, should "
-            "repair it; we have not verified that.",
-            "The output in (5.32) has degree L + 1 in the weights, not L.",
+            typo(
+                "(5.30) and (5.31) each have the other's logarithm, so both bounds can be negative."
+            ),
+            error(
+                "(5.40) needs W^4 <= W^3. Stating the bound with W^4 L^2, or for a fixed W, "
+                "should repair it; we have not verified that."
+            ),
+            error(
+                "The output in (5.32) has degree L + 1 in the weights, not L. Only the constant "
+                "changes."
+            ),
         ),
     ),
 )

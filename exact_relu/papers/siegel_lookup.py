@@ -8,7 +8,19 @@ from random import Random
 from exact_relu.build.lookups.paper_lookup import paper_lookup
 from exact_relu.build.lookups.sparse_codes import LargeNorm, SmallNorm, Token
 from exact_relu.papers import siegel_printed as printed
-from exact_relu.papers.rows import UNSPECIFIED, Row, Standing, at_most, computes, proves, refutes
+from exact_relu.papers.rows import (
+    UNSPECIFIED,
+    Row,
+    Standing,
+    at_most,
+    computes,
+    error,
+    proves,
+    refutes,
+    remark,
+    scan,
+    typo,
+)
 from exact_relu.prove.lookup import prove_lookup
 from exact_relu.prove.size import prove_size
 from exact_relu.result import Result
@@ -100,30 +112,33 @@ ROWS = (
                 "(3.38) and (3.39) store x = (-1), for N = 1, M = 3",
                 lambda: _printed_lookup({1: -1}, 1, 3, "3.6"),
             ),
-            refutes(
-                "(3.42) stores x_2 = 4, for N = 10, M = 30",
-                lambda: _printed_lookup({2: 4}, 10, 30, "3.42"),
-            ),
             refutes("(3.41) holds for x = (-1), N = 1, M = 3", lambda: _ends_within(1, 3, {1: -1})),
             refutes(
                 "(3.35) holds with C = 72, 166, 323, for M = 1 and N = 2^10, 2^100, 2^400",
                 lambda: map(_constant_suffices, (10, 100, 400), (72, 166, 323)),
             ),
             proves(
-                "the repaired network stores each of those three vectors",
+                "the repaired network stores those two vectors, and x_2 = 4 for N = 10, M = 30",
                 lambda: map(_printed_lookup, ({1: -1}, {1: -1}, {2: 4}), (1, 1, 10), (1, 3, 30)),
             ),
             proves("one vector each of length 100, 1000 and 2^400, at width 17", _repaired_lookups),
         ),
         UNSPECIFIED,
         (
-            "(3.6), (3.7), (3.38) and (3.39) test x_i and keep its magnitude, which loses the "
-            "sign. They must test the magnitude and keep x_i.",
-            "(3.42), as it reads, always gives S = 1. It must be ceil(sqrt(N / (4 + lg(M/N)))).",
-            "(3.35) and (3.58) ignore the ceiling in S, so for S = 1 the constant grows with N. "
-            "Interpolating the vector directly in that case repairs it.",
-            "In (3.41) the last position can be N + 1, which does no harm.",
-            "(3.23) lists the two outputs of Proposition 4 in the other order.",
+            typo(
+                "(3.6), (3.7), (3.38) and (3.39) test x_i and keep its magnitude, which loses the "
+                "sign. They must test the magnitude and keep x_i."
+            ),
+            scan(
+                "In our copy the exponent -1 of (3.42) covers the whole root, so that S would be "
+                "1. As in (3.5), S is ceil(sqrt(N / (4 + lg(M/N))))."
+            ),
+            error(
+                "(3.35) and (3.58) ignore the ceiling in S, so for S = 1 the constant grows with "
+                "N. Interpolating the vector directly in that case repairs it."
+            ),
+            error("In (3.41) the last position can be N + 1, which does no harm."),
+            remark("(3.23) lists the two outputs of Proposition 4 in the other order, at no cost."),
         ),
     ),
     *_algorithms(1, "SmallNorm", _SMALL_NORMS),

@@ -4,7 +4,6 @@ Each takes `slips`, the printed steps to leave wrong. With none, it is the repai
 """
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 from exact_relu.build.lookups.paper_lookup import Parameters, assemble, paper_lookup, split
@@ -42,8 +41,6 @@ def lookup(
 ) -> Network:
     """g of (3.33). It runs the decoder even when the spacing is 1, as the text does."""
     parameters = Parameters.of(length, norm)
-    if "3.42" in slips:
-        parameters = replace(parameters, spacing=1)
     big, small = split(vector, parameters.threshold)
     if "3.6" in slips:
         big = {i: abs(x) for i, x in vector.items() if x >= parameters.threshold}

@@ -13,9 +13,13 @@ from exact_relu.papers.rows import (
     Row,
     Standing,
     at_most,
+    error,
     gives,
     proves,
     refutes,
+    remark,
+    scan,
+    typo,
 )
 from exact_relu.prove.error import prove_error
 from exact_relu.prove.size import prove_size
@@ -59,10 +63,11 @@ def _repaired_polynomial() -> Iterator[Result]:
     yield prove_size(network, width=22 + 18)
 
 
-def _within_stated_width(formula: str, d: int, n: int) -> Iterator[Result]:
+def _within_stated_width(formula: str, d: int, n: int, bound: str) -> Iterator[Result]:
     result = approximate(formula, [(0, 1)] * d, method="paper", smoothness=2, n=n)
     yield result
     if result.network is not None:
+        yield at_most(result.upper, bound)
         yield prove_size(result.network, width=25 * d + 31)
 
 
@@ -81,19 +86,21 @@ ROWS = (
                 "(4.13) puts x = 1/3 in cell 3, for b = 3, l = 2",
                 lambda: gives(printed.cell_index(3, 2, _GAP, ("4.13",)), "1/3", 3),
             ),
-            refutes(
-                "the construction has depth 2(b - 1)^l, for b = 2, l = 2",
-                lambda: prove_size(printed.cell_index(2, 2, _GAP), depth=2),
+            proves(
+                "the repaired network, at depth 2(b - 1) l, for d = 1, b = 2 or 3, l = 2",
+                _repaired_indices,
             ),
-            proves("the repaired network, for d = 1, b = 2 or 3, l = 2", _repaired_indices),
             proves("our network, for d = 2, b = 5, l = 3", _our_index),
         ),
         EVERY_SIZE,
         (
-            "(4.9) multiplies the digit by b as well. It must be b x - g(x).",
-            "(4.13) has that slip too, and uses base 2 whatever b is.",
-            "The depth is 2(b - 1) l, not 2(b - 1)^l.",
-            "(4.8) leaves (1 - eps, 1] undefined. The value is b - 1 from (b - 1)/b on.",
+            typo("(4.9) multiplies the digit by b as well. It must be b x - g(x)."),
+            typo("(4.13) has that slip too, and uses base 2 whatever b is."),
+            scan(
+                "Our copy often has the depth as 2(b - 1)^l. It is 2(b - 1) l, as after (4.14) "
+                "and in (4.22)."
+            ),
+            typo("(4.8) leaves (1 - eps, 1] undefined. The value is b - 1 from (b - 1)/b on."),
         ),
     ),
     Row(
@@ -122,11 +129,20 @@ ROWS = (
         ),
         UNSPECIFIED,
         (
-            "(4.32) counts cells from 0, and Theorem 3 from 1. The lookup needs the index plus 1.",
-            "The clamp of (4.43), max(min(z, -1), 1), is the constant 1. Exchange max and min.",
-            "The proof's widths add up to 22d + 19. Built, the network is within the statement's.",
-            "(4.37) belongs to the case delta^-q > N.",
-            "(4.47) and (4.48) need b^-ld for 2^-ld, and must add norms, not their p-th powers.",
+            typo(
+                "(4.32) counts cells from 0, and Theorem 3 from 1. The lookup needs the index "
+                "plus 1."
+            ),
+            typo(
+                "The clamp of (4.43), max(min(z, -1), 1), is the constant 1. Exchange max and min."
+            ),
+            error(
+                "The proof's widths add up to 22d + 19. Built, the network is within the "
+                "statement's."
+            ),
+            scan("The case before (4.37) has lost a minus sign. It is delta^-q > N, as in (4.38)."),
+            typo("(4.47) and (4.48) need b^-ld for 2^-ld."),
+            error("(4.47) adds the p-th powers of two norms. Adding the norms gives (4.48)."),
         ),
     ),
     Row(
@@ -136,20 +152,22 @@ ROWS = (
         Standing.OPEN,
         (
             refutes(
-                "after (4.65), delta^-q is below b^(dl), for b = 2, d = q = s = l = 1, l0 = 2",
-                lambda: at_most("(2^(-2 + 2*(1 - 2)))^-1", "2^1"),
-            ),
-            refutes(
-                "the first radicand of (4.67) is not negative there",
+                "the first radicand of (4.67) is not negative, for b = 2, s = l = 1, l0 = 2",
                 lambda: at_most(0, "1 + (1 + 1)*(1 - 2)"),
             ),
         ),
         UNSPECIFIED,
         (
-            "For l < l0 the inequality after (4.65) is the wrong way round, and the radicand in "
-            "(4.67) is negative. By our reading it should have (d/q + s + 1)(l0 - l).",
-            "The degree k is left open. It must be at least ceil(s) - 1.",
-            "(4.57) prints the inverse of the scaling that it describes.",
+            scan(
+                "For l < l0, our copy has < in the inequality after (4.65). It is >, which is the "
+                "case that (4.67) uses."
+            ),
+            typo(
+                "The first radicand of (4.67) can be negative. By our reading it should have (d/q "
+                "+ s + 1)(l0 - l)."
+            ),
+            remark("The degree k is left open. It must be at least ceil(s) - 1."),
+            typo("(4.57) prints the inverse of the scaling that it describes."),
         ),
     ),
     Row(
@@ -167,19 +185,24 @@ ROWS = (
                 lambda: prove_size(printed.widest_stage(4, copies=16, base=47), width=25 * 4 + 31),
             ),
             proves(
-                "the error and the stated width, for sin(pi x)/4 with s = 2, n = 8",
-                lambda: _within_stated_width("sin(pi*x)/4", 1, 8),
+                "the stated width and an error of at most 0.0065, for sin(pi x)/4 with s = 2, "
+                "n = 49, where the best constant errs by 0.125",
+                lambda: _within_stated_width("sin(pi*x)/4", 1, 49, "0.0065"),
             ),
             proves(
-                "the error and the stated width, for x y/4 with s = 2, n = 19",
-                lambda: _within_stated_width("x*y/4", 2, 19),
+                "the stated width and an error of at most 0.057, for x y/4 with s = 2, n = 19, "
+                "where the best constant errs by 0.125",
+                lambda: _within_stated_width("x*y/4", 2, 19, "0.057"),
             ),
         ),
         UNSPECIFIED,
         (
-            "The statement has width 25d + 31 and the proof 30d + 24. Finding each coordinate's "
-            "index once, and summing all levels and monomials in one pass, meets the statement.",
-            "The proof takes q <= p. The case p < q follows from p = q.",
+            error(
+                "The statement has width 25d + 31 and the proof 30d + 24. Finding each "
+                "coordinate's index once, and summing all levels and monomials in one pass, meets "
+                "the statement."
+            ),
+            remark("The proof takes q <= p. The case p < q follows from p = q."),
         ),
     ),
 )

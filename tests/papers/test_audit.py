@@ -26,7 +26,36 @@ def test_a_status_has_the_evidence_that_it_needs(row):
     needed = {Standing.WHOLE: "proved", Standing.INSTANCES: "proved", Standing.COMPUTED: "computed"}
     assert row.standing is Standing.OPEN or needed[row.standing] in kinds
     assert bool(row.reason) == (row.standing is not Standing.WHOLE)
-    assert row.errata or "refuted" not in kinds
+    assert row.notes or "refuted" not in kinds
+    assert row.errata or "refuted" not in row.status
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "label"),
+    [
+        ("Lemma 7", "2(b - 1)^l", "scan"),
+        ("Theorem 3", "(3.42)", "scan"),
+        ("Proposition 3", "(2.21)", "remark"),
+    ],
+)
+def test_a_paper_is_blamed_neither_for_the_scan_nor_for_a_loose_bound(certify, name, words, label):
+    [row] = certify("paper", name, "--json").json["rows"]
+    assert [note["label"] for note in row["notes"] if words in note["text"]] == [label]
+    refuted = [found["check"] for found in row["findings"] if found["outcome"] == "refuted"]
+    assert not any(words in text for text in refuted + row["errata"])
+
+
+@pytest.mark.parametrize("name", ["Proposition 2", "Lemma C.5"])
+def test_a_result_that_is_right_as_printed_has_no_errata(name):
+    [(_, row)] = select(name)
+    assert not row.errata and row.status == "proved for the stated instances"
+
+
+def test_the_instance_of_theorem_one_is_far_better_than_a_constant():
+    [(_, row)] = select("Theorem 1")
+    [check] = [check for check in row.checks if "sin" in check.label]
+    error, *others = check.run()
+    assert error and all(others) and error.upper <= 0.0065 and "0.0065" in check.label
 
 
 def test_every_refutation_replays_from_its_file():
