@@ -16,12 +16,12 @@ from itertools import pairwise
 import timing
 
 import exact_relu as xr
-from exact_relu.kernel.closeness.patches import affine_of
-from exact_relu.kernel.closeness.within import require_within
+from exact_relu.kernel.error.covers import require_within
+from exact_relu.kernel.error.patches import affine_of
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.numbers import Rational, round_down
-from exact_relu.prove.closeness.covers import search_covers
+from exact_relu.search.error.covers import search_covers
 
 CHORDS = 1000
 ROUGH_BITS = 4

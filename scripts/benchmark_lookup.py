@@ -12,7 +12,7 @@ from timing import best_time, certify_cost, print_table
 import exact_relu as xr
 from exact_relu.build.lookup import WIDTH, lookup_network
 from exact_relu.build.lookups.interpolation import interpolation_depth, knots_of
-from exact_relu.kernel.geometry.pieces import Line
+from exact_relu.kernel.linear.pieces import Line
 
 SIZES = [(10**3, 10**2), (10**4, 10**4), (10**6, 10**4), (10**3, 10**6)]
 RATE_SIZES = [(10 * 10**k, 10**k) for k in range(1, 6)] + [(10**15, 10**5), (10**150, 10**5)]

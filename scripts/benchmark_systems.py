@@ -17,12 +17,12 @@ from exact_relu.build.recurrent.compact import plan_compact
 from exact_relu.build.recurrent.printed import PrintedLattice
 from exact_relu.build.recurrent.window import Window
 from exact_relu.formats.bitstring import printed_bit_count
-from exact_relu.kernel.encoding.quantization import Quantization
-from exact_relu.kernel.memory.covering import packing_bound
-from exact_relu.kernel.memory.weights import Weights
+from exact_relu.kernel.entropy.covering import packing_bound
 from exact_relu.kernel.systems.fading import Memory
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.systems.model import Input
 from exact_relu.kernel.systems.traces import Extension, Samples, Traces
+from exact_relu.kernel.weights.quantization import Quantization
 
 
 def system(output, state=None, weights="2^-t", inputs="-1:1", response=None):

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 import exact_relu as xr
 from exact_relu.entropy.packings import Packing
-from exact_relu.kernel.claims.inequality import Inequality, InequalityBroken
 from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.inequality import Inequality, InequalityBroken
 from exact_relu.kernel.judgement import Proof
 from exact_relu.network.domain import as_domain
-from exact_relu.prove.closeness.lp_error import lp_result
 from exact_relu.result import verified
+from exact_relu.search.error.lp_error import lp_result
 
 FOLDER = Path(__file__).parents[1] / "certificates"
 

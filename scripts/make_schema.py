@@ -10,14 +10,14 @@ from msgspec import inspect as types
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.catalogue import CLAIMS, RULES, claim_type, step_type
 from exact_relu.kernel.certificate import FORMAT
+from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.kuhn.lattice import Lattice
-from exact_relu.kernel.memory.accuracy import Accuracy
-from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.network_json import NetworkForm
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, PolynomialForm, Table
+from exact_relu.kernel.systems.memory_weights import Weights
 
 PATH = Path(__file__).parents[1] / "exact_relu" / "certificate.schema.json"
 

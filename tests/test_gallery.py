@@ -16,9 +16,9 @@ from mutations import mutated, places, vocabulary
 import exact_relu as xr
 from exact_relu.kernel.catalogue import CLAIMS, RULES
 from exact_relu.kernel.certificate import Certificate
-from exact_relu.kernel.claims.system_error import SystemWitness
-from exact_relu.kernel.closeness.within import Cover
 from exact_relu.kernel.document import parse_json
+from exact_relu.kernel.error.covers import Cover
+from exact_relu.kernel.systems.system_error import SystemWitness
 
 SHIPPED = files("exact_relu").joinpath("certificate.schema.json").read_text(encoding="utf-8")
 VALIDATOR = Draft202012Validator(json.loads(SHIPPED))

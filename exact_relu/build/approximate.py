@@ -20,9 +20,9 @@ from exact_relu.network.arguments import as_eps, nonnegative, whole
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import as_formula, target_text
-from exact_relu.prove.closeness.aims import Missed
-from exact_relu.prove.closeness.defined import require_defined
 from exact_relu.result import Result, undecided
+from exact_relu.search.error.aims import Missed
+from exact_relu.search.error.defined import require_defined
 
 METHODS: dict[str, Callable[[Job], Plan]] = {
     "exact": plan_exact,

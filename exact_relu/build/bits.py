@@ -2,8 +2,8 @@
 
 from exact_relu.build.digits import read_digit
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
-from exact_relu.kernel.claims.bits import binary_fraction, extraction
 from exact_relu.kernel.numbers import Number, power
+from exact_relu.kernel.symbolic.bits import binary_fraction, extraction
 from exact_relu.network.combine import repeat, sequence
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from exact_relu.kernel.affine import Affine, Row, sparse_row
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.kuhn.lattice import Lattice
+from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.network.core import Network
 

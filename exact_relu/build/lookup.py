@@ -7,10 +7,10 @@ from exact_relu.build.lookups.compact_lookup import Plan
 from exact_relu.build.lookups.paper_lookup import paper_lookup
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
-from exact_relu.kernel.geometry.pieces import Line
+from exact_relu.kernel.linear.pieces import Line
+from exact_relu.kernel.linear.sweep import Sweep, integers, looked_up
 from exact_relu.kernel.numbers import Number
 from exact_relu.kernel.polynomial import Table
-from exact_relu.kernel.rules.sweep import Sweep, integers, looked_up
 from exact_relu.network.algebra import affine, fan_out
 from exact_relu.network.arguments import whole
 from exact_relu.network.combine import sequence

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 
 from exact_relu.kernel.affine import Affine, Row, within_weights
-from exact_relu.kernel.kuhn.lattice import Lattice
+from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.network.algebra import identity, select, sparse_sequence, whole
 from exact_relu.network.combine import parallel, sequence

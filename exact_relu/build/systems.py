@@ -13,12 +13,9 @@ from exact_relu.formats.bitstring import printed_bit_count
 from exact_relu.formats.files import naming
 from exact_relu.formats.systems import SystemFile, read_system
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.system_error import SystemErrorBound, SystemWitness
-from exact_relu.kernel.encoding.bit_count import bit_count
-from exact_relu.kernel.encoding.quantization import Quantization
+from exact_relu.kernel.entropy.covering import packing_bound
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.formulas.balls import Unenclosed
-from exact_relu.kernel.memory.covering import packing_bound
 from exact_relu.kernel.numbers import (
     ONE,
     Number,
@@ -28,14 +25,17 @@ from exact_relu.kernel.numbers import (
     readable,
 )
 from exact_relu.kernel.systems.fading import Fading, Memory
+from exact_relu.kernel.systems.invariant_box import Settling
 from exact_relu.kernel.systems.model import Equations, Model
 from exact_relu.kernel.systems.register import Functional
-from exact_relu.kernel.systems.settling import Settling
+from exact_relu.kernel.systems.system_error import SystemErrorBound, SystemWitness
 from exact_relu.kernel.systems.traces import Extension, Samples
+from exact_relu.kernel.weights.bit_count import bit_count
+from exact_relu.kernel.weights.quantization import Quantization
 from exact_relu.network.arguments import as_eps
-from exact_relu.prove.systems.memory import Analysis, analyse, short_above, trace_memory
-from exact_relu.prove.systems.settling import NotShown
 from exact_relu.result import Result, undecided, verified
+from exact_relu.search.systems.invariant_box import NotShown
+from exact_relu.search.systems.memory import Analysis, analyse, short_above, trace_memory
 
 METHODS = ("state", "compact", "paper")
 

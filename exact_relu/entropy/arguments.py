@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.memory.accuracy import Accuracy
-from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ZERO, Number, Point, Rational, rational, readable
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import as_point
 

@@ -5,17 +5,17 @@ from typing import Any
 
 from exact_relu.entropy.arguments import as_accuracy, as_weights
 from exact_relu.entropy.growth import Growth, growth_in
-from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.memory.closed_forms import (
+from exact_relu.kernel.entropy.closed_forms import (
     Arithmetic,
     ExponentialMemory,
     Memory,
     PolynomialMemory,
     level_series,
 )
-from exact_relu.kernel.memory.decay import Form, PowerLaw
-from exact_relu.kernel.memory.weights import Weights, positive
+from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number, Rational
+from exact_relu.kernel.systems.decay import Form, PowerLaw
+from exact_relu.kernel.systems.memory_weights import Weights, positive
 
 FAMILIES: dict[str, tuple[type[Memory], str]] = {
     "exponential": (ExponentialMemory, "b"),

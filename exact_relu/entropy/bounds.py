@@ -6,9 +6,7 @@ from exact_relu.entropy.arguments import as_accuracy, as_trade_off, as_weights, 
 from exact_relu.entropy.limits import Limit, limit_of
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.entropy import (
-    MAX_LOGS,
-    MAX_TYPE,
+from exact_relu.kernel.entropy.bounds import (
     QUANTITIES,
     Bound,
     Entropy,
@@ -18,8 +16,9 @@ from exact_relu.kernel.claims.entropy import (
 )
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.formulas.balls import Unenclosed
-from exact_relu.kernel.memory.weights import Weights, positive
+from exact_relu.kernel.limits import MAX_LOGS, MAX_TYPE
 from exact_relu.kernel.numbers import ZERO, Number, Rational, round_down, round_up
+from exact_relu.kernel.systems.memory_weights import Weights, positive
 from exact_relu.result import Result, undecided, verified
 
 _DIGITS = 64

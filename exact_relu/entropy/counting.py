@@ -3,9 +3,7 @@
 from math import isqrt
 
 from exact_relu.entropy.arguments import bounded
-from exact_relu.kernel.claims.counting import (
-    MAX_LENGTH,
-    MAX_SIZE_BITS,
+from exact_relu.kernel.entropy.counting import (
     HammingBall,
     LeastDepth,
     Support,
@@ -14,6 +12,7 @@ from exact_relu.kernel.claims.counting import (
     too_shallow,
 )
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.limits import MAX_SIZE_BITS, MAX_WORD_LENGTH
 from exact_relu.kernel.numbers import Number, Rational, round_up
 from exact_relu.network.arguments import whole
 from exact_relu.result import Result, verified
@@ -42,7 +41,7 @@ def sauer_shelah(points: Number, dimension: Number) -> int:
 
 def prove_hamming_bound(length: Number, radius: Number) -> Result:
     """Lemma 9 for one N and n: the ball's exact size, `lower`, is at most 2^(N H(n/N))."""
-    size = bounded(length, "the length", 1, MAX_LENGTH)
+    size = bounded(length, "the length", 1, MAX_WORD_LENGTH)
     reach = bounded(radius, "the radius", 0, size // 2)
     estimate = round_up(entropy_estimate(size, reach), 64)
     return verified(HammingBall(size, reach, Rational(ball_size(size, reach)), estimate))

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from exact_relu.kernel.formulas.balls import ball, precision
-from exact_relu.kernel.memory.decay import Form, PowerLaw
 from exact_relu.kernel.numbers import ONE
+from exact_relu.kernel.systems.decay import Form, PowerLaw
 
 
 class Limit(NamedTuple):

@@ -13,7 +13,6 @@ from typing import Any
 from exact_relu.entropy.arguments import as_history, as_trade_off, as_weights, lags_above
 from exact_relu.entropy.paths import Node, regular_path
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.memory.weights import Weights, positive
 from exact_relu.kernel.numbers import (
     ONE,
     ZERO,
@@ -25,6 +24,7 @@ from exact_relu.kernel.numbers import (
     rational,
     readable_point,
 )
+from exact_relu.kernel.systems.memory_weights import Weights, positive
 
 
 class Net:

@@ -7,10 +7,10 @@ from math import prod
 from typing import Any
 
 from exact_relu.entropy.arguments import as_history, as_weights, lags_above
-from exact_relu.kernel.claims.packing import Histories, HistoryPacking, SystemPacking, distance
+from exact_relu.kernel.entropy.packing import Histories, HistoryPacking, SystemPacking, distance
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.memory.weights import Weights, positive
 from exact_relu.kernel.numbers import ZERO, Number, Point, Rational
+from exact_relu.kernel.systems.memory_weights import Weights, positive
 from exact_relu.result import Result, verified
 
 MAX_HISTORIES = 10**6

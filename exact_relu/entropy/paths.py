@@ -9,7 +9,7 @@ from math import prod
 from typing import Any, TypeAlias
 
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.kuhn.lattice import MAX_NODES
+from exact_relu.kernel.limits import MAX_LATTICE_NODES
 from exact_relu.network.arguments import whole
 
 Node: TypeAlias = tuple[int, ...]
@@ -17,8 +17,10 @@ Node: TypeAlias = tuple[int, ...]
 
 def _axes(radii: Iterable[int]) -> list[range]:
     checked = [whole(radius, "a radius", least=0) for radius in radii]
-    if prod(2 * radius + 1 for radius in checked) > MAX_NODES:
-        raise InputError(f"the lattice has more than {MAX_NODES:,} points, which is the limit")
+    if prod(2 * radius + 1 for radius in checked) > MAX_LATTICE_NODES:
+        raise InputError(
+            f"the lattice has more than {MAX_LATTICE_NODES:,} points, which is the limit"
+        )
     return [range(-radius, radius + 1) for radius in checked]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from exact_relu.entropy.arguments import bounded
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_limit
-from exact_relu.kernel.claims.signs import FarSigns, Networks, Shattering, sign_pattern
+from exact_relu.kernel.entropy.signs import FarSigns, Networks, Shattering, sign_pattern
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
 from exact_relu.network.core import Network, as_point

@@ -6,7 +6,7 @@ from typing import Any
 from exact_relu.entropy.asymptotics import FAMILIES, squeeze
 from exact_relu.entropy.growth import Growth
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.memory.weights import positive
+from exact_relu.kernel.systems.memory_weights import positive
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from operator import mul
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.geometry.cells import Cell, Trail, Walk, free_inputs, on_free_inputs
-from exact_relu.kernel.geometry.polytope import Polytope, integer_form
+from exact_relu.kernel.linear.cells import Cell, Trail, Walk, free_inputs, on_free_inputs
+from exact_relu.kernel.linear.polytope import Polytope, integer_form
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 
 

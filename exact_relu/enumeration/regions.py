@@ -9,9 +9,9 @@ from exact_relu.enumeration.search import Run, Search
 from exact_relu.formats.files import PathLike, write_atomically
 from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
-from exact_relu.kernel.claims.regions import count_statement
 from exact_relu.kernel.errors import InputError, OutOfBudget
-from exact_relu.kernel.geometry.pieces import Pieces
+from exact_relu.kernel.linear.pieces import Pieces
+from exact_relu.kernel.linear.regions import count_statement
 from exact_relu.kernel.numbers import readable_point
 from exact_relu.network.core import Network, as_point, require_network
 from exact_relu.network.domain import Domain, as_domain

@@ -15,8 +15,8 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.geometry.cells import Node, Path, Trail, Walk, in_tasks, on_free_inputs
-from exact_relu.kernel.geometry.polytope import Polytope
+from exact_relu.kernel.linear.cells import Node, Path, Trail, Walk, in_tasks, on_free_inputs
+from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ONE
 
 if TYPE_CHECKING:

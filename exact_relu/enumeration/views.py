@@ -11,9 +11,9 @@ from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.document import write_json
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.geometry.cells import free_inputs
-from exact_relu.kernel.geometry.pieces import Pieces, exact_pieces
-from exact_relu.kernel.geometry.polytope import Vertex
+from exact_relu.kernel.linear.cells import free_inputs
+from exact_relu.kernel.linear.pieces import Pieces, exact_pieces
+from exact_relu.kernel.linear.polytope import Vertex
 from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.plots.regions import draw_pieces, draw_regions
 

@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from exact_relu.kernel.affine import MAX_WIDTH, Affine, sparse_row
-from exact_relu.kernel.blocks import MAX_LAYERS
-from exact_relu.kernel.encoding.bit_count import bit_count, field_width, require_precision
+from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import MAX_BITS, ZERO, Rational
+from exact_relu.kernel.limits import MAX_LAYERS, MAX_NUMBER_BITS, MAX_WIDTH
+from exact_relu.kernel.numbers import ZERO, Rational
+from exact_relu.kernel.weights.bit_count import bit_count, field_width, require_precision
 from exact_relu.network.core import Network
 
 MAGIC = b"exact-relu-bits/1"
@@ -69,8 +69,8 @@ class _Cursor:
         start, end = self.position, self.bits.find("0", self.position)
         if end < 0:
             raise self._cut_short(what)
-        if not 0 < end - start <= MAX_BITS // 2:
-            raise InputError(f"bit {start:,}: {what} must be from 1 to {MAX_BITS // 2:,}")
+        if not 0 < end - start <= MAX_NUMBER_BITS // 2:
+            raise InputError(f"bit {start:,}: {what} must be from 1 to {MAX_NUMBER_BITS // 2:,}")
         self.position = end + 1
         return end - start
 

@@ -9,17 +9,9 @@ from typing import TypeAlias
 
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.formula import Formula, names_in
-from exact_relu.kernel.formulas.grammar import MAX_LENGTH, MAX_NESTING
+from exact_relu.kernel.limits import MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING, MAX_SIGNALS
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.systems.model import (
-    MAX_SIGNALS,
-    Equations,
-    Filter,
-    Input,
-    Output,
-    State,
-    require_names,
-)
+from exact_relu.kernel.systems.model import Equations, Filter, Input, Output, State, require_names
 
 _REFERENCE = re.compile(r"(?<![\w.])([^\W\d]\w*+)(?:\s*\[([^][]*)\]|(?!\s*\())")
 _LAG = re.compile(r"\s*[tnk]\s*(?:[-\N{MINUS SIGN}]\s*([0-9]{1,9})\s*)?")
@@ -70,7 +62,7 @@ class Signals:
         """A definition, over the states before the step if `stepping`, and else after it."""
         of_state = stepping and name in self.states
         text = (self.states if of_state else self.outputs)[name][0]
-        if name in self._open or len(self._open) > MAX_NESTING:
+        if name in self._open or len(self._open) > MAX_FORMULA_NESTING:
             raise InputError(f"{name} depends on itself: its last value is {name}[t-1]")
         self._open.append(name)
         try:
@@ -90,8 +82,10 @@ class Signals:
         def replacement(match: re.Match[str]) -> str:
             nonlocal length
             written = self._reference(match, stepping, of_state)
-            if (length := length + len(written) - len(match[0])) > MAX_LENGTH:
-                raise InputError(f"written out, it has over {MAX_LENGTH:,} characters, the limit")
+            if (length := length + len(written) - len(match[0])) > MAX_FORMULA_LENGTH:
+                raise InputError(
+                    f"written out, it has over {MAX_FORMULA_LENGTH:,} characters, the limit"
+                )
             return written
 
         return _REFERENCE.sub(replacement, text)

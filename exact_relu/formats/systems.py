@@ -15,9 +15,9 @@ from exact_relu.formats.tables import Table, as_table, read_table
 from exact_relu.kernel.box import readable_box
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.grammar import split_list
-from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import Rational, rational, readable
 from exact_relu.kernel.systems.filters import Response
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.systems.model import Equations, Filter, Input, Model
 from exact_relu.kernel.systems.traces import Traces
 from exact_relu.network.domain import as_domain

@@ -10,9 +10,10 @@ import numpy as np
 from gmpy2 import mpq
 
 from exact_relu.formats.arrays import exact
-from exact_relu.kernel.affine import MAX_WEIGHTS, within_weights
+from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.limits import MAX_WEIGHTS
 from exact_relu.kernel.numbers import ONE, ZERO, within_size
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, network_of, neuron

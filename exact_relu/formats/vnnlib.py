@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.claims.property import Unsafe
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.linear.failures import Inequality
+from exact_relu.kernel.linear.property import Unsafe
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
-from exact_relu.kernel.relaxation.linear import Inequality
 from exact_relu.network.core import Network
 
 MAX_NESTING = 100

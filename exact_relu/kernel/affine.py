@@ -6,13 +6,11 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.limits import MAX_WEIGHTS, MAX_WIDTH
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational, within_size
 
 Row: TypeAlias = tuple[tuple[int, Rational], ...]
 """(column, weight) pairs, with the columns increasing and no weight zero."""
-
-MAX_WIDTH = 10**7
-MAX_WEIGHTS = 5 * 10**7
 
 
 def sparse_row(weights: Mapping[int, Rational]) -> Row:

@@ -8,12 +8,8 @@ from exact_relu.kernel.affine import Affine, within_weights, within_width
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.limits import MAX_BLOCK_NESTING, MAX_DEPTH_BITS, MAX_LAYERS
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
-
-MAX_NESTING = 100
-MAX_DEPTH_BITS = 8192
-MAX_LAYERS = 5 * 10**6
-"""The most affine maps that are flattened or evaluated one by one."""
 
 
 class Block:
@@ -29,8 +25,10 @@ class Block:
         self.nesting: int = 1 + max((part.nesting for part in parts), default=0)
         if not inputs or not outputs:
             raise InputError("a network needs at least one input and one output")
-        if self.nesting > MAX_NESTING:
-            raise InputError(f"blocks are nested more than {MAX_NESTING} deep, which is the limit")
+        if self.nesting > MAX_BLOCK_NESTING:
+            raise InputError(
+                f"blocks are nested more than {MAX_BLOCK_NESTING} deep, which is the limit"
+            )
         if maps.bit_length() > MAX_DEPTH_BITS:
             raise InputError(f"a network has 2^{MAX_DEPTH_BITS} layers or more, which is the limit")
 

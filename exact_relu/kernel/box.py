@@ -20,7 +20,7 @@ def contains(box: Box, point: Point) -> bool:
     )
 
 
-def covers(outer: Box, inner: Box) -> bool:
+def includes(outer: Box, inner: Box) -> bool:
     return all(contains(outer, corner) for corner in zip(*inner, strict=True))
 
 

@@ -9,67 +9,58 @@ from typing import Any
 from exact_relu.kernel.document import Reader, Record
 from exact_relu.kernel.errors import InputError, quoted
 
-CLAIMS = {
-    "bit_extraction": "bits",
-    "contract": "contract",
-    "contract_broken": "contract",
-    "entropy": "entropy",
-    "far_signs": "signs",
-    "hamming_ball": "counting",
-    "history_packing": "packing",
-    "inequality": "inequality",
-    "inequality_broken": "inequality",
-    "least_depth": "counting",
-    "lipschitz": "lipschitz",
-    "lipschitz_exceeded": "lipschitz",
-    "lookup": "lookup",
-    "lookup_broken": "lookup",
-    "lp_error": "lp_error",
-    "lp_error_exceeds": "lp_error",
-    "not_quantized": "quantized",
-    "order": "order",
-    "order_broken": "order",
-    "property": "property",
-    "property_violated": "property",
-    "quantized": "quantized",
-    "range": "range",
-    "regions": "regions",
-    "rounded": "quantized",
-    "shattering": "signs",
-    "size": "size",
-    "size_exceeded": "size",
-    "sup_error": "sup_error",
-    "sup_error_exceeds": "sup_error",
-    "system_error": "system_error",
-    "system_packing": "packing",
-    "value_missed": "values",
-    "values": "values",
+
+def _by_tag(modules: dict[str, str]) -> dict[str, str]:
+    return {tag: module for module, tags in modules.items() for tag in tags.split()}
+
+
+CLAIMS = _by_tag(
+    {
+        "weights.values": "values value_missed",
+        "weights.size": "size size_exceeded",
+        "weights.quantized": "quantized rounded not_quantized",
+        "linear.range": "range",
+        "linear.property": "property property_violated",
+        "linear.regions": "regions",
+        "linear.lipschitz": "lipschitz lipschitz_exceeded",
+        "linear.lookup": "lookup lookup_broken",
+        "formulas.inequality": "inequality inequality_broken",
+        "error.sup_error": "sup_error sup_error_exceeds",
+        "error.lp_error": "lp_error lp_error_exceeds",
+        "symbolic.contract": "contract contract_broken",
+        "symbolic.bits": "bit_extraction",
+        "symbolic.order": "order order_broken",
+        "systems.system_error": "system_error",
+        "entropy.bounds": "entropy",
+        "entropy.packing": "history_packing system_packing",
+        "entropy.counting": "hamming_ball least_depth",
+        "entropy.signs": "shattering far_signs",
+    }
+)
+
+RULES = {
+    "split": "linear.split",
+    "sweep": "linear.sweep",
+    "enclose": "error.enclose",
+    "sandwich": "error.sandwich",
+    "subtract": "error.subtract",
+    "unfold": "error.unfold",
+    "symbolic": "symbolic.execution",
+    "invariant": "symbolic.invariant",
+    "order_statistic": "symbolic.order_statistic",
+    "circuit": "constructions.circuit",
+    "median": "constructions.median",
+    "piecewise": "constructions.piecewise",
+    "simplex": "constructions.simplex",
 }
 
-RULES = (
-    "circuit",
-    "enclose",
-    "invariant",
-    "median",
-    "order_statistic",
-    "piecewise",
-    "sandwich",
-    "simplex",
-    "split",
-    "subtract",
-    "sweep",
-    "symbolic",
-    "unfold",
-)
-"""Each is in the module of its own name."""
 
-
-def _tagged(module: str, field: str, tag: str) -> Any:
+def _tagged(module: str, tag: str) -> Any:
     [found] = (
         value
         for value in vars(import_module(f"exact_relu.kernel.{module}")).values()
         if isinstance(value, type) and issubclass(value, Record)
-        if (value.__struct_config__.tag_field, value.__struct_config__.tag) == (field, tag)
+        if value.__struct_config__.tag == tag
     )
     return found
 
@@ -77,13 +68,13 @@ def _tagged(module: str, field: str, tag: str) -> Any:
 def claim_type(kind: str) -> Any:
     if kind not in CLAIMS:
         raise InputError(f"there is no kind of claim {quoted(kind)}")
-    return _tagged(f"claims.{CLAIMS[kind]}", "kind", kind)
+    return _tagged(CLAIMS[kind], kind)
 
 
 def step_type(rule: str) -> Any:
     if rule not in RULES:
         raise InputError(f"there is no rule {quoted(rule)}")
-    return _tagged(f"rules.{rule}", "rule", rule)
+    return _tagged(RULES[rule], rule)
 
 
 def _tag(value: object, field: str) -> str:

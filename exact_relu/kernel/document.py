@@ -9,12 +9,10 @@ import msgspec
 
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.limits import MAX_EXPANDED_BITS
 from exact_relu.kernel.numbers import Rational, bit_size, rational
 
 T = TypeVar("T")
-
-MAX_EXPANSION = 2**30
-"""How many bits all the numbers of one document may take beyond those of their text."""
 
 
 # Subclasses inherit `frozen`, which mypy rejects if it can see the keyword.
@@ -82,7 +80,7 @@ class Reader:
             checkpoint()
             number = self._numbers[text] = rational(text)
             self._expansion += max(0, bit_size(number) - 4 * len(text))
-            if self._expansion > MAX_EXPANSION:
+            if self._expansion > MAX_EXPANDED_BITS:
                 raise InputError("the powers in this file expand to over 128 MB, the limit")
         return number
 

@@ -12,6 +12,7 @@ import msgspec
 from gmpy2 import mpq, mpz
 
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.limits import MAX_NUMBER_BITS
 
 Rational: TypeAlias = mpq
 Number: TypeAlias = int | float | str | Fraction | Decimal | mpq
@@ -19,8 +20,6 @@ Point: TypeAlias = tuple[mpq, ...]
 Index: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
 
 ZERO, ONE = mpq(0), mpq(1)
-MAX_BITS = 2**24
-"""The longest numerator or denominator. GMP aborts the process when memory runs out."""
 
 _RATIO = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
 _FACTOR = re.compile(
@@ -34,8 +33,8 @@ def bit_size(value: Rational) -> int:
 
 
 def within_size(value: Rational) -> Rational:
-    if bit_size(value) > MAX_BITS:
-        raise InputError(f"a number has more than {MAX_BITS:,} bits, which is the limit")
+    if bit_size(value) > MAX_NUMBER_BITS:
+        raise InputError(f"a number has more than {MAX_NUMBER_BITS:,} bits, which is the limit")
     return value
 
 
@@ -46,8 +45,10 @@ def power(base: Rational | int, exponent: int) -> Rational:
         raise InputError("division by zero")
     if bit_size(base) <= 1:
         return base ** (2 - exponent % 2) if exponent else ONE
-    if (bit_size(base) - 1) * abs(exponent) > MAX_BITS:
-        raise InputError(f"a power would have more than {MAX_BITS:,} bits, which is the limit")
+    if (bit_size(base) - 1) * abs(exponent) > MAX_NUMBER_BITS:
+        raise InputError(
+            f"a power would have more than {MAX_NUMBER_BITS:,} bits, which is the limit"
+        )
     return within_size(base**exponent)
 
 
@@ -67,8 +68,10 @@ def _parse(text: str) -> Rational:
         term = power(base, mpz(exponent or bracketed or 1))
         if operator == "/" and not term:
             raise InputError(f"{quoted(text)} divides by zero")
-        if (bits := bits + bit_size(term)) > 2 * MAX_BITS:
-            raise InputError(f"a number's factors have over {2 * MAX_BITS:,} bits, the limit")
+        if (bits := bits + bit_size(term)) > 2 * MAX_NUMBER_BITS:
+            raise InputError(
+                f"a number's factors have over {2 * MAX_NUMBER_BITS:,} bits, the limit"
+            )
         value = within_size(value * term if operator == "*" else value / term)
     return value
 

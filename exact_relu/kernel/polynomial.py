@@ -15,11 +15,8 @@ from exact_relu.kernel import numbers
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader, Record
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.limits import MAX_DEGREE, MAX_TERM_NESTING, MAX_TERMS
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational, readable, within_size
-
-MAX_TERMS = 10**6
-MAX_DEGREE = 1000
-MAX_HEIGHT = 60
 
 
 class Table:
@@ -79,8 +76,8 @@ class Atom:
                 atom.order = (atom.height, kind, argument.digest + (table.digest if table else ""))
             else:
                 atom.height, atom.order = 0, (0, kind, argument)
-            if atom.height > MAX_HEIGHT:
-                raise InputError(f"terms are nested more than {MAX_HEIGHT} deep, the limit")
+            if atom.height > MAX_TERM_NESTING:
+                raise InputError(f"terms are nested more than {MAX_TERM_NESTING} deep, the limit")
             atom = cls._known.setdefault((kind, argument, table), atom)
         return atom
 

@@ -7,7 +7,7 @@ from exact_relu.kernel import blocks
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.polynomial import variables
-from exact_relu.kernel.rules.invariant import Scaled, after_steps
+from exact_relu.kernel.symbolic.invariant import Scaled, after_steps
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.hints import Conditions, Contract, equal, listed, promising

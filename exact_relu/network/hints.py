@@ -9,7 +9,7 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Between, Step, is_zero
 from exact_relu.kernel.numbers import Number, rational
 from exact_relu.kernel.polynomial import as_polynomial, frac, variables
-from exact_relu.kernel.rules.invariant import Scaled
+from exact_relu.kernel.symbolic.invariant import Scaled
 from exact_relu.network.core import Network, require_network
 
 Conditions: TypeAlias = Callable[..., Iterable[Any]] | Iterable[Any]

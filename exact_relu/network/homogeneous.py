@@ -13,7 +13,8 @@ from gmpy2 import mpq, mpz
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.numbers import MAX_BITS, Point, Rational, within_size
+from exact_relu.kernel.limits import MAX_NUMBER_BITS
+from exact_relu.kernel.numbers import Point, Rational, within_size
 from exact_relu.network import limbs
 
 _MAX_DENSE_LIMBS = 2**25
@@ -102,7 +103,7 @@ class Evaluator:
         for start in range(0, len(points), _CHUNK_POINTS):
             columns = _columns(points[start : start + _CHUNK_POINTS])
             bits = _longest(columns)
-            volume = self._width * min(bits + self._growth, MAX_BITS)
+            volume = self._width * min(bits + self._growth, MAX_NUMBER_BITS)
             run: Callable[[np.ndarray], np.ndarray]
             if self.prefers_limbs(bits, columns.shape[1]):
                 run, step = self._on_limbs, _CHUNK_LIMBS * self._size // volume + 32
@@ -117,7 +118,7 @@ class Evaluator:
         """Compare rough costs for one point of this many bits, in nanoseconds."""
         own = {layer: limbs.limb_count(layer.bits, self._size) for layer in self._distinct}
         dense = {layer: layer.columns * len(layer.rows) * own[layer] for layer in self._distinct}
-        if sum(dense.values()) > _MAX_DENSE_LIMBS or bits + self._growth > MAX_BITS:
+        if sum(dense.values()) > _MAX_DENSE_LIMBS or bits + self._growth > MAX_NUMBER_BITS:
             return False
         on_limbs = on_rows = 0.0
         for layer in self._layers:

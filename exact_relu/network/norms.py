@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from exact_relu.kernel.closeness.error_claim import MAX_NORM
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.limits import MAX_NORM
 from exact_relu.kernel.numbers import ZERO, Rational, rational
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from exact_relu.kernel.encoding.bit_count import bit_count, least_precision
-from exact_relu.kernel.encoding.quantization import weight_set
 from exact_relu.kernel.numbers import ZERO
+from exact_relu.kernel.weights.bit_count import bit_count, least_precision
+from exact_relu.kernel.weights.quantization import weight_set
 from exact_relu.network.core import Network, require_network
 
 

@@ -11,8 +11,8 @@ from exact_relu.entropy.nets import Net
 from exact_relu.entropy.packings import Packing
 from exact_relu.entropy.paths import is_regular_path, regular_path
 from exact_relu.entropy.tables import growth_from_exponent, system_classes
-from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, Point, Rational
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.papers import pan_printed as printed
 from exact_relu.papers.rows import (
     EVERY_SIZE,

@@ -7,10 +7,10 @@ from math import prod
 from exact_relu.build.spikes import partition_of_unity, printed_maximum, printed_minimum, spike
 from exact_relu.build.systems import approximate_system
 from exact_relu.entropy.bounds import entropy_bounds
-from exact_relu.kernel.encoding.quantization import weight_set
-from exact_relu.kernel.kuhn.spike import is_spike
-from exact_relu.kernel.memory.weights import Weights
+from exact_relu.kernel.constructions.spike import is_spike
 from exact_relu.kernel.numbers import ONE, Rational, floor
+from exact_relu.kernel.systems.memory_weights import Weights
+from exact_relu.kernel.weights.quantization import weight_set
 from exact_relu.network.algebra import affine, deepen, fan_out, identity, sparse_sequence
 from exact_relu.network.combine import parallel, sequence
 from exact_relu.network.core import Network

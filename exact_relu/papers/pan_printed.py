@@ -5,10 +5,10 @@ from collections.abc import Callable
 from exact_relu.build.recurrent.printed import PrintedLattice
 from exact_relu.build.spikes import lattice_spikes
 from exact_relu.formats.bitstring import entries
-from exact_relu.kernel.encoding.quantization import Quantization
-from exact_relu.kernel.kuhn.lattice import Lattice
-from exact_relu.kernel.memory.weights import Weights
+from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.kernel.systems.memory_weights import Weights
+from exact_relu.kernel.weights.quantization import Quantization
 from exact_relu.network.algebra import affine, sparse_sequence
 from exact_relu.network.core import Network
 

@@ -6,8 +6,8 @@ from enum import Enum
 from functools import partial
 from typing import Any, Literal
 
-from exact_relu.kernel.claims.inequality import Inequality, InequalityBroken, value_of
 from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.inequality import Inequality, InequalityBroken, value_of
 from exact_relu.network.core import Network, as_point
 from exact_relu.prove.values import prove_values
 from exact_relu.result import Result, verified

@@ -7,11 +7,11 @@ from typing import Any
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.claims.entropy import Quantities
+from exact_relu.kernel.entropy.accuracy import Accuracy
+from exact_relu.kernel.entropy.bounds import Quantities
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.intervals import enclose_at
-from exact_relu.kernel.memory.accuracy import Accuracy
 from exact_relu.kernel.numbers import ONE, Point, Rational, readable
 from exact_relu.network.core import Network
 from exact_relu.plots.canvas import axes

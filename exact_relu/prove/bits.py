@@ -1,14 +1,14 @@
 """Proving that a network, ours or anyone's, extracts bits."""
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
-from exact_relu.kernel.claims.bits import BitExtraction, extraction
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number
+from exact_relu.kernel.symbolic.bits import BitExtraction, extraction
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.hints import Contract
-from exact_relu.prove.contracts import prove_or_refute
 from exact_relu.result import Result
+from exact_relu.search.symbolic.contracts import prove_or_refute
 
 MAX_LENGTH = 10**6
 

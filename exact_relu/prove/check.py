@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from exact_relu.formats.files import PathLike, naming, read_bytes, read_text
 from exact_relu.kernel.blocks import same_network
-from exact_relu.kernel.box import covers
+from exact_relu.kernel.box import includes
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, spread, time_limit
 from exact_relu.kernel.certificate import Certificate
 from exact_relu.kernel.claim import Claim
@@ -45,7 +45,7 @@ class _Subject:
             names = getattr(claim, "names", ())
             alike = not (names and self.domain.names) or names == self.domain.names
             require(alike, "the claim names its inputs differently from the given domain")
-            covered = any(covers(b, as_domain(self.domain, len(b)).box) for b in claim.boxes())
+            covered = any(includes(b, as_domain(self.domain, len(b)).box) for b in claim.boxes())
             require(covered, "the claim does not cover the given domain")
         if self.spec is not None:
             require(_is_about(claim, self.spec), "the claim is not about the given property")

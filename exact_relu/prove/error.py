@@ -3,7 +3,7 @@
 from typing import Any
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.closeness.error_claim import ErrorClaim
+from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ZERO, Number, Rational
 from exact_relu.network.arguments import nonnegative
@@ -11,15 +11,15 @@ from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import names_for, target_text
-from exact_relu.prove.closeness.defined import require_defined
-from exact_relu.prove.closeness.error_results import (
+from exact_relu.prove.float_bounds import noting_float
+from exact_relu.result import Result
+from exact_relu.search.error.defined import require_defined
+from exact_relu.search.error.error_results import (
     question_about,
     unsettled,
 )
-from exact_relu.prove.closeness.goal import DEFAULT_RTOL, Goal
-from exact_relu.prove.closeness.sup_error import prove_sup_error
-from exact_relu.prove.float_bounds import noting_float
-from exact_relu.result import Result
+from exact_relu.search.error.goal import DEFAULT_RTOL, Goal
+from exact_relu.search.error.sup_error import prove_sup_error
 
 DEEP = 20
 FINEST_RTOL = Rational(1, 2**1000)
@@ -57,7 +57,7 @@ def prove_error(
         with time_limit(timeout):
             questions = _questions(network, target, against, domain)
             if p is not None:
-                from exact_relu.prove.closeness.lp_error import prove_lp_error
+                from exact_relu.search.error.lp_error import prove_lp_error
 
                 result = prove_lp_error(network, questions, p, goal)
             else:

@@ -7,16 +7,16 @@ from typing import Any
 
 from exact_relu.kernel.box import Box, contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.lipschitz import (
+from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget, quoted
+from exact_relu.kernel.linear.cells import free_inputs
+from exact_relu.kernel.linear.gradients import Norm, root_between
+from exact_relu.kernel.linear.lipschitz import (
     Lipschitz,
     LipschitzExceeded,
     LipschitzWitness,
     squared_slope,
 )
-from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget, quoted
-from exact_relu.kernel.geometry.cells import free_inputs
-from exact_relu.kernel.geometry.gradients import Norm, root_between
-from exact_relu.kernel.geometry.steepness import Cases, Slopes, Steep
+from exact_relu.kernel.linear.steepness import Cases, Gradients, Steep
 from exact_relu.kernel.numbers import (
     ONE,
     ZERO,
@@ -33,10 +33,10 @@ from exact_relu.network.arguments import nonnegative
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
-from exact_relu.prove.branching.steep import enumerated_steep, sampled_steep, search_cases
-from exact_relu.prove.closeness.goal import DEFAULT_RTOL
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.result import Result, undecided, verified
+from exact_relu.search.error.goal import DEFAULT_RTOL
+from exact_relu.search.linear.steep import enumerated_steep, sampled_steep, search_cases
 
 MAX_WALKED_INPUTS = 6
 """With more free inputs, a cell has so many vertices that linear programs are faster."""
@@ -123,7 +123,7 @@ class _Question:
         return verified(claim, LipschitzWitness(self.points, cases), self.network)
 
     def answer(self) -> Result:
-        slopes = Slopes(self.network.block, self.box, self.norm)
+        slopes = Gradients(self.network.block, self.box, self.norm)
         for guess in sampled_steep(slopes):
             self.learn(guess, GUESS_TRIES)
         self.ceiling = slopes.relaxed(slopes.whole(), CEILING_NEURONS).square

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from exact_relu.formats import tables
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_limit
-from exact_relu.kernel.claims.lookup import MAX_LENGTH_BITS, Lookup, LookupBroken
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Proof, ProofWitness
+from exact_relu.kernel.limits import MAX_LOOKUP_BITS
+from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
+from exact_relu.kernel.linear.sweep import Sweep, first_failure
 from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.kernel.polynomial import Table
-from exact_relu.kernel.rules.sweep import Sweep, first_failure
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified
@@ -86,8 +87,8 @@ def as_vector(data: Any, length: Number | None = None) -> Vector:
     if isinstance(data, Vector):
         return data
     size = None if length is None else whole(length, "the length")
-    if size is not None and size > 2**MAX_LENGTH_BITS:
-        raise InputError(f"the length is above 2^{MAX_LENGTH_BITS}, which is the limit")
+    if size is not None and size > 2**MAX_LOOKUP_BITS:
+        raise InputError(f"the length is above 2^{MAX_LOOKUP_BITS}, which is the limit")
     try:
         table = tables.as_table(list(data.items()) if isinstance(data, Mapping) else data)
     except tables.NoRows as empty:

@@ -5,11 +5,11 @@ from itertools import product
 from random import Random
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.order import Order, OrderBroken, first_misplaced, require_ranks
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Proof, ProofWitness
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
-from exact_relu.kernel.rules.order_statistic import OrderStatistic
+from exact_relu.kernel.symbolic.order import Order, OrderBroken, first_misplaced, require_ranks
+from exact_relu.kernel.symbolic.order_statistic import OrderStatistic
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network, as_point, require_network
 from exact_relu.result import Result, undecided, verified

@@ -4,11 +4,11 @@ from typing import Any
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_left, time_limit
-from exact_relu.kernel.claims.quantized import NotQuantized, Quantized, Rounded, changes
-from exact_relu.kernel.encoding.number_formats import NumberFormat
-from exact_relu.kernel.encoding.quantization import Quantization, weight_set
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import Number, readable
+from exact_relu.kernel.weights.number_formats import NumberFormat
+from exact_relu.kernel.weights.quantization import Quantization, weight_set
+from exact_relu.kernel.weights.quantized import NotQuantized, Quantized, Rounded, changes
 from exact_relu.network.arguments import nonnegative, whole
 from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified

@@ -3,15 +3,15 @@
 from typing import Any
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.range import Range
 from exact_relu.kernel.judgement import Proof, ProofWitness
+from exact_relu.kernel.linear.range import Range
+from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below
-from exact_relu.kernel.rules.split import Split
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
-from exact_relu.prove.branching.question import Climb, signed_outputs
-from exact_relu.prove.branching.split import climb
 from exact_relu.result import Result, undecided, verified
+from exact_relu.search.linear.question import Climb, signed_outputs
+from exact_relu.search.linear.split import climb
 
 LEAST, GREATEST = 0, 1
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from exact_relu.enumeration.regions import Regions, regions
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.regions import RegionCount
 from exact_relu.kernel.errors import OutOfBudget
+from exact_relu.kernel.linear.regions import RegionCount
 from exact_relu.network.core import Network
 from exact_relu.result import Result, undecided, verified
 

@@ -1,8 +1,8 @@
 """Whether a network is within stated limits of size."""
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.size import Limits, Size, SizeExceeded, exceeded
 from exact_relu.kernel.errors import OutOfBudget
+from exact_relu.kernel.weights.size import Limits, Size, SizeExceeded, exceeded
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified

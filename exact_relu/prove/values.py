@@ -4,10 +4,10 @@ from typing import Any
 
 from exact_relu.formats.tables import as_table
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.claims.values import ValueMissed, Values, misses
 from exact_relu.kernel.errors import OutOfBudget
-from exact_relu.kernel.evaluation import swept_outputs
 from exact_relu.kernel.numbers import Number, Point
+from exact_relu.kernel.weights.evaluation import swept_outputs
+from exact_relu.kernel.weights.values import ValueMissed, Values, misses
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.core import Network, require_network
 from exact_relu.result import Result, undecided, verified

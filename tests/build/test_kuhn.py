@@ -7,9 +7,9 @@ from support import fraction, reference_outputs
 
 from exact_relu.build.kuhn import kuhn_network, kuhn_nonzeros
 from exact_relu.build.spikes import partition_of_unity, printed_maximum, printed_minimum, spike
-from exact_relu.kernel.kuhn.lattice import Lattice
-from exact_relu.kernel.kuhn.reading import Reading
-from exact_relu.kernel.kuhn.spike import is_spike
+from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.constructions.reading import Reading
+from exact_relu.kernel.constructions.spike import is_spike
 from exact_relu.kernel.numbers import Rational
 
 SHAPES = [(1,), (5,), (2, 2), (4, 1, 3), (1, 1, 4), (3, 4, 2), (3, 2, 2, 3), (2, 3, 1, 2, 2, 3)]

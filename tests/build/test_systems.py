@@ -18,9 +18,9 @@ from support import document_of, fraction, replay
 import exact_relu as xr
 from exact_relu.build.recurrent.printed import PrintedLattice
 from exact_relu.formats.bitstring import encode, printed_bit_count
-from exact_relu.kernel.encoding.quantization import Quantization
-from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, Rational
+from exact_relu.kernel.systems.memory_weights import Weights
+from exact_relu.kernel.weights.quantization import Quantization
 
 SLACK = 1e-9
 GAINS = {

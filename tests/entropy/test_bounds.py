@@ -11,10 +11,10 @@ from support import document_of, replay
 
 import exact_relu as xr
 from exact_relu import entropy
-from exact_relu.kernel.claims.entropy import QUANTITIES
+from exact_relu.kernel.entropy import covering
+from exact_relu.kernel.entropy.accuracy import Accuracy
+from exact_relu.kernel.entropy.bounds import QUANTITIES
 from exact_relu.kernel.formulas.balls import precision
-from exact_relu.kernel.memory import covering
-from exact_relu.kernel.memory.accuracy import Accuracy
 
 
 @pytest.mark.parametrize(

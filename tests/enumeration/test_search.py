@@ -11,8 +11,8 @@ from small_networks import degenerate_problems, gaussian_network, integer_arrays
 import exact_relu as xr
 from exact_relu.enumeration import floats
 from exact_relu.enumeration.search import Search
-from exact_relu.kernel.geometry.cells import Walk
-from exact_relu.kernel.geometry.polytope import Polytope
+from exact_relu.kernel.linear.cells import Walk
+from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.domain import as_domain
 

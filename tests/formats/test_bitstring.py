@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from exact_relu import InputError, Network
 from exact_relu.formats.bitstring import decode, encode, from_bytes, printed_bit_count, to_bytes
-from exact_relu.kernel.encoding.bit_count import bit_count, least_precision
+from exact_relu.kernel.weights.bit_count import bit_count, least_precision
 
 IDENTITY = ([[1]], [0])
 AWKWARD = {

@@ -6,20 +6,18 @@ from importlib import import_module
 import pytest
 from support import ROOT
 
-from exact_relu.kernel import claims, rules
+from exact_relu import kernel
 from exact_relu.kernel.catalogue import CLAIMS, RULES
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.judgement import Step
 
 
-@pytest.mark.parametrize(
-    ("package", "base", "listed"), [(claims, Claim, CLAIMS), (rules, Step, RULES)]
-)
-def test_everything_that_the_kernel_defines_is_listed_and_documented(package, base, listed):
+@pytest.mark.parametrize(("base", "listed"), [(Claim, CLAIMS), (Step, RULES)])
+def test_everything_that_the_kernel_defines_is_listed_and_documented(base, listed):
     defined = {
         value.__struct_config__.tag
-        for found in pkgutil.iter_modules(package.__path__)
-        for value in vars(import_module(f"{package.__name__}.{found.name}")).values()
+        for found in pkgutil.walk_packages(kernel.__path__, "exact_relu.kernel.")
+        for value in vars(import_module(found.name)).values()
         if isinstance(value, type) and issubclass(value, base)
     }
     assert {tag for tag in defined if tag and tag.islower()} == set(listed)

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exact_relu as xr
-from exact_relu.kernel.closeness.patches import affine_of
+from exact_relu.kernel.error.patches import affine_of
 from exact_relu.kernel.formulas.balls import Unenclosed, precision
+from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.hull import hull_bounds, is_nonnegative, value_at
 from exact_relu.kernel.formulas.intervals import enclose
-from exact_relu.kernel.formulas.slopes import slopes
 from exact_relu.kernel.formulas.taylor import Frame, derivative_bounds, taylor_model
 from exact_relu.network.domain import as_domain
 

@@ -11,7 +11,7 @@ from support import document_of, reference_outputs, replay, shared
 
 import exact_relu as xr
 from exact_relu.network.domain import as_domain
-from exact_relu.prove.closeness import sup_error
+from exact_relu.search.error import sup_error
 
 Q = xr.rational
 

@@ -9,8 +9,8 @@ from small_networks import degenerate_problems, gaussian_network, z3_cells
 from support import document_of, fraction, reference_outputs, replay
 
 import exact_relu as xr
-from exact_relu.kernel.geometry import cells
-from exact_relu.kernel.geometry.steepness import Slopes
+from exact_relu.kernel.linear import cells
+from exact_relu.kernel.linear.steepness import Gradients
 from exact_relu.prove import lipschitz as prover
 
 r = xr.relu
@@ -64,10 +64,10 @@ def test_bounds_skip_most_cells_under_a_loose_bound():
     network = gaussian_network((3, 10, 10, 1))
     box = ((xr.rational(-1), xr.rational(1)),) * 3
     square = (xr.prove_lipschitz(network, box).upper * 5 / 4) ** 2
-    seen, steepest = [], Slopes.steepest
+    seen, steepest = [], Gradients.steepest
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Slopes, "steepest", lambda *given: seen.append(1) or steepest(*given))
-        assert not list(Slopes(network.block, box, "inf").steeper(square))
+        patch.setattr(Gradients, "steepest", lambda *given: seen.append(1) or steepest(*given))
+        assert not list(Gradients(network.block, box, "inf").steeper(square))
     assert len(seen) < len(xr.regions(network, box)) / 2
 
 

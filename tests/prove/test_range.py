@@ -10,7 +10,7 @@ from support import document_of, fraction, reference_outputs, replay, shared
 import exact_relu as xr
 from exact_relu import relu
 from exact_relu.kernel.numbers import Rational
-from exact_relu.prove.branching import floats
+from exact_relu.search.linear import floats
 
 [x], (u, v) = xr.inputs(1), xr.inputs(2)
 SPIKE = relu(t := 10**9 * x) - 2 * relu(t - 1) + relu(t - 2)

@@ -17,11 +17,11 @@ from exact_relu.build.approximants.copies import Copy, median_of, term_error, wi
 from exact_relu.build.approximants.fitting import MAX_SIDE, TOO_NARROW, Cells, Fitter
 from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.sampler import Sampler
-from exact_relu.kernel.closeness.grids import Grid
-from exact_relu.kernel.closeness.multilevel import Level, Multilevel, Term
+from exact_relu.kernel.constructions.grids import Grid
+from exact_relu.kernel.constructions.multilevel import Level, Multilevel, Term
 from exact_relu.kernel.numbers import ONE, Rational, ceil
-from exact_relu.prove.closeness.medians import median_error
 from exact_relu.result import Result
+from exact_relu.search.error.medians import median_error
 
 MAX_PIECES = 3 * 10**6
 """In all the copies together. The checker visits each."""

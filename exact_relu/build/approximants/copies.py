@@ -15,16 +15,16 @@ from exact_relu.build.products import product, square_error
 from exact_relu.build.wiring import Wiring
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.closeness.multilevel import Multilevel, Term, index_of
+from exact_relu.kernel.constructions.multilevel import Multilevel, Term, index_of
+from exact_relu.kernel.constructions.piecewise import follows
 from exact_relu.kernel.judgement import Between, inside
 from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.kernel.polynomial import Polynomial, constant
-from exact_relu.kernel.rules.piecewise import follows
 from exact_relu.network.combine import sequence
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs, relu
 from exact_relu.network.hints import between, integer, with_contract
-from exact_relu.prove.closeness.medians import Part
+from exact_relu.search.error.medians import Part
 
 
 @cache

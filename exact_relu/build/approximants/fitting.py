@@ -14,8 +14,8 @@ import numpy as np
 from exact_relu.build.approximants.job import TooLarge
 from exact_relu.build.approximants.sampler import Sampler
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.closeness.grids import Grid
-from exact_relu.kernel.closeness.multilevel import Term, index_of
+from exact_relu.kernel.constructions.grids import Grid
+from exact_relu.kernel.constructions.multilevel import Term, index_of
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
 from exact_relu.kernel.polynomial import Table
 

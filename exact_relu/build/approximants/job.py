@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from exact_relu.kernel.numbers import Point, Rational
-from exact_relu.prove.closeness.aims import Aim
 from exact_relu.result import Result
+from exact_relu.search.error.aims import Aim
 
 MAX_NONZEROS = 3 * 10**6
 

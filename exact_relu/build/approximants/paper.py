@@ -16,12 +16,12 @@ from exact_relu.build.approximants.fitting import MAX_SAMPLES, Cells, Fitter
 from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.sampler import Sampler
 from exact_relu.build.lookups.paper_lookup import Parameters
-from exact_relu.kernel.closeness.grids import Grid
-from exact_relu.kernel.closeness.multilevel import Level, Multilevel, Term
+from exact_relu.kernel.constructions.grids import Grid
+from exact_relu.kernel.constructions.multilevel import Level, Multilevel, Term
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, round_down
 from exact_relu.network.arguments import FINEST_EPS
-from exact_relu.prove.closeness.medians import measured_median_error
 from exact_relu.result import Result
+from exact_relu.search.error.medians import measured_median_error
 
 DEFAULT_SMOOTHNESS = Rational(2)
 NOISE = 1e-2

@@ -15,12 +15,12 @@ from exact_relu.build.products import product, square, square_error
 from exact_relu.build.wiring import Wiring
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.constructions.circuit import Wire, as_wire, multiplied
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, round_up
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
-from exact_relu.kernel.rules.circuit import Wire, as_wire, multiplied
 from exact_relu.network.core import Network
-from exact_relu.prove.closeness.circuits import circuit_error
 from exact_relu.result import Result
+from exact_relu.search.error.circuits import circuit_error
 
 TRUNCATION = Rational(11, 20)
 ALL_ERRORS = Rational(9, 10)

@@ -10,11 +10,12 @@ import numpy as np
 from exact_relu.build.approximants.job import TooLarge
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.formulas.balls import MAX_PRECISION, Unenclosed
+from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import KINKS, Formula
 from exact_relu.kernel.formulas.intervals import enclose_at
+from exact_relu.kernel.limits import MAX_PRECISION
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
-from exact_relu.prove.closeness.sampling import sample
+from exact_relu.search.error.sampling import sample
 
 FLOAT_RANGE = 2**40
 """A fit in floats can resolve one unit in this many."""

@@ -10,14 +10,14 @@ from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.knots import MAX_PIECES
 from exact_relu.build.approximants.spline import certified_spline, predict_spline
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.claims.sup_error import SupErrorWitness
+from exact_relu.kernel.error.sup_error import SupErrorWitness
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.kuhn.lattice import MAX_NODES
+from exact_relu.kernel.limits import MAX_LATTICE_NODES
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu
-from exact_relu.prove.closeness.aims import Missed
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
+from exact_relu.search.error.aims import Missed
 
 
 def _in_norm(job: Job, result: Result) -> Result:
@@ -107,7 +107,7 @@ class SimplexPlan:
 
 
 def plan_simplex(job: Job) -> SimplexPlan:
-    limit = min(MAX_NODES, job.rival // 3)
+    limit = min(MAX_LATTICE_NODES, job.rival // 3)
     lattice = simplex.plan_simplex(job.formula, job.box, job.tolerance, limit)
     if math.prod(lattice.shape) > limit:
         job.require_size(math.inf)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from exact_relu.build.kuhn import kuhn_network, kuhn_nonzeros
 from exact_relu.kernel.box import Box
+from exact_relu.kernel.constructions.interpolation import interpolation_error, node_values
+from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.constructions.simplex import Simplex
 from exact_relu.kernel.formulas.balls import Unenclosed, below, precision
+from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose_at
-from exact_relu.kernel.formulas.slopes import slopes
-from exact_relu.kernel.kuhn.interpolation import interpolation_error, node_values
-from exact_relu.kernel.kuhn.lattice import MAX_NODES, Lattice
+from exact_relu.kernel.limits import MAX_LATTICE_NODES
 from exact_relu.kernel.numbers import ZERO, Point, Rational, ceil, floor, power
-from exact_relu.kernel.rules.simplex import Simplex
 from exact_relu.network.core import Network
 
 ROUNDING_SHARE = Rational(1, 256)
@@ -50,7 +51,9 @@ class SimplexPlan:
         return kuhn_network(lattice, lattice.table(weights)), Simplex(lattice, self.bits)
 
 
-def plan_simplex(formula: Formula, box: Box, eps: Rational, limit: int = MAX_NODES) -> SimplexPlan:
+def plan_simplex(
+    formula: Formula, box: Box, eps: Rational, limit: int = MAX_LATTICE_NODES
+) -> SimplexPlan:
     """A coarse lattice on which the interpolant is within eps > 0 of the formula.
 
     Past `limit` nodes the search stops, and the plan is only an estimate.
@@ -68,7 +71,7 @@ def plan_simplex(formula: Formula, box: Box, eps: Rational, limit: int = MAX_NOD
     failed, passed, scale = ZERO, None, Rational(1)
     previous = None
     while passed is None or passed - failed > max(1, passed / 32):
-        if math.prod(plan(scale).shape) > min(limit, MAX_NODES):
+        if math.prod(plan(scale).shape) > min(limit, MAX_LATTICE_NODES):
             return plan(scale)
         lattice = Lattice.spanning(box, plan(scale).cells)
         bound = interpolation_error(formula, lattice, goal * 7 / 8, bits)
@@ -82,7 +85,9 @@ def plan_simplex(formula: Formula, box: Box, eps: Rational, limit: int = MAX_NOD
             scale = (passed + failed) // 2 + ZERO
             continue
         wanted = 2 * scale if bound is None else _extrapolate(previous, (scale, bound), goal)
-        hopeless = lattice.size > 200 and math.prod(plan(wanted).shape) > 8 * min(limit, MAX_NODES)
+        hopeless = lattice.size > 200 and math.prod(plan(wanted).shape) > 8 * min(
+            limit, MAX_LATTICE_NODES
+        )
         previous = None if bound is None else (scale, bound)
         scale = wanted if hopeless else min(wanted, 3 * scale)
     return plan(passed)

@@ -11,19 +11,20 @@ from exact_relu.build.approximants.knots import fit, golden_points, require_few_
 from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.closeness.distance import bits_for
-from exact_relu.kernel.closeness.patches import Patch
+from exact_relu.kernel.error.distance import bits_for
+from exact_relu.kernel.error.patches import Patch
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.formulas.balls import MAX_PRECISION, Unenclosed
+from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.formulas.taylor import derivative_bounds
+from exact_relu.kernel.limits import MAX_PRECISION
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, floor, readable
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
-from exact_relu.prove.closeness.sampling import sample
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
+from exact_relu.search.error.sampling import sample
 
 MAX_REPAIRS = 40
 _TUBE = 0.989

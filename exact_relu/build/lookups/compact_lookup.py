@@ -18,7 +18,7 @@ from exact_relu.build.lookups.interpolation import (
 )
 from exact_relu.build.lookups.tokens import Entry, Field, Format, formats
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.geometry.pieces import Function, Line
+from exact_relu.kernel.linear.pieces import Function, Line
 from exact_relu.kernel.numbers import ONE
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.geometry.pieces import Function, Line
+from exact_relu.kernel.linear.pieces import Function, Line
 from exact_relu.kernel.numbers import ONE, Rational
 from exact_relu.network.expressions import Expression, linear, relu
 

@@ -13,7 +13,7 @@ from exact_relu.build.lookups.interpolation import staircase
 from exact_relu.build.lookups.sparse_codes import LargeNorm, SmallNorm
 from exact_relu.build.piecewise import bent_line, piecewise_linear
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.geometry.pieces import Function, Line
+from exact_relu.kernel.linear.pieces import Function, Line
 from exact_relu.kernel.numbers import ZERO, Rational, ceil, power, rational
 from exact_relu.network.algebra import affine, passing, select
 from exact_relu.network.combine import repeat, sequence

@@ -10,7 +10,8 @@ from exact_relu.build.recurrent.draft import Plan, TooLarge, nearest
 from exact_relu.build.recurrent.window import Window
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.kuhn.lattice import MAX_AXES, Lattice
+from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.limits import MAX_LATTICE_AXES
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil
 from exact_relu.kernel.systems.register import Coverage, bound_by_class, sensitivity, start_error
 from exact_relu.network.core import Network
@@ -51,7 +52,7 @@ def _tail(window: Window, lags: int) -> Rational:
 
 def _by_lags(window: Window, budget: Rational, last_lag: int) -> list[Axis] | None:
     """Refine whichever axis gives the most accuracy for the growth of the lattice."""
-    most = min(last_lag + _FADING_LAGS, MAX_AXES)
+    most = min(last_lag + _FADING_LAGS, MAX_LATTICE_AXES)
     if _tail(window, most) >= budget:
         return None
     count = next((n for n in range(1, most) if 32 * _tail(window, n) <= budget), most)
@@ -93,7 +94,7 @@ def _by_class(window: Window, budget: Rational) -> Iterator[list[Axis]]:
     for ratio in (Rational(n, 32) for n in range(16, 33) if gain * signal.reach):
         cell = budget / gain / (1 - ratio + ratio**2)
         margin = ratio * cell
-        if weights.exceeds(MAX_AXES, margin / signal.reach):
+        if weights.exceeds(MAX_LATTICE_AXES, margin / signal.reach):
             continue
         axes = []
         for lag in range(max(weights.horizon(margin / signal.reach), 0) + 1):

@@ -13,10 +13,11 @@ from exact_relu.build.recurrent.draft import Plan, TooLarge
 from exact_relu.build.recurrent.window import Window
 from exact_relu.build.spikes import lattice_spikes, spike
 from exact_relu.kernel.affine import Affine, sparse_row
-from exact_relu.kernel.encoding.quantization import Quantization
-from exact_relu.kernel.kuhn.lattice import MAX_AXES, Lattice
-from exact_relu.kernel.memory.weights import Weights
+from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.limits import MAX_LATTICE_AXES
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, decimal_above
+from exact_relu.kernel.systems.memory_weights import Weights
+from exact_relu.kernel.weights.quantization import Quantization
 from exact_relu.network.algebra import identity, sparse_sequence
 from exact_relu.network.combine import sequence
 from exact_relu.network.core import Network
@@ -36,8 +37,8 @@ class PrintedLattice:
         weights: Weights, reach: Rational, eps: Rational, grid: Quantization
     ) -> "PrintedLattice":
         """Equations (61) and (62), for a system of gain 1."""
-        if reach and weights.exceeds(MAX_AXES, eps / (2 * reach)):
-            raise TooLarge(f"more than {MAX_AXES:,} lags would count")
+        if reach and weights.exceeds(MAX_LATTICE_AXES, eps / (2 * reach)):
+            raise TooLarge(f"more than {MAX_LATTICE_AXES:,} lags would count")
         lags = range(weights.horizon(eps / (2 * reach)) + 1 if reach else 0)
         densities = tuple(weights.ceiling(lag, 2 / (eps * grid.step)) * grid.step for lag in lags)
         return PrintedLattice(densities, tuple(int(ceil(reach * d)) for d in densities))

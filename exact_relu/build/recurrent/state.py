@@ -11,10 +11,11 @@ from typing import Any
 from exact_relu.build.recurrent.draft import Draft, Plan, TooLarge, binary_step, nearest
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import progress
+from exact_relu.kernel.constructions.interpolation import cell_bound
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose, enclose_at
-from exact_relu.kernel.kuhn.interpolation import cell_bound
+from exact_relu.kernel.limits import MAX_LAG
 from exact_relu.kernel.numbers import (
     ONE,
     ZERO,
@@ -26,12 +27,11 @@ from exact_relu.kernel.numbers import (
     round_up,
 )
 from exact_relu.kernel.systems.contraction import Contraction, StepMap, Truncation
-from exact_relu.kernel.systems.model import MAX_LAG
 from exact_relu.kernel.systems.surrogate import Spline, Value, Wiring
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu
-from exact_relu.prove.systems.memory import Analysis
-from exact_relu.prove.systems.settling import NotShown, least_radii, state_loop
+from exact_relu.search.systems.invariant_box import NotShown, least_radii, state_loop
+from exact_relu.search.systems.memory import Analysis
 
 MAX_KNOTS = 100_000
 MAX_ROUNDS = 40

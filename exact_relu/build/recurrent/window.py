@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from exact_relu.build.recurrent.draft import Draft
-from exact_relu.kernel.encoding.quantization import Quantization, weight_set
+from exact_relu.kernel.constructions.interpolation import node_error
+from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.formulas.balls import below, precision
-from exact_relu.kernel.kuhn.interpolation import node_error
-from exact_relu.kernel.kuhn.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor
 from exact_relu.kernel.systems.fading import Memory
 from exact_relu.kernel.systems.model import Input
@@ -19,6 +18,7 @@ from exact_relu.kernel.systems.register import (
     clipped,
     lattice_error,
 )
+from exact_relu.kernel.weights.quantization import Quantization, weight_set
 from exact_relu.network.core import Network
 
 

@@ -7,14 +7,10 @@ from gmpy2 import mpq, mpz
 
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.limits import MAX_MAGNITUDE, MAX_PRECISION, MAX_TAYLOR_ORDER
 from exact_relu.kernel.numbers import ZERO, Rational
 
 Ball: TypeAlias = arb
-
-MAX_PRECISION = 2**14
-MAX_ORDER = 400
-MAX_MAGNITUDE = 2**16
-"""Balls are read back only between 2^-MAX_MAGNITUDE, which is rounded outward, and its inverse."""
 
 
 class Unenclosed(InvalidCertificate):
@@ -34,7 +30,7 @@ class precision:
 
     def __enter__(self) -> None:
         self._saved = ctx.prec, ctx.cap
-        ctx.prec, ctx.cap = self._bits, MAX_ORDER + 2
+        ctx.prec, ctx.cap = self._bits, MAX_TAYLOR_ORDER + 2
 
     def __exit__(self, *_: object) -> None:
         ctx.prec, ctx.cap = self._saved

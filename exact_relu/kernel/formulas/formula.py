@@ -9,15 +9,13 @@ from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.grammar import names_in, parse, split_list
 from exact_relu.kernel.formulas.program import Builder, Node, Program
+from exact_relu.kernel.limits import MAX_FORMULA_DEGREE, MAX_FORMULA_TERMS
 from exact_relu.kernel.numbers import ONE, bit_size
 from exact_relu.kernel.polynomial import Polynomial, constant, relu, variable
 
 __all__ = ["KINKS", "Formula", "names_in", "targets"]
 
 KINKS = ("abs", "min", "max")
-MAX_DEGREE = 200
-MAX_EXPANSION = 200_000
-"""Past this degree, or this many terms multiplied out, a polynomial is treated as any formula."""
 
 
 class Formula:
@@ -154,7 +152,7 @@ class _Expansion:
                 return args[0] + args[1]
             case "mul":
                 return self._product(*args)
-            case "pow" if node.value <= MAX_DEGREE:
+            case "pow" if node.value <= MAX_FORMULA_DEGREE:
                 result = constant(ONE)
                 for _ in range(node.value):
                     result = self._product(result, args[0])
@@ -172,11 +170,11 @@ class _Expansion:
             sum(1 + bit_size(c) // 4096 for c in part.terms.values()) for part in (left, right)
         ]
         self._charge(sizes[0] * sizes[1])
-        if left.degree + right.degree > MAX_DEGREE:
+        if left.degree + right.degree > MAX_FORMULA_DEGREE:
             raise InputError("the degree is too high")
         return left * right
 
     def _charge(self, work: int) -> None:
         self._work += work
-        if work and self._work > MAX_EXPANSION:
+        if work and self._work > MAX_FORMULA_TERMS:
             raise InputError("there are too many terms")

@@ -8,11 +8,8 @@ from typing import NoReturn
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.program import Builder, Program
+from exact_relu.kernel.limits import MAX_CONSTANT_BITS, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
 from exact_relu.kernel.numbers import ONE, ZERO, bit_size, rational
-
-MAX_LENGTH = 100_000
-MAX_NESTING = 100
-MAX_CONSTANT_BITS = 2**26
 
 UNARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "erf", "abs", "relu")
 FUNCTIONS = (*UNARY, "min", "max")
@@ -28,8 +25,10 @@ _NUMBERED = re.compile(r"x(0|[1-9][0-9]{0,6})")
 
 
 def _tokens(text: str) -> list[re.Match[str]]:
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"a formula has more than {MAX_LENGTH:,} characters, which is the limit")
+    if len(text) > MAX_FORMULA_LENGTH:
+        raise InputError(
+            f"a formula has more than {MAX_FORMULA_LENGTH:,} characters, which is the limit"
+        )
     return list(_TOKEN.finditer(text.translate(_SIGNS)))
 
 
@@ -126,8 +125,8 @@ class _Parser:
         self.constant_bits += sum(bit_size(node.value) for node in new if node.op == "const")
         if self.constant_bits > MAX_CONSTANT_BITS:
             self.fail(f"the numbers pass the limit of {MAX_CONSTANT_BITS:,} bits")
-        if self.nesting > MAX_NESTING:
-            self.fail(f"the nesting passes the limit of {MAX_NESTING}")
+        if self.nesting > MAX_FORMULA_NESTING:
+            self.fail(f"the nesting passes the limit of {MAX_FORMULA_NESTING}")
 
     def atom(self) -> int:
         if self.take("("):

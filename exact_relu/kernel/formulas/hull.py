@@ -10,12 +10,9 @@ from gmpy2 import mpq
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.limits import MAX_BERNSTEIN_BITS, MAX_BERNSTEIN_COEFFICIENTS, MAX_CORNERS
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size
 from exact_relu.kernel.polynomial import Polynomial
-
-MAX_COEFFICIENTS = 20_000
-MAX_POINTS = 256
-MAX_WORKING_BITS = 2**30
 
 
 def as_fmpq(value: Rational) -> fmpq:
@@ -25,7 +22,7 @@ def as_fmpq(value: Rational) -> fmpq:
 def _require_room(count: int, polynomial: Polynomial, points: Iterable[Point]) -> None:
     """For so many numbers, each as long as the polynomial's value at one of the points."""
     longest = max(bit_size(value) for point in points for value in point)
-    if count * polynomial.degree * longest > MAX_WORKING_BITS:
+    if count * polynomial.degree * longest > MAX_BERNSTEIN_BITS:
         raise Unenclosed("the polynomial's values are too long to bound exactly")
 
 
@@ -56,7 +53,7 @@ def hull_bounds(polynomial: Polynomial, points: Sequence[Point]) -> Interval:
         values = [value_at(polynomial, point) for point in points]
         return min(values), max(values)
     count = comb(len(points) + degree - 1, degree)
-    if count > MAX_COEFFICIENTS:
+    if count > MAX_BERNSTEIN_COEFFICIENTS:
         raise Unenclosed("the polynomial has too many Bernstein coefficients")
     _require_room(count, polynomial, points)
     ring = fmpq_mpoly_ctx.get(("w", len(points)), "lex")
@@ -92,7 +89,7 @@ def box_bounds(polynomial: Polynomial, box: Box) -> Interval:
 
 def corners(box: Sequence[Sequence[Rational]]) -> list[Point]:
     sides = [sorted(set(side)) for side in box]
-    if prod(map(len, sides)) > MAX_POINTS:
+    if prod(map(len, sides)) > MAX_CORNERS:
         raise Unenclosed("the box has too many corners")
     return list(product(*sides))
 

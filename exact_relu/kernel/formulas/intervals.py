@@ -13,22 +13,12 @@ from gmpy2 import mpq
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formulas.balls import (
-    MAX_MAGNITUDE,
-    Unenclosed,
-    above,
-    ball,
-    below,
-    ends,
-    precision,
-)
+from exact_relu.kernel.formulas.balls import Unenclosed, above, ball, below, ends, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.hull import as_fmpq, box_bounds, is_plain
 from exact_relu.kernel.formulas.program import Node
+from exact_relu.kernel.limits import MAX_INTERVAL_BITS, MAX_MAGNITUDE
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, bit_size, ceil, floor
-
-MAX_EXACT_BITS = 2**20
-"""Longer ends are rounded outward."""
 
 _HALF = mpq(1, 2)
 
@@ -62,7 +52,7 @@ def node_ranges(formula: Formula, box: Box) -> list[Interval]:
                 raise
             ranges[node.args[0]] = _meet(ranges[node.args[0]], box_bounds(first, box))
             lo, hi = _apply(node, [ranges[arg] for arg in node.args], box)
-        if max(bit_size(lo), bit_size(hi)) > MAX_EXACT_BITS:
+        if max(bit_size(lo), bit_size(hi)) > MAX_INTERVAL_BITS:
             lo, hi = below(ball(lo)), above(ball(hi))
         ranges.append((lo, hi))
     return ranges

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.limits import MAX_EXPONENT
 from exact_relu.kernel.numbers import ONE, Rational, power, within_size
-
-MAX_EXPONENT = 10**6
 
 _COMMUTATIVE = ("add", "mul", "min", "max")
 _EXACT: dict[str, Any] = {

@@ -17,7 +17,6 @@ from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import (
-    MAX_ORDER,
     Ball,
     Unenclosed,
     above,
@@ -31,10 +30,10 @@ from exact_relu.kernel.formulas.balls import (
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import node_ranges
 from exact_relu.kernel.formulas.series import apply, expansion, run
+from exact_relu.kernel.limits import MAX_TAYLOR_ORDER, MAX_TAYLOR_TERMS
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Monomial, Polynomial
 
-MAX_TERMS = 10**6
 _ZERO = arb(0)
 
 
@@ -46,7 +45,7 @@ class Frame:
     """
 
     def __init__(self, box: Box, order: int) -> None:
-        require(1 <= order <= MAX_ORDER, "a Taylor order is not from 1 to 400")
+        require(1 <= order <= MAX_TAYLOR_ORDER, "a Taylor order is not from 1 to 400")
         self.box, self.order = box, order
         self.places = [(order + 1) ** axis for axis in range(len(box) + 1)]
         self.units = [place + self.places[-1] for place in self.places[:-1]]
@@ -88,7 +87,7 @@ class Model:
                     dropped += abs(a) * tails[len(ordered) - position]
                     break
                 terms[monomial] = terms[monomial] + a * b if monomial in terms else a * b
-            if len(terms) > MAX_TERMS:
+            if len(terms) > MAX_TAYLOR_TERMS:
                 raise Unenclosed("a Taylor model has too many terms")
         return self._truncated(terms, dropped)
 

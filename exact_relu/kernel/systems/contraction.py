@@ -8,21 +8,22 @@ from collections.abc import Callable, Sequence
 from operator import le
 from typing import Any, NamedTuple
 
-from exact_relu.kernel.algebra.wires import applied, rectified
 from exact_relu.kernel.blocks import Block, Recurrent
-from exact_relu.kernel.box import Box, Interval, covers
+from exact_relu.kernel.box import Box, Interval, includes
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.constructions.interpolation import is_within
+from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import add, multiply
-from exact_relu.kernel.kuhn.interpolation import is_within
-from exact_relu.kernel.kuhn.lattice import Lattice
+from exact_relu.kernel.limits import MAX_LAG
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial, relu, variables
-from exact_relu.kernel.systems.model import MAX_LAG, Model
-from exact_relu.kernel.systems.settling import Dynamics, Loop
-from exact_relu.kernel.systems.stretch import shortened
+from exact_relu.kernel.symbolic.wires import applied, rectified
+from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
+from exact_relu.kernel.systems.model import Model
+from exact_relu.kernel.systems.sensitivity import shortened
 from exact_relu.kernel.systems.surrogate import Spline, Surrogate, Value, Wiring
 
 
@@ -184,7 +185,9 @@ class Contraction(Record, tag_field="rule", tag="contraction"):
             index, found = next(splines, (-1, Spline((), (), ZERO)))
             require(0 < len(found.knots) == len(found.values), "a spline is missing or malformed")
             lattice = Lattice([found.knots])
-            require(covers(lattice.box, (interval,)), f"spline {index} does not cover its argument")
+            require(
+                includes(lattice.box, (interval,)), f"spline {index} does not cover its argument"
+            )
             near = is_within(formula, lattice, found.values, found.error, self.bits)
             require(near, f"spline {index} is not shown to be within its error")
             return found

@@ -5,20 +5,20 @@ from functools import cache, partial
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.constructions.sheets import Shape, Sheet, at_nodes, axis_sheets
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Ball, Unenclosed, ball, ball_around, ends, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.formulas.series import run
-from exact_relu.kernel.kuhn.sheets import Shape, Sheet, at_nodes, axis_sheets
-from exact_relu.kernel.memory.weights import Weights
+from exact_relu.kernel.limits import MAX_LEAD
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, readable
 from exact_relu.kernel.systems.filters import slowest_ratio
-from exact_relu.kernel.systems.settling import Dynamics, Loop
-from exact_relu.kernel.systems.stretch import Stretch, shortened
+from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
+from exact_relu.kernel.systems.memory_weights import Weights
+from exact_relu.kernel.systems.sensitivity import Sensitivity, shortened
 
-MAX_LEAD = 100_000
 SETTLING_STEPS = 16
 """The lags for which a constant change is followed step by step before the radii take over."""
 
@@ -48,8 +48,8 @@ class Plant:
         self.dynamics, self.model = dynamics, dynamics.model
         variables = self.model.box(box)
 
-        def stretch(formula: Formula) -> Stretch:
-            return Stretch(formula, variables, (), dynamics.pieces, len(variables))
+        def stretch(formula: Formula) -> Sensitivity:
+            return Sensitivity(formula, variables, (), dynamics.pieces, len(variables))
 
         self.remainders = dynamics.stretches(box, inputs_move=True)
         self.next = list(map(stretch, self.model.next))

@@ -6,10 +6,10 @@ from exact_relu.kernel.formulas.balls import above, ball, ends, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose, enclose_at, node_ranges
 from exact_relu.kernel.formulas.program import Node
-from exact_relu.kernel.memory.decay import Exponential, PowerLaw, fades, form_of
-from exact_relu.kernel.memory.weights import Weights
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import Atom, Polynomial
+from exact_relu.kernel.systems.decay import Exponential, PowerLaw, fades, form_of
+from exact_relu.kernel.systems.memory_weights import Weights
 
 BITS = 128
 _T = Atom("x", 0)

@@ -14,13 +14,12 @@ from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula, names_in
 from exact_relu.kernel.formulas.intervals import enclose_at, multiply
+from exact_relu.kernel.limits import MAX_LAG, MAX_SIGNALS
 from exact_relu.kernel.numbers import Rational, readable
 from exact_relu.kernel.systems.filters import Response
 
 T = TypeVar("T")
 
-MAX_LAG = 10_000
-MAX_SIGNALS = 64
 _LAGGED = re.compile(r"(\w+)\[t-([1-9][0-9]{0,8})\]")
 
 

@@ -13,12 +13,12 @@ from typing import NamedTuple, Protocol
 
 from exact_relu.kernel.blocks import Recurrent
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.constructions.interpolation import node_error
+from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.constructions.reading import Reading
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Ball, precision
-from exact_relu.kernel.kuhn.interpolation import node_error
-from exact_relu.kernel.kuhn.lattice import Lattice
-from exact_relu.kernel.kuhn.reading import Reading
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 from exact_relu.kernel.systems.fading import Memory
 from exact_relu.kernel.systems.model import Input

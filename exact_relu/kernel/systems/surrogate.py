@@ -20,7 +20,7 @@ from exact_relu.kernel.formulas.formula import KINKS, Formula
 from exact_relu.kernel.formulas.intervals import absolute, add, multiply, node_ranges
 from exact_relu.kernel.formulas.program import Builder
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_up
-from exact_relu.kernel.systems.stretch import shortened
+from exact_relu.kernel.systems.sensitivity import shortened
 
 _SQUARE = Formula("x^2")
 

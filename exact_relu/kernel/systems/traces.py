@@ -17,12 +17,11 @@ from exact_relu.kernel.budget import progress
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formulas.balls import Ball, ball_around, precision
-from exact_relu.kernel.memory.weights import Weights
+from exact_relu.kernel.limits import MAX_SAMPLES
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor, readable
 from exact_relu.kernel.systems.fading import Memory
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.systems.model import Input, require_names
-
-MAX_SAMPLES = 20_000
 
 
 class Traces(Record, tag_field="given_by", tag="traces"):

@@ -1,1 +1,0 @@
-"""Running blocks on polynomials, and what follows from conditions on them."""

@@ -1,1 +1,0 @@
-"""What a certificate can say, one module for each kind of claim."""

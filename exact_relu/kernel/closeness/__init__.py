@@ -1,1 +1,0 @@
-"""How far a polynomial, or a network made of them, is from a formula."""

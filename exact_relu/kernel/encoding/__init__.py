@@ -1,1 +1,0 @@
-"""Grids of weights, and the bits that a network on one takes."""

@@ -1,0 +1,1 @@
+"""Entropy bounds and counting arguments, some of which rest on cited results."""

@@ -1,0 +1,206 @@
+"""Bounds on the metric entropy of a class of fading-memory systems, at one eps.
+
+The kernel evaluates the bounds. That they are bounds is Pan, Hutter and Bölcskei's Lemma 3.5,
+Corollary 3.10 and Theorem 3.11, which docs/spec/entropy.md restates.
+"""
+
+from functools import cached_property, lru_cache
+from typing import Any
+
+from flint import arb
+from msgspec.structs import asdict
+
+from exact_relu.kernel.box import Interval
+from exact_relu.kernel.claim import Claim, NoWitness
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.entropy.accuracy import Accuracy
+from exact_relu.kernel.entropy.covering import horizon, product
+from exact_relu.kernel.entropy.magnitude import Magnitude
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.formulas.balls import Ball, above, below, precision
+from exact_relu.kernel.limits import MAX_LOGS, MAX_PRECISION, MAX_TYPE
+from exact_relu.kernel.numbers import (
+    Index,
+    Rational,
+    bit_size,
+    ceil,
+    decimal_above,
+    decimal_below,
+    readable,
+)
+from exact_relu.kernel.systems.decay import PowerLaw
+from exact_relu.kernel.systems.memory_weights import Weights
+
+QUANTITIES = ("below", "above", "packing", "covering", "connections", "bit_scale")
+
+
+class Bound(Record):
+    """lower <= the quantity after `logs` applications of max(0, lg) <= upper."""
+
+    logs: Index
+    lower: Rational
+    upper: Rational
+    horizon: int | None = None
+    """The last lag in the quantity's product, or -1 if none counts."""
+
+    def describe(self, name: str) -> str:
+        name, lags = (
+            "lg " * self.logs + name,
+            "" if self.horizon is None else f" (T = {self.horizon})",
+        )
+        if self.lower == self.upper and self.lower < 10**40:
+            return f"{name} = {self.lower}{lags}"
+        return f"{name} in [{decimal_below(self.lower, 9)}, {decimal_above(self.upper, 9)}]{lags}"
+
+
+class Quantities:
+    """What the claim speaks of, as the kernel computes it."""
+
+    def __init__(self, weights: Weights, amplitude: Rational, eps: Accuracy, s: Rational) -> None:
+        self.weights, self.eps = weights, eps
+        multiples = 1, 4, 2, 2 * (s + 1) / s, 2, 2
+        self.reach = {name: k * amplitude for name, k in zip(QUANTITIES, multiples, strict=True)}
+        extra = bit_size(weights.form.power) if isinstance(weights.form, PowerLaw) else 0
+        self.bits = min(192 + extra, MAX_PRECISION)
+
+    @cached_property
+    def _log_inverse(self) -> Ball:
+        return (-self.eps.log() / arb.const_log2()).max(arb(1))
+
+    @property
+    def is_small(self) -> bool:
+        """Whether eps is below 1/2."""
+        with precision(self.bits):
+            return self._log_inverse > 1
+
+    def _less_one(self, name: str) -> Magnitude:
+        found = product(self.weights, self.reach[name], self.eps, (1, 0))
+        if found.exact is not None:
+            return Magnitude.of(found.exact - 1)
+        return found.times(-arb.const_log2(), arb(0))
+
+    @cached_property
+    def magnitudes(self) -> dict[str, Magnitude]:
+        with precision(self.bits):
+            found = {name: self._less_one(name) for name in ("below", "packing")}
+            for name, shape in ("above", (2, 1)), ("covering", (2, 1)), ("connections", None):
+                found[name] = product(self.weights, self.reach[name], self.eps, shape)
+            extra = self._log_inverse.log()
+            logs = (end * arb.const_log2() + extra for end in found["connections"].iterated(2))
+            return found | {"bit_scale": found["connections"].times(*logs)}
+
+    def horizon(self, name: str) -> int | None:
+        with precision(self.bits):
+            return horizon(self.weights, self.reach[name], self.eps)
+
+    def is_below(self, name: str, logs: int, limit: int) -> bool:
+        with precision(self.bits):
+            return self.magnitudes[name].iterated(logs)[1] < limit
+
+    def enclose(self, name: str, logs: int) -> Interval:
+        magnitude = self.magnitudes[name]
+        if not logs and magnitude.exact is not None:
+            return (Rational(magnitude.exact),) * 2
+        with precision(self.bits):
+            lo, hi = magnitude.iterated(logs)
+            return below(lo), above(hi)
+
+    def ratios(self, order: int, type: int) -> Interval:
+        """Theorem 3.11's two bounds on lg N, after `order` logarithms, over lg(1/eps)^type."""
+        with precision(self.bits):
+            log_digit = (arb(3).log() / arb.const_log2()).log()
+            lo = self.magnitudes["below"].iterated(order)[0]
+            hi = self.magnitudes["above"].times(log_digit, log_digit).iterated(order)[1]
+            return below(lo / self._log_inverse**type), above(hi / self._log_inverse**type)
+
+    def bit_ratio(self, order: int, type: int) -> Rational:
+        with precision(self.bits):
+            return above(self.magnitudes["bit_scale"].iterated(order)[1] / self._log_inverse**type)
+
+
+quantities = lru_cache(maxsize=4)(Quantities)
+
+
+class Ratio(Record):
+    """lower <= lg^(order + 1) N / lg(1/eps)^type <= upper, and the like for the bit bound."""
+
+    order: Index
+    type: Index
+    lower: Rational
+    upper: Rational
+    bit_ratio: Rational
+
+
+class Entropy(Claim, tag="entropy"):
+    weights: Weights
+    amplitude: Rational
+    eps: Accuracy
+    s: Rational
+    below: Bound
+    above: Bound
+    packing: Bound
+    covering: Bound
+    connections: Bound
+    bit_scale: Bound
+    ratio: Ratio | None = None
+
+    @property
+    def _setting(self) -> tuple[Weights, Rational, Accuracy, Rational]:
+        return self.weights, self.amplitude, self.eps, self.s
+
+    def verify(self, witness: NoWitness) -> None:
+        require(self.amplitude > 0, "the amplitude is not positive")
+        require(self.s >= 1, "s is below 1")
+        known = quantities(*self._setting)
+        for name in QUANTITIES:
+            bound = getattr(self, name)
+            require(0 <= bound.logs <= MAX_LOGS, f"`{name}` takes more than {MAX_LOGS} logarithms")
+            lo, hi = known.enclose(name, bound.logs)
+            require(
+                bound.lower <= lo and hi <= bound.upper, f"`{name}` is not shown to be in range"
+            )
+            stated = bound.horizon
+            require(
+                stated is None or stated == known.horizon(name), f"`{name}` has another horizon"
+            )
+        if (ratio := self.ratio) is not None:
+            require(0 <= ratio.order <= MAX_LOGS and 0 < ratio.type <= MAX_TYPE, "no such ratio")
+            lo, hi = known.ratios(ratio.order, ratio.type)
+            require(
+                ratio.lower <= lo and hi <= ratio.upper, "the ratio is not shown to be in range"
+            )
+            shown = known.bit_ratio(ratio.order, ratio.type)
+            require(shown <= ratio.bit_ratio, "the bit bound's ratio is not shown to be that small")
+
+    def statement(self) -> str:
+        digits = 2 * ceil((self.s + 1) / 2) + 1
+        lines = [
+            f"for the systems with memory w[t] = {self.weights} and inputs up to "
+            f"{readable(self.amplitude)}, at eps = {self.eps}:",
+            "Theorem 3.11, the smallest eps-net has N systems: A <= lg N <= B lg 3",
+            f"  {self.below.describe('A')}; {self.above.describe('B')}",
+            f"Lemma 3.5, lg(packing number) >= P: {self.packing.describe('P')}",
+            f"Corollary 3.10 (s = {self.s}), lg(covering number) <= Q lg {digits}: "
+            + self.covering.describe("Q"),
+            "Corollary 6.1 bounds an RNN's bits by an unspecified multiple of S = M lg M lg(1/eps)",
+            f"  {self.connections.describe('M')}; {self.bit_scale.describe('S')}",
+        ]
+        if (ratio := self.ratio) is not None:
+            logs, over = "lg " * ratio.order, "/ lg(1/eps)" + f"^{ratio.type}" * (ratio.type > 1)
+            lines.append(
+                f"{decimal_below(ratio.lower, 9)} <= {logs}lg N {over} <= "
+                f"{decimal_above(ratio.upper, 9)}, and {logs}S {over} <= "
+                + decimal_above(ratio.bit_ratio, 9)
+            )
+        if self._may_be_cut_off():
+            lines.append("(here lg is cut off below at 0, and lg(1/eps) at 1)")
+        return "\n  ".join(lines)
+
+    def _may_be_cut_off(self) -> bool:
+        logarithms = [bound for name in QUANTITIES if (bound := getattr(self, name)).logs]
+        at_zero = any(bound is not None and bound.lower <= 0 for bound in (*logarithms, self.ratio))
+        return at_zero or not quantities(*self._setting).is_small
+
+    def facts(self) -> dict[str, Any]:
+        ratio = {} if self.ratio is None else asdict(self.ratio)
+        return ratio | {name: getattr(self, name) for name in QUANTITIES}

@@ -1,0 +1,110 @@
+"""The L_p distance between a network and a formula, or another network, on a box.
+
+It is the worst output's, is not divided by the volume, and is over the inputs that are not pinned.
+"""
+
+from functools import lru_cache
+from math import prod
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Interval
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.error.conditions import Near
+from exact_relu.kernel.error.error_claim import ErrorClaim, readable_bounds
+from exact_relu.kernel.error.integral import Integral
+from exact_relu.kernel.error.quadrature import Quadrature, Total, power_integrals, root
+from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.formulas.balls import precision
+from exact_relu.kernel.judgement import Judgement, Proof, inside
+from exact_relu.kernel.limits import MAX_NORM
+from exact_relu.kernel.linear.difference import difference
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, decimal_below, readable
+
+PROOF_BITS = 128
+
+
+class LpWitness(Record):
+    """A quadrature, or a proof that the error is at most `level`, or its integral `integral`."""
+
+    quadrature: Quadrature | None = None
+    proof: Proof | None = None
+    level: Rational | None = None
+    integral: Rational | None = None
+
+
+class LpClaim(ErrorClaim, kw_only=True):
+    norm: Rational
+
+    Witness = LpWitness
+
+    def totals(self, rule: Quadrature) -> tuple[Total, ...]:
+        return power_integrals(self._block(), self.formulas(), self.domain, self.norm, rule)
+
+    def enclosure(self, witness: LpWitness) -> Interval:
+        """The bounds on the distance that the witness establishes."""
+        self.require_well_formed()
+        require(1 <= self.norm <= MAX_NORM, f"the norm is not from 1 to {MAX_NORM}")
+        match witness:
+            case LpWitness(Quadrature() as rule, None, None, None):
+                los, his, _ = zip(*self.totals(rule), strict=True)
+                with precision(rule.bits):
+                    return root((max(los), max(his)), self.norm)
+            case LpWitness(None, Proof() as proof, level, None) if level is not None:
+                shows = (Near(k, formula, level) for k, formula in enumerate(self.formulas()))
+                proof.establish(Judgement(self._block(), inside(self.domain), tuple(shows)))
+                return ZERO, self.bound_from_level(level)
+            case LpWitness(None, Proof() as proof, None, integral) if integral is not None:
+                require(self.network.outputs == 1, "a proof of an integral needs one output")
+                require(all(lo < hi for lo, hi in self.domain), "an integral needs a full box")
+                require(integral >= 0, "the integral is negative")
+                goal = Integral(self.formulas()[0], self.norm, integral)
+                proof.establish(Judgement(self._block(), inside(self.domain), (goal,)))
+                return ZERO, self.bound_from_integral(integral)
+        raise InvalidCertificate("the witness needs a quadrature, or a proof with its bound")
+
+    def bound_from_level(self, level: Rational) -> Rational:
+        volume = prod((hi - lo for lo, hi in self.domain if lo < hi), start=ONE)
+        return level * self.bound_from_integral(volume)
+
+    def bound_from_integral(self, integral: Rational) -> Rational:
+        with precision(PROOF_BITS):
+            return root((integral, integral), self.norm)[1]
+
+    def _block(self) -> Block:
+        return self.network if self.against is None else _difference(self.network, self.against)
+
+    def _distance(self) -> str:
+        return f"the network's L_{readable(self.norm)} distance {self.subject()}"
+
+
+_difference = lru_cache(maxsize=1)(difference)
+
+
+class LpError(LpClaim, tag="lp_error", kw_only=True):
+    lower: Rational
+    upper: Rational
+
+    def verify(self, witness: LpWitness) -> None:
+        require(self.lower >= 0, "the lower bound is negative")
+        lo, hi = self.enclosure(witness)
+        require(self.lower <= lo, "the distance is not shown to reach `lower`")
+        require(hi <= self.upper, "the distance is not shown to be at most `upper`")
+
+    def statement(self) -> str:
+        return f"{self._distance()} is {readable_bounds(self.lower, self.upper)}"
+
+
+class LpErrorExceeds(LpClaim, tag="lp_error_exceeds", kw_only=True):
+    bound: Rational
+    lower: Rational
+
+    verdict = "refuted"
+
+    def verify(self, witness: LpWitness) -> None:
+        require(self.lower > self.bound, "`lower` is not above the bound")
+        lo, _ = self.enclosure(witness)
+        require(self.lower <= lo, "the distance is not shown to reach `lower`")
+
+    def statement(self) -> str:
+        above = f"{self._distance()} is above {readable(self.bound)}"
+        return f"{above}: it is at least {decimal_below(self.lower)}"

@@ -1,0 +1,98 @@
+"""The cells on which a polynomial is compared with a formula: boxes, and convex polytopes."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from exact_relu.kernel.box import Box, Interval
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.hull import box_bounds, hull_bounds
+from exact_relu.kernel.linear.polytope import Polytope, integer_form, point_of
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
+from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
+
+_shared_point = lru_cache(maxsize=1024)(point_of)
+
+
+class Patch(NamedTuple):
+    """A box, or a polytope with its vertices and the least box around it."""
+
+    box: Box
+    polytope: Polytope | None = None
+    vertices: list[Point] | None = None
+
+    def bounds(self, polynomial: Polynomial) -> Interval:
+        """Exact bounds on a plain polynomial, which are attained if it is affine."""
+        if self.vertices is None:
+            return box_bounds(polynomial, self.box)
+        return hull_bounds(polynomial, self.vertices)
+
+    def cut(self, axis: int, at: Rational) -> tuple["Patch", "Patch"]:
+        require(0 <= axis < len(self.box), "a cut is along an input that does not exist")
+        lo, hi = self.box[axis]
+        require(lo < at < hi, "a cut misses its cell")
+        if self.polytope is not None:
+            return self.slice((*(ONE if i == axis else ZERO for i in range(len(self.box))), -at))
+        before, after = self.box[:axis], self.box[axis + 1 :]
+        return Patch((*before, (lo, at), *after)), Patch((*before, (at, hi), *after))
+
+    def slice(self, plane: Point) -> tuple["Patch", "Patch"]:
+        """The closed parts where a.x + b is at most zero and at least zero, for (a, b) = plane."""
+        require(len(plane) == len(self.box) + 1, "a plane has the wrong number of coefficients")
+        axes = [axis for axis, coefficient in enumerate(plane[:-1]) if coefficient]
+        if self.polytope is None and len(axes) == 1:
+            first, second = self.cut(axes[0], -plane[-1] / plane[axes[0]])
+            return (first, second) if plane[axes[0]] > 0 else (second, first)
+        polytope = self.polytope or Polytope.of_box(self.box)
+        below, above = polytope.split(integer_form(plane[:-1], plane[-1]))
+        if below is None or above is None:
+            raise Unenclosed("a plane misses its cell")
+        return as_patch(below), as_patch(above)
+
+    def simplify(self, formula: Formula) -> Formula:
+        """A formula that is equal on this patch, without the kinks that are seen to miss it."""
+        while formula.switches:
+            signs = {}
+            for index, switch in formula.switches.items():
+                with suppress(Unenclosed):
+                    lo, hi = self.bounds(switch)
+                    if lo >= 0 or hi <= 0:
+                        signs[index] = lo >= 0
+            if not signs:
+                break
+            formula = formula.branch(signs)
+        return formula
+
+    def kink(self, formula: Formula) -> Point | None:
+        """The plane of a flat kink of the formula that crosses this patch, if there is one."""
+        switches = self.simplify(formula).switches.values()
+        return next((plane_of(s, len(self.box)) for s in switches if s.degree == 1), None)
+
+
+def plane_of(affine: Polynomial, inputs: int) -> Point:
+    """(a1, ..., an, b) for the plain polynomial a.x + b."""
+    return (*(affine.terms.get((Atom("x", i),), ZERO) for i in range(inputs)), affine.constant_term)
+
+
+def affine_of(plane: Point) -> Polynomial:
+    terms: dict[Monomial, Rational]
+    terms = {(Atom("x", axis),): value for axis, value in enumerate(plane[:-1])}
+    return Polynomial({**terms, (): plane[-1]})
+
+
+def widest_axis(box: Box, extent: Box, axes: Iterable[int]) -> int | None:
+    """The one of `axes` that has the largest share of its extent, unless all are pinned."""
+    shares = {i: (box[i][1] - box[i][0]) / (extent[i][1] - extent[i][0] or 1) for i in axes}
+    return max(filter(shares.__getitem__, shares), key=shares.__getitem__, default=None)
+
+
+def as_patch(cell: Box | Polytope) -> Patch:
+    if not isinstance(cell, Polytope):
+        require(all(lo <= hi for lo, hi in cell), "a range of a cell is empty")
+        return Patch(cell)
+    vertices = list(map(_shared_point, cell.vertices))
+    box = tuple([(min(axis), max(axis)) for axis in zip(*vertices, strict=True)])
+    return Patch(box, cell, vertices)

@@ -1,1 +1,0 @@
-"""Piecewise-linear interpolation on the Kuhn triangulation of a lattice."""

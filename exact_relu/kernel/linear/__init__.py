@@ -1,0 +1,1 @@
+"""Linear conditions on a network: its cells and pieces, and dual bounds."""

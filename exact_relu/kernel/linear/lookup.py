@@ -1,0 +1,73 @@
+"""A network takes a table's values at the integers 1 to N. Nothing is said between them."""
+
+from typing import Any
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.claim import Claim, NoWitness
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.judgement import Judgement, ProofWitness
+from exact_relu.kernel.limits import MAX_LOOKUP_BITS
+from exact_relu.kernel.linear.sweep import integers, looked_up
+from exact_relu.kernel.numbers import ZERO, Point, Rational, readable
+from exact_relu.kernel.polynomial import Table
+
+
+def _require_table(network: Block, length: Rational, table: Table) -> None:
+    require(network.inputs == network.outputs == 1, "the network must have one input and output")
+    require(length.denominator == 1, "the length is not an integer")
+    require(1 <= length <= 2**MAX_LOOKUP_BITS, f"the length is not from 1 to 2^{MAX_LOOKUP_BITS}")
+    inside = all(index.denominator == 1 and 1 <= index <= length for index in table.entries)
+    require(inside, "an index of the table is not an integer from 1 to the length")
+
+
+class Lookup(Claim, tag="lookup"):
+    network: Block
+    length: Rational
+    table: Table
+
+    Witness = ProofWitness
+
+    def goal(self) -> Judgement:
+        return Judgement(self.network, integers(1, self.length), looked_up([self.table]))
+
+    def verify(self, witness: ProofWitness) -> None:
+        _require_table(self.network, self.length, self.table)
+        witness.proof.establish(self.goal())
+
+    def statement(self) -> str:
+        return (
+            f"at every integer n from 1 to {int(self.length):,}, the output is exactly entry n of "
+            f"the table (non-zero entries: {len(self.table.entries):,})"
+        )
+
+    def facts(self) -> dict[str, Any]:
+        return {"count": int(self.length)}
+
+
+class LookupBroken(Claim, tag="lookup_broken"):
+    network: Block
+    length: Rational
+    table: Table
+    counterexample: Point
+
+    verdict = "refuted"
+
+    def verify(self, witness: NoWitness) -> None:
+        _require_table(self.network, self.length, self.table)
+        require(len(self.counterexample) == 1, "the counterexample has the wrong length")
+        [index] = self.counterexample
+        inside = index.denominator == 1 and 1 <= index <= self.length
+        require(inside, "the counterexample is not an index of the table")
+        require(self._miss(), "the network is right at the counterexample")
+
+    def _entry(self) -> Rational:
+        return self.table.entries.get(self.counterexample[0], ZERO)
+
+    def _miss(self) -> Rational:
+        return self.network(self.counterexample)[0] - self._entry()
+
+    def statement(self) -> str:
+        return (
+            f"at n = {int(self.counterexample[0]):,}, the table has {readable(self._entry())} "
+            f"and the output is off by {readable(self._miss())}"
+        )

@@ -1,1 +1,0 @@
-"""Weight sequences, and the products over their lags that bound entropy."""

@@ -1,1 +1,0 @@
-"""Exact linear bounds on a network over a box."""

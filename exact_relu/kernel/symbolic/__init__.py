@@ -1,0 +1,1 @@
+"""Blocks run on polynomials: contracts, invariants and order statistics."""

@@ -1,0 +1,193 @@
+"""Weight sequences: how fast a system forgets. Pan, Hutter and Bölcskei, Definition 2.15."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import gmpy2
+
+from exact_relu.kernel.box import Interval
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.document import Reader
+from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.formulas.balls import Ball, Unenclosed, ball, precision
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.grammar import split_list
+from exact_relu.kernel.formulas.intervals import enclose_at
+from exact_relu.kernel.limits import MAX_HORIZON_BITS, MAX_PRECISION
+from exact_relu.kernel.numbers import (
+    ONE,
+    ZERO,
+    Number,
+    Rational,
+    bit_size,
+    ceil,
+    rational,
+    readable,
+)
+from exact_relu.kernel.systems.decay import Form, fades, form_of
+
+
+def _precisions() -> Iterator[int]:
+    bits = 64
+    while bits <= MAX_PRECISION:
+        checkpoint()
+        yield bits
+        bits *= 2
+    raise OutOfBudget(f"{MAX_PRECISION:,} bits cannot tell a weight from a threshold")
+
+
+def log_power(base: Rational | None, exponent: Rational) -> Ball:
+    """ln(base^exponent), where a base of None is e."""
+    return ball(exponent) if base is None else ball(exponent) * ball(base - 1).log1p()
+
+
+def _is_power(value: Rational, base: Rational | None, exponent: Rational) -> bool:
+    """Whether value = base^exponent, for base >= 1 and exponent >= 0. None stands for e."""
+    if base == 1 or not exponent:
+        return value == 1
+    if base is None or exponent.denominator > bit_size(base):
+        return False
+    (top, whole_top), (bottom, whole_bottom) = (
+        gmpy2.iroot(part, exponent.denominator) for part in (base.numerator, base.denominator)
+    )
+    fits = (top.bit_length() - 1) * exponent.numerator <= bit_size(value)
+    root = Rational(top, bottom)
+    return whole_top and whole_bottom and fits and root**exponent.numerator == value
+
+
+def positive(name: str, value: Number, at_most_one: bool = False) -> Rational:
+    """A user's parameter, which is named in the error if it is out of range."""
+    number = rational(value)
+    if number <= 0 or (at_most_one and number > 1):
+        allowed = "lie in (0, 1]" if at_most_one else "be positive"
+        raise InputError(f"{name} must {allowed}, not {readable(number)}")
+    return number
+
+
+def _in_range(name: str, value: Number, at_most_one: bool = False) -> str:
+    number = positive(name, value, at_most_one)
+    return str(number) if number.denominator == 1 else f"({number})"
+
+
+def _times(factor: str, text: str) -> str:
+    return text if factor == "1" else f"{factor}*{text}"
+
+
+class Weights:
+    """w[0] >= w[1] >= ... in (0, 1], tending to 0. Anything else is refused on construction.
+
+    The text is a formula in t, after any number of first values.
+
+    >>> Weights.parse("1, 0.9, 2^-t").horizon(xr.rational("1/8"))
+    2
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = " ".join(text.split())
+        *head, tail = split_list(self.text)
+        self.head = tuple(map(rational, head))
+        self.formula = Formula(tail, ["t"])
+        try:
+            self._require_fading()
+        except Unenclosed as error:
+            raise InputError(f"weights {quoted(text)}: at t = {len(head)}, {error}") from None
+        self.form: Form | None = None if head else form_of(self.formula)
+
+    def _require_fading(self) -> None:
+        name, start = f"weights {quoted(self.text)}", len(self.head)
+        if not fades(self.formula, start):
+            raise InputError(
+                f"{name}: the formula must visibly be positive, never increase and tend to 0, "
+                "as 0.9^t, exp(-t/2) and 1/(1 + t^2) do"
+            )
+        firsts = [ONE, *self.head, self.enclose(start, 256)[1]]
+        for lag, (before, value) in enumerate(pairwise(firsts)):
+            if value > before:
+                limit = f"w[{lag - 1}]" if lag else "1"
+                raise InputError(f"{name}: w[{lag}] must be at most {limit}")
+
+    @staticmethod
+    def parse(text: str) -> "Weights":
+        return Weights(text)
+
+    @staticmethod
+    def exponential(a: Number, b: Number) -> "Weights":
+        """a e^(-b t): Definition 4.1."""
+        return Weights(_times(_in_range("a", a, True), f"exp(-{_times(_in_range('b', b), 't')})"))
+
+    @staticmethod
+    def geometric(a: Number, ratio: Number) -> "Weights":
+        """a ratio^t."""
+        if not 0 < rational(ratio) < 1:
+            raise InputError(f"the ratio must lie in (0, 1), not {readable(rational(ratio))}")
+        return Weights(_times(_in_range("a", a, True), f"({rational(ratio)})^t"))
+
+    @staticmethod
+    def polynomial(q: Number, p: Number) -> "Weights":
+        """q (1 + t)^-p: Definition 4.4."""
+        return Weights(_times(_in_range("q", q, True), f"(1+t)^-{_in_range('p', p)}"))
+
+    def enclose(self, lag: int, bits: int = 64) -> Interval:
+        """Bounds on w[lag]. They are equal where the formula stays rational."""
+        if lag < len(self.head):
+            return self.head[lag], self.head[lag]
+        lo, hi = enclose_at(self.formula, (Rational(lag),), bits)
+        return max(lo, ZERO), hi
+
+    def exceeds(self, lag: int, threshold: Rational) -> bool:
+        """Whether w[lag] > threshold."""
+        precisions = _precisions()
+        while threshold > 0:
+            if (answer := self._compare(lag, threshold, next(precisions))) is not None:
+                return answer
+        return True
+
+    def _compare(self, lag: int, threshold: Rational, bits: int) -> bool | None:
+        if self.form is None:
+            lo, hi = self.enclose(lag, bits)
+            return True if lo > threshold else False if hi <= threshold else None
+        room, divisor = self.form.scale / threshold, self.form.divisor(lag)
+        with precision(bits):
+            margin = ball(room).log() - log_power(*divisor)
+        return True if margin > 0 else False if margin < 0 or _is_power(room, *divisor) else None
+
+    def ceiling(self, lag: int, factor: Rational) -> int:
+        """ceil(factor * w[lag]), for a positive factor."""
+        precisions = _precisions()
+        while True:
+            lo, hi = (ceil(factor * end) for end in self.enclose(lag, next(precisions)))
+            if hi - lo <= 1:
+                return int(hi if hi > lo and self.exceeds(lag, lo / factor) else lo)
+
+    def horizon(self, threshold: Rational) -> int:
+        """The last lag whose weight exceeds the positive threshold, or -1 if there is none."""
+        inside, outside = -1, 0
+        while self.exceeds(outside, threshold):
+            inside, outside = outside, 2 * outside + 1
+            if inside.bit_length() > MAX_HORIZON_BITS:
+                raise InputError(f"more than 2^{MAX_HORIZON_BITS} lags count, which is the limit")
+        while outside - inside > 1:
+            middle = (inside + outside) // 2
+            inside, outside = (
+                (middle, outside) if self.exceeds(middle, threshold) else (inside, middle)
+            )
+        return inside
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Weights) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"Weights({self.text!r})"
+
+    @staticmethod
+    def from_json(value: object, reader: Reader) -> "Weights":
+        return Weights(reader.read(value, str))
+
+    def to_json(self) -> str:
+        return self.text

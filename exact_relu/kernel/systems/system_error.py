@@ -1,0 +1,111 @@
+"""A recurrent network is near a system, for every admissible input and at every time."""
+
+from typing import Any
+
+from exact_relu.kernel.blocks import Block, Recurrent
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.claim import Claim
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.numbers import Index, Rational, decimal_above, readable
+from exact_relu.kernel.systems.contraction import Contraction
+from exact_relu.kernel.systems.fading import Fading, Influence, Memory, Plant
+from exact_relu.kernel.systems.invariant_box import Dynamics, Settling
+from exact_relu.kernel.systems.model import Equations, Model
+from exact_relu.kernel.systems.register import Register
+from exact_relu.kernel.systems.traces import Extension, Samples, Traces
+from exact_relu.kernel.weights.bit_count import bit_count
+from exact_relu.kernel.weights.quantization import Quantization
+
+
+class SystemWitness(Record):
+    recurrence: Register | Contraction
+    settling: Settling = Settling(())
+    fading: Fading = Fading()
+
+
+class SystemErrorBound(Claim, tag="system_error"):
+    network: Block
+    system: Equations | Traces
+    upper: Rational
+    memory: Memory | None = None
+    quantized: Rational | None = None
+    """An eps for which the weights are (2, eps)-quantized."""
+    bits: Index | None = None
+    """The length of the canonical bitstring at that quantization."""
+
+    Witness = SystemWitness
+
+    def verify(self, witness: SystemWitness) -> None:
+        if not isinstance(self.network, Recurrent):
+            raise InvalidCertificate("the network is not recurrent")
+        if isinstance(self.system, Traces):
+            error = self._against_traces(self.network, self.system, witness)
+        else:
+            error = self._against_equations(self.network, Model(self.system), witness)
+        require(
+            error <= self.upper, f"the error is only shown to be at most {decimal_above(error)}"
+        )
+        require((self.quantized is None) == (self.bits is None), "a bit count needs a quantization")
+        if self.quantized is not None:
+            grid = Quantization(2, self.quantized)
+            require(grid.admits(self.network.layers), "a weight is not quantized")
+            counted = bit_count(self.network, grid.fraction_bits)
+            require(counted == self.bits, f"the bitstring has {counted:,} bits")
+
+    def _against_equations(
+        self, network: Recurrent, model: Model, witness: SystemWitness
+    ) -> Rational:
+        dynamics, box, rule = (
+            Dynamics(model, witness.settling),
+            witness.settling.box,
+            witness.recurrence,
+        )
+        dynamics.require_invariant(box)
+        if self.memory is not None:
+            influence = Influence(Plant(dynamics, box), witness.fading)
+            gain = influence.gain(self.memory.weights)
+            require(
+                gain <= self.memory.gain,
+                f"the gain is only shown to be at most {decimal_above(gain)}",
+            )
+        if isinstance(rule, Contraction):
+            return rule.error(network, dynamics, box)
+        if self.memory is None:
+            raise InvalidCertificate("the register rule needs fading memory")
+        require(
+            len(model.inputs) == len(model.outputs) == 1, "a register has one input and one output"
+        )
+        require(model.starts_at_rest(), "the initial state is not shown to be at rest")
+        return rule.error(network, influence, model.inputs[0], self.memory)
+
+    def _against_traces(
+        self, network: Recurrent, traces: Traces, witness: SystemWitness
+    ) -> Rational:
+        rule = witness.recurrence
+        if self.memory is None or self.memory.gain <= 0 or not isinstance(rule, Register):
+            raise InvalidCertificate("traces need weights, a positive gain and the register rule")
+        samples = Samples(traces, self.memory.weights)
+        require(not any(samples.conflicts(self.memory.gain)), "two recorded rows conflict")
+        return rule.error(network, Extension(samples, self.memory), traces.input, self.memory)
+
+    def statement(self) -> str:
+        inputs = " and ".join(f"{u} (at rest {readable(u.rest)})" for u in self.system.inputs)
+        sentences = [
+            f"for every sequence of {inputs} and at every time, the recurrent network is within "
+            f"{decimal_above(self.upper)} of {self.system}"
+        ]
+        if self.memory is not None:
+            sentences.append(f"That system has Lipschitz fading memory with {self.memory}")
+        if self.quantized is not None:
+            sentences.append(
+                f"The network's weights are (2, {readable(self.quantized)})-quantized, and its "
+                f"canonical bitstring has {self.bits:,} bits"
+            )
+        return ".\n".join(sentences) + "."
+
+    def facts(self) -> dict[str, Any]:
+        return {name: value for name, value in super().facts().items() if value is not None}
+
+    def boxes(self) -> tuple[Box, ...]:
+        return (tuple((signal.lo, signal.hi) for signal in self.system.inputs),)

@@ -1,0 +1,1 @@
+"""Finding witnesses. Nothing here is trusted: the kernel checks whatever is found."""

@@ -1,0 +1,66 @@
+"""The error of a network with hints against a piecewise polynomial, without its regions."""
+
+from exact_relu.kernel.budget import progress
+from exact_relu.kernel.error.error_claim import ErrorClaim
+from exact_relu.kernel.error.unfold import Unfold
+from exact_relu.kernel.errors import InvalidCertificate
+from exact_relu.kernel.judgement import Proof, inside
+from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.kernel.polynomial import variable
+from exact_relu.kernel.symbolic.ranges import is_finite
+from exact_relu.network.core import Network
+from exact_relu.result import Result
+from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
+from exact_relu.search.error.goal import Goal
+from exact_relu.search.samples import trial_points
+from exact_relu.search.symbolic.contracts import Writer
+
+
+def _from_hints(network: Network, question: ErrorClaim) -> tuple[Proof, Rational | None]:
+    """A proof, and the bound that it gives if the hints are true."""
+    proof = Proof()
+    step = Writer(proof, network).symbolic(network.block)
+    proof.add(Unfold(proof.add(step)))
+    execution = step.execute(network.block, inside(question.domain), lambda *_: None)
+    upper = ZERO
+    for k, formula in enumerate(question.formulas()):
+        error = (variable("y", k) - formula.polynomial).substitute(execution.wires)
+        for signed in (error, -error):
+            for bound in execution.facts.upper_bounds(signed, upper):
+                if not is_finite(bound) and bound > 0:
+                    return proof, None
+                upper = max(upper, bound)
+    return proof, upper
+
+
+def _worst_trial(question: ErrorClaim, goal: Goal, upper: Rational | None) -> Attained:
+    """The greatest error at the trial points, stopping at one that settles the question."""
+    worst = ZERO
+    where: Point | None = None
+    for count, point in enumerate(trial_points(question.domain, question.network.depth)):
+        progress("trying points", count)
+        if (error := question.error_at(point, 64)) > worst:
+            worst, where = error, point
+        if goal.refuted_by(worst) or (upper is not None and worst >= upper):
+            break
+    return attained(question, where, goal)
+
+
+def deep_error(network: Network, question: ErrorClaim, goal: Goal) -> Result | None:
+    """None if a target is not a piecewise polynomial, and undecided if the hints fall short."""
+    if any(formula.polynomial is None for formula in question.formulas()):
+        return None
+    cause, upper = "the hints do not give a tight enough bound", None
+    try:
+        proof, hoped = _from_hints(network, question)
+        if hoped is not None:
+            proved(network, [question], [proof], Attained(), hoped)
+            upper = hoped
+    except InvalidCertificate as error:
+        cause = f"the hints fail: {error}"
+    least = _worst_trial(question, goal, upper)
+    if goal.bound is not None and least.lower > goal.bound:
+        return refuted(network, question, goal.bound, least)
+    if upper is not None and goal.reached_by(least.lower, upper):
+        return proved(network, [question], [proof], least, upper)
+    return unsettled("sup_error", network, cause, least.lower, upper)

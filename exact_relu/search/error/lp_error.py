@@ -1,0 +1,109 @@
+"""A network's distance from a formula, or from another network, in an L_p norm."""
+
+from exact_relu.kernel.error.error_claim import ErrorClaim
+from exact_relu.kernel.error.lp_error import LpClaim, LpError, LpErrorExceeds, LpWitness
+from exact_relu.kernel.error.quadrature import Quadrature
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.limits import MAX_PRECISION, MAX_QUADRATURE_ORDER
+from exact_relu.kernel.numbers import ZERO, Rational, round_down, round_up
+from exact_relu.network.core import Network
+from exact_relu.network.domain import Domain
+from exact_relu.result import Result, verified
+from exact_relu.search.error.error_results import fields_of, question_about, unsettled
+from exact_relu.search.error.goal import Goal
+
+MAX_ROUNDS = 24
+SHRINKING_AT_ZERO = 2**20
+"""How far to shrink an enclosure, where no distance was seen and none is allowed."""
+
+
+def _first_rule(claim: LpClaim, goal: Goal) -> Quadrature:
+    free = sum(lo < hi for lo, hi in claim.domain)
+    order = min(goal.bits // 4 - 4, MAX_QUADRATURE_ORDER) if free <= 1 else 4 if free <= 4 else 2
+    return Quadrature(min(2 * goal.bits + 64, MAX_PRECISION), order)
+
+
+def _next_rule(claim: LpClaim, rule: Quadrature, ratio: Rational) -> Quadrature:
+    """Aim to shrink the enclosure by `ratio`. It shrinks a little slower than the tolerance."""
+    # In several inputs the cost grows quickly, so a step is kept small enough to finish.
+    inputs, even = claim.network.inputs, claim.norm % 2 == 0
+    least = Rational(1, 2**24 if inputs == 1 else 2**12 if even else 2**8)
+    totals, ratio = claim.totals(rule), min(max(ratio, least), 1)
+    start, order = max((total.hi - total.lo) / total.patches for total in totals), rule.order
+    if rule.tolerance is not None:
+        start = min(8 * start, rule.tolerance)
+    else:
+        # Few cells are large ones, on which a higher order saves more than it costs.
+        more = 2 * (totals[0].patches < 200)
+        if even and inputs in (2, 3):
+            more += 4 if inputs == 2 else 2
+        order = min(order + more, MAX_QUADRATURE_ORDER)
+    shrinking = float(ratio) ** 1.2 if inputs == 1 else float(ratio) ** 1.3 / 2
+    tolerance = round_down(start * Rational(min(shrinking, 0.25)), 4)
+    return Quadrature(min(rule.bits + 32, MAX_PRECISION), order, tolerance or None)
+
+
+def _widened(lo: Rational, hi: Rational, goal: Goal) -> tuple[Rational, Rational]:
+    """Shorter bounds, with slack for another machine's rounding."""
+    if lo == hi:
+        return lo, hi
+    slack = (hi - lo) / 4
+    lower, upper = round_down(max(lo - slack, lo / 2), goal.bits), round_up(hi + slack, goal.bits)
+    if goal.bound is not None and hi <= goal.bound:
+        return lower, min(upper, goal.bound)
+    return (lower if goal.refuted_by(lower) == goal.refuted_by(lo) else lo), upper
+
+
+def prove_lp_error(
+    network: Network, questions: list[ErrorClaim], p: Rational, goal: Goal
+) -> Result:
+    if len(questions) > 1:
+        raise InputError("norm: a union of boxes is measured only in the sup norm")
+    fields = {**fields_of(questions[0]), "norm": p}
+    claim = LpClaim(**fields)
+    rule, lower, upper = _first_rule(claim, goal), ZERO, None
+    first, cause = ZERO, "the enclosures could not be made tight enough"
+    try:
+        for _ in range(MAX_ROUNDS):
+            witness = LpWitness(rule)
+            lower, upper = _widened(*claim.enclosure(witness), goal)
+            if goal.refuted_by(lower):
+                exceeds = LpErrorExceeds(**fields, bound=goal.bound, lower=lower)
+                return verified(exceeds, witness, network)
+            if goal.reached_by(lower, upper):
+                return verified(LpError(**fields, lower=lower, upper=upper), witness, network)
+            first = first or upper
+            if upper * SHRINKING_AT_ZERO < first and not goal.level(lower):
+                break
+            middle = (lower + upper) / 2
+            room = middle * goal.rtol if goal.bound is None else abs(goal.bound - middle)
+            rule = _next_rule(claim, rule, room / (upper - lower))
+    except (OutOfBudget, Unenclosed) as error:
+        cause = str(error)
+    return unsettled("lp_error", network, cause, lower, upper)
+
+
+def lp_result(
+    network: Network,
+    formula: Formula,
+    domain: Domain,
+    p: Rational,
+    proof: Proof,
+    *,
+    level: Rational | None = None,
+    integral: Rational | None = None,
+    bound: Rational | None = None,
+) -> Result:
+    """Verify an L_p bound, from a proof of `Near` with this `level` or of this `Integral`.
+
+    The upper bound is rounded up, but not past `bound`.
+    """
+    fields = {**fields_of(question_about(network, formula, domain)), "norm": p}
+    claim = LpClaim(**fields)
+    upper = claim.bound_from_integral(integral) if level is None else claim.bound_from_level(level)
+    witness = LpWitness(proof=proof, level=level, integral=integral)
+    upper = Goal(bound).rounded(ZERO, upper)
+    return verified(LpError(**fields, lower=ZERO, upper=upper), witness, network)

@@ -1,0 +1,178 @@
+"""Choosing how to bound a network's greatest error, and concluding."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from math import comb, isqrt
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.budget import time_left, time_limit
+from exact_relu.kernel.error.error_claim import ErrorClaim
+from exact_relu.kernel.error.subtract import Subtract, linear_targets, network_for
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.formulas.balls import Unenclosed, precision
+from exact_relu.kernel.formulas.taylor import Frame, taylor_model
+from exact_relu.kernel.judgement import Proof, Step
+from exact_relu.kernel.linear.cells import free_inputs
+from exact_relu.kernel.linear.difference import difference
+from exact_relu.kernel.numbers import ZERO, Rational, ceil
+from exact_relu.network.core import Network
+from exact_relu.result import Result
+from exact_relu.search.error.enclosing import Outcome, enclose_error, sampled_start
+from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
+from exact_relu.search.error.goal import Goal
+
+MAX_WALKED_INPUTS = 7
+FEW_CELLS = 5000
+CELLS_FOR_A_STRIP = 500
+"""About how many cells, as `_can_walk` counts them, cost as much as one strip of a sandwich."""
+VERY_FEW_CELLS = 500
+"""Walking these is quicker than any search in floats."""
+SEARCH_SHARE = 0.85
+"""Of the time left. If the search needs more, the rest goes to finding coarse bounds."""
+COARSE_RTOLS = 2**20, 2**8, 2**6, 2**4, 8, 4, 2, 1, 1 / 2, 1 / 4, 1 / 16
+_OUT_OF_TIME = "the time limit ran out"
+
+
+def prove_sup_error(
+    network: Network, questions: Sequence[ErrorClaim], goal: Goal, exact: bool
+) -> Result:
+    """If `exact`, a piecewise-linear error is found exactly and not within the goal's tolerance."""
+    question = questions[0]
+    linear_goal = goal._replace(rtol=ZERO) if exact else goal
+    if question.against is not None and network.inputs > 1:
+        return _by_difference(network, question, question.against, linear_goal, ())
+    if question.against is not None:
+        return _by_search(network, questions, goal._replace(rtol=ZERO))
+    if network.hints and len(questions) == 1:
+        from exact_relu.search.error.deep import deep_error
+
+        if (deep := deep_error(network, question, goal)) is not None:
+            return _or_else(deep, lambda: _by_search(network, questions, goal))
+    targets = linear_targets(question.formulas())
+    if targets and len(questions) == 1 and not _can_walk(question, VERY_FEW_CELLS):
+        other = network_for(targets, network.inputs)
+        return _by_difference(network, question, other, linear_goal, (Subtract(0),))
+    return _by_search(network, questions, goal)
+
+
+def _or_else(first: Result, attempt: Callable[[], Result]) -> Result:
+    """If neither has a verdict, the first result says more about why."""
+    try:
+        second = attempt() if first.verdict == "undecided" else first
+    except (OutOfBudget, InputError):
+        return first
+    return first if second.verdict == "undecided" else second
+
+
+def _can_walk(question: ErrorClaim, most: int) -> bool:
+    """Whether there are few cells, judged by those of as many hyperplanes as there are neurons."""
+    if question.network.inputs == 1:
+        return True
+    free = len(free_inputs(question.domain))
+    neurons = sum(layer.outputs for layer in question.network.layers[:-1])
+    return free <= MAX_WALKED_INPUTS and comb(max(neurons, free), free) <= most
+
+
+def _strips(question: ErrorClaim, level: Rational) -> int:
+    """About how many boxes it takes for planes to follow the formulas within half the level."""
+    strips = 1
+    for formula in question.formulas():
+        try:
+            with precision(128):
+                _, distance = taylor_model(formula, Frame(question.domain, 2)).linearized()
+        except Unenclosed:
+            continue
+        ratio = min(ceil(2 * distance / level), 2**64) if level else 2**64
+        strips = max(strips, isqrt(ratio ** min(len(formula.variables), MAX_WALKED_INPUTS)))
+    return strips
+
+
+def _search(question: ErrorClaim, goal: Goal) -> Outcome:
+    start = Outcome() if _can_walk(question, VERY_FEW_CELLS) else sampled_start(question)
+    if goal.refuted_by(start.lower):
+        return start
+    level = goal.level(start.lower)
+    if _can_walk(question, FEW_CELLS) or _can_walk(
+        question, CELLS_FOR_A_STRIP * _strips(question, level)
+    ):
+        return enclose_error(question, goal, start)
+    from exact_relu.search.error.sandwich import sandwich_error
+
+    return sandwich_error(question, goal, start)
+
+
+def _coarse(question: ErrorClaim, best: Outcome) -> Outcome:
+    """Ever tighter bounds, by planes on boxes, for as long as there is time."""
+    from exact_relu.search.error.sandwich import sandwich_error
+
+    with suppress(OutOfBudget, InputError):
+        start = max(best, sampled_start(question), key=lambda outcome: outcome.lower)
+        best = best._replace(lower=start.lower, point=start.point)
+        for rtol in COARSE_RTOLS:
+            found = sandwich_error(question, Goal(None, Rational(rtol)), best)
+            if found.upper is None:
+                return best._replace(lower=found.lower, point=found.point)
+            best = found._replace(obstacle=best.obstacle)
+    return best
+
+
+def _search_or_estimate(question: ErrorClaim, goal: Goal) -> Outcome:
+    if question.against is not None:
+        error = difference(question.network, question.against)
+        question = ErrorClaim(network=error, target="0", domain=question.domain)
+    with time_limit(time_left() * SEARCH_SHARE):
+        try:
+            outcome = _search(question, goal)
+        except OutOfBudget as error:
+            outcome = Outcome(obstacle=str(error))
+        if time_left() or goal.refuted_by(outcome.lower):
+            return outcome
+    outcome = outcome._replace(obstacle=_OUT_OF_TIME)
+    return _coarse(question, outcome) if outcome.upper is None else outcome
+
+
+def _upper(outcomes: Sequence[Outcome], boxes: int) -> Rational | None:
+    uppers = [outcome.upper for outcome in outcomes if outcome.upper is not None]
+    return max(uppers) if len(uppers) == boxes else None
+
+
+def _by_search(network: Network, questions: Sequence[ErrorClaim], goal: Goal) -> Result:
+    outcomes, least, cause = list[Outcome](), Attained(), ""
+    try:
+        for question in questions:
+            outcomes.append(outcome := _search_or_estimate(question, goal))
+            own = attained(question, outcome.point, goal)
+            if goal.bound is not None and own.lower > goal.bound:
+                return refuted(network, question, goal.bound, own)
+            least = max(least, own, key=lambda candidate: candidate.lower)
+            cause = cause or outcome.obstacle
+        upper = _upper(outcomes, len(questions))
+        if upper is not None and goal.reached_by(least.lower, upper):
+            proofs = [outcome.proof for outcome in outcomes if outcome.proof is not None]
+            return proved(network, questions, proofs, least, upper)
+    except OutOfBudget as error:
+        cause = str(error)
+    cause = cause or (
+        "the enclosures could not be made tight enough" if time_left() else _OUT_OF_TIME
+    )
+    lower = max((outcome.lower for outcome in outcomes), default=ZERO)
+    return unsettled("sup_error", network, cause, lower, _upper(outcomes, len(questions)))
+
+
+def _by_difference(
+    network: Network, question: ErrorClaim, other: Block, goal: Goal, last: Sequence[Step]
+) -> Result:
+    """Bound the difference from another network. `last` leads from that to the question."""
+    from exact_relu.search.error.difference import Largest, largest_difference
+
+    def conclude(largest: Largest) -> Result:
+        least = Attained(largest.lower, largest.point)
+        if goal.bound is not None and largest.lower > goal.bound:
+            return refuted(network, question, goal.bound, least)
+        if largest.proof is None or largest.upper is None:
+            return unsettled("sup_error", network, _OUT_OF_TIME, largest.lower, largest.upper)
+        proof = Proof([*largest.proof.steps, *last])
+        return proved(network, [question], [proof], least, largest.upper)
+
+    box = question.domain
+    return largest_difference(network.block, other, box, conclude, bound=goal.bound, rtol=goal.rtol)

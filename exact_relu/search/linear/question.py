@@ -1,0 +1,154 @@
+"""What a search is asked, and the best exact points that it has met."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.linear.cells import Cell, free_inputs
+from exact_relu.kernel.linear.failures import Failure
+from exact_relu.kernel.linear.split import failing_point
+from exact_relu.kernel.numbers import ZERO, Point, Rational, rational
+
+
+@dataclass
+class Best:
+    value: Rational
+    point: Point
+
+
+@dataclass
+class Question:
+    """Exclude some failures, or find a point at which one happens."""
+
+    block: Block
+    ways: Sequence[Failure]
+    counterexample: Point | None = None
+
+    def levels(self) -> list[Rational]:
+        """How far each failure's one row has been lowered since the search began."""
+        return [ZERO] * len(self.ways)
+
+    def marks(self) -> list[Rational]:
+        """What each failure's least row must reach for a point to be of interest."""
+        return self.levels()
+
+    def failures(self) -> list[Failure]:
+        return list(self.ways)
+
+    def examine(self, cells: Iterable[Cell]) -> None:
+        """Take note of the points of these cells that matter."""
+        points = (failing_point(cell, way) for cell in cells for way in self.ways)
+        if point := next(filter(None, points), None):
+            self.offer(point)
+
+    def offer(self, point: Point) -> bool:
+        """Take note of a point, and say whether a failure happened there."""
+        outputs = self.block(point)
+        if happened := any(way.happens(point, outputs) for way in self.ways):
+            self.counterexample = point
+        return happened
+
+    def begin(self, box: Box) -> None:
+        """Deal with what needs no search: a failure with no rows happens everywhere."""
+        if not all(way.strict for way in self.ways):
+            self.offer(_centre(box))
+
+    def wants_extremes(self) -> bool:
+        return False
+
+    def findings(self) -> list[Point]:
+        return [] if self.counterexample is None else [self.counterexample]
+
+    def fork(self) -> "Question":
+        return replace(self)
+
+
+@dataclass
+class Climb(Question):
+    """Find the greatest value of each group of rows: a failure is to beat its group's record.
+
+    With `bound` that is the only value to beat, and with `rtol` a record is beaten only by so much.
+    """
+
+    groups: Sequence[int] = ()
+    bound: Rational | None = None
+    rtol: Rational = ZERO
+    records: dict[int, Best] = field(default_factory=dict)
+
+    def level(self, group: int) -> Rational:
+        value = self.records[group].value
+        return value + abs(value) * self.rtol if self.bound is None else self.bound
+
+    def levels(self) -> list[Rational]:
+        return list(map(self.level, self.groups))
+
+    def marks(self) -> list[Rational]:
+        return [self.records[group].value for group in self.groups]
+
+    def failures(self) -> list[Failure]:
+        return lowered(self.ways, self.levels())
+
+    def examine(self, cells: Iterable[Cell]) -> None:
+        for cell in cells:
+            for point, outputs in zip(cell.polytope.points(), cell.values(), strict=True):
+                self._compare(point, outputs)
+            if self.counterexample is not None:
+                return
+
+    def offer(self, point: Point) -> bool:
+        before = self.levels() if self.records else None
+        self._compare(point, self.block(point))
+        return self.counterexample is not None or self.levels() != before
+
+    def _compare(self, point: Point, outputs: Point) -> None:
+        values = (*point, *outputs)
+        for way, group in zip(self.ways, self.groups, strict=True):
+            [value] = way.rows(values)
+            if group not in self.records or value > self.records[group].value:
+                self.records[group] = Best(value, point)
+                if self.bound is not None and value > self.bound:
+                    self.counterexample = point
+
+    def begin(self, box: Box) -> None:
+        self.offer(_centre(box))
+
+    def wants_extremes(self) -> bool:
+        return self.bound is None
+
+    def findings(self) -> list[Point]:
+        return [record.point for record in self.records.values()]
+
+    def fork(self) -> "Climb":
+        return replace(self, records=dict(self.records))
+
+
+def _centre(box: Box) -> Point:
+    return tuple((lo + hi) / 2 for lo, hi in box)
+
+
+def lowered(ways: Sequence[Failure], levels: Sequence[Rational]) -> list[Failure]:
+    return [
+        Failure(Affine(way.rows.inputs, way.rows.rows, (way.rows.bias[0] - level,)), way.strict)
+        for way, level in zip(ways, levels, strict=True)
+    ]
+
+
+def signed_outputs(block: Block) -> list[Failure]:
+    """-y0 > 0, y0 > 0, -y1 > 0, ...: the order in which `outputs_between` can fail."""
+    size = block.inputs + block.outputs
+    return [
+        Failure(Affine(size, (((column, Rational(sign)),),), (ZERO,)), (True,))
+        for column in range(block.inputs, size)
+        for sign in (-1, 1)
+    ]
+
+
+def point_in(box: Box, shares: Iterable[Any]) -> Point:
+    """The point that is these shares of the way along the box's free inputs."""
+    point = [lo for lo, _ in box]
+    for index, share in zip(free_inputs(box), shares, strict=True):
+        point[index] += (box[index][1] - box[index][0]) * rational(share)
+    return tuple(point)

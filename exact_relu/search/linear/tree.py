@@ -1,0 +1,270 @@
+"""Branch and bound on the inputs: floats halve and close boxes, the most promising first."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import progress
+from exact_relu.kernel.linear.neuron_graph import circuit_of
+from exact_relu.kernel.linear.split import Cases, Leaf, Parts, Split
+from exact_relu.kernel.linear.star import Multipliers
+from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.tasks import in_chunks
+from exact_relu.search.linear.dual_ascent import Bounded, bound
+from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, accepted, is_small, settle
+from exact_relu.search.linear.floats import HUGE, Array, FloatCircuit
+from exact_relu.search.linear.question import Question, point_in
+
+SAMPLES, TWIN_SAMPLES = 256, 64
+FEW_STEPS, MANY_STEPS = 6, 24
+TASK_ENTRIES = 2**19
+TASKS_IN_A_ROUND, BOXES_IN_A_ROUND = 16, 2048
+JOBS_IN_A_TASK, JOBS_IN_A_ROUND = 8, 64
+JOB_COST = 32
+"""Settling a box exactly counts as bounding so many in floats."""
+FIRST_TRIAL, FEWEST_TRIAL_CASES = 1024, 8
+MAX_HALVED_INPUTS = 8
+"""With more free inputs, a box is halved only while one of them takes much of the blame."""
+NARROWEST = 2.0**-40
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A part of the unit cube, which is number `index` in the batch `bounded`."""
+
+    lows: Array
+    highs: Array
+    bounded: Bounded
+    index: int
+    fewest: int
+    stalls: int = 0
+    """How many halvings ago an ancestor first had only `fewest` unsettled neurons."""
+    doubted: bool = False
+    children: tuple["Node", ...] = ()
+    leaf: dict[int, Cases] | None = None
+    """Once it is settled exactly: the cases of each failure, unless its cells were walked."""
+
+    @property
+    def bounds(self) -> Array:
+        return self.bounded.bounds[self.index]
+
+    @property
+    def axis(self) -> int:
+        return int(self.bounded.blame[self.index].argmax())
+
+    def is_hard(self) -> bool:
+        """Whether halving it again is unlikely to pay."""
+        inputs, blame = len(self.lows), self.bounded.blame[self.index]
+        return (
+            self.doubted
+            or is_small(inputs, self.fewest, self.stalls)
+            or self.highs[self.axis] - self.lows[self.axis] < NARROWEST
+            or (inputs > MAX_HALVED_INPUTS and 4 * blame.max() <= blame.sum())
+        )
+
+    def multipliers(self, way: int, rows: int) -> Multipliers:
+        """Those that floats found for a failure with so many rows."""
+        batch = self.bounded
+        weights = enumerate(batch.weights[self.index, way].tolist())
+        pairs = [(min(row, rows - 1), weight) for row, weight in weights]
+        if (tuned := batch.tuned[self.index, way]) >= 0:
+            facts = (batch.facts[tuned] + rows).tolist()
+            pairs += zip(facts, batch.multipliers[tuned].tolist(), strict=True)
+        return tuple([(fact, Rational(amount)) for fact, amount in pairs if 0 < amount < np.inf])
+
+
+class Tree:
+    """Raises OverflowError if the question is beyond floats."""
+
+    def __init__(self, question: Question, box: Box) -> None:
+        self.question, self.box = question, box
+        self.floats = floats = FloatCircuit(circuit_of(question.block), box, question.ways)
+        self.whole: dict[int, Cases] = {}
+        inputs = len(floats.free)
+        samples = np.random.default_rng(0).random((SAMPLES, inputs))
+        samples = np.round(np.clip(1.25 * samples - 0.125, 0, 1) * 1024) / 1024
+        with np.errstate(all="ignore"):
+            self.parts = Parts(question.block, (), floats.pair_twins(samples[:TWIN_SAMPLES]))
+            scores = floats.scores(samples)
+        if not np.isfinite(scores).all():
+            raise OverflowError("the network's values are beyond floats")
+        self._offer(samples[scores.argmax(axis=0)], scores.max(axis=0))
+        self.batch = max(2, TASK_ENTRIES // floats.entries)
+        easy = inputs <= MAX_HALVED_INPUTS and floats.members.shape[1] == 1
+        self.steps = FEW_STEPS if easy else MANY_STEPS
+        self.waiting: list[tuple[float, int, Node]] = []
+        self.hard: list[Node] = []
+        self.numbers, self.bounded, self.work, self.next_trial = count(), 0, 0, FIRST_TRIAL
+        self.history: list[Array] = []
+        """Bounds on the failures that held on the whole box, each for a larger tree."""
+        [self.root] = self._bound(np.zeros((1, inputs)), np.ones((1, inputs)))
+        self._file([self.root])
+
+    def _aim(self, levels: Sequence[Rational]) -> None:
+        self.levels = np.array([float(max(-HUGE, min(level, HUGE))) for level in levels])
+        self.levels[list(self.whole)] = np.inf
+
+    def _offer(self, points: Array, scores: Array) -> None:
+        """Try exactly those points that floats say are of interest."""
+        question = self.question
+        for way in np.argsort(-scores, kind="stable").tolist():
+            if question.counterexample is None and float(scores[way]) > question.marks()[way]:
+                question.offer(point_in(self.box, points[way].tolist()))
+        self._aim(question.levels())
+
+    def _bound(self, lows: Array, highs: Array) -> list[Node]:
+        task = partial(bound, self.floats, self.levels, self.steps)
+        batches = list(in_chunks(task, np.stack([lows, highs], axis=1), self.batch))
+        scores = np.array([batch.scores for batch in batches])
+        best = [batches[i].points[way] for way, i in enumerate(scores.argmax(axis=0))]
+        self._offer(np.array(best), scores.max(axis=0))
+        self.bounded += len(lows)
+        self.work += len(lows)
+        return [
+            Node(lows[start + index], highs[start + index], batch, index, fewest)
+            for start, batch in zip(count(0, self.batch), batches)
+            for index, fewest in enumerate(batch.unsettled.tolist())
+        ]
+
+    def _excess(self, node: Node) -> float:
+        """Negative if floats close the box."""
+        return np.inf if node.doubted else max((node.bounds - self.levels).tolist())
+
+    def _file(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
+            if (excess := self._excess(node)) < 0:
+                continue
+            if node.is_hard():
+                self.hard.append(node)
+            else:
+                heapq.heappush(self.waiting, (-excess, next(self.numbers), node))
+
+    def _halve(self) -> None:
+        wanted = min(self.batch * TASKS_IN_A_ROUND, BOXES_IN_A_ROUND) // 2
+        popped = [heapq.heappop(self.waiting)[2] for _ in range(min(len(self.waiting), wanted))]
+        if not (parents := [node for node in popped if self._excess(node) >= 0]):
+            return
+        lows = np.repeat([node.lows for node in parents], 2, axis=0)
+        highs = np.repeat([node.highs for node in parents], 2, axis=0)
+        lower, axes = np.arange(0, len(lows), 2), [node.axis for node in parents]
+        highs[lower, axes] = lows[lower + 1, axes] = (lows[lower, axes] + highs[lower, axes]) / 2
+        children = self._bound(lows, highs)
+        for parent, *pair in zip(parents, children[::2], children[1::2], strict=True):
+            parent.children = tuple(pair)
+            for child in pair:
+                if child.fewest >= parent.fewest:
+                    child.fewest, child.stalls = parent.fewest, parent.stalls + 1
+        self._file(children)
+
+    def _box(self, node: Node) -> Box:
+        ends = point_in(self.box, node.lows.tolist()), point_in(self.box, node.highs.tolist())
+        return tuple(zip(*ends, strict=True))
+
+    def _ways(self) -> list[int]:
+        """The failures that are left to the tree."""
+        return [way for way in range(len(self.question.ways)) if way not in self.whole]
+
+    def _guesses(self, node: Node) -> dict[int, Multipliers]:
+        ways = self.question.ways
+        return {way: node.multipliers(way, len(ways[way].strict)) for way in self._ways()}
+
+    def _run(self, jobs: list[Job], size: int) -> list[Leaf | None]:
+        task = partial(settle, self.question.fork(), self.parts, self.floats)
+        outcomes, known = list(in_chunks(task, jobs, size)), self.question.findings()
+        for point in dict.fromkeys(point for _, points in outcomes for point in points):
+            if point not in known and self.question.counterexample is None:
+                self.question.offer(point)
+        self._aim(self.question.levels())
+        return [leaf for leaves, _ in outcomes for leaf in leaves]
+
+    def _settle(self) -> None:
+        """The most promising box goes first and alone, as what it holds may close the others."""
+        self.hard.sort(key=self._excess, reverse=True)
+        groups = self.hard[:1], self.hard[1:JOBS_IN_A_ROUND]
+        del self.hard[:JOBS_IN_A_ROUND]
+        by_cells = len(self.floats.free) <= MAX_CELL_INPUTS
+        for group in groups:
+            nodes = [node for node in group if self._excess(node) >= 0]
+            jobs = [
+                Job(self._box(node), "cells" if by_cells else "cases", self._guesses(node))
+                for node in nodes
+            ]
+            self.work += JOB_COST * len(jobs)
+            for node, job, leaf in zip(nodes, jobs, self._run(jobs, JOBS_IN_A_TASK), strict=True):
+                if isinstance(leaf, tuple):
+                    node.leaf = dict(zip(job.guesses, leaf, strict=True))
+
+    def _try_whole(self, bounds: Array) -> None:
+        """Spend a share of the work so far on cases for the whole box.
+
+        Halving never closes a bound that is attained on a large set, as by a saturated output.
+        """
+        guesses = {w: g for w, g in self._guesses(self.root).items() if bounds[w] >= self.levels[w]}
+        limit = 2 * self.work // max(1, self.root.fewest * len(guesses))
+        self.next_trial = 3 * self.work
+        if limit >= FEWEST_TRIAL_CASES:
+            jobs = [Job(self.box, "cases", dict([pair]), limit) for pair in guesses.items()]
+            for way, leaf in zip(guesses, self._run(jobs, 1), strict=True):
+                if isinstance(leaf, tuple):
+                    [self.whole[way]] = leaf
+            self._aim(self.question.levels())
+
+    def _open_bounds(self) -> Array:
+        still_open = [node for _, _, node in self.waiting] + self.hard
+        return np.max([node.bounds for node in still_open], axis=0)
+
+    def grow(self) -> None:
+        """Go on until every box is closed or there is a counterexample."""
+        while (self.waiting or self.hard) and self.question.counterexample is None:
+            if self.work >= 2 ** len(self.history):
+                self.history.append(self._open_bounds())
+            progress("bounding boxes", self.bounded)
+            if self.work >= self.next_trial:
+                self._try_whole(self._open_bounds())
+            elif not self.waiting or len(self.hard) >= JOBS_IN_A_ROUND:
+                self._settle()
+            else:
+                self._halve()
+
+    def _preorder(self) -> Iterator[tuple[Node, int | Leaf]]:
+        """Each node that the proof needs, with its entry there."""
+        pending = [self.root]
+        while pending:
+            node = pending.pop()
+            if self._excess(node) < 0:
+                yield node, tuple((guess,) for guess in self._guesses(node).values())
+            elif node.children:
+                yield node, self.floats.free[node.axis]
+                pending += reversed(node.children)
+            else:
+                yield (
+                    node,
+                    tuple(map(node.leaf.__getitem__, self._ways())) if node.leaf else "cells",
+                )
+
+    def doubt(self) -> bool:
+        """Check exactly the boxes that floats closed, and reopen those that fail, if any."""
+        failures = self.question.failures()
+        parts = Parts(
+            self.question.block, [failures[way] for way in self._ways()], self.parts.twins
+        )
+        self.hard = [
+            node
+            for node, entry in self._preorder()
+            if isinstance(entry, tuple) and self._excess(node) < 0
+            if not accepted(parts, (self._box(node), entry))
+        ]
+        for node in self.hard:
+            node.doubted, node.children = True, ()
+        return bool(self.hard)
+
+    def step(self, levels: Sequence[Rational]) -> Split:
+        """The proof for these levels, which the tree must have reached."""
+        self._aim(levels)
+        tree = tuple(entry for _, entry in self._preorder())
+        return Split(tree, tuple(self.parts.twins.items()), tuple(self.whole.items()))

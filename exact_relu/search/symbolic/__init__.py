@@ -1,0 +1,1 @@
+"""Proofs of contracts, and their counterexamples."""

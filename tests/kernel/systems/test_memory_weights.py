@@ -1,0 +1,122 @@
+from fractions import Fraction
+from itertools import count, pairwise
+
+import mpmath
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from exact_relu import InputError, rational
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import Unenclosed, enclose_at
+from exact_relu.kernel.systems.decay import Exponential, PowerLaw, fades, form_of
+from exact_relu.kernel.systems.memory_weights import Weights
+
+
+@pytest.mark.parametrize(
+    ("text", "threshold", "horizon"),
+    [
+        ("2^-t", "2^-29", 28),
+        ("0.5^t", "2^-1000000", 999999),
+        ("2^(-t/3)", "2^-10", 29),
+        ("(1+t)^-5", "1/3125", 3),
+        ("(1+t)^-1.5", "1/27", 7),
+        ("(1+t)^-0.001", "0.999", 1),
+        ("(1+t)^-2", "2^-100", 2**50 - 2),
+        ("exp(-t)", "2^-10", 6),
+        ("exp(-t)", "2^-100", 69),
+        ("exp(-t)", "2^-10000", 6931),
+        ("exp(-t)", "2^-1000000", 693147),
+        ("exp(-t)/16", "1/16", -1),
+        ("exp(-t)/16", "1/10", -1),
+        ("1/(1 + t^2)", "1/101", 9),
+        ("exp(-t^2)", "1", -1),
+        ("1, 1, 1/2, 1/2, 2^-t", "1/2", 1),
+        ("min(1/2, 0.9^t)", "0.49", 6),
+    ],
+)
+def test_the_horizon_is_exact_at_ties_and_far_out(text, threshold, horizon):
+    assert Weights(text).horizon(rational(threshold)) == horizon
+
+
+@given(st.integers(1, 9), st.integers(0, 40), st.integers(-1, 1))
+def test_geometric_weights_agree_with_fractions(tenths, lag, nudge):
+    ratio = Fraction(tenths, 10)
+    threshold = ratio**lag * (1 + Fraction(nudge, 10**50))
+    weights = Weights.geometric(1, ratio)
+    assert (
+        weights.horizon(rational(threshold))
+        == next(t for t in count() if ratio**t <= threshold) - 1
+    )
+    assert weights.ceiling(lag, rational(7 / threshold)) == (8 if nudge < 0 else 7)
+
+
+def test_ceilings_of_irrational_weights_keep_every_digit():
+    with mpmath.workprec(600):
+        expected = int(mpmath.ceil(2**400 * mpmath.exp(-3)))
+    assert Weights.exponential(1, 1).ceiling(3, rational(2**400)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [
+        ("0.95^t", Exponential(1, rational("20/19"), 1)),
+        ("2^(-t-1)", Exponential(rational("1/2"), 2, 1)),
+        ("1/(3*exp(t/2))", Exponential(rational("1/3"), None, rational("1/2"))),
+        ("e^-t", Exponential(1, None, 1)),
+        ("1/(2*t + 2)^2", PowerLaw(rational("1/4"), 2)),
+        ("0.5/sqrt(t + 1)", PowerLaw(rational("1/2"), rational("1/2"))),
+        ("(2 + t)^-2", None),
+        ("exp(-t - 1)", None),
+        ("1, 2^-t", None),
+    ],
+)
+def test_the_papers_families_are_recognised_however_they_are_written(text, form):
+    assert Weights(text).form == form
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("1", "0", "t", "1.1^t", "2*exp(-t)", "1/t", "-exp(-t)", "exp(-t) + 0.1", "0*exp(-t)"),
+        *("1/(t - 1/2)^2/9", "exp(-t)*(2 + sin(t))/3", "max(2^-t, 0.1)", "min(2^-t, 0)", "1^t"),
+        *("exp(-t)^0", "exp((1 - t)*(2 - t))/9", "exp((1 - t)^2)/9", "1/(t - 1/2)", "(-t)^-t"),
+        *("1/2, 1, 2^-t", "1, 1/8, 2^-t", "1, 0, 2^-t", "2, 2^-t", "1, 1/2", "", "x", "(-1/2)^t"),
+    ],
+)
+def test_what_is_not_a_weight_sequence_is_refused(text):
+    with pytest.raises(InputError):
+        Weights(text)
+
+
+FORMULAS = st.recursive(
+    st.sampled_from(["t", "(1+t)", "(t-2)", "-t", "2", "0.5", "-1", "2^-t", "(1+t)^-1"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(
+            [f"({{}}){sign}({{}})" for sign in "+*/^"]
+            + [f"{name}({{}})" for name in ("exp", "log", "sqrt", "tanh", "1/", "2^-")]
+            + ["min({},{})", "max({},{})", "({})^2"]
+        ),
+        inner,
+        inner,
+    ),
+    max_leaves=4,
+)
+
+
+@given(st.lists(FORMULAS, min_size=20, max_size=20))
+def test_whatever_is_said_to_fade_does_and_equals_its_form(texts):
+    for text in texts:
+        try:
+            formula = Formula(text, ["t"])
+            if not fades(formula, 0):
+                continue
+        except (InputError, Unenclosed):
+            continue
+        values = [enclose_at(formula, (rational(t),)) for t in range(5)]
+        assert all(b[1] > 0 and b[0] <= a[1] for a, b in pairwise(values)), text
+        if form := form_of(formula):
+            base, exponent = form.divisor(3)
+            value = float(form.scale) * float(base or mpmath.e) ** -float(exponent)
+            assert value == pytest.approx(float(values[3][1])), text
