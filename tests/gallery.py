@@ -1,11 +1,49 @@
-"""The certificates of the gallery, as plain JSON, by name, and false claims made from them."""
+"""The gallery and the frozen certificates as plain JSON, and false claims made from them."""
 
 import json
 
+import pytest
 from support import ROOT
 
+
+def _documents(folder):
+    return {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
+
+
 FOLDER = ROOT / "certificates"
-GALLERY = {path.stem: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}
+GALLERY = _documents(FOLDER)
+
+FORMAT1 = ROOT / "tests" / "format1"
+FROZEN = _documents(FORMAT1)
+_LINES = (FORMAT1 / "expected.jsonl").read_bytes().splitlines()
+EXPECTED = {entry["name"]: entry for entry in map(json.loads, _LINES)}
+FROZEN_FALSEHOODS = [
+    pytest.param(name, changes, id=f"{name}:{','.join(changes)}")
+    for name, entry in EXPECTED.items()
+    for changes in entry["falsehoods"]
+]
+
+BEYOND_THE_ORACLE = {
+    # It does not read these claims' weights, accuracies or targets.
+    "entropy-listed_weights",
+    "entropy-no_lag",
+    "entropy-slow_decay",
+    "entropy-tie",
+    "entropy-tiny_eps",
+    "sup_error-outputs",
+    # These are too large or too fine for its brute force.
+    "entropy-closed_form",
+    "lipschitz-many_cells",
+    "lookup-compact",
+    "property-cases",
+    "property-long",
+    "property-long_halved",
+    "regions-many",
+    "sup_error-halved_twins",
+    "sup_error-narrow_peak",
+    "sup_error-needle",
+}
+"""Frozen certificates of which only the witness is mutated, under a claim known to be false."""
 
 FIRST_WEIGHT = "network.layers.0.weights.0.2"
 FALSEHOODS = [
@@ -86,4 +124,12 @@ def with_value(document, path, value):
     key = int(key) if isinstance(document, list) else key
     document = document.copy()
     document[key] = with_value(document[key], rest, value) if rest else value
+    return document
+
+
+def falsified(name, changes):
+    """A frozen certificate with other values at some paths in its claim."""
+    document = FROZEN[name]
+    for path, value in changes.items():
+        document = with_value(document, f"claim.{path}", value)
     return document

@@ -1,4 +1,4 @@
-"""A mutant of a gallery certificate is refused, or else an independent oracle finds it true."""
+"""A mutant of a stored certificate is refused, or else an independent oracle finds it true."""
 
 import json
 import math
@@ -9,7 +9,15 @@ from random import Random
 import oracle
 import pytest
 from fuzz import cpu_limit
-from gallery import FALSEHOODS, GALLERY, with_value
+from gallery import (
+    BEYOND_THE_ORACLE,
+    FALSEHOODS,
+    FROZEN,
+    FROZEN_FALSEHOODS,
+    GALLERY,
+    falsified,
+    with_value,
+)
 from mutations import mutated, places, vocabulary
 from support import replay
 
@@ -19,6 +27,8 @@ from exact_relu.kernel.judgement import Proof
 MUTANTS = 10_000
 SHARE = math.ceil(MUTANTS / len(GALLERY))
 KNOWN = vocabulary(GALLERY.values())
+FROZEN_SHARE, FROZEN_WITNESS_SHARE = 14, 7
+FROZEN_KNOWN = vocabulary(FROZEN.values())
 
 
 def fields(document):
@@ -43,6 +53,13 @@ def mutants(document, random, count):
                 break
 
 
+def frozen_mutants(document, random, count):
+    """Mutants with their paths, in fields drawn at random: there is no time for every field."""
+    for paths in random.choices(fields(document), k=count):
+        path = random.choice(paths)
+        yield path, mutated(document, path, random, FROZEN_KNOWN)
+
+
 def is_accepted(document):
     try:
         with cpu_limit():
@@ -53,16 +70,19 @@ def is_accepted(document):
     return True
 
 
-def judge_mutants(name):
-    original = GALLERY[name]
+def judge(original, changed):
     assert oracle.is_true(original)
-    for path, mutant in mutants(original, Random(name), SHARE):
+    for path, mutant in changed:
         try:
             if is_accepted(mutant):
                 assert mutant["claim"] == original["claim"] or oracle.is_true(mutant), "false"
         except BaseException as error:
             error.add_note(f"changed at {path}: {json.dumps(mutant)}")
             raise
+
+
+def judge_mutants(name):
+    judge(GALLERY[name], mutants(GALLERY[name], Random(name), SHARE))
 
 
 @pytest.mark.parametrize("name", GALLERY)
@@ -83,4 +103,18 @@ def test_a_kernel_that_trusts_every_proof_is_caught(monkeypatch):
 def test_no_change_to_the_witness_rescues_a_false_claim(name, path, value):
     false = with_value(GALLERY[name], f"claim.{path}", value)
     for _, witness in mutants(false["witness"], Random(name + path), 20):
+        assert not is_accepted(false | {"witness": witness}), json.dumps(witness)
+
+
+@pytest.mark.parametrize("name", [name for name in FROZEN if name not in BEYOND_THE_ORACLE])
+def test_a_mutant_of_a_frozen_certificate_is_refused_or_true(name):
+    judge(FROZEN[name], frozen_mutants(FROZEN[name], Random(name), FROZEN_SHARE))
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"), [case for case in FROZEN_FALSEHOODS if FROZEN[case.values[0]]["witness"]]
+)
+def test_no_change_to_a_frozen_witness_rescues_a_false_claim(name, changes):
+    false = falsified(name, changes)
+    for _, witness in frozen_mutants(false["witness"], Random(name), FROZEN_WITNESS_SHARE):
         assert not is_accepted(false | {"witness": witness}), json.dumps(witness)

@@ -217,6 +217,8 @@ def not_quantized(claim, _):
 
 
 def _is_in_format(weight, name):
+    if name.startswith("fixed:"):
+        return (weight * 2 ** int(name.removeprefix("fixed:"))).denominator == 1
     digits, top = FLOAT_FORMATS[name]
     units = (Fraction(2) ** (exponent - digits + 1) for exponent in range(1 - top, top + 1))
     return any(weight % unit == 0 and abs(weight / unit) < 2**digits for unit in units)

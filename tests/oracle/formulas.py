@@ -43,7 +43,7 @@ def _power(base, exponent):
     return base**exponent if whole else through_mpmath(mpmath.power)(base, exponent)
 
 
-PRECISE = {name: through_mpmath(getattr(mpmath, name)) for name in _SMOOTH}
+PRECISE = {name: through_mpmath(getattr(mpmath, name)) for name in (*_SMOOTH, "erf")}
 PRECISE |= {"number": Fraction, "power": _power, "min": min, "max": max, "abs": abs}
 PRECISE |= {"relu": lambda value: max(value, Fraction(0))}
 PRECISE |= {"pi": 4 * PRECISE["atan"](1), "e": PRECISE["exp"](1)}
@@ -52,13 +52,13 @@ FLOATS = {name: getattr(np, name) for name in _SMOOTH}
 FLOATS |= {"number": np.float64, "power": np.power, "abs": abs, "pi": math.pi, "e": math.e}
 FLOATS |= {"min": lambda *values: reduce(np.minimum, values)}
 FLOATS |= {"max": lambda *values: reduce(np.maximum, values)}
-FLOATS |= {"relu": lambda value: np.maximum(value, 0)}
+FLOATS |= {"relu": lambda value: np.maximum(value, 0), "erf": np.vectorize(math.erf)}
 
 
 @cache
 def _parsed(text):
     text = re.sub(r"\[t-([0-9]+)\]", r"__\1", text.replace("^", "**"))
-    text = re.sub(r"(?<![\w.])[0-9.]+", r"'\g<0>'", text)
+    text = re.sub(r"(?<![\w.])[0-9.]+(e-?[0-9]+)?", r"'\g<0>'", text)
     return ast.parse(text.strip(), mode="eval").body
 
 
