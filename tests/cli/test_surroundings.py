@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from small_networks import gaussian_network
 
 import exact_relu as xr
 from exact_relu.kernel.budget import checkpoint, spread
@@ -104,9 +105,7 @@ def test_regions_need_no_cache_and_no_compiler(certify):
     shutil.rmtree("exact_relu/enumeration/__pycache__", ignore_errors=True)
     Path("exact_relu/enumeration/__pycache__").touch()
     Path("home").touch()
-    x, y = xr.inputs(2)
-    lines = sum(xr.relu(y + k * x - k * k / 32) for k in range(-4, 5))
-    xr.save(xr.Network.of([x, y], [lines]), "net.json")
+    xr.save(gaussian_network((2, 12, 12, 1)), "net.json")
     job = ["regions", "net.json", "--domain", "-1:1"]
     large = "from exact_relu.enumeration import search as s; s.COLD_PATIENCE = s.FIRST_SLICE = -1"
     for setup, arguments, setting in [
