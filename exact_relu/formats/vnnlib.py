@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, dropwhile, pairwise, product
 from typing import NamedTuple, TypeAlias
 
+from exact_relu.formats.implied_bounds import Side, add_implied_bounds, side_of
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
@@ -13,17 +14,19 @@ from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.linear.failures import Inequality
 from exact_relu.kernel.linear.property import Unsafe
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.polynomial import Polynomial, constant, variable
-from exact_relu.network.core import Network
+from exact_relu.kernel.polynomial import Atom, Polynomial, constant, variable
+from exact_relu.network.core import Network, Shape
 
 MAX_NESTING = 100
 MAX_COMPARISONS = 5 * 10**6
 """How many there may be in all, once every `or` has been moved to the outside."""
 
-_TOKEN = re.compile(r";[^\n]*|[()\n]|[^\s();\[]*\[[^][\n]*\]|[^\s();]+")
+_TOKEN = re.compile(r';[^\n]*|[()\n]|"[^"\n]*"|\[[^][\n]*\]|[^\s();\[]+|\[+')
 _NUMBERED = re.compile(r"([xy])_?([0-9]{1,8})", re.IGNORECASE)
-_INDEXED = re.compile(r"(.*)\[([0-9]{1,8}(?:,[0-9]{1,8})*|)\]")
-_WITHOUT_EFFECT = {"set-logic", "set-info", "set-option", "check-sat", "get-model", "exit"}
+_SHAPE = re.compile(r"\[([0-9]{1,8}(?:,[0-9]{1,8})*|)\]")
+_REAL = re.compile(r"real|b?float[0-9]*(e[0-9].*)?|double", re.IGNORECASE)
+_WITHOUT_EFFECT = {"vnnlib-version", "set-logic", "set-info", "set-option", "get-model"}
+_KINDS = {"x": "input", "y": "output"}
 _OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "=": "!=", "==": "!=", "!=": "="}
 
 Ways: TypeAlias = list[tuple[Inequality, ...]]
@@ -61,7 +64,16 @@ def _commands(text: str) -> Iterator[Term]:
         elif not brackets:
             raise InputError(f"line {line}: {quoted(token)} is outside any bracket or ; comment")
         elif token != ")":
-            brackets[-1][1].append(Term(line, "".join(token.split())))
+            words, word = brackets[-1][1], "".join(token.split())
+            # Square brackets are a shape in a declaration, and elsewhere part of the name before.
+            indexes = word[0] == "[" and len(words) > 1 and words[-1].word.isidentifier()
+            if (
+                indexes
+                and words[-1].parts is None
+                and not words[0].word.lower().startswith("declare")
+            ):
+                word = words.pop().word + word
+            words.append(Term(line, word))
         else:
             checkpoint()
             start, parts = brackets.pop()
@@ -111,11 +123,29 @@ def _compared(operator: str, excess: Polynomial) -> Ways:
     return [(Inequality(excess if operator[0] == ">" else -excess, strict=len(operator) == 1),)]
 
 
+def _unbatched(shape: Shape) -> Shape:
+    """Leading axes of length 1, such as the batch, do not change what an index means."""
+    return tuple(dropwhile((1).__eq__, shape))
+
+
+def _shown(shapes: Iterable[Shape]) -> str:
+    return " and ".join(str(list(shape)) for shape in shapes)
+
+
 class _Reader:
-    def __init__(self, inputs: int, outputs: int) -> None:
-        self.sizes = {"x": inputs, "y": outputs}
+    def __init__(self, network: Network) -> None:
+        self.sizes = {"x": network.inputs, "y": network.outputs}
+        self.shapes = dict(zip("xy", network.shapes or (), strict=False))
         self.names: dict[str, Polynomial] = {}
+        self.declared: dict[str, dict[int, str]] = {"x": {}, "y": {}}
         self._value = Reader().number
+
+    def _declare(self, name: str, kind: str, index: int, term: Term) -> None:
+        """As in SMT-LIB, names that differ in letter case are different variables."""
+        if (other := self.declared[kind].setdefault(index, name)) != name:
+            raise term.error(f"{other} and {name} would both be {_KINDS[kind]} {index}")
+        if self.names.setdefault(name, value := variable(kind, index)) != value:
+            raise term.error(f"{quoted(name)} is declared twice")
 
     def declare_number(self, term: Term) -> None:
         name, sort = term.operands(2, 2)
@@ -125,25 +155,56 @@ class _Reader:
             raise term.error(f"{name.word} must be Real, not {quoted(sort.word)}")
         kind, index = match[1].lower(), int(match[2])
         if index >= self.sizes[kind]:
-            what = "input" if kind == "x" else "output"
             last = f"{match[1]}_{self.sizes[kind] - 1}"
-            raise term.error(f"there is no {name.word}: the network's last {what} is {last}")
-        self.names[name.word.lower()] = variable(kind, index)
+            raise term.error(
+                f"there is no {name.word}: the network's last {_KINDS[kind]} is {last}"
+            )
+        self._declare(name.word, kind, index, term)
 
     def declare_network(self, term: Term) -> None:
-        """Version 2 names one tensor of inputs and one of outputs."""
+        """Version 2 declares tensors, in the network's order."""
         _, *tensors = term.operands(1)
-        if self.names or [t.word for t in tensors] != ["declare-input", "declare-output"]:
-            raise term.error("only one network with one input and one output tensor is supported")
-        for kind, tensor in zip("xy", tensors, strict=True):
-            name, _, shape = tensor.operands(3, 4)[:3]
-            match = _INDEXED.fullmatch(shape.word)
-            sizes = [int(size) for size in match[2].split(",") if size] if match else [0]
-            if math.prod(sizes) != self.sizes[kind]:
-                raise tensor.error(f"the network has {self.sizes[kind]} values, not this shape")
-            for index, place in enumerate(product(*map(range, sizes))):
-                suffix = f"[{','.join(map(str, place))}]" if place else ""
-                self.names[name.word.lower() + suffix] = variable(kind, index)
+        if self.names:
+            raise term.error("a property is about one network, and variables are declared already")
+        for tensor in tensors:
+            if tensor.word not in ("declare-input", "declare-output"):
+                raise tensor.error(f"{quoted(tensor.word)} is not declare-input or declare-output")
+        for kind, what in _KINDS.items():
+            self._declare_tensors(kind, [t for t in tensors if t.word == f"declare-{what}"], term)
+
+    def _declare_tensors(self, kind: str, tensors: list[Term], term: Term) -> None:
+        what, names, shapes = _KINDS[kind], [], []
+        for tensor in tensors:
+            name, element, shape, *source_name = tensor.operands(3, 4)
+            if (match := _SHAPE.fullmatch(shape.word)) is None:
+                raise tensor.error(f"{quoted(shape.word)} is not a shape such as [1, 28, 28]")
+            if kind == "x" and not _REAL.fullmatch(element.word):
+                raise tensor.error(
+                    f"inputs range over the reals: write real for {quoted(element.word)}"
+                )
+            if source_name and len(tensors) > 1:
+                raise tensor.error(
+                    f"{what}s are matched by position: put them in the network's order, "
+                    "and remove the quoted names"
+                )
+            names.append(name.word)
+            shapes.append(tuple(int(size) for size in match[1].split(",") if size))
+        own = self.shapes.get(kind)
+        if own and list(map(_unbatched, own)) != list(map(_unbatched, shapes)):
+            raise term.error(
+                f"the network's {what}s are {_shown(own)}, not {_shown(shapes) or 'none'}"
+            )
+        if sum(map(math.prod, shapes)) != self.sizes[kind]:
+            raise term.error(
+                f"the network has {self.sizes[kind]} {what}s, not {_shown(shapes) or 'none'}"
+            )
+        entries = (
+            name + (f"[{','.join(map(str, place))}]" if place else "")
+            for name, shape in zip(names, shapes, strict=True)
+            for place in product(*map(range, shape))
+        )
+        for index, entry in enumerate(entries):
+            self._declare(entry, kind, index, term)
 
     def number(self, term: Term) -> Polynomial:
         if term.parts is None:
@@ -164,7 +225,7 @@ class _Reader:
         return first
 
     def _word(self, term: Term) -> Polynomial:
-        if (name := term.word.lower()) in self.names:
+        if (name := term.word) in self.names:
             return self.names[name]
         if name[0].isalpha():
             raise term.error(f"{quoted(term.word)} is not declared")
@@ -195,48 +256,74 @@ class _Reader:
         return (_all if holds else _any)((_compared(operator, a - b) for a, b in pairs), term)
 
     def assertions(self, text: str) -> Iterator[Ways]:
+        end = None
         for term in _commands(text):
             if term.word == "assert":
+                if end:
+                    raise term.error(f"this is not part of the question, which ends at ({end})")
                 yield self.condition(term.operands(1, 1)[0])
             elif term.word == "declare-const":
                 self.declare_number(term)
             elif term.word == "declare-network":
                 self.declare_network(term)
-            elif term.word not in _WITHOUT_EFFECT | {"vnnlib-version"}:
+            elif term.word in ("check-sat", "exit"):
+                end = term.word
+            elif term.word not in _WITHOUT_EFFECT:
                 raise term.error(f"{quoted(term.word)} is not a command of VNN-LIB")
+        # A file with fewer variables was written for another network.
+        for kind, what in _KINDS.items():
+            if (count := len(self.declared[kind])) != self.sizes[kind]:
+                advice = ", or choose one with --output" if (kind, count) == ("y", 1) else ""
+                raise InputError(
+                    f"this declares {count} of the network's {self.sizes[kind]} {what}s: "
+                    f"declare them all{advice}"
+                )
 
 
-def _boxed(way: Iterable[Inequality], inputs: int) -> tuple[Box, tuple[Inequality, ...]] | None:
-    """The box that a conjunction states and what else it says; None if the box is empty."""
-    lows: dict[int, Rational] = {}
-    highs: dict[int, Rational] = {}
+def _boxed(
+    way: Sequence[Inequality], inputs: list[Atom]
+) -> tuple[Box, tuple[Inequality, ...]] | None:
+    """The box that a conjunction gives and what else it says; None if the box is empty."""
+    bounds: dict[Side, Rational] = {}
     others = []
     for inequality in way:
         value = inequality.value
         bounds_an_input = len(value.atoms) == 1 and value.atoms[0].kind == "x"
         if bounds_an_input:
-            index, end = value.atoms[0].argument, -value.constant_term / value.leading
-            ends, tighter = (lows, max) if value.leading > 0 else (highs, min)
-            ends[index] = tighter(ends.get(index, end), end)
+            side, end = (
+                side_of(value.atoms[0], -value.leading),
+                value.constant_term / abs(value.leading),
+            )
+            bounds[side] = min(bounds.get(side, end), end)
         if inequality.strict or not bounds_an_input:
             others.append(inequality)
-    if any(lows[index] > highs[index] for index in lows.keys() & highs.keys()):
+
+    def is_empty() -> bool:
+        return any(
+            -bounds[x, -1] > bounds[x, 1] for x in inputs if (x, -1) in bounds and (x, 1) in bounds
+        )
+
+    if len(bounds) < 2 * len(inputs) and not is_empty():
+        sides = list(product(inputs, (-1, 1)))
+        add_implied_bounds([inequality.value for inequality in way], bounds, sides)
+        if not is_empty() and (missing := next((s for s in sides if s not in bounds), None)):
+            name = f"X_{missing[0].argument} has no {'lower' if missing[1] < 0 else 'upper'} bound"
+            raise InputError(f"the input {name}, and every input needs both")
+    if is_empty():
         return None
-    for index in range(inputs):
-        if index not in lows or index not in highs:
-            side = "lower" if index not in lows else "upper"
-            raise InputError(f"the input X_{index} has no {side} bound, and every input needs both")
-    return tuple((lows[index], highs[index]) for index in range(inputs)), tuple(others)
+    return tuple((-bounds[x, -1], bounds[x, 1]) for x in inputs), tuple(others)
 
 
 def read_vnnlib(text: str, network: Network) -> tuple[tuple[Unsafe, ...], int]:
     """The unsafe set, and how many alternatives were left out as their bounds contradict."""
     whole = Term(text.count("\n") + 1, "assert")
+    ways = _all(_Reader(network).assertions(text), whole)
+    inputs = [Atom("x", index) for index in range(network.inputs)]
     by_box: dict[Box, dict[tuple[Inequality, ...], None]] = {}
     empty = 0
-    for way in _all(_Reader(network.inputs, network.outputs).assertions(text), whole):
+    for way in ways:
         checkpoint()
-        if (boxed := _boxed(way, network.inputs)) is None:
+        if (boxed := _boxed(way, inputs)) is None:
             empty += 1
         else:
             by_box.setdefault(boxed[0], {})[boxed[1]] = None

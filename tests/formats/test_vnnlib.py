@@ -1,12 +1,28 @@
+import gzip
+import random
+from dataclasses import replace
+from itertools import product
+
 import pytest
 
-from exact_relu import InputError, affine
+from exact_relu import InputError, affine, prove_property
 from exact_relu.formats.vnnlib import read_vnnlib
 from exact_relu.kernel.numbers import Rational
 
 NET = affine([[1], [1]])
 HEAD = "(declare-const X_0 Real)\n(declare-const Y_0 Real)\n(declare-const Y_1 Real)\n"
 BOUNDED = HEAD + "(assert (>= X_0 -0.1))\n(assert (<= X_0 1e-1))\n"
+OUTPUT = "(declare-output Y real [1])"
+
+
+def tensors(declarations, assertions=""):
+    return f"(vnnlib-version <2.0>) (declare-network f {declarations}) {assertions}"
+
+
+def numbered(inputs, *assertions):
+    names = [f"X_{index}" for index in range(inputs)] + ["Y_0"]
+    declared = "".join(f"(declare-const {name} Real)" for name in names)
+    return declared + "".join(f"(assert {assertion})" for assertion in assertions)
 
 
 def ways(assertion):
@@ -60,7 +76,7 @@ def test_bounds_inside_a_disjunction_give_their_own_boxes():
         str.lower,
     ],
 )
-def test_layout_and_letter_case_do_not_matter(retyped):
+def test_layout_and_the_case_of_a_whole_file_do_not_matter(retyped):
     text = BOUNDED + "(assert (<= Y_0 Y_1))\n"
     assert read_vnnlib(retyped(text), NET) == read_vnnlib(text, NET)
 
@@ -70,14 +86,94 @@ def test_version_two_indexes_tensors():
     (declare-network net (declare-input X real [1]) (declare-output Y real [1, 2]))
     (assert (>= X[0] -0.1)) (assert (<= X[0] 0.1)) (assert (<= Y[0,0] Y[0, 1]))"""
     assert read_vnnlib(text, NET) == read_vnnlib(BOUNDED + "(assert (<= Y_0 Y_1))", NET)
-    with pytest.raises(InputError, match="line 2: the network has 3 values"):
+    with pytest.raises(InputError, match="line 2: the network has 3 outputs"):
         read_vnnlib(text, affine([[1]] * 3))
+
+
+@pytest.mark.parametrize(
+    ("declarations", "assertions"),
+    [
+        ("(declare-input V real [1]) (declare-output v real [2])", "(<= 0 V[0] 1) (> v[1] 2)"),
+        ("(declare-input X real[1]) (declare-output Y real [2])", "(<= 0 X [0] 1) (> Y [ 1 ] 2)"),
+        (
+            "(declare-input X float32 []) (declare-output A real [1])" + OUTPUT,
+            "(<= 0 X 1) (> Y[0] 2)",
+        ),
+    ],
+)
+def test_version_two_tells_names_apart_and_joins_tensors_in_order(declarations, assertions):
+    clean = HEAD + "(assert (<= 0 X_0 1)) (assert (> Y_1 2))"
+    text = tensors(declarations, f"(assert (and {assertions}))")
+    assert read_vnnlib(text, NET) == read_vnnlib(clean, NET)
+
+
+def test_shapes_are_compared_and_not_their_products():
+    def read(shape):
+        places = (",".join(map(str, place)) for place in product(*map(range, shape)))
+        bounds = "".join(f"(assert (<= 0 X[{place}] 1))" for place in places)
+        return read_vnnlib(tensors(f"(declare-input X real {shape}) {OUTPUT}", bounds), network)
+
+    network = replace(affine([[1] * 6] * 2), shapes=(((1, 1, 3, 2),), ((1, 2),))).output(0)
+    assert read([1, 1, 3, 2]) == read([3, 2])
+    for shape in [1, 2, 1, 3], [1, 3, 1, 2], [6]:
+        with pytest.raises(InputError, match=r"inputs are \[1, 1, 3, 2\], not"):
+            read(shape)
+
+
+def test_a_packed_file_with_no_spaces_between_brackets(tmp_path):
+    text = numbered(2, "(<= 0 X_0 1)", "(<= 0 X_1 1)") + "(assert(or(and(>= Y_0 1e0))(< Y_0 -2)))"
+    (path := tmp_path / "p.vnnlib.gz").write_bytes(gzip.compress(text.encode()))
+    assert prove_property(affine([[1, -1]]), path).counterexample == (1, 0)
+
+
+SIMPLEX = ["(>= X_0 0)", "(>= X_1 0)", "(<= (+ X_0 X_1) 1)"]
+DIAMOND = ["(<= -1 (+ X_0 X_1) 1)", "(<= -1 (- X_0 X_1) 1)"]
+
+
+@pytest.mark.parametrize("region", [SIMPLEX, DIAMOND, ["(<= 0 X_1 X_0 1)"]])
+def test_bounds_may_be_implied_by_constraints(region, tmp_path):
+    (path := tmp_path / "p.vnnlib").write_text(numbered(2, *region, "(> Y_0 1)"))
+    assert prove_property(affine([[1, -1]]), path)
+    path.write_text(numbered(2, *region, "(>= Y_0 1)"))
+    assert prove_property(affine([[1, -1]]), path).counterexample == (1, 0)
+
+
+def test_a_simplex_of_many_inputs():
+    names = [f"X_{index}" for index in range(784)]
+    text = numbered(784, *(f"(>= {name} 0)" for name in names), f"(<= (+ {' '.join(names)}) 1)")
+    assert read_vnnlib(text, affine([[1] * 784]))[0][0].box == ((0, 1),) * 784
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_box_of_a_triangle_holds_its_corners(seed):
+    choose = random.Random(seed)
+    corners = [(0, 0), (choose.randint(4, 9), choose.randint(0, 3)), (choose.randint(-3, 3), 9)]
+    corners = [(x - 2, y - 5) for x, y in corners]
+    sides = [
+        f"(>= (+ (* {b - d} (- X_0 {a})) (* {c - a} (- X_1 {b}))) 0)"
+        for (a, b), (c, d) in zip(corners, corners[1:] + corners[:1], strict=True)
+    ]
+    [part], _ = read_vnnlib(numbered(2, *sides), affine([[1, 1]]))
+    assert all(lo <= x <= hi for c in corners for x, (lo, hi) in zip(c, part.box, strict=True))
+    with pytest.raises(InputError, match="every input needs both"):
+        read_vnnlib(numbered(2, *sides[1:]), affine([[1, 1]]))
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "X_0 has no lower bound"),
+        ("", "declares 0 of the network's 1 inputs"),
+        (BOUNDED.replace("(declare-const Y_1 Real)", ""), "1 of the network's 2 outputs.*--output"),
+        (HEAD + "(declare-const x_0 Real)", "line 4: X_0 and x_0 would both be input 0"),
+        (HEAD + "(assert (<= x_0 1))", "'x_0' is not declared"),
+        (BOUNDED + "(check-sat) (assert (> Y_0 0))", "not part of the question"),
+        (tensors("(declare-input X int32 [1]) (declare-output Y real [2])"), "write real"),
+        (tensors("(declare-input X real [1]) (declare-output X real [2])"), "declared twice"),
+        (tensors("(declare-input X real [1]) (declare-hidden H real [1])"), "'declare-hidden'"),
+        (
+            tensors('(declare-input X real [1]) (declare-output A real [1] "b")' + OUTPUT),
+            "matched by position",
+        ),
         (HEAD + "(assert (>= X_0 0))", "X_0 has no upper bound"),
         (HEAD + "(assert (or (<= 0 X_0 1) (> Y_0 0)))", "X_0 has no lower bound"),
         ("(declare-const X_1 Real)", "line 1: there is no X_1"),
