@@ -9,9 +9,10 @@ from exact_relu.kernel.numbers import Rational, rational, readable
 from exact_relu.kernel.polynomial import Polynomial, variable
 from exact_relu.network.algebra import affine, sum_of
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, as_point
+from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs, relu
 from exact_relu.network.hints import Contract, equal, promising
+from exact_relu.network.points import as_point, as_points
 
 CARRIES = 4
 """The input and the running sum take two neurons each."""
@@ -40,7 +41,7 @@ def piecewise_linear(
     >>> print(hat.depth, *hat(["1/4"]), *hat([7]))
     3 3/4 0
     """
-    pairs = sorted(map(as_point, points.items() if isinstance(points, Mapping) else points))
+    pairs = sorted(as_points(points.items() if isinstance(points, Mapping) else points))
     if not pairs or any(len(pair) != 2 for pair in pairs):
         raise InputError("a piecewise-linear function needs a list of points (x, y)")
     inner = []

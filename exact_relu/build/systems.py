@@ -44,7 +44,7 @@ class _Job:
     """A system that has been shown to forget, and the methods that apply to it."""
 
     def __init__(self, source: SystemFile, eps: Rational) -> None:
-        self.source, self.notes = source, list[str]()
+        self.source, self.notes = source, list(source.notes)
         self.analysis: Analysis | None = None
         self.memory: Memory | None
         self.functional: Functional | None

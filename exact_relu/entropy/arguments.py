@@ -7,7 +7,7 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ZERO, Number, Point, Rational, rational, readable
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import as_point
+from exact_relu.network.points import as_point
 
 MAX_LAGS = 10**4
 

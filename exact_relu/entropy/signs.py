@@ -11,7 +11,8 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_limit
 from exact_relu.kernel.entropy.signs import FarSigns, Networks, Shattering, sign_pattern
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
-from exact_relu.network.core import Network, as_point
+from exact_relu.network.core import Network
+from exact_relu.network.points import as_point, as_points
 from exact_relu.result import Result, undecided, verified
 
 MAX_POINTS = 25
@@ -31,7 +32,7 @@ def _patterns(networks: Iterable[Network], points: Sequence[Point]) -> dict[int,
 
 def vc_dimension(networks: Iterable[Network], points: Iterable[Any]) -> int:
     """The most of these points that the networks shatter, found by trying every subset."""
-    listed = list(map(as_point, points))
+    listed = as_points(points)
     if len(listed) > MAX_POINTS:
         raise InputError(f"there are more than {MAX_POINTS} points, which is the limit")
     patterns, places = _patterns(networks, listed), [1 << i for i in range(len(listed))]
@@ -53,7 +54,7 @@ def prove_shattering(
 
     If these networks miss a pattern, others of that size may not, so the result is undecided.
     """
-    listed = list(map(as_point, points))
+    listed = as_points(points)
     try:
         with time_limit(timeout):
             chosen = [network.block for network in _patterns(networks, listed).values()]

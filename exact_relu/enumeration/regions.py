@@ -13,8 +13,9 @@ from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.linear.pieces import Pieces
 from exact_relu.kernel.linear.regions import count_statement
 from exact_relu.kernel.numbers import readable_point
-from exact_relu.network.core import Network, as_point, require_network
+from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import Domain, as_domain
+from exact_relu.network.points import as_point
 from exact_relu.plots.canvas import picture_bytes
 
 if TYPE_CHECKING:

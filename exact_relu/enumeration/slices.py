@@ -4,7 +4,8 @@ from typing import Any
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.errors import InputError
-from exact_relu.network.core import Network, as_point, require_network
+from exact_relu.network.core import Network, require_network
+from exact_relu.network.points import as_point
 
 
 def slice_through(network: Network, origin: Any, *points: Any) -> Network:

@@ -1,10 +1,14 @@
-"""Finding the numbers in CSV and TSV text, as people and spreadsheets save it."""
+"""Finding the numbers in CSV and TSV text, as people and spreadsheets save it.
+
+Only what cannot be a damaged row is left out, and all of it is named. The rest is passed on as
+data, so that a cell that is not a number is reported with its place.
+"""
 
 import csv
 import io
 import re
-from collections.abc import Sequence
-from itertools import compress, islice
+from collections.abc import Collection, Sequence
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from exact_relu.kernel.budget import checkpoint
@@ -13,9 +17,15 @@ from exact_relu.kernel.errors import InputError, quoted
 MAX_CELLS = 5 * 10**7
 
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][-+\N{MINUS SIGN}0-9.,eE/*^() ]*")
+_SPREADSHEET_ERROR = re.compile(r"#\S*[!?]$|#N/?[ADV]\b|#NAN$", re.IGNORECASE)
 _MEANT_AS_NUMBER = re.compile(
-    r"[-+\N{MINUS SIGN}($~<>=']?[.,]?\d|#\S*[!?]$|[-+#]?(nan|inf|infinity|n/?a|null|none)$", re.I
+    r"""\W*\d
+    | \W*(nan|nat|inf|infinity|n[./]?a|null|nil|none|missing)\W*$
+    | \W*(pi|\N{GREEK SMALL LETTER PI})(\W[\W\d]*)?$ | \W*e\^\W*\d
+    | \W*(sqrt|exp|log|ln|sin|cos|tan)\(\W*(\d|pi\b)""",
+    re.IGNORECASE | re.VERBOSE,
 )
+"""Besides cells with no letter: a damaged number, a missing one, or a constant such as pi/2."""
 _DATE_OR_TIME = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[^\W\d]{3})\3\d\d(\d\d)?|\d+:\d\d([:.]\d+)*)"
     r"([ T].*)?|\d\d?\.? [^\W\d]{3,}\.?,? \d{4}.*"
@@ -39,8 +49,28 @@ class Cells(NamedTuple):
     columns: list[list[str]]
     names: list[str]
     lines: list[int]
-    skipped: tuple[int, ...] = ()
-    """The columns of labels, notes or timestamps, counted from 1."""
+    places: list[int]
+    """Which column of the file each one is, counted from 1."""
+    left_out: list[str]
+    """A phrase for each kind of thing that is in the file and not in `columns`."""
+    row_numbers: Sequence[str] = ()
+    """The first column, if it was left out as the rows' own numbers."""
+
+
+class _Lines(NamedTuple):
+    """The records that hold something, their line numbers, and those of the other lines."""
+
+    records: list[Record]
+    numbers: list[int]
+    comments: list[int]
+    blanks: list[int]
+
+
+def listed(noun: str, items: Sequence[object]) -> list[str]:
+    """A phrase such as "lines 1, 2", or none if there are no items."""
+    more = f" and {len(items) - 8:,} more" if len(items) > 8 else ""
+    shown = ", ".join(map(str, items[:8]))
+    return [f"{noun}{'s' * (len(items) > 1)} {shown}{more}"] if items else []
 
 
 def _delimiter(text: str) -> str:
@@ -56,36 +86,62 @@ def _delimiter(text: str) -> str:
     return " " if "," not in sample and re.search(r"[0-9.] +[-+.0-9]", sample) else ","
 
 
-def _records(text: str, delimiter: str) -> tuple[list[Record], list[int]]:
+def _lines(text: str, delimiter: str) -> _Lines:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    records, lines = [], []
+    found, line = _Lines([], [], [], []), 1
     try:
         for record in reader:
             checkpoint()
             content = "".join(record).lstrip()
-            if content and not (content[0] == "#" and _is_comment(record)):
-                records.append(tuple(record))  # The garbage collector ignores tuples of text.
-                lines.append(reader.line_num)
+            if "\n" in content and _has_number(content.partition("\n")[2].split(delimiter)):
+                raise InputError(f"line {line}: a quote is left open, and takes in the next rows")
+            if not content:
+                found.blanks.append(line)
+            elif content[0] == "#" and _is_comment(record, at_top=not found.records):
+                found.comments.append(line)
+            else:
+                found.records.append(tuple(record))  # The garbage collector ignores tuples of text.
+                found.numbers.append(line)
+            line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}") from None
-    return records, lines
+    return found
 
 
 def _filled(record: Sequence[str]) -> list[str]:
     return list(filter(None, map(str.strip, record)))
 
 
-def _is_comment(record: Sequence[str]) -> bool:
-    """A spreadsheet's #N/A or #DIV/0! starts with the same mark, and must not be skipped."""
-    return not _MEANT_AS_NUMBER.match(_filled(record)[0])
+def _is_comment(record: Sequence[str], at_top: bool) -> bool:
+    """A spreadsheet shows #N/A for a missing value, and ##### for one that is too wide."""
+    first, *others = _filled(record)
+    if re.fullmatch("#{3,}", first):
+        return at_top and not others
+    return not _SPREADSHEET_ERROR.match(first)
 
 
-def _is_text(cell: str) -> bool:
-    return not _MEANT_AS_NUMBER.match(cell) or bool(_DATE_OR_TIME.fullmatch(cell))
+def _is_words(cell: str) -> bool:
+    """Whether the cell cannot have been meant as a number."""
+    return any(map(str.isalpha, cell)) and not (
+        _MEANT_AS_NUMBER.match(cell) or _SPREADSHEET_ERROR.match(cell)
+    )
+
+
+def _is_label(cell: str) -> bool:
+    return _is_words(cell) or bool(_DATE_OR_TIME.fullmatch(cell))
+
+
+def _opens_a_title(cell: str) -> bool:
+    """As "Run 7" and "2024 results" do, and "5 kg" does not."""
+    return _is_label(cell) or bool(re.search(r"\d\s+[^\W\d]{4}", cell))
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.strip())) and not _is_text(cell.strip())
+    return bool(_NUMBER.fullmatch(cell.strip())) and not _DATE_OR_TIME.fullmatch(cell.strip())
+
+
+def _has_number(record: Sequence[str]) -> bool:
+    return any(map(_is_number, record))
 
 
 def _holds_labels(records: list[Record], column: int) -> bool:
@@ -95,52 +151,66 @@ def _holds_labels(records: list[Record], column: int) -> bool:
     """
     if any(_is_number(row[column]) for row in records if column < len(row)):
         return False
-    filled = (row for row in records if column < len(row) and row[column].strip())
-    return any(_is_text(row[column].strip()) and _has_number(row) for row in filled)
+    return any(
+        _is_label(row[column].strip()) and _has_number(row) for row in records if column < len(row)
+    )
 
 
-def _has_number(record: Record) -> bool:
-    return any(map(_is_number, record))
+def _values(record: Record, labels: Collection[int]) -> dict[int, str]:
+    """The cells that are filled, outside the columns of labels."""
+    return {at: cell for at, cell in enumerate(record) if cell.strip() and at not in labels}
 
 
-def _blank_labels(records: list[Record], lines: list[int]) -> tuple[int, ...]:
-    """Empty the cells of labels beside the numbers, and return their columns, counted from 1."""
-    width = max(map(len, records), default=0)
-    wordy = [column for column in range(width) if _holds_labels(records, column)]
-    for index, row in enumerate(records if wordy else ()):
-        checkpoint()
-        labels = [column for column in wordy if column < len(row) and row[column].strip()]
-        if labels and _has_number(row):
-            if _SUMMARY.fullmatch(label := row[labels[0]].strip()):
-                raise InputError(f"line {lines[index]}: remove the row of the {quoted(label)}")
-            records[index] = tuple("" if at in labels else cell for at, cell in enumerate(row))
-    return tuple(column + 1 for column in wordy)
+def counts_from_zero(cells: Sequence[object]) -> bool:
+    return all(str(cell) == str(index) for index, cell in enumerate(cells))
 
 
-def _is_title(cells: list[str], width: int) -> bool:
-    """Whether a row with some number in it is too unlike a row of data to be a damaged one."""
-    numbers = sum(map(bool, map(_NUMBER.fullmatch, cells)))
-    return len(cells) != width and numbers < width and not _NUMBER.fullmatch(cells[0])
+def _numbers_the_columns(records: list[Record], index: int) -> bool:
+    """pandas calls columns 0, 1, ... unless told their names, and gives the rows' labels none."""
+    below = records[index + 1][0].strip() if index + 1 < len(records) else ""
+    if records[index][0].strip() or not below:
+        return False
+    return below == "0" or counts_from_zero(_filled(records[index]))
 
 
-def _preamble(records: list[Record]) -> tuple[int, Record]:
-    """How many rows are titles or the header, and the header.
+def _preamble(found: _Lines, labels: Collection[int]) -> tuple[int, Record]:
+    """How many records are titles, and the header that follows them, if there is one.
 
-    A damaged first row of numbers is not among them, so that it is reported and not dropped.
+    The header is the first record that names every column of numbers, or a later one that a blank
+    line sets apart from the titles. All below it is data.
     """
-    numeric = (i for i, row in enumerate(records) if all(map(_NUMBER.fullmatch, _filled(row))))
-    start = next(numeric, len(records))
-    width = len(_filled(records[min(start, len(records) - 1)]))
-    while start:
-        cells = _filled(records[start - 1])
-        # Under a header, a lone "about 3" is more likely a value than a second header.
-        doubtful = start > 1 and len(cells) == width == 1 and re.search(r"\s[-+.]?\d\S*$", cells[0])
-        if not doubtful and not any(map(_MEANT_AS_NUMBER.match, cells)):
-            return start, records[start - 1] if len(cells) >= width - 1 else ()
-        if _is_title(cells, width):
-            break
-        start -= 1
-    return start, ()
+    records, lines, blanks = found.records, found.numbers, set(found.blanks)
+
+    def is_numbers(index: int) -> bool:
+        values = _values(records[index], labels).values()
+        return bool(values) and all(map(_is_number, values))
+
+    first = next(filter(is_numbers, range(len(records))), len(records))
+    if first < len(records) and _numbers_the_columns(records, first):
+        first += 1
+    columns = _values(records[min(first, len(records) - 1)], labels).keys()
+
+    def is_header(index: int) -> bool:
+        # The first column may be the rows' own numbers, which have no name.
+        wide = _values(records[index], labels).keys() >= (columns - {0} or columns)
+        named = all(map(_is_words, _filled(records[index])))
+        return wide and (named or (index == first - 1 and _numbers_the_columns(records, index)))
+
+    def is_set_apart(index: int) -> bool:
+        # In one column, a word with a blank line on each side could be a double-spaced value.
+        close = lines[index] + 1 in lines[index + 1 : index + 2]
+        return lines[index] - 1 in blanks and (close or len(columns) > 1)
+
+    headers = list(filter(is_header, range(first)))
+    apart = next(filter(is_set_apart, reversed(headers)), None)
+    titles = min(headers, default=first) if apart is None else apart
+    for index, record in enumerate(records[:titles]):
+        narrow = not _values(record, labels).keys() >= columns
+        # With no header between, a title could be a label that has lost its numbers.
+        unlike_data = narrow and bool(headers or not (labels or _has_number(record)))
+        if not _opens_a_title(_filled(record)[0]) or not (apart or unlike_data):
+            return index, ()
+    return titles, records[titles] if headers else ()
 
 
 def _with_decimal_points(cells: Cells, delimiter: str) -> Cells:
@@ -186,41 +256,63 @@ def _columns(records: list[Record]) -> list[list[str]]:
     return [[record[index].strip() for record in records] for index in range(width)]
 
 
-def _is_row_counter(column: list[str]) -> bool:
-    return column[0] in ("0", "1") and all(
-        cell == str(index) for index, cell in enumerate(column, int(column[0]))
-    )
-
-
-def _refuse_missing_values(text: str, after: int, before: int) -> None:
+def _refuse_missing_values(text: str, after: int) -> None:
     """In a table of one column, `""` is how CSV writers tell a missing value from a blank line."""
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if after < number < before and line.strip() == '""':
+        if number > after and line.strip() == '""':
             raise InputError(f"line {number}: the cell is empty, but other rows have a number")
 
 
+def _refuse_totals(labels: list[list[str]], lines: list[int]) -> None:
+    for line, label in zip(lines, labels[0] if labels else (), strict=False):
+        if _SUMMARY.fullmatch(label):
+            raise InputError(f"line {line}: remove the row of the {quoted(label)}")
+
+
+def _row_numbers(column: list[str], name: str) -> list[str]:
+    """The first column, if it has no name: that is where pandas and R number the rows."""
+    if name not in ("", "Unnamed: 0"):
+        return []
+    if not all(cell.isascii() and cell.isdecimal() and len(cell) < 20 for cell in column):
+        raise InputError("column 1 has no name, and is not row numbers: name it, or remove it")
+    return column
+
+
 def read_cells(text: str) -> Cells:
-    """There are no columns if the text is blank, or only a header."""
+    """There are no columns if the text has only comments and a header."""
     if not text.isascii():
         text = _THOUSANDS_SPACE.sub("", text)
     delimiter = _delimiter(text)
-    records, lines = _records(text, delimiter)
-    skipped = _blank_labels(records, lines)
-    start, header = _preamble(records) if records else (0, ())
-    if start == len(records) <= 1:
-        return Cells([], [], [])
-    if start == len(records):
-        raise InputError("there are no rows of numbers")
-    columns = _columns(records[start:])
+    found = _lines(text, delimiter)
+    width = max(map(len, found.records), default=0)
+    labels = [column for column in range(width) if _holds_labels(found.records, column)]
+    titles, header = _preamble(found, labels) if found.records else (0, ())
+    start = titles + bool(header)
+    records, lines = found.records[start:], found.numbers[start:]
+    left_out = listed("the title on line", found.numbers[:titles])
+    if header:
+        left_out += [
+            f"the header {quoted(', '.join(_filled(header)))} on line {found.numbers[titles]}"
+        ]
+    left_out += listed("comment line", found.comments)
+    if not records:
+        if titles:
+            raise InputError("there are no rows of numbers")
+        return Cells([], [], [], [], left_out)
+    left_out += listed("blank line", [line for line in found.blanks if line < lines[-1]])
+    columns = _columns(records)
     if len(columns) == 1 and '""' in text:
-        _refuse_missing_values(text, lines[start - 1] if start else 0, lines[-1])
+        _refuse_missing_values(text, found.numbers[start - 1] if start else 0)
+    labels = [at for at in labels if at < len(columns)]
+    _refuse_totals([columns[at] for at in labels], lines)
+    left_out += listed("the text in column", [at + 1 for at in labels])
+    used = [at for at, column in enumerate(columns) if any(column) and at not in labels]
     names = [name.strip() for name in header] + [""] * len(columns)
-    used = [any(column) and place not in skipped for place, column in enumerate(columns, 1)]
-    # pandas and R number the rows in a first column that has no name.
-    if used[0] and header and not names[0] and names[1] and _is_row_counter(columns[0]):
-        used[0] = False
-    names = list(compress(names, used))
-    cells = Cells(
-        list(compress(columns, used)), names if all(names) else [], lines[start:], skipped
-    )
+    row_numbers = _row_numbers(columns[0], names[0]) if header and used[:1] == [0] else []
+    if row_numbers:
+        del used[0]
+        left_out += ["the row numbers in column 1"]
+    names = [names[at] for at in used] if all(names[at] for at in used) else []
+    places = [at + 1 for at in used]
+    cells = Cells([columns[at] for at in used], names, lines, places, left_out, row_numbers)
     return _with_decimal_points(cells, delimiter)

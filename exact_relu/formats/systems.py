@@ -35,6 +35,8 @@ class SystemFile:
     weights: Weights | None = None
     gain: Rational | None = None
     tables: Sequence[Table] = ()
+    notes: tuple[str, ...] = ()
+    """How the files of traces were read."""
 
     def place(self, run: int, time: int) -> str:
         return "the output at rest" if run < 0 else self.tables[run].place(time)
@@ -154,7 +156,7 @@ def _columns(table: Table, source: str, output: str | None) -> tuple[int, int]:
     )
 
 
-def _traces(value: Any, signal: Input, folder: Path) -> tuple[Traces, list[Table]]:
+def _traces(value: Any, signal: Input, folder: Path) -> tuple[Traces, list[Table], list[str]]:
     fields = _fields(value, "files", "output", "tolerance", "rest")
     files, output = _needed(fields, "files"), fields.get("output")
     output = None if output is None else str(output)
@@ -163,9 +165,15 @@ def _traces(value: Any, signal: Input, folder: Path) -> tuple[Traces, list[Table
         read_table(folder / data, names) if isinstance(data, str | os.PathLike) else as_table(data)
         for data in (files if isinstance(files, list | tuple) else [files])
     ]
-    runs = []
+    runs, notes = [], list[str]()
     for table in tables:
-        inputs, outputs = (table.columns[c] for c in _columns(table, signal.name, output))
+        places = _columns(table, signal.name, output)
+        inputs, outputs = (table.columns[c] for c in places)
+        notes += table.notes
+        found = [table.names[c] for c in places if table.names]
+        if found and sorted(map(str.lower, table.names)) != sorted(map(str.lower, names)):
+            first, second = map(quoted, found)
+            notes.append(f"In {table.source}, the input is {first} and the output is {second}.")
         for row, u in enumerate(inputs):
             if not signal.lo <= u <= signal.hi:
                 allowed = readable_box(((signal.lo, signal.hi),))
@@ -173,7 +181,7 @@ def _traces(value: Any, signal: Input, folder: Path) -> tuple[Traces, list[Table
         runs.append(tuple(zip(inputs, outputs, strict=True)))
     resting = rational(fields["rest"]) if "rest" in fields else None
     tolerance = rational(fields.get("tolerance", 0))
-    return Traces(signal, output or "y", tuple(runs), tolerance, resting), tables
+    return Traces(signal, output or "y", tuple(runs), tolerance, resting), tables, notes
 
 
 def _system(document: Mapping[str, Any], folder: Path) -> SystemFile:
@@ -196,8 +204,8 @@ def _system(document: Mapping[str, Any], folder: Path) -> SystemFile:
             raise InputError("traces have one input, and take the place of states and outputs")
         if weights is None:
             raise InputError('traces need a [memory] section, with a line such as weights = "2^-t"')
-        traces, tables = _traces(sections["traces"], inputs[0], folder)
-    return SystemFile(traces, weights, gain, tables)
+        traces, tables, notes = _traces(sections["traces"], inputs[0], folder)
+    return SystemFile(traces, weights, gain, tables, tuple(notes))
 
 
 def read_system(source: Any) -> SystemFile:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,12 +10,12 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from exact_relu.formats.delimited import read_cells
+from exact_relu.formats.delimited import counts_from_zero, listed, read_cells
 from exact_relu.formats.files import PathLike, extension, naming, read_bytes
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import Point, Rational, rational
-from exact_relu.network.core import as_point
+from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.network.points import Tally, as_point, as_rows, is_frame
 
 # GMP reads these itself, several times faster than the general parser.
 _PLAIN = re.compile(r"(?:-?[0-9]++(?:\.[0-9]++(?:[eE][-+]?[0-9]{1,2})?)?+;)*+")
@@ -59,7 +59,7 @@ class Table:
         """This table, if it has `count` columns. `meaning` says what they are for."""
         found = len(self.columns)
         if found != count:
-            commas = self.lines and not self.notes and count == 1 and found == 2
+            commas = self.lines and not self.names and count == 1 and found == 2
             raise InputError(
                 f"{self.source}: expected {count} column{'s' * (count != 1)} ({meaning}), "
                 f"found {found}"
@@ -87,8 +87,15 @@ def _numbers(cells: list[str], lines: list[int], column: int, reader: Reader) ->
                 raise InputError("the cell is empty, but other rows have a number there")
             numbers.append(reader.read(cell, Rational))
         except InputError as error:
-            raise InputError(f"line {line}, column {column}: {error}") from None
+            advice = (
+                "" if numbers else "; if this or a line above is a title or units, start it with #"
+            )
+            raise InputError(f"line {line}, column {column}: {error}{advice}") from None
     return numbers
+
+
+def _out_of_order(labels: Sequence[Any]) -> bool:
+    return any(type(label) is int and after != label + 1 for label, after in pairwise(labels))
 
 
 def _text_table(data: bytes, source: str, wanted: Sequence[str]) -> Table:
@@ -98,17 +105,27 @@ def _text_table(data: bytes, source: str, wanted: Sequence[str]) -> Table:
     text = data.decode("utf-8-sig", errors="replace")
     if not text.strip():
         raise InputError("the file is empty")
-    columns, names, lines, skipped = read_cells(text)
-    reader, kept = Reader(), list(range(len(columns)))
-    header, asked = [name.lower() for name in names], {name.lower() for name in wanted}
+    cells, reader = read_cells(text), Reader()
+    header, asked = [name.lower() for name in cells.names], {name.lower() for name in wanted}
+    kept, left_out = list(range(len(cells.columns))), cells.left_out
     if asked and asked <= set(header):
-        kept = [index for index in kept if header[index] in asked]
-    places = [place for place in range(1, len(columns) + len(skipped) + 1) if place not in skipped]
-    numbers = [_numbers(columns[index], lines, places[index], reader) for index in kept]
-    notes = tuple(f"Column {place} of {source} is text, so it was left out." for place in skipped)
-    if gap := next((line + 1 for line, after in pairwise(lines) if after > line + 1), None):
-        notes += (f"Line {gap} of {source} has no number, so it was not counted as an entry.",)
-    return Table(numbers, tuple(names[index] for index in kept if names), source, lines, notes)
+        unread = [cells.places[at] for at in kept if header[at] not in asked]
+        kept = [at for at in kept if header[at] in asked]
+        left_out = left_out + listed("unused column", unread)
+    notes = [f"Left out of {source}: {'; '.join(left_out)}."] if left_out else []
+    if len(kept) > 1 and not header and counts_from_zero([column[0] for column in cells.columns]):
+        notes.append(
+            f"Line {cells.lines[0]} of {source} was read as data. "
+            "If pandas wrote it as a header, save with header=False."
+        )
+    return Table(
+        [_numbers(cells.columns[at], cells.lines, cells.places[at], reader) for at in kept],
+        tuple(cells.names[at] for at in kept if header),
+        source,
+        cells.lines,
+        tuple(notes),
+        _out_of_order(list(map(int, cells.row_numbers))),
+    )
 
 
 def _array_table(data: bytes, source: str) -> Table:
@@ -133,7 +150,9 @@ def read_table(path: PathLike, wanted: Sequence[str] = ()) -> Table:
         data, is_array = read_bytes(path), suffix == ".npy"
         table = _array_table(data, str(path)) if is_array else _text_table(data, str(path), wanted)
     if not table.columns:
-        raise NoRows(f"{path}: there are no rows of numbers")
+        empty = NoRows(f"{path}: there are no rows of numbers")
+        empty.notes = table.notes
+        raise empty
     return table
 
 
@@ -147,20 +166,17 @@ def as_table(data: Any) -> Table:
         return data
     if isinstance(data, str | os.PathLike):
         return read_table(data)
-    if hasattr(data, "itertuples"):
-        data = data.itertuples(index=False)
-    elif hasattr(data, "tolist"):
-        data = data.tolist()
-    if not isinstance(data, Iterable):
-        raise InputError(f"the data are rows of numbers, and not one {type(data).__name__}")
-    rows: list[Point] = []
-    for row in data:
+    rows, tally = list[Point](), Tally()
+    for row in as_rows(data):
         try:
-            rows.append((rational(row),) if type(row) is int else as_point(row))
+            rows.append((tally.read(row),) if type(row) is int else as_point(row, tally))
         except InputError as error:
             raise InputError(f"the data: row {len(rows) + 1}: {error}") from None
         if len(rows[-1]) != len(rows[0]):
             raise InputError(f"the data: rows 1 and {len(rows)} differ in length")
     if not rows or not rows[0]:
         raise NoRows("the data have no numbers")
-    return Table(list(zip(*rows, strict=True)))
+    names = tuple(map(str, data.columns)) if is_frame(data) else ()
+    labels = data.index.tolist() if hasattr(getattr(data, "index", None), "tolist") else []
+    columns = list(zip(*rows, strict=True))
+    return Table(columns, names, labelled_out_of_order=_out_of_order(labels))

@@ -55,7 +55,7 @@ class Reader:
     """
 
     def __init__(self) -> None:
-        self._numbers: dict[str, Rational] = {}
+        self._numbers: dict[str, tuple[Rational, int]] = {}
         self._expansion = 0
 
     def read(self, value: Any, kind: type[T]) -> T:
@@ -76,13 +76,15 @@ class Reader:
 
     def number(self, text: str) -> Rational:
         """`rational(text)`, within the limit on all the powers of one file."""
-        if (number := self._numbers.get(text)) is None:
+        if (known := self._numbers.get(text)) is None:
             checkpoint()
-            number = self._numbers[text] = rational(text)
-            self._expansion += max(0, bit_size(number) - 4 * len(text))
-            if self._expansion > MAX_EXPANDED_BITS:
-                raise InputError("the powers in this file expand to over 128 MB, the limit")
-        return number
+            number = rational(text)
+            known = self._numbers[text] = number, max(0, bit_size(number) - 4 * len(text))
+        # A repeat counts again: it is stored once, but whatever is computed from it is not.
+        self._expansion += known[1]
+        if self._expansion > MAX_EXPANDED_BITS:
+            raise InputError("the powers in this file expand to over 128 MB, the limit")
+        return known[0]
 
 
 def _write_custom(value: Any) -> Any:

@@ -1,27 +1,25 @@
 """Exact outputs at many points. Faster than the kernel, and never used to prove anything."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Point, Rational
-from exact_relu.network.core import as_point
+from exact_relu.network.points import Tally, as_point, as_rows
 
 _FEW_POINTS = 16
 """Below this, preparing the layers costs more than it saves."""
 
 
 def _exact_points(points: Any, inputs: int) -> list[Point]:
-    rows = points.tolist() if hasattr(points, "tolist") else points
-    if isinstance(rows, str) or not isinstance(rows, Iterable):
-        raise InputError("the points are a list, or an array, with a row for each point")
+    rows, tally = as_rows(points), Tally()
     exact: list[Point] = []
     try:
         for row in rows:
-            if len(point := as_point(row)) != inputs:
+            if len(point := as_point(row, tally)) != inputs:
                 raise InputError(f"the network has {inputs} inputs, but got {len(point)} values")
             exact.append(point)
     except InputError as error:
@@ -51,7 +49,8 @@ def evaluate_batch(block: Block, points: Any) -> list[list[Rational]]:
     if not _are_floats(points, block.inputs):
         points = _exact_points(points, block.inputs)
     outputs: list[list[Rational]] = []
+    tally = Tally("the outputs")
     for chunk in _chunks(block, points):
-        outputs += chunk
+        outputs += [list(map(tally.count, row)) for row in chunk]
         progress("evaluating", len(outputs), len(points))
     return outputs

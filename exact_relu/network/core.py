@@ -9,22 +9,14 @@ from exact_relu.kernel import blocks
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import Number, Point, rational
+from exact_relu.kernel.numbers import Number
 from exact_relu.network.arguments import whole
+from exact_relu.network.points import Tally, as_point, as_rows, in_order
 
 if TYPE_CHECKING:
     from exact_relu.network.expressions import Expression
 
 Shape: TypeAlias = tuple[int, ...]
-
-
-def as_point(values: Any) -> Point:
-    """Exact coordinates, from a list of numbers or from one number."""
-    if hasattr(values, "tolist"):
-        values = values.tolist()
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        values = [values]
-    return tuple(map(rational, values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +47,16 @@ class Network:
         """From (W, b) pairs, where W has a row for each output. ReLU follows all but the last."""
         if not isinstance(layers, Iterable):
             raise InputError("the layers are a list of pairs (matrix, vector)")
-        maps = []
+        maps, tally = [], Tally("the weights")
         for index, layer in enumerate(layers):
             try:
                 weights, bias = layer
-                rows = weights.tolist() if hasattr(weights, "tolist") else weights
-                maps.append(Affine.dense(rows, None if bias is None else as_point(bias)))
+                rows = (
+                    in_order(row, "a row of weights")
+                    for row in as_rows(weights, "a row for each output")
+                )
+                matrix = (map(tally.read, row) for row in rows)
+                maps.append(Affine.dense(matrix, None if bias is None else as_point(bias, tally)))
             except InputError as error:
                 raise InputError(f"layer {index}: {error}") from None
             except (TypeError, ValueError):
@@ -140,9 +136,9 @@ class Network:
         """The exact outputs of a recurrent network over time, from the zero state."""
         if not isinstance(self.block, blocks.Recurrent):
             raise InputError("the network has no state, so it takes points and not a sequence")
-        if not isinstance(signal, Iterable):
-            raise InputError("the signal is a list, or an array, with a row for each time")
-        return [list(row) for row in self.block.simulate(map(as_point, signal))]
+        inputs, outputs = Tally(), Tally("the outputs")
+        rows = (as_point(row, inputs) for row in as_rows(signal, "a row for each time"))
+        return [list(map(outputs.count, row)) for row in self.block.simulate(rows)]
 
     def output(self, index: int) -> "Network":
         """The network with only this output, counted from 0."""
@@ -151,9 +147,11 @@ class Network:
         if self.outputs == 1:
             return self
         pick = Affine.select(self.outputs, [index])
+        shapes = self.shapes and (self.shapes[0], ((1,),))
         if isinstance(self.block, blocks.Layers):
-            return Network.from_layers([*self.layers[:-1], pick.after(self.layers[-1])])
-        return Network(blocks.Sequence([self.block, blocks.Layers([pick])]), self.hints)
+            layers = [*self.layers[:-1], pick.after(self.layers[-1])]
+            return Network(blocks.Layers(layers), shapes=shapes)
+        return Network(blocks.Sequence([self.block, blocks.Layers([pick])]), self.hints, shapes)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Network) and blocks.same_network(self.block, other.block)

@@ -12,6 +12,7 @@ from exact_relu.kernel.numbers import ONE, ZERO, Rational, power, rational, with
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
 from exact_relu.network.layering import Form, Neuron, Node, Sum, layers_of
+from exact_relu.network.points import in_order
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -150,7 +151,9 @@ def apply_network(network: Network, values: Sequence[Any]) -> list[Expression]:
 
 def _listed(values: Any) -> list[Expression]:
     several = isinstance(values, Iterable) and not isinstance(values, str)
-    return list(map(_expression, values if several else [values]))
+    return list(
+        map(_expression, in_order(values, "a list of expressions") if several else [values])
+    )
 
 
 def network_of(variables: Any, outputs: Any, keep: Iterable[Expression] = ()) -> Network:

@@ -13,9 +13,11 @@ from gmpy2 import mpq, mpz
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.limits import MAX_NUMBER_BITS
 from exact_relu.kernel.numbers import Point, Rational, within_size
 from exact_relu.network import limbs
+from exact_relu.network.points import MAX_LONG_BITS, SHORT_BITS
 
 _MAX_DENSE_LIMBS = 2**25
 _CHUNK_LIMBS = 2**17
@@ -55,15 +57,25 @@ class IntegerLayer:
             yield sum(terms, next(terms)) if row else values[-1] * 0
 
 
+def _too_long(count: int, bits: int) -> bool:
+    return bits > SHORT_BITS and count * bits > MAX_LONG_BITS
+
+
+def _require_room(count: int, bits: int) -> None:
+    """Refuse, before they are made, `count` integers that may each have this many bits."""
+    if _too_long(count, bits):
+        raise InputError("the long numbers in one layer would take over 128 MB, the limit")
+
+
 def integer_layer(layer: Affine) -> IntegerLayer | None:
-    """None if a common denominator would be far longer than the weights' own."""
+    """None if a common denominator would be far longer than the weights' own, or fill memory."""
     denominators = {weight.denominator for row in layer.rows for _, weight in row}
     denominators.update(bias.denominator for bias in layer.bias)
     longest, scale = 4 * max(denominators).bit_length() + 1024, mpz(1)
     for denominator in denominators:
         if (scale := gmpy2.lcm(scale, denominator)).bit_length() > longest:
             return None
-    return IntegerLayer(layer, scale)
+    return None if _too_long(layer.nonzeros, scale.bit_length()) else IntegerLayer(layer, scale)
 
 
 def _float_columns(points: np.ndarray) -> np.ndarray:
@@ -77,9 +89,11 @@ def _float_columns(points: np.ndarray) -> np.ndarray:
 def _columns(points: Sequence[Point] | np.ndarray) -> np.ndarray:
     if isinstance(points, np.ndarray):
         return _float_columns(points)
-    columns = []
+    columns, bits = [], 0
     for point in points:
         scale = gmpy2.lcm(*[value.denominator for value in point])
+        if scale.bit_length() > SHORT_BITS:
+            _require_room(len(point), bits := bits + scale.bit_length())
         columns.append([*[int(value * scale) for value in point], int(scale)])
     return np.array(columns, object).T
 
@@ -118,7 +132,8 @@ class Evaluator:
         """Compare rough costs for one point of this many bits, in nanoseconds."""
         own = {layer: limbs.limb_count(layer.bits, self._size) for layer in self._distinct}
         dense = {layer: layer.columns * len(layer.rows) * own[layer] for layer in self._distinct}
-        if sum(dense.values()) > _MAX_DENSE_LIMBS or bits + self._growth > MAX_NUMBER_BITS:
+        longest = min(MAX_NUMBER_BITS, _CHUNK_BITS // self._width)
+        if sum(dense.values()) > _MAX_DENSE_LIMBS or bits + self._growth > longest:
             return False
         on_limbs = on_rows = 0.0
         for layer in self._layers:
@@ -140,6 +155,7 @@ class Evaluator:
         bits = reduced = _longest(values)
         for index, layer in enumerate(self._layers):
             checkpoint()
+            _require_room(len(layer.rows), bits + layer.bits)
             values = list(layer([np.maximum(row, 0) for row in values] if index else values))
             bits += layer.bits
             # Cancelling now and then keeps a deep network's numbers as short as its values are.

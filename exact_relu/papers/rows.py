@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.inequality import Inequality, InequalityBroken, value_of
-from exact_relu.network.core import Network, as_point
+from exact_relu.network.core import Network
+from exact_relu.network.points import as_point
 from exact_relu.prove.values import prove_values
 from exact_relu.result import Result, verified
 

@@ -11,7 +11,8 @@ from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.symbolic.order import Order, OrderBroken, first_misplaced, require_ranks
 from exact_relu.kernel.symbolic.order_statistic import OrderStatistic
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, as_point, require_network
+from exact_relu.network.core import Network, require_network
+from exact_relu.network.points import as_point
 from exact_relu.result import Result, undecided, verified
 
 RANDOM_TRIALS = 200

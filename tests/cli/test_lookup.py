@@ -39,7 +39,7 @@ def test_a_header_and_a_length_are_the_zero_vector(certify):
 def test_a_blank_line_is_not_an_entry_and_is_pointed_out(certify):
     Path("t.csv").write_text("3\n\n4\n\n")
     printed = certify("lookup", "t.csv").out
-    assert "from 1 to 2," in printed and "Line 2 of t.csv has no number" in printed
+    assert "from 1 to 2," in printed and "Left out of t.csv: blank line 2." in printed
 
 
 def test_a_non_integer_entry_names_its_row(certify):

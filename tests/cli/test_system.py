@@ -11,7 +11,7 @@ def test_a_certificate_is_written_checked_and_run(certify):
     )
     assert built.status == 0 and built.json["verdict"] == "proved" and built.json["bits"] > 0
     checked = certify("check", "c.json", "--bound", "1/8", "--domain", "-1:1", "--json")
-    assert checked.status == 0 and checked.json == built.json
+    assert checked.status == 0 and checked.json | {"notes": built.json["notes"]} == built.json
     assert certify("check", "c.json", "--bound", "1/100").status == 4
     assert certify("check", "c.json", "--domain", "-2:1").status == 4
     Path("u.csv").write_text("1\n0\n")

@@ -50,6 +50,19 @@ def table(tmp_path):
         ",x,y\nleft,0.1,-1.25\nright,2,1234.5\n",
         "1 Mar 2024,2nd,0.1,-1.25\n2 March 2024,last,2,1234.5\n",
         "0,1;-1,25\n2;1\N{NO-BREAK SPACE}234,5\n",
+        ",0,1\n0,0.1,-1.25\n1,2,1234.5\n",
+        ";0;1\n0;0,1;-1,25\n1;2;1234,5\n",
+        "\t0\t1\n0\t0.1\t-1.25\n1\t2\t1234.5\n",
+        ",0,1\n7,0.1,-1.25\n3,2,1234.5\n",
+        ",0,1\nleft,0.1,-1.25\nright,2,1234.5\n",
+        ",0,1\n2024-03-01,0.1,-1.25\n2024-03-02,2,1234.5\n",
+        ",4,9\n0,0.1,-1.25\n1,2,1234.5\n",
+        ",0,y\n0,0.1,-1.25\n1,2,1234.5\n",
+        '"","x","y"\n"1",0.1,-1.25\n"2",2,1234.5\n',
+        "Unnamed: 0,x,y\n0,0.1,-1.25\n1,2,1234.5\n",
+        "#####\n# Run 7\n#####\n0.1,-1.25\n#3,3\n2,1234.5\n",
+        "Rate,100\n\nx,y\n0.1,-1.25\n2,1234.5\n",
+        'x,y,note\n0.1,-1.25,"two\nlines"\n2,1234.5,\n',
         "T (°C),y\n0.1,-1.25\n2,1234.5\n".encode("cp1252"),
     ],
 )
@@ -66,10 +79,10 @@ def test_names_and_line_numbers_are_kept(table):
 def test_a_column_that_is_left_out_is_named(table):
     read = table("x,unit,y\n1,m,2\n")
     assert read.names == ("x", "y")
-    with pytest.raises(xr.InputError, match=r"found 2\. Column 2 of .* is text"):
+    with pytest.raises(xr.InputError, match=r"found 2\. Left out .* text in column 2"):
         read.require_columns(3, "inputs, output")
-    assert "Column 2" in repr(xr.prove_values(xr.affine([[2]]), read))
-    assert "Column 2" in repr(xr.lookup(read, length=5))
+    assert "text in column 2" in repr(xr.prove_values(xr.affine([[2]]), read))
+    assert "text in column 2" in repr(xr.lookup(read, length=5))
 
 
 def test_long_integers_stay_exact(table):
@@ -101,6 +114,17 @@ def test_decimals_are_read_exactly(table, whole, decimals, exponent):
         ("1,2\n3\n", "line 2, column 2: the cell is empty"),
         ("1,2\n3,4\ntotal,6\n", "line 3, column 1"),
         ('value\n1\n""\n3\n', "line 3: the cell is empty"),
+        ('value\n1\n""\n', "line 3: the cell is empty"),
+        ("1\n#####\n3\n", "line 2, column 1"),
+        ("#####,1\n2,3\n", "line 1, column 1"),
+        ("1\n#NV\n3\n", "line 2, column 1"),
+        ("a,\nb,5\n", "line 1, column 2: the cell is empty"),
+        ("1,-\n2,-\n", "line 1, column 2"),
+        ("x,y\nm,kg\n1,2\n", "line 2, column 1: 'm'.* start it with #"),
+        ("Title\nvalue\n5\n", "line 2, column 1: 'value'.* start it with #"),
+        ("value\n\noops\n\n5\n", "line 3, column 1"),
+        (",x\n0.5,1\n", "column 1 has no name"),
+        ('1,2,"oops\n3,4,fine\n', "line 1: a quote is left open"),
         ("1,1/0\n", "divides by zero"),
         ('1,2\n"3;4",5\n', "line 2, column 1"),
         ("1\t1,234\n", "'1,234' on line 1 could separate decimals or thousands"),
@@ -113,6 +137,60 @@ def test_decimals_are_read_exactly(table, whole, decimals, exponent):
 def test_a_damaged_or_ambiguous_table_gets_its_cause(table, text, cause):
     with pytest.raises(xr.InputError, match=f"data.csv: .*{cause}"):
         table(text)
+
+
+VALUE_LIKE = [
+    "\N{EN DASH}3",
+    "-",
+    "?",
+    "#N/A",
+    "#DIV/0!",
+    "NaN",
+    "n.a.",
+    "pi/2",
+    "sqrt(2)",
+    "5%",
+    "€5",
+]
+LAYOUTS = {
+    "x": ["{}", "5", "7"],
+    "x,y": ["{0},{0}", "3,3"],
+    "name,value": ["a,{}", "b,5"],
+    "time,u": ["10:00,{}", "10:10,3"],
+    ",x,y": ["0,{0},{0}", "1,3,3"],
+}
+
+
+@pytest.mark.parametrize("header", LAYOUTS)
+@pytest.mark.parametrize("cell", [*VALUE_LIKE, "oops"])
+def test_a_damaged_first_row_is_not_taken_for_a_header(table, header, cell):
+    rows = "\n".join(LAYOUTS[header]).format(cell)
+    for title, line in [("", 2), ("Run 7\n\n", 4)]:
+        with pytest.raises(xr.InputError, match=f"line {line}, column"):
+            table(f"{title}{header}\n{rows}")
+    if cell in VALUE_LIKE:
+        with pytest.raises(xr.InputError, match="line 1, column"):
+            table(rows)
+
+
+def test_everything_that_is_left_out_is_named(table):
+    [note] = table("Run 7\n\n,who,x\n0,Ann,1\n# 5\n#6\n1,Bo,2\n\n").notes
+    assert note.endswith(
+        "data.csv: the title on line 1; the header 'who, x' on line 3; comment lines 5, 6; "
+        "blank line 2; the text in column 2; the row numbers in column 1."
+    )
+    assert table("1,2\n3,4\n").notes == ()
+
+
+def test_a_first_row_that_pandas_could_have_written_is_data_and_is_pointed_out(table):
+    read = table("0,1\n0.5,2\n")
+    assert len(read) == 2 and "header=False" in read.notes[0]
+
+
+def test_row_numbers_that_skip_are_not_dropped_from_a_lookup(table):
+    assert xr.lookup(table(",0\n0,5\n1,7\n")).network([2]) == [7]
+    with pytest.raises(xr.InputError, match="may be the indices"):
+        xr.lookup(table(",0\n3,5\n9,7\n"))
 
 
 def test_one_column_with_decimal_commas_is_not_taken_for_two(table):

@@ -6,7 +6,7 @@ from typer import Option
 import exact_relu as xr
 from exact_relu.cli import options
 from exact_relu.cli.job import job
-from exact_relu.cli.output import print_json
+from exact_relu.cli.output import complain, print_json
 from exact_relu.cli.progress import clear_progress
 from exact_relu.kernel.errors import InputError
 
@@ -14,20 +14,23 @@ if TYPE_CHECKING:
     from exact_relu.network.core import Network
 
 
-def _outputs(network: "Network", at: list[str] | None, points: Any, sequence: Any) -> list[list]:
+def _outputs(
+    network: "Network", at: list[str] | None, points: Any, sequence: Any
+) -> tuple[list[list], tuple[str, ...]]:
+    """A row of outputs for each point or time, and notes on how the file was read."""
     if at:
         try:
-            return [network(options.coordinates(point)) for point in at]
+            return [network(options.coordinates(point)) for point in at], ()
         except InputError as error:
             raise InputError(f"--at: {error}") from None
     if points:
         table = xr.read_table(points).require_columns(network.inputs, "one for each input")
-        return network.evaluate(table.rows)
+        return network.evaluate(table.rows), table.notes
     if network.state is None:
         raise InputError("the network has no state: use --points, not --sequence")
     inputs = network.inputs - network.state
     table = xr.read_table(sequence).require_columns(inputs, "one for each input but the state")
-    return network.simulate(table.rows)
+    return network.simulate(table.rows), table.notes
 
 
 @job()
@@ -59,12 +62,15 @@ def command(
     shown = network.outputs - (network.state or 0)
     if sequence and output is not None and not 0 <= output < shown:
         raise InputError(f"there is no output {output}: they are 0 to {shown - 1}")
-    rows = _outputs(network, at, points, sequence)
+    rows, notes = _outputs(network, at, points, sequence)
     if sequence and output is not None:
         rows = [[row[output]] for row in rows]
     clear_progress()
     if as_json:
-        print_json({"values": rows, "network": network.known_sizes()})
+        fields = {"values": rows, "network": network.known_sizes()}
+        print_json(fields | ({"notes": notes} if notes else {}))
     else:
+        for note in notes:
+            complain(note, 0)  # On standard error, so that the values can be piped.
         print("\n".join(", ".join(map(readable, row)) for row in rows))
     return 0
