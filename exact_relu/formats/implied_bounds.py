@@ -1,7 +1,8 @@
 """Bounds on single variables that follow from linear inequalities among several."""
 
 from collections.abc import Collection, Sequence
-from typing import TypeAlias
+from fractions import Fraction
+from typing import Any, TypeAlias
 
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
@@ -48,9 +49,14 @@ def _least_bound(forms: Sequence[Polynomial], side: Side) -> Rational | None:
     if len(atoms) * len(forms) > MAX_PROGRAM:
         return None
     checkpoint()
-    rows = Matrix([[form.terms.get((a,), 0) for form in forms] for a in atoms])
-    wanted = Matrix([-sign * (a is atom) for a in atoms])
-    costs = Matrix([[form.constant_term for form in forms]])
+
+    def matrix(rows: list[list[Any]]) -> Matrix:
+        # SymPy would turn GMP's rationals into floats.
+        return Matrix([[Fraction(int(v.numerator), int(v.denominator)) for v in r] for r in rows])
+
+    rows = matrix([[form.terms.get((a,), 0) for form in forms] for a in atoms])
+    wanted = matrix([[-sign * (a is atom)] for a in atoms])
+    costs = matrix([[form.constant_term for form in forms]])
     try:
         _, factors = linprog(costs, rows.col_join(-rows), wanted.col_join(-wanted))
     except InfeasibleLPError:
