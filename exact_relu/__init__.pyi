@@ -15,7 +15,6 @@ from .formats.networks import load as load
 from .formats.networks import save as save
 from .formats.tables import read_table as read_table
 from .formats.torch import from_torch as from_torch
-from .kernel.budget import using as using
 from .kernel.errors import InputError as InputError
 from .kernel.errors import InvalidCertificate as InvalidCertificate
 from .kernel.errors import OutOfBudget as OutOfBudget
@@ -60,3 +59,4 @@ from .prove.size import prove_size as prove_size
 from .prove.values import prove_values as prove_values
 from .report.page import write_report as write_report
 from .result import Result as Result
+from .search.workers import using as using

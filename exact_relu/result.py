@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any, Literal
 
+from exact_relu.formats.documents import write_certificate
 from exact_relu.formats.files import PathLike, write_atomically
-from exact_relu.kernel.certificate import Certificate
+from exact_relu.kernel.certificate import Certificate, Theorem, verify
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
@@ -25,9 +26,18 @@ class Result:
     statement: str
     facts: Mapping[str, Any] = field(default_factory=dict)
     network: Network | None = None
-    certificate: Certificate | None = None
+    theorem: Theorem | None = None
     notes: tuple[str, ...] = ()
     """Remarks that were computed, and are not part of what was proved."""
+
+    def __post_init__(self) -> None:
+        earned = "undecided" if self.theorem is None else self.theorem.certificate.claim.verdict
+        if self.verdict != earned:
+            raise TypeError("a result is proved or refuted only by a theorem that says so")
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return None if self.theorem is None else self.theorem.certificate
 
     @property
     def lower(self) -> Rational | None:
@@ -52,7 +62,7 @@ class Result:
         """Write the certificate. A failure leaves an earlier file whole."""
         if self.certificate is None:
             raise InputError(f"{path}: an undecided result has no certificate to write")
-        write_atomically(path, self.certificate.to_bytes(), "certificate")
+        write_atomically(path, self.certificate.data, "certificate")
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the error in its band, an RNN's trace or the like, and return the `Axes`."""
@@ -76,13 +86,18 @@ class Result:
         return "\n".join([f"{self.verdict}: {self.statement}", *self.notes])
 
 
-def verified(claim: Claim, witness: Record | None = None, network: Network | None = None) -> Result:
-    """Have the kernel verify a claim. `network` is the claim's network with its hints."""
-    certificate = Certificate(claim, NoWitness() if witness is None else witness)
-    certificate.verify()
+def result_of(theorem: Theorem, network: Network | None = None) -> Result:
+    """What a theorem says. `network` is the claim's network with its hints."""
+    claim = theorem.certificate.claim
     if network is None and hasattr(claim, "network"):
         network = Network(claim.network)
-    return Result(claim.verdict, claim.kind, claim.statement(), claim.facts(), network, certificate)
+    return Result(claim.verdict, claim.kind, claim.statement(), claim.facts(), network, theorem)
+
+
+def verified(claim: Claim, witness: Record | None = None, network: Network | None = None) -> Result:
+    """Write a certificate, and have the kernel verify its bytes."""
+    data = write_certificate(claim, NoWitness() if witness is None else witness)
+    return result_of(verify(data), network)
 
 
 def undecided(kind: str, statement: str, network: Network | None = None, **facts: Any) -> Result:

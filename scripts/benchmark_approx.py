@@ -9,7 +9,6 @@ from timing import certify_cost, print_table
 
 import exact_relu as xr
 from exact_relu.kernel.certificate import Certificate
-from exact_relu.kernel.document import parse_json
 
 LINE, SQUARE = "sin(pi*x)/4 --domain 0:1", "sin(pi*x)*sin(pi*y)/4 --domain 0:1"
 JOBS = [
@@ -44,7 +43,7 @@ def row(job: str, path: Path) -> list:
     if status:
         return [f"`{job}`", f"exit {status}", *[""] * 7]
     checked, check_memory, status = certify_cost("check", path)
-    claim = Certificate.from_document(parse_json(path.read_bytes())).claim
+    claim = Certificate.read(path.read_bytes()).claim
     network = xr.Network(claim.network)
     return [
         f"`{job}`",

@@ -15,7 +15,7 @@ from timing import best_time, certify_cost, print_table, shared
 from benchmark_regions import fresh, peer, synthetic
 
 import exact_relu as xr
-from exact_relu.kernel.document import write_json
+from exact_relu.formats.documents import write_json
 
 LONG = "--long" in sys.argv
 NNENUM = {"2-32-32-32-1": 1.4, "3-16-16-16-1": 8.8}

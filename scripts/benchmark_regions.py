@@ -17,10 +17,13 @@ from pathlib import Path
 from timing import best_time, certify_cost, print_table, shared
 
 # isort: split
+from functools import partial
+
 import numpy as np
 import regioncam
 
 import exact_relu as xr
+from exact_relu.kernel.certificate import verify
 
 CERTIFY = sys.executable, "-m", "exact_relu"
 CUBE = (-1, 1)
@@ -105,7 +108,9 @@ def kernel_rows():
         network = xr.load(path)
         if LONG or len(xr.regions(network, CUBE)) < 10**5:
             result = xr.prove_regions(network, CUBE)
-            seconds, _ = best_time(result.certificate.verify, runs=1 if result.count > 5000 else 3)
+            seconds, _ = best_time(
+                partial(verify, result.certificate.data), runs=1 if result.count > 5000 else 3
+            )
             yield path.stem, result.count, seconds, 1e6 * seconds / result.count
 
 

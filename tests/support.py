@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from exact_relu.kernel.certificate import Certificate
-from exact_relu.kernel.document import parse_json
+from exact_relu.prove.check import theorem_in
 
 ROOT = Path(__file__).parents[1]
 
@@ -41,11 +40,9 @@ def reference_outputs(network, point):
 
 def document_of(result):
     """A result's certificate as plain JSON, ready to be altered."""
-    return json.loads(result.certificate.to_bytes())
+    return json.loads(result.certificate.data)
 
 
 def replay(document):
     """Verify a certificate given as plain JSON, and return its claim."""
-    certificate = Certificate.from_document(parse_json(json.dumps(document)))
-    certificate.verify()
-    return certificate.claim
+    return theorem_in(json.dumps(document).encode()).certificate.claim

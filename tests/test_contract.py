@@ -53,7 +53,7 @@ def test_a_job_prints_one_object_and_writes_what_check_accepts(certify, job):
     assert (outcome.status, outcome.json["verdict"]) == (0, "proved")
     require_types(outcome.json)
     stored = json.loads(Path("out.json").read_text())
-    assert stored["format"] == "exact-relu-certificate/1"
+    assert stored["format"] == "exact-relu-certificate/2"
     assert stored["claim"]["kind"] == outcome.json["kind"]
     checked = certify("check", "out.json", "--json")
     assert checked.status == 0

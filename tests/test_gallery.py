@@ -16,7 +16,6 @@ from mutations import mutated, places, vocabulary
 import exact_relu as xr
 from exact_relu.kernel.catalogue import CLAIMS, RULES
 from exact_relu.kernel.certificate import Certificate
-from exact_relu.kernel.document import parse_json
 from exact_relu.kernel.error.covers import Cover
 from exact_relu.kernel.systems.system_error import SystemWitness
 
@@ -31,7 +30,7 @@ def tags(union):
 
 
 def read(document):
-    return Certificate.from_document(parse_json(json.dumps(document)))
+    return Certificate.read(json.dumps(document).encode())
 
 
 @pytest.mark.parametrize("name", GALLERY)
@@ -77,7 +76,7 @@ def test_a_certificate_fits_the_schema(name):
 @pytest.mark.parametrize(
     ("name", "path", "value"),
     [
-        ("range", "format", "exact-relu-certificate/2"),
+        ("range", "format", "exact-relu-certificate/3"),
         ("range", "remark", "an unknown key"),
         ("range", "claim", {"kind": "range"}),
         ("range", "claim.kind", "ranges"),

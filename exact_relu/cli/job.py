@@ -10,8 +10,9 @@ from typer import Option
 from exact_relu.cli.options import AsJson, CertificateFile
 from exact_relu.cli.output import EXIT_STATUS, fail, print_json, show
 from exact_relu.formats.files import guarding_inputs, reserve
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit, using
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.search.workers import using
 
 if TYPE_CHECKING:
     from exact_relu.result import Result

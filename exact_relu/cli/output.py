@@ -49,7 +49,7 @@ def fail(error: BaseException) -> int:
 
 def print_json(fields: dict[str, Any]) -> None:
     """Counts are JSON integers, and rationals are exact strings."""
-    from exact_relu.kernel.document import write_json
+    from exact_relu.formats.documents import write_json
 
     print(write_json(fields).decode(), end="")
 

@@ -6,10 +6,10 @@ from operator import mul
 from typing import Any
 
 from exact_relu.enumeration.region import Atlas, Region
+from exact_relu.formats.documents import write_json
 from exact_relu.formats.files import PathLike, extension
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.document import write_json
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.linear.cells import free_inputs
 from exact_relu.kernel.linear.pieces import Pieces, exact_pieces

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from exact_relu.formats import bitstring
+from exact_relu.formats.documents import write_json
 from exact_relu.formats.files import (
     PathLike,
     extension,
@@ -12,11 +13,10 @@ from exact_relu.formats.files import (
     write_atomically,
 )
 from exact_relu.formats.nnet import read_nnet
-from exact_relu.kernel import certificate
-from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.document import Reader, parse_json, write_json
+from exact_relu.kernel.blocks import Block, Layers, Recurrent
+from exact_relu.kernel.document import Reader, parse_json
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.network_json import network_to_form
+from exact_relu.kernel.network_json import read_network
 from exact_relu.network.core import Network, require_network
 
 
@@ -76,18 +76,23 @@ def _read(path: Path, units: str | None) -> Network:
 
 def _read_json(data: bytes) -> Block:
     document = parse_json(data)
-    if isinstance(document, dict) and document.get("format") == certificate.FORMAT:
+    if isinstance(document, dict) and str(document.get("format")).startswith(
+        "exact-relu-certificate/"
+    ):
         claim = document.get("claim")
         if not isinstance(claim, dict) or "network" not in claim:
             raise InputError("this certificate holds no network")
         document = claim["network"]
-    return Block.from_json(document, Reader())
+    return read_network(document, Reader())
 
 
 def _encode(block: Block, suffix: str) -> bytes:
     match suffix:
         case ".json":
-            return write_json(network_to_form(block, flat=True))
+            flat = Layers(block.layers)
+            return write_json(
+                Recurrent(flat, block.state) if isinstance(block, Recurrent) else flat
+            )
         case ".onnx":
             from exact_relu.formats.onnx.writer import write_onnx
 

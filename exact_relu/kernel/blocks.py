@@ -3,13 +3,15 @@
 from collections import abc
 from functools import cached_property
 from itertools import pairwise
+from typing import Generic, TypeVar
 
 from exact_relu.kernel.affine import Affine, within_weights, within_width
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.limits import MAX_BLOCK_NESTING, MAX_DEPTH_BITS, MAX_LAYERS
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, require_room, within_size
+
+V = TypeVar("V")
 
 
 class Block:
@@ -53,28 +55,17 @@ class Block:
         if len(point) != self.inputs:
             raise InputError(f"the network has {self.inputs} inputs, but got {len(point)} values")
         self._require_few_maps()
-        return tuple(self._evaluate(point))
+        return tuple(map(within_size, run(self, point, _Evaluation())))
 
-    # The JSON form is defined in terms of the block classes, so it is imported on use.
-    @staticmethod
-    def from_json(value: object, reader: Reader) -> "Block":
-        from exact_relu.kernel.network_json import NetworkForm, network_from_form
-
-        return network_from_form(reader.read(value, NetworkForm))
-
-    def to_json(self) -> object:
-        from exact_relu.kernel.network_json import network_to_form
-
-        return network_to_form(self)
+    def shortcut(self, point: abc.Sequence[Rational]) -> abc.Sequence[Rational] | None:
+        """The outputs, if the block has a quicker way to them than through its layers."""
+        return None
 
     def _require_few_maps(self) -> None:
         if self.maps > MAX_LAYERS:
             raise InputError(f"the network unrolls to over {MAX_LAYERS:,} layers, the limit")
 
     def _flatten(self) -> abc.Iterable[Affine]:
-        raise NotImplementedError
-
-    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
         raise NotImplementedError
 
 
@@ -85,13 +76,6 @@ class Layers(Block):
         self.layers = layers = tuple(layers)
         _require_chain(layers, "layer")
         super().__init__(layers[0].inputs, layers[-1].outputs, len(layers) - 1, len(layers))
-
-    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
-        for layer in self.layers[:-1]:
-            checkpoint()
-            values = [within_size(value) if value > 0 else ZERO for value in layer(values)]
-        checkpoint()
-        return [within_size(value) for value in self.layers[-1](values)]
 
 
 class Sequence(Block):
@@ -105,11 +89,6 @@ class Sequence(Block):
 
     def _flatten(self) -> abc.Iterable[Affine]:
         return _chained(self.parts)
-
-    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
-        for part in self.parts:
-            values = part._evaluate(values)
-        return values
 
 
 class Repeat(Block):
@@ -125,11 +104,6 @@ class Repeat(Block):
 
     def _flatten(self) -> abc.Iterable[Affine]:
         return _chained([self.body] * self.times)
-
-    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
-        for _ in range(self.times):
-            values = self.body._evaluate(values)
-        return values
 
 
 class Parallel(Block):
@@ -165,9 +139,6 @@ class Parallel(Block):
                 joined[key] = Affine.side_by_side(maps)
             yield joined[key]
 
-    def _evaluate(self, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
-        return [value for part, own in self.share(values) for value in part._evaluate(own)]
-
 
 class Recurrent(Sequence):
     """A step whose last `state` inputs and outputs are a state that starts at zero.
@@ -189,6 +160,65 @@ class Recurrent(Sequence):
             outputs = self((*values, *state))
             state = outputs[cut:]
             yield outputs[:cut]
+
+
+class Semantics(Generic[V]):
+    """A way to run a network on values of some kind: numbers, polynomials, functions of x."""
+
+    def summary(self, block: Block, values: abc.Sequence[V]) -> abc.Sequence[V] | None:
+        """The block's outputs, if they are known without looking inside it."""
+        return None
+
+    def affine(self, layer: Affine, values: abc.Sequence[V]) -> abc.Sequence[V]:
+        return layer(values)
+
+    def activate(self, layer: Affine, values: abc.Sequence[V], after_relu: bool) -> abc.Sequence[V]:
+        """The ReLU of the layer's outputs. If `after_relu`, none of its inputs was negative."""
+        raise NotImplementedError
+
+
+def run(block: Block, values: abc.Sequence[V], semantics: Semantics[V]) -> abc.Sequence[V]:
+    """The block's outputs when its inputs are `values`. This is the one walk over blocks."""
+    checkpoint()
+    if (outputs := semantics.summary(block, values)) is not None:
+        return outputs
+    if isinstance(block, Parallel):
+        return [value for part, own in block.share(values) for value in run(part, own, semantics)]
+    if block.parts:
+        for _ in range(block.times if isinstance(block, Repeat) else 1):
+            for part in block.parts:
+                values = run(part, values, semantics)
+        return values
+    for index, layer in enumerate(block.layers[:-1]):
+        checkpoint()
+        values = semantics.activate(layer, semantics.affine(layer, values), index > 0)
+    return semantics.affine(block.layers[-1], values)
+
+
+class _Evaluation(Semantics[Rational]):
+    def summary(self, block: Block, values: abc.Sequence[Rational]) -> abc.Sequence | None:
+        return block.shortcut(values)
+
+    def affine(self, layer: Affine, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
+        require_room(values, layer.outputs)
+        return layer(values)
+
+    def activate(self, layer: Affine, values: abc.Sequence[Rational], after_relu: bool) -> list:
+        return [value if value > 0 else ZERO for value in values]
+
+
+def numbered_blocks(network: Block) -> dict[Block, int]:
+    """The distinct blocks, numbered in the order that a depth-first walk finishes them."""
+    numbers: dict[Block, int] = {}
+
+    def visit(block: Block) -> None:
+        if block not in numbers:
+            for part in block.parts:
+                visit(part)
+            numbers[block] = len(numbers)
+
+    visit(network)
+    return numbers
 
 
 def same_network(first: Block, second: Block) -> bool:

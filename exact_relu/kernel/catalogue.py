@@ -55,11 +55,12 @@ RULES = {
 }
 
 
-def _tagged(module: str, tag: str) -> Any:
+def tagged(module: str, tag: str, base: type[Record] = Record) -> Any:
+    """The one record in the module that has this tag."""
     [found] = (
         value
-        for value in vars(import_module(f"exact_relu.kernel.{module}")).values()
-        if isinstance(value, type) and issubclass(value, Record)
+        for value in vars(import_module(module)).values()
+        if isinstance(value, type) and issubclass(value, base)
         if value.__struct_config__.tag == tag
     )
     return found
@@ -68,13 +69,13 @@ def _tagged(module: str, tag: str) -> Any:
 def claim_type(kind: str) -> Any:
     if kind not in CLAIMS:
         raise InputError(f"there is no kind of claim {quoted(kind)}")
-    return _tagged(CLAIMS[kind], kind)
+    return tagged(f"exact_relu.kernel.{CLAIMS[kind]}", kind)
 
 
 def step_type(rule: str) -> Any:
     if rule not in RULES:
         raise InputError(f"there is no rule {quoted(rule)}")
-    return _tagged(RULES[rule], rule)
+    return tagged(f"exact_relu.kernel.{RULES[rule]}", rule)
 
 
 def _tag(value: object, field: str) -> str:

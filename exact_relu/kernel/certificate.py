@@ -1,43 +1,68 @@
-"""A claim with its witness."""
+"""The kernel's one door: `verify` takes a certificate's bytes, and gives a theorem or raises.
 
-from dataclasses import dataclass
+Everything that a check uses is made from those bytes, after the call begins. So no object that a
+search has touched, and no cache that it has filled, can reach a rule.
+"""
+
+from dataclasses import InitVar, dataclass
 from typing import Any, Literal
 
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.budget import caching_in
 from exact_relu.kernel.catalogue import read_claim
 from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.document import Reader, Record, write_json
-from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.document import Reader, Record, parse_json
+from exact_relu.kernel.errors import InputError, MalformedCertificate
+from exact_relu.kernel.network_json import read_network
 
-FORMAT: Literal["exact-relu-certificate/1"] = "exact-relu-certificate/1"
+FORMAT: Literal["exact-relu-certificate/2"] = "exact-relu-certificate/2"
 
 
 class CertificateForm(Record):
-    format: Literal["exact-relu-certificate/1"]
+    format: Literal["exact-relu-certificate/2"]
     claim: Any
     witness: Any
 
 
 @dataclass(frozen=True)
 class Certificate:
+    """A claim and its witness, with the bytes that they were read from. It may be false."""
+
     claim: Claim
     witness: Record
+    data: bytes
 
     @staticmethod
-    def from_document(document: object) -> "Certificate":
-        """The certificate in parsed JSON. It is well-formed, but has not been verified."""
-        reader = Reader()
-        form = reader.read(document, CertificateForm)
-        part = "claim"
+    def read(data: bytes) -> "Certificate":
+        reader, place = Reader({Block: read_network}), ""
         try:
+            form = reader.read(parse_json(data), CertificateForm)
+            place = "in the claim: "
             claim: Claim = read_claim(form.claim, reader)
-            part = "witness"
-            return Certificate(claim, reader.read(form.witness, claim.Witness))
+            place = "in the witness: "
+            return Certificate(claim, reader.read(form.witness, claim.Witness), data)
         except InputError as error:
-            raise InputError(f"in the {part}: {error}") from None
+            raise MalformedCertificate(f"{place}{error}") from None
 
-    def to_bytes(self) -> bytes:
-        return write_json(CertificateForm(FORMAT, self.claim, self.witness))
 
-    def verify(self) -> None:
-        """Raise `InvalidCertificate` unless the claim is true."""
-        self.claim.verify(self.witness)
+_SEAL = object()
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """A certificate whose claim is true. Only `verify` makes one."""
+
+    certificate: Certificate
+    seal: InitVar[object]
+
+    def __post_init__(self, seal: object) -> None:
+        if seal is not _SEAL:
+            raise TypeError("only the kernel's verify makes a Theorem")
+
+
+def verify(data: bytes) -> Theorem:
+    """Raise `MalformedCertificate`, `InvalidCertificate` or `OutOfBudget`, or give the theorem."""
+    with caching_in({}):
+        certificate = Certificate.read(bytes(data))
+        certificate.claim.verify(certificate.witness)
+    return Theorem(certificate, _SEAL)

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -51,10 +52,12 @@ def parse_json(data: bytes | str) -> Any:
 class Reader:
     """Turns parsed JSON into typed values.
 
-    A class that is not a `Record` takes part through `from_json(value, reader)` and `to_json()`.
+    A class that is not a `Record` takes part through its entry in `custom`, or else through its
+    own `from_json(value, reader)`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, custom: "Mapping[type, Callable[[Any, Reader], Any]] | None" = None) -> None:
+        self._custom = custom or {}
         self._numbers: dict[str, tuple[Rational, int]] = {}
         self._expansion = 0
 
@@ -66,9 +69,9 @@ class Reader:
         except RecursionError:
             raise InputError("the JSON is nested too deeply") from None
 
-    def _read_custom(self, kind: type, value: Any) -> Any:
+    def _read_custom(self, kind: Any, value: Any) -> Any:
         if kind is not Rational:
-            return kind.from_json(value, self)  # type: ignore[attr-defined]
+            return (self._custom.get(kind) or kind.from_json)(value, self)
         text = str(value) if type(value) in (int, Decimal) else value
         if type(text) is not str:
             raise InputError(f"expected a number, got {quoted(json.dumps(value, default=str))}")
@@ -85,11 +88,3 @@ class Reader:
         if self._expansion > MAX_EXPANDED_BITS:
             raise InputError("the powers in this file expand to over 128 MB, the limit")
         return known[0]
-
-
-def _write_custom(value: Any) -> Any:
-    return str(value) if type(value) is Rational else value.to_json()
-
-
-def write_json(value: Any) -> bytes:
-    return msgspec.json.encode(value, enc_hook=_write_custom) + b"\n"

@@ -1,8 +1,12 @@
-"""The three ways to stop without a verdict. Each message is one line that names the cause."""
+"""The ways to stop without a verdict. Each message is one line that names the cause."""
 
 
 class InputError(ValueError):
     """A file or an argument cannot be used as given."""
+
+
+class MalformedCertificate(InputError):
+    """Some bytes are not a certificate at all."""
 
 
 class InvalidCertificate(Exception):

@@ -1,8 +1,8 @@
 """The one judgement that rules about networks conclude, and the proofs made of those rules."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
@@ -14,7 +14,11 @@ from exact_relu.kernel.numbers import ZERO, Rational, readable
 from exact_relu.kernel.polynomial import Atom, Polynomial, variable
 
 
-class Between(Record):
+class Condition(Record):
+    """A statement about an input and its output. A rule refuses those that it does not know."""
+
+
+class Between(Condition):
     """lo <= value <= hi. A missing end is unbounded."""
 
     value: Polynomial
@@ -40,39 +44,61 @@ def inside(box: Box) -> tuple[Between, ...]:
     return tuple(Between(variable("x", i), lo, hi) for i, (lo, hi) in enumerate(box))
 
 
-C = TypeVar("C")
+@dataclass(frozen=True)
+class Domain:
+    """The inputs in `box` that satisfy the `constraints`. With no box, they may be any reals."""
+
+    box: Box | None
+    constraints: tuple[Between, ...] = ()
+
+    @staticmethod
+    def of(conditions: tuple[Between, ...], inputs: int) -> "Domain":
+        """The inputs that satisfy the conditions, in a box if those bound each one on its own."""
+        los: dict[int, Rational] = {}
+        his: dict[int, Rational] = {}
+        for condition in conditions:
+            match list(condition.value.terms.items()):
+                case [((Atom(kind="x", argument=i),), 1)] if i < inputs:
+                    if condition.lo is not None:
+                        los[i] = max(condition.lo, los.get(i, condition.lo))
+                    if condition.hi is not None:
+                        his[i] = min(condition.hi, his.get(i, condition.hi))
+        if len(los) == len(his) == inputs and all(los[i] <= his[i] for i in los):
+            return Domain(tuple((los[i], his[i]) for i in range(inputs)), conditions)
+        return Domain(None, conditions)
+
+    @property
+    def conditions(self) -> tuple[Between, ...]:
+        """All that is known of the inputs, each condition once."""
+        return tuple(dict.fromkeys((*self.constraints, *inside(self.box or ()))))
+
+    def bounds(self) -> Box:
+        """The box, for a rule that needs one."""
+        if self.box is None:
+            raise InvalidCertificate("the rule needs a range, not empty, for every input")
+        return self.box
+
+
+C = TypeVar("C", bound=Condition)
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """For all inputs that satisfy `given`, the block's inputs and outputs satisfy `shows`.
-
-    A condition in `shows` is a `Between`, or another hashable statement about one input and its
-    output that the kernel defines. A rule refuses the conditions that it does not know.
-    """
+    """For every input in the domain, the block's inputs and outputs satisfy all of `shows`."""
 
     block: Block
-    given: tuple[Between, ...]
-    shows: tuple[Any, ...]
+    domain: Domain
+    shows: tuple[Condition, ...]
 
-    def box(self) -> Box:
-        """A box around the inputs in question: the one that `given` states input by input."""
-        ends: list[tuple[list, list]] = [([], []) for _ in range(self.block.inputs)]
-        for condition in self.given:
-            match list(condition.value.terms.items()):
-                case [((Atom(kind="x", argument=index),), 1)] if index < len(ends):
-                    ends[index][0].extend([condition.lo] * (condition.lo is not None))
-                    ends[index][1].extend([condition.hi] * (condition.hi is not None))
-        require(all(los and his for los, his in ends), "the rule needs bounds on every input")
-        box = tuple((max(los), min(his)) for los, his in ends)
-        require(all(lo <= hi for lo, hi in box), "the bounds on an input contradict each other")
-        return box
+    @staticmethod
+    def of(block: Block, given: tuple[Between, ...], shows: tuple[Condition, ...]) -> "Judgement":
+        return Judgement(block, Domain.of(given, block.inputs), shows)
 
     def conditions(self, kind: type[C]) -> tuple[C, ...]:
         """What is to be shown, for a rule that can show only conditions of this kind."""
         for condition in self.shows:
             require(isinstance(condition, kind), f"the rule cannot show that {condition}")
-        return self.shows
+        return cast(tuple[C, ...], self.shows)
 
 
 Premises: TypeAlias = Callable[[int, Judgement], None]
@@ -123,9 +149,6 @@ class Proof:
     @staticmethod
     def from_json(value: object, reader: Reader) -> "Proof":
         return Proof(read_step(step, reader) for step in reader.read(value, list[Any]))
-
-    def to_json(self) -> Sequence[Step]:
-        return self.steps
 
 
 class ProofWitness(Record):

@@ -1,17 +1,14 @@
 """The JSON form of a network: flat layers, or blocks that refer only to earlier blocks."""
 
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.blocks import Block, Layers, Parallel, Recurrent, Repeat, Sequence
-from exact_relu.kernel.document import Record
+from exact_relu.kernel.document import Reader, Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Index, Rational
-
-FORMAT: Literal["exact-relu-network/1"] = "exact-relu-network/1"
 
 
 class LayerForm(Record):
@@ -87,7 +84,8 @@ def _read_blocks(forms: list[BlockForm]) -> Block:
     return blocks[-1]
 
 
-def network_from_form(form: NetworkForm) -> Block:
+def read_network(value: object, reader: Reader) -> Block:
+    form = reader.read(value, NetworkForm)
     if form.layers and form.blocks is msgspec.UNSET:
         block: Block = _read_layers(form.inputs, form.layers)
     elif form.blocks and form.layers is msgspec.UNSET:
@@ -97,47 +95,3 @@ def network_from_form(form: NetworkForm) -> Block:
     if block.inputs != form.inputs:
         raise InputError(f"`inputs` is {form.inputs}, but the last block takes {block.inputs}")
     return block if form.state is msgspec.UNSET else Recurrent(block, form.state)
-
-
-def _layer_forms(block: Block) -> list[LayerForm]:
-    return [
-        LayerForm([(r, c, w) for r, row in enumerate(layer.rows) for c, w in row], list(layer.bias))
-        for layer in block.layers
-    ]
-
-
-def numbered_blocks(network: Block) -> dict[Block, int]:
-    """The distinct blocks, numbered in the order that a depth-first walk finishes them."""
-    numbers: dict[Block, int] = {}
-
-    def visit(block: Block) -> None:
-        if block not in numbers:
-            for part in block.parts:
-                visit(part)
-            numbers[block] = len(numbers)
-
-    visit(network)
-    return numbers
-
-
-def _block_form(block: Block, number: Callable[[Block], int]) -> BlockForm:
-    match block:
-        case Sequence():
-            return SequenceForm(list(map(number, block.parts)))
-        case Parallel():
-            return ParallelForm(list(map(number, block.parts)))
-        case Repeat():
-            return RepeatForm(number(block.body), block.times)
-    return LayersForm(block.inputs, _layer_forms(block))
-
-
-def network_to_form(network: Block, *, flat: bool = False) -> NetworkForm:
-    fields: dict[str, Any] = {}
-    if isinstance(network, Recurrent):
-        fields["state"], network = network.state, network.step
-    if flat or isinstance(network, Layers):
-        fields["layers"] = _layer_forms(network)
-    else:
-        numbers = numbered_blocks(network)
-        fields["blocks"] = [_block_form(block, numbers.__getitem__) for block in numbers]
-    return NetworkForm(FORMAT, network.inputs, **fields)

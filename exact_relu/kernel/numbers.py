@@ -12,7 +12,7 @@ import msgspec
 from gmpy2 import mpq, mpz
 
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.limits import MAX_NUMBER_BITS
+from exact_relu.kernel.limits import MAX_LAYER_BITS, MAX_NUMBER_BITS
 
 Rational: TypeAlias = mpq
 Number: TypeAlias = int | float | str | Fraction | Decimal | mpq
@@ -36,6 +36,16 @@ def within_size(value: Rational) -> Rational:
     if bit_size(value) > MAX_NUMBER_BITS:
         raise InputError(f"a number has more than {MAX_NUMBER_BITS:,} bits, which is the limit")
     return value
+
+
+def require_room(values: Iterable[Rational], count: int) -> None:
+    """Refuse to make `count` numbers as long as the longest of these, if they might not fit."""
+    longest = max(map(bit_size, values), default=0)
+    if longest > MAX_NUMBER_BITS or longest * count > MAX_LAYER_BITS:
+        raise InputError(
+            f"the values pass the limit of {MAX_NUMBER_BITS:,} bits in a number, "
+            f"or {MAX_LAYER_BITS:,} in a layer"
+        )
 
 
 def power(base: Rational | int, exponent: int) -> Rational:

@@ -49,9 +49,6 @@ class Table:
             raise InputError("a table lists an index twice")
         return Table(dict(pairs))
 
-    def to_json(self) -> object:
-        return list(self.entries.items())
-
 
 class Atom:
     """A variable, or a term that is not multiplied out. Equal atoms are the same object.
@@ -271,9 +268,6 @@ class Polynomial:
             parts.append(part)
         return Polynomial.total(parts)
 
-    def to_json(self) -> object:
-        return [(self.terms[m], list(map(_atom_form, m))) for m in self.monomials]
-
 
 class TermForm(Record):
     term: Literal["relu", "frac", "entry"]
@@ -282,11 +276,6 @@ class TermForm(Record):
 
 
 PolynomialForm = list[tuple[Rational, list[str | TermForm]]]
-
-
-def _atom_form(atom: Atom) -> str | TermForm:
-    kind: Any = atom.kind
-    return repr(atom) if atom.is_variable else TermForm(kind, atom.argument, atom.table)
 
 
 def _read_atom(form: str | TermForm) -> Polynomial:

@@ -1,23 +1,34 @@
 """Replaying stored certificates."""
 
+import codecs
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
+import msgspec
+
+from exact_relu.formats.documents import write_certificate
 from exact_relu.formats.files import PathLike, naming, read_bytes, read_text
 from exact_relu.kernel.blocks import same_network
 from exact_relu.kernel.box import includes
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, spread, time_limit
-from exact_relu.kernel.certificate import Certificate
+from exact_relu.kernel.certificate import Theorem, verify
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import parse_json
-from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget, quoted, require
+from exact_relu.kernel.errors import (
+    InputError,
+    InvalidCertificate,
+    MalformedCertificate,
+    OutOfBudget,
+    quoted,
+    require,
+)
 from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import Domain, as_domain
-from exact_relu.result import Result, undecided, verified
+from exact_relu.result import Result, result_of, undecided
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
 
@@ -76,11 +87,37 @@ def _read(path: PathLike) -> tuple[PathLike, bytes | InputError]:
         return path, error
 
 
-def _parsed(data: bytes) -> Certificate:
-    document = parse_json(data)
-    if isinstance(document, dict) and "layers" in document and "claim" not in document:
-        raise InputError("this is a network, and not a certificate, which commands write with -o")
-    return Certificate.from_document(document)
+class _Heading(msgspec.Struct):
+    """The little of a file that says how to open it."""
+
+    class Kind(msgspec.Struct):
+        kind: str = "unread"
+
+    format: str = ""
+    claim: Kind = msgspec.field(default_factory=Kind)
+
+
+def _heading(data: bytes) -> _Heading:
+    try:
+        return msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=_Heading)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return _Heading()  # The kernel will name the fault.
+
+
+def theorem_in(data: bytes) -> Theorem:
+    """The kernel's verdict on a certificate of any released format."""
+    form = _heading(data).format
+    if form.startswith("exact-relu-network/"):
+        raise MalformedCertificate(
+            "this is a network, and not a certificate, which commands write with -o"
+        )
+    if form == "exact-relu-certificate/1":
+        from exact_relu.upgrade.witness import upgraded_witness
+
+        witness = upgraded_witness(data)
+        # The claim comes from the file, and not from the untrusted upgrade.
+        data = write_certificate(parse_json(data)["claim"], witness)
+    return verify(data)
 
 
 def _replay(
@@ -89,18 +126,17 @@ def _replay(
     path, data = file
     if isinstance(data, InputError):
         return data
-    certificate = None
     try:
         with time_limit(timeout):
-            certificate = _parsed(data)
-            result = verified(certificate.claim, certificate.witness)
-            subject.require_of(certificate.claim)
-            return result
+            theorem = theorem_in(data)
+            subject.require_of(theorem.certificate.claim)
+            return result_of(theorem)
     except OutOfBudget as error:
-        kind = "unread" if certificate is None else certificate.claim.kind
-        return undecided(kind, f"{path} was not checked to the end: {error}")
+        return undecided(_heading(data).claim.kind, f"{path} was not checked to the end: {error}")
+    except MalformedCertificate as error:
+        return InputError(f"{path}: {error}")
     except (InputError, InvalidCertificate) as error:
-        return (InputError if certificate is None else InvalidCertificate)(f"{path}: {error}")
+        return InvalidCertificate(f"{path}: {error}")
 
 
 def check_each(

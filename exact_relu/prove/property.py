@@ -7,7 +7,7 @@ from exact_relu.formats.files import PathLike, naming, read_text
 from exact_relu.formats.networks import load, units_differ
 from exact_relu.formats.vnnlib import read_vnnlib
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, in_chunks, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.linear.property import (
@@ -19,7 +19,6 @@ from exact_relu.kernel.linear.property import (
 )
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point
-from exact_relu.kernel.tasks import in_chunks
 from exact_relu.network.core import Network
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.split import confidently, find_split

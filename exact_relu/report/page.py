@@ -67,6 +67,6 @@ def write_report(result: Result, path: PathLike, name: str = "certificate.json")
         rows="".join(f"<tr><th>{label}<td>{escape(text)}" for label, text in _rows(result)),
         figure=_figure(_drawing(result, result.certificate.claim)),
         command=escape(shlex.join(["certify", "check", name])),
-        digest=hashlib.sha256(result.certificate.to_bytes()).hexdigest(),
+        digest=hashlib.sha256(result.certificate.data).hexdigest(),
     )
     write_atomically(path, page.encode(errors="replace"), "report")

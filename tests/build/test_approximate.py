@@ -205,7 +205,7 @@ def test_papers_prediction_is_of_the_right_size():
 
 def test_the_same_job_writes_the_same_bytes():
     runs = [xr.approximate("exp(x)", (0, 1), "1e-3", method="compact") for _ in range(2)]
-    assert runs[0].certificate.to_bytes() == runs[1].certificate.to_bytes()
+    assert runs[0].certificate.data == runs[1].certificate.data
 
 
 def test_a_refusal_says_what_would_fit():

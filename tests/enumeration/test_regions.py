@@ -139,8 +139,8 @@ def test_workers_find_the_same_regions_in_the_same_order(monkeypatch):
     monkeypatch.setattr(search, "FIRST_SLICE", 0)
     with ProcessPoolExecutor(2) as pool, xr.using(pool):
         assert (xr.regions(network, (-1, 1)).patterns() == alone).all()
-        certificate = xr.prove_regions(network, (-1, 1)).certificate.to_bytes()
-    assert certificate == xr.prove_regions(network, (-1, 1)).certificate.to_bytes()
+        certificate = xr.prove_regions(network, (-1, 1)).certificate.data
+    assert certificate == xr.prove_regions(network, (-1, 1)).certificate.data
 
 
 def test_a_small_job_loads_neither_numba_nor_numpy():

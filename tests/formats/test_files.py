@@ -38,7 +38,7 @@ def test_a_packed_file_means_what_it_holds(certify, job):
 def test_a_file_named_gz_is_written_packed():
     result = xr.prove_range(xr.load("abs.json"), (0, 1))
     result.save("cert.json.gz")
-    assert gzip.decompress(Path("cert.json.gz").read_bytes()) == result.certificate.to_bytes()
+    assert gzip.decompress(Path("cert.json.gz").read_bytes()) == result.certificate.data
 
 
 def test_a_damaged_archive_is_refused(certify):

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from support import fraction, reference_outputs
 
 import exact_relu as xr
+from exact_relu.formats.documents import write_json
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.document import Reader, parse_json, write_json
+from exact_relu.kernel.document import Reader, parse_json
 
 ABS = xr.Network.from_arrays([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
 small = st.integers(-3, 3)

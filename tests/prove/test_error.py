@@ -219,7 +219,7 @@ def test_walking_cells_and_linear_bounds_agree(target, monkeypatch):
     walked = xr.prove_error(network, target, domain="-1:1", rtol="1/1000")
     monkeypatch.setattr(sup_error, "MAX_WALKED_INPUTS", 0)
     bounded = xr.prove_error(network, target, domain="-1:1", rtol="1/1000")
-    assert walked.certificate.to_bytes() != bounded.certificate.to_bytes()
+    assert walked.certificate.data != bounded.certificate.data
     assert max(walked.lower, bounded.lower) <= min(walked.upper, bounded.upper)
 
 
@@ -244,7 +244,7 @@ def test_workers_write_the_same_certificate():
     alone = xr.prove_error(network, "cos(x)", domain="-1:1")
     with ProcessPoolExecutor(2) as executor, xr.using(executor):
         together = xr.prove_error(network, "cos(x)", domain="-1:1")
-    assert alone.certificate.to_bytes() == together.certificate.to_bytes()
+    assert alone.certificate.data == together.certificate.data
 
 
 def test_the_learned_index_has_a_certified_error():

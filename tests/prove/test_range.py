@@ -104,7 +104,7 @@ def test_a_search_that_floats_mislead_is_repeated_with_care(monkeypatch):
     monkeypatch.setattr(floats, "ROUNDING", -10.0)
     misled = xr.prove_range(network, (-1, 1))
     assert (misled.lower, misled.upper) == (honest.lower, honest.upper)
-    assert misled.certificate.to_bytes() != honest.certificate.to_bytes()
+    assert misled.certificate.data != honest.certificate.data
 
 
 @pytest.mark.parametrize("shape", [relu, abs, lambda y: relu(y) - relu(y - 1)])
@@ -123,7 +123,7 @@ def test_workers_write_the_same_bytes():
     with ProcessPoolExecutor(2, get_context("spawn")) as executor, xr.using(executor):
         together = xr.prove_range(network, (-1, 1))
     assert len(alone.certificate.witness.proof.steps[0].tree) > 200
-    assert together.certificate.to_bytes() == alone.certificate.to_bytes()
+    assert together.certificate.data == alone.certificate.data
 
 
 def test_when_time_runs_out_the_bounds_given_are_true():

@@ -90,13 +90,13 @@ class GateCircuit(Step, tag="circuit"):
     cover: Cover
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        conditions, box = goal.conditions(Near), goal.box()
+        conditions, box = goal.conditions(Near), goal.domain.bounds()
         require([near.output for near in conditions] == [0], "the rule bounds the first output")
         blocks = blocks_numbered(goal.block, [gate.block for gate in self.gates])
         for gate, block in zip(self.gates, blocks, strict=True):
             require(block.inputs <= 2 and block.outputs == 1, "a gate maps 1 or 2 inputs to 1")
             require(gate.error[0] <= gate.error[1], "a gate's error is an empty range")
-            premise(gate.premise, Judgement(block, *_multiplies(block.inputs, gate.error)))
+            premise(gate.premise, Judgement.of(block, *_multiplies(block.inputs, gate.error)))
         output, [near] = output_wire(goal.block, box, self.gates), conditions
         require(output.drift <= near.bound, "the gates' errors alone add up to more than the bound")
         require_within(output.ideal, near.target, box, near.bound - output.drift, self.cover)

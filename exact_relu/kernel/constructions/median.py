@@ -16,8 +16,7 @@ from exact_relu.kernel.blocks import Block, Sequence
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.constructions.grids import Grid, gaps_overlap
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.error.conditions import Near
-from exact_relu.kernel.error.integral import Integral
+from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Premises, Step, inside
 from exact_relu.kernel.numbers import Index, Rational
@@ -43,13 +42,13 @@ class Median(Step, tag="median"):
     copies: tuple[Copy, ...]
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        box = goal.box()
+        box = goal.domain.bounds()
         blocks = list(blocks_numbered(goal.block, [copy.block for copy in self.copies]))
         self._require_order_statistic(goal.block, blocks)
         self._require_disjoint_gaps(box)
         for copy, block, shows in zip(self.copies, blocks, self._shares(goal), strict=True):
             given = inside(box) + copy.grid.outside_gaps()
-            premise(copy.premise, Judgement(block, given, (shows,)))
+            premise(copy.premise, Judgement.of(block, given, (shows,)))
 
     def _require_order_statistic(self, network: Block, blocks: list[Block]) -> None:
         dimension, count = network.inputs, len(blocks)

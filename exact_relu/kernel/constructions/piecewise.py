@@ -14,9 +14,8 @@ from typing import TypeAlias
 from exact_relu.kernel.box import Box, readable_box
 from exact_relu.kernel.budget import progress, spread
 from exact_relu.kernel.constructions.multilevel import Multilevel
-from exact_relu.kernel.error.conditions import Near
+from exact_relu.kernel.error.conditions import Integral, Near, integral_above
 from exact_relu.kernel.error.distance import distance
-from exact_relu.kernel.error.integral import Integral, integral_above
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
@@ -77,15 +76,18 @@ class Piecewise(Step, tag="piecewise"):
     """For an integral: a distance that is not worth bounding more tightly."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        box = goal.box()
+        box = goal.domain.bounds()
         self.function.require_around(box)
         require(goal.block.outputs == 1, "the block must have one output")
         require(self.error >= 0 and self.negligible >= 0, "an error is negative")
         require(16 <= self.bits <= MAX_PRECISION, "the precision is not from 16 to 16,384 bits")
         outside_gaps = self.function.grid.outside_gaps()
-        require(set(outside_gaps) <= set(goal.given), "the inputs may lie in the grid's gaps")
+        require(
+            set(outside_gaps) <= set(goal.domain.conditions),
+            "the inputs may lie in the grid's gaps",
+        )
         given = inside(box) + outside_gaps
-        premise(self.premise, Judgement(goal.block, given, follows(self.function, self.error)))
+        premise(self.premise, Judgement.of(goal.block, given, follows(self.function, self.error)))
         match goal.shows:
             case [Near(output=0) as near]:
                 self._require_near(near, box)

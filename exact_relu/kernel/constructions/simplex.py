@@ -15,7 +15,7 @@ class Simplex(Step, tag="simplex"):
     bits: Index
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        box, conditions = goal.box(), goal.conditions(Near)
+        box, conditions = goal.domain.bounds(), goal.conditions(Near)
         reading = Reading(goal.block, self.lattice, box)
         require(includes(self.lattice.box, box), "the lattice does not cover the inputs")
         for near in conditions:

@@ -4,13 +4,14 @@ The kernel evaluates the bounds. That they are bounds is Pan, Hutter and Bölcsk
 Corollary 3.10 and Theorem 3.11, which docs/spec/entropy.md restates.
 """
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from flint import arb
 from msgspec.structs import asdict
 
 from exact_relu.kernel.box import Interval
+from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.entropy.accuracy import Accuracy
@@ -118,7 +119,7 @@ class Quantities:
             return above(self.magnitudes["bit_scale"].iterated(order)[1] / self._log_inverse**type)
 
 
-quantities = lru_cache(maxsize=4)(Quantities)
+quantities = memoized(4)(Quantities)
 
 
 class Ratio(Record):

@@ -11,7 +11,7 @@ from math import prod
 
 from flint import arb
 
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.entropy.closed_forms import (
     Arithmetic,
@@ -69,7 +69,7 @@ def _closed(form: Form, log_factor: Ball, shape: Shape) -> Magnitude:
     return Magnitude(arb(shift), lo, hi)
 
 
-@lru_cache(maxsize=16)
+@memoized(16)
 def _lags(weights: Weights, factor: Rational) -> int:
     return weights.horizon(1 / factor) + 1
 
@@ -102,7 +102,7 @@ def _by_blocks(weights: Weights, factor: Rational, shape: Shape) -> Magnitude:
 def _runs(weights: Weights, factor: Rational) -> Iterator[tuple[int, int]]:
     """(ceil(x_l), how many lags in a row have it), skipping the lags between two that agree."""
     lags = _lags(weights, factor)
-    ceiling = lru_cache(maxsize=64)(lambda lag: weights.ceiling(lag, factor))
+    ceiling = lru_cache(64)(lambda lag: weights.ceiling(lag, factor))
     pending = [(0, lags)] if lags else []
     while pending:
         start, end = pending.pop()
@@ -112,7 +112,7 @@ def _runs(weights: Weights, factor: Rational) -> Iterator[tuple[int, int]]:
             pending += [((start + end) // 2, end), (start, (start + end) // 2)]
 
 
-@lru_cache(maxsize=16)
+@memoized(16)
 def _multiplied_out(weights: Weights, factor: Rational, slope: int, offset: int) -> int:
     runs = _runs(weights, factor)
     return int(prod(power(slope * value + offset, count).numerator for value, count in runs))

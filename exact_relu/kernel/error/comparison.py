@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint, spread
+from exact_relu.kernel.budget import checkpoint, memoized, spread
 from exact_relu.kernel.error.patches import affine_of
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Unenclosed, above, ball, precision
@@ -81,7 +81,7 @@ class PieceBatch(Sequence[Part]):
 
 
 # A search and the check that follows it need the same pieces.
-_pieces = lru_cache(maxsize=1)(exact_pieces)
+_pieces = memoized(1)(exact_pieces)
 
 
 def over_parts(

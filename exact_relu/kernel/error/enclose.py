@@ -47,7 +47,9 @@ class Enclose(Step, tag="enclose"):
         outputs = [condition.output for condition in conditions]
         require(all(0 <= k < goal.block.outputs for k in outputs), "an output does not exist")
         done = 0
-        for count in over_parts(goal.block, goal.box(), outputs, partial(self._check, conditions)):
+        for count in over_parts(
+            goal.block, goal.domain.bounds(), outputs, partial(self._check, conditions)
+        ):
             progress("checking cells", done := done + count)
 
     def _check(self, conditions: tuple[Near, ...], parts: Sequence[Part]) -> int:

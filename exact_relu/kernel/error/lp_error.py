@@ -3,19 +3,18 @@
 It is the worst output's, is not divided by the volume, and is over the inputs that are not pinned.
 """
 
-from functools import lru_cache
 from math import prod
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Interval
+from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.error.conditions import Near
+from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.error.error_claim import ErrorClaim, readable_bounds
-from exact_relu.kernel.error.integral import Integral
 from exact_relu.kernel.error.quadrature import Quadrature, Total, power_integrals, root
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.balls import precision
-from exact_relu.kernel.judgement import Judgement, Proof, inside
+from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.limits import MAX_NORM
 from exact_relu.kernel.linear.difference import difference
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, decimal_below, readable
@@ -51,14 +50,14 @@ class LpClaim(ErrorClaim, kw_only=True):
                     return root((max(los), max(his)), self.norm)
             case LpWitness(None, Proof() as proof, level, None) if level is not None:
                 shows = (Near(k, formula, level) for k, formula in enumerate(self.formulas()))
-                proof.establish(Judgement(self._block(), inside(self.domain), tuple(shows)))
+                proof.establish(Judgement(self._block(), Domain(self.domain), tuple(shows)))
                 return ZERO, self.bound_from_level(level)
             case LpWitness(None, Proof() as proof, None, integral) if integral is not None:
                 require(self.network.outputs == 1, "a proof of an integral needs one output")
                 require(all(lo < hi for lo, hi in self.domain), "an integral needs a full box")
                 require(integral >= 0, "the integral is negative")
                 goal = Integral(self.formulas()[0], self.norm, integral)
-                proof.establish(Judgement(self._block(), inside(self.domain), (goal,)))
+                proof.establish(Judgement(self._block(), Domain(self.domain), (goal,)))
                 return ZERO, self.bound_from_integral(integral)
         raise InvalidCertificate("the witness needs a quadrature, or a proof with its bound")
 
@@ -77,7 +76,7 @@ class LpClaim(ErrorClaim, kw_only=True):
         return f"the network's L_{readable(self.norm)} distance {self.subject()}"
 
 
-_difference = lru_cache(maxsize=1)(difference)
+_difference = memoized(1)(difference)
 
 
 class LpError(LpClaim, tag="lp_error", kw_only=True):

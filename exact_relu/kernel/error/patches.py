@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 
 from exact_relu.kernel.box import Box, Interval
+from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
@@ -14,7 +14,7 @@ from exact_relu.kernel.linear.polytope import Polytope, integer_form, point_of
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
 
-_shared_point = lru_cache(maxsize=1024)(point_of)
+_shared_point = memoized(1024)(point_of)
 
 
 class Patch(NamedTuple):

@@ -9,12 +9,12 @@ by Minkowski's inequality, and the integral of |a|^p has a closed form.
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, Interval
-from exact_relu.kernel.budget import checkpoint, progress
+from exact_relu.kernel.budget import checkpoint, memoized, progress
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.comparison import Part, over_parts
 from exact_relu.kernel.error.covers import Ranges, difference_model, exact_difference
@@ -190,7 +190,7 @@ def _batch(
         ]
 
 
-@lru_cache(maxsize=1)  # A prover's last attempt is the one that it then has checked.
+@memoized(1)  # A prover's last attempt is the one that it then has checked.
 def power_integrals(
     block: Block, formulas: tuple[Formula, ...], box: Box, p: Rational, rule: Quadrature
 ) -> tuple[Total, ...]:

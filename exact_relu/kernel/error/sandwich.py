@@ -11,7 +11,7 @@ from exact_relu.kernel.error.conditions import Near
 from exact_relu.kernel.error.covers import Cover, Cut, leaves, require_within
 from exact_relu.kernel.error.patches import Patch, affine_of
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
+from exact_relu.kernel.judgement import Between, Domain, Judgement, Premises, Step
 from exact_relu.kernel.numbers import Index, Point, Rational
 from exact_relu.kernel.polynomial import variable
 
@@ -25,7 +25,7 @@ class Strip(Record, array_like=True, tag="strip"):
 
 def near_plane(block: Block, box: Box, output: int, plane: Point, bound: Rational) -> Judgement:
     error = variable("y", output) - affine_of(plane)
-    return Judgement(block, inside(box), (Between(error, -bound, bound),))
+    return Judgement(block, Domain(box), (Between(error, -bound, bound),))
 
 
 class Sandwich(Step, tag="sandwich"):
@@ -37,7 +37,7 @@ class Sandwich(Step, tag="sandwich"):
         require(len(conditions) == len(self.trees), "each condition needs one tree")
         for near, tree in zip(conditions, self.trees, strict=True):
             require(0 <= near.output < block.outputs, "an output does not exist")
-            for strip, (box, *_) in leaves(tree, Patch(goal.box())):
+            for strip, (box, *_) in leaves(tree, Patch(goal.domain.bounds())):
                 plane, rest = strip.plane, near.bound - strip.distance
                 require(len(plane) == len(box) + 1, "a plane has the wrong number of coefficients")
                 require(rest >= 0, "a strip is wider than the bound")

@@ -58,4 +58,7 @@ class Subtract(Step, tag="subtract"):
         if targets is None:
             raise InvalidCertificate("a target is not piecewise linear")
         error = difference(block, network_for(targets, block.inputs))
-        premise(self.premise, within(error, goal.box(), min(near.bound for near in conditions)))
+        premise(
+            self.premise,
+            within(error, goal.domain.bounds(), min(near.bound for near in conditions)),
+        )

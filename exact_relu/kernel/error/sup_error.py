@@ -5,7 +5,7 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Near
 from exact_relu.kernel.error.error_claim import ErrorClaim, readable_bounds
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Judgement, Proof, inside
+from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.linear.difference import difference, within
 from exact_relu.kernel.numbers import (
     Index,
@@ -67,7 +67,7 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
         if self.against is not None:
             return within(difference(self.network, self.against), box, self.upper)
         shows = (Near(k, formula, self.upper) for k, formula in enumerate(self.formulas(text)))
-        return Judgement(self.network, inside(box), tuple(shows))
+        return Judgement(self.network, Domain(box), tuple(shows))
 
     def boxes(self) -> tuple[Box, ...]:
         return tuple(box for _, box in self._sections())

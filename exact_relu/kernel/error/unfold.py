@@ -28,4 +28,4 @@ def unfolded(goal: Judgement) -> Judgement:
         require(all(i < goal.block.inputs for i in inputs), "the target has too many variables")
         error = variable("y", near.output) - near.target.polynomial
         shows.append(Between(error, -near.bound, near.bound))
-    return Judgement(goal.block, goal.given, tuple(shows))
+    return Judgement(goal.block, goal.domain, tuple(shows))

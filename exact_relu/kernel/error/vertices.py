@@ -10,12 +10,12 @@ and a mean of (v_i - x_i)^2 is a variance, so it is at most r_i^2.
 Neighbouring cells share their vertices, and the bounds on a box of a coarse grid.
 """
 
-from functools import lru_cache
 from operator import mul
 
 from flint import arb
 
 from exact_relu.kernel.box import Box, Interval
+from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.patches import Patch, plane_of
 from exact_relu.kernel.errors import InvalidCertificate, require
@@ -37,7 +37,7 @@ from exact_relu.kernel.numbers import Index, Rational, ceil, floor
 from exact_relu.kernel.polynomial import Polynomial
 
 
-@lru_cache(maxsize=4096)
+@memoized(4096)
 def _at_vertex(formula: Formula, vertex: Vertex, bits: int) -> tuple[list[Ball], Ball]:
     """The coordinates, and the formula's value."""
     with precision(bits):
@@ -53,7 +53,7 @@ def vertex_errors(affine: Polynomial, formula: Formula, cell: Polytope, bits: in
         return [finite(sum(map(mul, slopes, point), level - value)) for point, value in known]
 
 
-@lru_cache(maxsize=1024)
+@memoized(1024)
 def _bends(formula: Formula, box: Box, bits: int) -> list[tuple[int, int, Ball]]:
     """Each (i, j, K) adds K times the widths along axes i and j to the remainder."""
     bends = []

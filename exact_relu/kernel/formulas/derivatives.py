@@ -1,9 +1,9 @@
 """Bounds on a formula's difference quotients, which exist at kinks too."""
 
 from collections.abc import Container
-from functools import lru_cache
 
 from exact_relu.kernel.box import Box, Interval
+from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import add, hull, multiply, node_ranges
@@ -65,7 +65,7 @@ def _chain(node: Node, values: Box, inner: list[list[Interval]], size: int) -> l
     return total
 
 
-@lru_cache(maxsize=256)
+@memoized(256)
 def _partial(op: str, exponent: int | None, index: int) -> Formula:
     if exponent is not None:
         return Formula(f"{exponent}*x^{max(exponent - 1, 0)}")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property, lru_cache
+from functools import cached_property
 
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.grammar import names_in, parse, split_list
@@ -110,7 +110,7 @@ class Formula:
         return self.text
 
 
-@lru_cache(maxsize=1024)
+@memoized(1024)
 def _branch(formula: Formula, signs: tuple[tuple[int, bool], ...]) -> Formula:
     builder, branch = Builder(), copy(formula)
     branch.program = builder.program(builder.include(formula.program, dict(signs)))

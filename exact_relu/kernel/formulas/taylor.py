@@ -6,7 +6,7 @@ choice of coefficients in the balls. The remainder is part of the constant's bal
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 from flint import arb
 
 from exact_relu.kernel.box import Box, Interval
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import (
     Ball,
@@ -170,7 +170,7 @@ class Model:
         return terms
 
 
-@cache
+@memoized(None)
 def _chebyshev_weights(n: int) -> list[tuple[int, Ball]]:
     """t^n is the sum of weight * T_(n - fall)(t). The weights are exact at any precision."""
     falls = range(0, n + 1, 2)

@@ -7,8 +7,8 @@ from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Between, Judgement
+from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.judgement import Between, Condition, Judgement
 from exact_relu.kernel.numbers import Point
 from exact_relu.kernel.polynomial import Polynomial
 
@@ -27,7 +27,7 @@ class Inequality(Record):
         return f"{left} {sign}{'' if self.strict else '='} {Polynomial({(): bound})}"
 
 
-class Never(Record):
+class Never(Condition):
     """The condition that these inequalities do not all hold."""
 
     all_of: tuple[Inequality, ...]
@@ -81,7 +81,7 @@ def failures(goal: Judgement) -> tuple[Failure, ...]:
     """The goal is true if none of these happens in its box."""
     known = [
         Inequality(margin)
-        for condition in goal.given
+        for condition in goal.domain.constraints
         if _is_linear(condition.value, "x") and not _bounds_one_input(condition.value)
         for margin in _margins(condition)
     ]
@@ -89,9 +89,10 @@ def failures(goal: Judgement) -> tuple[Failure, ...]:
     for condition in goal.shows:
         if isinstance(condition, Never):
             ways.append(condition.all_of)
-        else:
-            require(isinstance(condition, Between), f"the rule cannot show that {condition}")
+        elif isinstance(condition, Between):
             ways += [(Inequality(-margin, strict=True),) for margin in _margins(condition)]
+        else:
+            raise InvalidCertificate(f"the rule cannot show that {condition}")
     return tuple(Failure.of((*way, *known), goal.block) for way in ways)
 
 

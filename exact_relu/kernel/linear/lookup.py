@@ -28,7 +28,7 @@ class Lookup(Claim, tag="lookup"):
     Witness = ProofWitness
 
     def goal(self) -> Judgement:
-        return Judgement(self.network, integers(1, self.length), looked_up([self.table]))
+        return Judgement.of(self.network, integers(1, self.length), looked_up([self.table]))
 
     def verify(self, witness: ProofWitness) -> None:
         _require_table(self.network, self.length, self.table)

@@ -5,12 +5,11 @@ a hyperplane become one, so a network minus itself has no neurons and the output
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby
 
 from exact_relu.kernel.affine import Affine, Row, sparse_row
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, within_size
 
 
@@ -95,7 +94,7 @@ class Circuit:
         ]
 
 
-@lru_cache(maxsize=1)
+@memoized(1)
 def circuit_of(block: Block) -> Circuit:
     """A property may have thousands of boxes, and they share this."""
     return Circuit(block.layers)

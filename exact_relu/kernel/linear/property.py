@@ -6,13 +6,13 @@ from typing import ClassVar
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, contains, readable_box, require_box
+from exact_relu.kernel.budget import in_chunks
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Judgement, Proof, inside
+from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.linear.failures import Failure, Inequality, Never
 from exact_relu.kernel.numbers import Point, readable_point
-from exact_relu.kernel.tasks import in_chunks
 
 BOXES_IN_A_TASK = 32
 SHOWN = 4
@@ -31,7 +31,7 @@ class Unsafe(Record):
 
     def avoided_by(self, block: Block) -> Judgement:
         require_box(self.box, block.inputs)
-        return Judgement(block, inside(self.box), tuple(map(Never, self.any_of)))
+        return Judgement(block, Domain(self.box), tuple(map(Never, self.any_of)))
 
     def reached_by(self, block: Block, point: Point) -> bool:
         require_box(self.box, block.inputs)

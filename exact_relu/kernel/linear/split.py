@@ -7,13 +7,12 @@ that is negative on the whole part.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, in_chunks, memoized
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Premises, Step
 from exact_relu.kernel.limits import MAX_HALVINGS
@@ -24,7 +23,6 @@ from exact_relu.kernel.linear.pieces import Line
 from exact_relu.kernel.linear.polytope import Form, Polytope, integer_form
 from exact_relu.kernel.linear.star import Star, scaled
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
-from exact_relu.kernel.tasks import in_chunks
 
 Cases: TypeAlias = tuple[Index | tuple[tuple[Index, Rational], ...], ...]
 """A tree in preorder: a neuron, then its inactive and its active case; or multipliers."""
@@ -66,7 +64,7 @@ def failing_point(cell: Cell, failure: Failure) -> Point | None:
     return part.centre() if all(any(part.values(form)) for form in strict_forms) else None
 
 
-@lru_cache(maxsize=1)
+@memoized(1)
 def _walk(block: Block) -> Walk:
     return Walk(block.layers, Polytope.of_box(((ZERO, ZERO),) * block.inputs))
 
@@ -140,7 +138,7 @@ class Split(Step, tag="split"):
     """Failures that are excluded on the whole box, and that the tree leaves out."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        self.exclude(goal.block, goal.box(), failures(goal))
+        self.exclude(goal.block, goal.domain.bounds(), failures(goal))
 
     def exclude(self, block: Block, box: Box, ways: Sequence[Failure]) -> None:
         """Raise `InvalidCertificate` unless none of the failures happens in the box."""

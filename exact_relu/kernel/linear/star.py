@@ -9,7 +9,6 @@ so that GMP adds and scales whole forms at a time.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import compress
 from operator import mul
 from typing import NamedTuple, TypeAlias
@@ -19,7 +18,7 @@ from gmpy2 import mpz
 
 from exact_relu.kernel.affine import Row
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import OutOfBudget, require
 from exact_relu.kernel.linear.failures import Failure
 from exact_relu.kernel.linear.neuron_graph import Circuit
@@ -99,7 +98,7 @@ class Scaled:
         return Stage(integers, scale)
 
 
-@lru_cache(maxsize=1)
+@memoized(1)
 def scaled(circuit: Circuit) -> Scaled:
     return Scaled(circuit)
 

@@ -43,8 +43,10 @@ def first_failure(goal: Judgement) -> int | None:
     """An integer of the range at which a condition of the goal is false, if there is one."""
     shows = goal.conditions(Between)
     require(goal.block.inputs == 1, "the block must have one input")
-    require(is_zero(frac(INDEX)) in goal.given, "the input must be given to be an integer")
-    [(lo, hi)] = goal.box()
+    require(
+        is_zero(frac(INDEX)) in goal.domain.conditions, "the input must be given to be an integer"
+    )
+    [(lo, hi)] = goal.domain.bounds()
     require(ceil(lo) <= floor(hi), "the range holds no integer")
     line = Line.of_integers(ceil(lo), floor(hi))
     outputs = line.through(goal.block, [line.variable])

@@ -32,7 +32,7 @@ class BitExtraction(Claim, tag="bit_extraction"):
         shape = self.network.inputs, self.network.outputs
         require(shape == (1, 2), "a bit extractor has one input and two outputs")
         require(0 <= self.take <= self.length, "more bits are taken than the inputs have")
-        witness.proof.establish(Judgement(self.network, *extraction(self.length, self.take)))
+        witness.proof.establish(Judgement.of(self.network, *extraction(self.length, self.take)))
 
     def statement(self) -> str:
         return (

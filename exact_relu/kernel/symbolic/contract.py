@@ -30,7 +30,7 @@ class Contract(Claim, tag="contract"):
     def verify(self, witness: ProofWitness) -> None:
         require_scope(self.network, self.given, self.shows)
         require(self.shows, "the contract shows nothing")
-        witness.proof.establish(Judgement(self.network, self.given, self.shows))
+        witness.proof.establish(Judgement.of(self.network, self.given, self.shows))
 
     def statement(self) -> str:
         inputs = f"all inputs x with {_listed(self.given)}" if self.given else "all inputs x"

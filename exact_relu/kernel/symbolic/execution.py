@@ -134,14 +134,14 @@ class Symbolic(Step, tag="symbolic"):
         lemmas = {}
         for lemma, inner in zip(self.lemmas, blocks, strict=True):
             require_scope(inner, lemma.given, lemma.shows)
-            premise(lemma.premise, Judgement(inner, lemma.given, lemma.shows))
+            premise(lemma.premise, Judgement.of(inner, lemma.given, lemma.shows))
             lemmas[inner] = lemma
         return Execution(block, given, lemmas)
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         shows = goal.conditions(Between)
-        require_scope(goal.block, goal.given, shows)
-        execution = self.execute(goal.block, goal.given, premise)
+        require_scope(goal.block, goal.domain.conditions, shows)
+        execution = self.execute(goal.block, goal.domain.conditions, premise)
         for condition in shows:
             if not execution.facts.imply(condition.substitute(execution.wires)):
                 require(False, f"cannot show {condition}")

@@ -3,10 +3,9 @@
 from collections import abc
 from typing import Any, TypeAlias
 
-from exact_relu.kernel.blocks import Block, Layers, Parallel, Sequence
+from exact_relu.kernel.blocks import Block, Layers, Parallel, Sequence, numbered_blocks
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.network_json import numbered_blocks
 
 Gates: TypeAlias = abc.Mapping[Block, abc.Callable[[abc.Sequence[Any]], list[Any]]]
 

@@ -30,7 +30,7 @@ def after_steps(
         is_zero(s.quantity.substitute(outputs) - s.quantity * power(s.factor, steps))
         for s in scaled
     ]
-    return Judgement(block, holds, (*kept, *multiplied))
+    return Judgement.of(block, holds, (*kept, *multiplied))
 
 
 class Invariant(Step, tag="invariant"):
@@ -41,8 +41,10 @@ class Invariant(Step, tag="invariant"):
         block = goal.block
         if not isinstance(block, Repeat):
             raise InvalidCertificate("the block is not a repeat")
-        require_scope(block, [*goal.given, *(Between(s.quantity) for s in self.scaled)], ())
-        concluded = after_steps(block, goal.given, self.scaled, block.times).shows
+        require_scope(
+            block, [*goal.domain.conditions, *(Between(s.quantity) for s in self.scaled)], ()
+        )
+        concluded = after_steps(block, goal.domain.conditions, self.scaled, block.times).shows
         for condition in goal.shows:
             require(condition in concluded, f"the invariant does not give {condition}")
-        premise(self.premise, after_steps(block.body, goal.given, self.scaled, 1))
+        premise(self.premise, after_steps(block.body, goal.domain.conditions, self.scaled, 1))

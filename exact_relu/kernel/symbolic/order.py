@@ -29,7 +29,7 @@ class Order(Claim, tag="order"):
     def verify(self, witness: ProofWitness) -> None:
         require_ranks(self.network, self.ranks)
         shows = tuple(Ranked(output, rank) for output, rank in enumerate(self.ranks))
-        witness.proof.establish(Judgement(self.network, (), shows))
+        witness.proof.establish(Judgement.of(self.network, (), shows))
 
     def statement(self) -> str:
         count = self.network.inputs

@@ -1,14 +1,11 @@
 """Outputs that are order statistics of the inputs, by comparators and the 0-1 principle."""
 
-from dataclasses import dataclass
-
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Judgement, Premises, Step
+from exact_relu.kernel.judgement import Condition, Judgement, Premises, Step
 from exact_relu.kernel.symbolic.comparators import ranks
 
 
-@dataclass(frozen=True)
-class Ranked:
+class Ranked(Condition):
     """The output is the input at place `rank`, from 1, when they are listed from the largest."""
 
     output: int

@@ -1,10 +1,9 @@
 """Limits on a network's depth, width and non-zeros, read off its weights."""
 
-from exact_relu.kernel.blocks import Block, Layers, Parallel
+from exact_relu.kernel.blocks import Block, Layers, Parallel, numbered_blocks
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import Index
 
 

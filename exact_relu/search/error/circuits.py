@@ -2,11 +2,11 @@
 
 from math import prod
 
+from exact_relu.kernel.blocks import numbered_blocks
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.circuit import Gate, GateCircuit, output_wire
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import Rational, round_up
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.network.core import Network

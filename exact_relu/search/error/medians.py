@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from exact_relu.kernel.blocks import numbered_blocks
 from exact_relu.kernel.constructions.median import Copy, Median
 from exact_relu.kernel.constructions.multilevel import Multilevel
 from exact_relu.kernel.constructions.piecewise import Gauge, Piecewise
-from exact_relu.kernel.error.integral import integral_above
+from exact_relu.kernel.error.conditions import integral_above
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.formulas.balls import Unenclosed, ball, ends, precision
 from exact_relu.kernel.formulas.series import run
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.limits import MAX_PRECISION
-from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, round_up
 from exact_relu.network.core import Network
 from exact_relu.result import Result

@@ -94,7 +94,7 @@ def confidently(attempt: Callable[[bool], T]) -> T:
 def find_split(goal: Judgement, careful: bool = True) -> Split | Point:
     """A step that proves a judgement of linear conditions, or an input at which it is false."""
     question = Question(goal.block, failures(goal))
-    return Search(question, goal.box()).run(careful) or question.findings()[0]
+    return Search(question, goal.domain.bounds()).run(careful) or question.findings()[0]
 
 
 def climb(

@@ -9,12 +9,11 @@ from itertools import count
 import numpy as np
 
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import progress
+from exact_relu.kernel.budget import in_chunks, progress
 from exact_relu.kernel.linear.neuron_graph import circuit_of
 from exact_relu.kernel.linear.split import Cases, Leaf, Parts, Split
 from exact_relu.kernel.linear.star import Multipliers
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.tasks import in_chunks
 from exact_relu.search.linear.dual_ascent import Bounded, bound
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, accepted, is_small, settle
 from exact_relu.search.linear.floats import HUGE, Array, FloatCircuit

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from exact_relu.kernel.blocks import Block, Repeat
+from exact_relu.kernel.blocks import Block, Repeat, numbered_blocks
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import time_limit
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Between, Proof, ProofWitness
-from exact_relu.kernel.network_json import numbered_blocks
 from exact_relu.kernel.numbers import ONE, Point, floor
 from exact_relu.kernel.polynomial import Atom
 from exact_relu.kernel.symbolic import contract as claims

@@ -12,8 +12,7 @@ from exact_relu.build.approximants.compact import plan_compact
 from exact_relu.build.approximants.copies import median_of
 from exact_relu.build.approximants.job import Job
 from exact_relu.build.gadgets import order_statistic
-from exact_relu.kernel.error.conditions import Near
-from exact_relu.kernel.error.integral import Integral
+from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Judgement, Proof, inside
 from exact_relu.kernel.numbers import ONE, Rational
@@ -33,7 +32,7 @@ def copies_for(formula=CURVE):
 
 
 def establish(network, parts, condition=None, box=None, **options):
-    goal = Judgement(
+    goal = Judgement.of(
         network.block,
         inside(box or as_domain("0:1", network.inputs).box),
         (condition or Near(0, CURVE, EPS),),
@@ -146,7 +145,9 @@ def test_the_products_error_cannot_be_left_out():
 def test_one_copy_says_nothing_about_its_gaps():
     network, parts = median_of(copies_for())
     steps = median_proof(network, parts).steps[:-1]
-    goal = Judgement(parts[-1].network.block, inside(as_domain("0:1").box), (Near(0, CURVE, EPS),))
+    goal = Judgement.of(
+        parts[-1].network.block, inside(as_domain("0:1").box), (Near(0, CURVE, EPS),)
+    )
     with invalid("may lie in the grid's gaps"):
         Proof(steps).establish(goal)
 

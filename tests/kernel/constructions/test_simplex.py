@@ -23,7 +23,7 @@ SQUARE = as_domain("0:1,0:1").box
 
 def establish(network, step, text, box, bound, output=0):
     near = Near(output, Formula(text), xr.rational(bound))
-    Proof([step]).establish(Judgement(network.block, inside(box), (near,)))
+    Proof([step]).establish(Judgement.of(network.block, inside(box), (near,)))
 
 
 def interpolant(function, cells, box=SQUARE):

@@ -25,7 +25,7 @@ CELLS = Split(("cells",))
 
 def establish(network, domain, steps, *shows):
     box = as_domain(domain, network.inputs).box
-    Proof(steps).establish(Judgement(network.block, inside(box), shows))
+    Proof(steps).establish(Judgement.of(network.block, inside(box), shows))
 
 
 def near(text, bound, output=0):

@@ -19,7 +19,7 @@ NOT_NEGATIVE = ((0, ONE), (1, ONE))
 
 
 def prove(shows, *tree, block=RELU, given=None, twins=(), whole=()):
-    goal = Judgement(block, given or inside(UNIT * block.inputs), (shows,))
+    goal = Judgement.of(block, given or inside(UNIT * block.inputs), (shows,))
     Proof([Split(tree, twins, whole)]).establish(goal)
 
 

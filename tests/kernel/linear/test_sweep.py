@@ -1,3 +1,4 @@
+import json
 from random import Random
 
 import pytest
@@ -14,7 +15,7 @@ X, Y = variable("x", 0), variable("y", 0)
 
 
 def sweep(network, given, *shows):
-    Proof([Sweep()]).establish(Judgement(network.block, tuple(given), shows))
+    Proof([Sweep()]).establish(Judgement.of(network.block, tuple(given), shows))
 
 
 def bump():
@@ -96,7 +97,7 @@ def test_a_changed_weight_is_caught_exactly_when_it_changes_an_output(stored):
         layers = document["claim"]["network"]["blocks"][0]["layers"]
         weight = chance.choice(chance.choice(layers)["weights"])
         weight[2] = str(rational(weight[2]) + rational("1/7"))
-        altered = Network(Certificate.from_document(document).claim.network)
+        altered = Network(Certificate.read(json.dumps(document).encode()).claim.network)
         if all(altered([n]) == stored.network([n]) for n in range(1, 201)):
             replay(document)
         else:

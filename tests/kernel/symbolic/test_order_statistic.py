@@ -112,7 +112,7 @@ def test_a_false_counterexample_is_invalid(point):
 @pytest.mark.parametrize("condition", [Ranked(-1, 1), Ranked(1, 1), xr.between(0, 0, 0)])
 def test_other_goals_are_refused(condition):
     with pytest.raises(InvalidCertificate):
-        Proof([OrderStatistic()]).establish(Judgement(gadgets.maximum().block, (), (condition,)))
+        Proof([OrderStatistic()]).establish(Judgement.of(gadgets.maximum().block, (), (condition,)))
 
 
 def test_too_many_vectors_are_refused_and_never_proved(monkeypatch):

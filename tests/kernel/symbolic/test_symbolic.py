@@ -66,7 +66,7 @@ def test_a_premise_cannot_refer_to_itself():
     block = xr.Network.of([x], [x]).block
     false = (equal(variable("y", 0), 1),)
     with pytest.raises(InvalidCertificate, match="not an earlier step"):
-        Proof([Symbolic((Lemma(0, (), false, 0),))]).establish(Judgement(block, (), false))
+        Proof([Symbolic((Lemma(0, (), false, 0),))]).establish(Judgement.of(block, (), false))
 
 
 def test_a_condition_on_the_inputs_cannot_mention_an_output():

@@ -33,7 +33,7 @@ def test_verdicts_on_random_conditions_agree_with_z3(seed):
     x, y = variables("x", sizes[0]), variables("y", 2)
     shows = [Never(tuple(Inequality(value(w, c, x, y), s) for w, c, s in way)) for way in ways]
     given = (*inside(box), Between(x[0] * 2 + x[-1], hi=ONE))
-    goal = Judgement(network.block, given, tuple(shows))
+    goal = Judgement.of(network.block, given, tuple(shows))
 
     def fails(inputs):
         outputs = smt_outputs(network, inputs)
@@ -56,7 +56,7 @@ def test_the_step_for_an_attained_bound_does_not_prove_a_smaller_one(inputs):
     top, [y] = prove_range(network, (-1, 1)).upper, variables("y", 1)
 
     def at_most(bound):
-        return Judgement(network.block, inside(((-ONE, ONE),) * inputs), (Between(y, hi=bound),))
+        return Judgement.of(network.block, inside(((-ONE, ONE),) * inputs), (Between(y, hi=bound),))
 
     proof = Proof([find_split(at_most(top))])
     proof.establish(at_most(top))

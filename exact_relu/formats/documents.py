@@ -1,0 +1,81 @@
+"""Writing the kernel's records as JSON. The kernel only reads them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from exact_relu.kernel import network_json as forms
+from exact_relu.kernel.blocks import (
+    Block,
+    Layers,
+    Parallel,
+    Recurrent,
+    Repeat,
+    Sequence,
+    numbered_blocks,
+)
+from exact_relu.kernel.certificate import FORMAT, CertificateForm
+from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.polynomial import Atom, Polynomial, Table, TermForm
+
+
+def write_json(value: object) -> bytes:
+    return msgspec.json.encode(value, enc_hook=_form) + b"\n"
+
+
+def write_certificate(claim: object, witness: object) -> bytes:
+    return write_json(CertificateForm(FORMAT, claim, witness))
+
+
+def _form(value: Any) -> object:
+    if type(value) is Rational:
+        return str(value)
+    match value:
+        case Polynomial():
+            return [(value.terms[m], list(map(_atom_form, m))) for m in value.monomials]
+        case Table():
+            return list(value.entries.items())
+        case Proof():
+            return value.steps
+        case Block():
+            return network_form(value)
+    return value.to_json()
+
+
+def _atom_form(atom: Atom) -> str | TermForm:
+    kind: Any = atom.kind
+    return repr(atom) if atom.is_variable else TermForm(kind, atom.argument, atom.table)
+
+
+def network_form(network: Block) -> forms.NetworkForm:
+    fields: dict[str, Any] = {}
+    if isinstance(network, Recurrent):
+        fields["state"], network = network.state, network.step
+    if isinstance(network, Layers):
+        fields["layers"] = _layer_forms(network)
+    else:
+        numbers = numbered_blocks(network)
+        fields["blocks"] = [_block_form(block, numbers.__getitem__) for block in numbers]
+    return forms.NetworkForm("exact-relu-network/1", network.inputs, **fields)
+
+
+def _block_form(block: Block, number: Callable[[Block], int]) -> forms.BlockForm:
+    match block:
+        case Sequence():
+            return forms.SequenceForm(list(map(number, block.parts)))
+        case Parallel():
+            return forms.ParallelForm(list(map(number, block.parts)))
+        case Repeat():
+            return forms.RepeatForm(number(block.body), block.times)
+    return forms.LayersForm(block.inputs, _layer_forms(block))
+
+
+def _layer_forms(block: Block) -> list[forms.LayerForm]:
+    return [
+        forms.LayerForm(
+            [(r, c, w) for r, row in enumerate(layer.rows) for c, w in row], list(layer.bias)
+        )
+        for layer in block.layers
+    ]
