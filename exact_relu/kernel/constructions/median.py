@@ -8,9 +8,10 @@ distances, and any power of it is at most the sum of theirs. Siegel (2023), proo
 """
 
 from collections import abc
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
+
+from msgspec.structs import replace
 
 from exact_relu.kernel.blocks import Block, Sequence
 from exact_relu.kernel.box import Box
