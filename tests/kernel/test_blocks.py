@@ -7,8 +7,8 @@ from support import fraction, reference_outputs
 
 import exact_relu as xr
 from exact_relu.formats.documents import write_json
-from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.document import Reader, parse_json
+from exact_relu.kernel.network_json import read_network
 
 ABS = xr.Network.from_arrays([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
 small = st.integers(-3, 3)
@@ -34,7 +34,7 @@ def networks(draw, inputs, outputs, nesting=3):
 
 
 def read(document):
-    return xr.Network(Reader().read(parse_json(document), Block))
+    return xr.Network(read_network(parse_json(document), Reader()))
 
 
 @given(networks(3, 3), st.lists(st.fractions(-4, 4, max_denominator=7), min_size=3, max_size=3))
