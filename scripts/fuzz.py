@@ -164,7 +164,7 @@ def read_certificate(path):
 
 
 def read_property(path):
-    read_vnnlib(text_of(path), 2, 2)
+    read_vnnlib(text_of(path), xr.identity(2))
 
 
 def encoded(texts):

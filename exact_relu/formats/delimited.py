@@ -191,10 +191,11 @@ def _preamble(found: _Lines, labels: Collection[int]) -> tuple[int, Record]:
     columns = _values(records[min(first, len(records) - 1)], labels).keys()
 
     def is_header(index: int) -> bool:
-        # The first column may be the rows' own numbers, which have no name.
-        wide = _values(records[index], labels).keys() >= (columns - {0} or columns)
+        filled, last = _values(records[index], labels).keys(), index == first - 1
+        # Right above the numbers, a first column with no name is that of the rows' own numbers.
+        wide = filled >= columns or (last and bool(filled) and filled >= columns - {0})
         named = all(map(_is_words, _filled(records[index])))
-        return wide and (named or (index == first - 1 and _numbers_the_columns(records, index)))
+        return wide and (named or (last and _numbers_the_columns(records, index)))
 
     def is_set_apart(index: int) -> bool:
         # In one column, a word with a blank line on each side could be a double-spaced value.

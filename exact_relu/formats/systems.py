@@ -148,8 +148,10 @@ def _columns(table: Table, source: str, output: str | None) -> tuple[int, int]:
         raise InputError(f"{table.source}: the header names the input or the output twice")
     if first is not None and second is not None and first != second:
         return first, second
-    if len(table.columns) == 2 and not (names and output and second is None):
-        return (1, 0) if first == 1 or second == 0 else (0, 1)
+    # With one of the two names out of its place, the other column may be anything, such as time.
+    misplaced = first == 1 or second == 0 or (names and output and second is None)
+    if len(table.columns) == 2 and not misplaced:
+        return 0, 1
     raise InputError(
         f"{table.source}: expected two columns (input, output), or a header that names "
         f"{quoted(source)} and {quoted(output or 'y')}"

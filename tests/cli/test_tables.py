@@ -50,6 +50,13 @@ def test_a_result_names_what_was_left_out(certify, command, text, named):
     assert named in " ".join(certify(*command.split(), "--json").json["notes"])
 
 
+@pytest.mark.parametrize("header", ["t,u", "y,t"])
+def test_a_column_is_not_taken_for_a_signal_that_a_trace_lacks(certify, header):
+    Path("t.csv").write_text(f"{header}\n0,1\n")
+    outcome = certify("system", "run.toml", "--eps", "1")
+    assert outcome.status == 2 and "a header that names 'u' and 'y'" in outcome.err
+
+
 @pytest.mark.parametrize("command", ["eval id.json --points", "eval sum.json --sequence"])
 def test_eval_keeps_its_notes_out_of_the_values(certify, command):
     Path("t.csv").write_text("time,u\n10:00,3\n")

@@ -8,6 +8,7 @@ from exact_relu.cli import options
 from exact_relu.cli.job import job
 from exact_relu.cli.output import complain, print_json
 from exact_relu.cli.progress import clear_progress
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,5 +73,9 @@ def command(
     else:
         for note in notes:
             complain(note, 0)  # On standard error, so that the values can be piped.
-        print("\n".join(", ".join(map(readable, row)) for row in rows))
+        lines = []
+        for row in rows:
+            checkpoint()  # Shortening a number of millions of digits takes seconds.
+            lines.append(", ".join(map(readable, row)))
+        print("\n".join(lines))
     return 0
