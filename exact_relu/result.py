@@ -13,6 +13,7 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.core import Network
+from exact_relu.statements import facts, statement
 
 Verdict = Literal["proved", "refuted", "undecided"]
 
@@ -91,7 +92,7 @@ def result_of(theorem: Theorem, network: Network | None = None) -> Result:
     claim = theorem.certificate.claim
     if network is None and hasattr(claim, "network"):
         network = Network(claim.network)
-    return Result(claim.verdict, claim.kind, claim.statement(), claim.facts(), network, theorem)
+    return Result(claim.verdict, claim.kind, statement(claim), facts(claim), network, theorem)
 
 
 def verified(claim: Claim, witness: Record | None = None, network: Network | None = None) -> Result:

@@ -23,6 +23,7 @@ from support import replay
 
 import exact_relu as xr
 from exact_relu.kernel.judgement import Proof
+from exact_relu.statements import facts, statement
 
 MUTANTS = 10_000
 SHARE = math.ceil(MUTANTS / len(GALLERY))
@@ -64,7 +65,7 @@ def is_accepted(document):
     try:
         with cpu_limit():
             claim = replay(document)
-            claim.statement(), claim.facts()
+            statement(claim), facts(claim)
     except (xr.InputError, xr.InvalidCertificate):
         return False
     return True

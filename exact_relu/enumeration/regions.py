@@ -11,12 +11,12 @@ from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.linear.pieces import Pieces
-from exact_relu.kernel.linear.regions import count_statement
-from exact_relu.kernel.numbers import readable_point
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import Domain, as_domain
 from exact_relu.network.points import as_point
 from exact_relu.plots.canvas import picture_bytes
+from exact_relu.statements.linear import count_statement
+from exact_relu.statements.phrases import readable_point
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

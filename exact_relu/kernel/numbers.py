@@ -161,7 +161,3 @@ def readable(value: Rational) -> str:
         factor = {1: "", -1: "-"}.get(value.numerator, f"{value.numerator}*")
         return f"{factor}2^-{value.denominator.bit_length() - 1}"
     return "~" + decimal_below(value)
-
-
-def readable_point(point: Iterable[Rational]) -> str:
-    return "(" + ", ".join(map(readable, point)) + ")"

@@ -29,6 +29,7 @@ from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import Domain, as_domain
 from exact_relu.result import Result, result_of, undecided
+from exact_relu.statements import facts
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
 
@@ -50,20 +51,31 @@ class _Subject:
             same = hasattr(claim, "network") and same_network(claim.network, self.network.block)
             require(same, "the claim is not about the given network")
         if self.target is not None:
-            about = claim.has_target(self.target, self.domain.names if self.domain else ())
+            from exact_relu.statements.error import has_target
+
+            names = self.domain.names if self.domain else ()
+            about: Any = hasattr(claim, "target") and has_target(claim, self.target, names)  # type: ignore
             require(about, f"the claim is not about the target {quoted(self.target)}")
         if self.domain is not None:
             names = getattr(claim, "names", ())
             alike = not (names and self.domain.names) or names == self.domain.names
             require(alike, "the claim names its inputs differently from the given domain")
-            covered = any(includes(b, as_domain(self.domain, len(b)).box) for b in claim.boxes())
+            covered = any(includes(b, as_domain(self.domain, len(b)).box) for b in _boxes(claim))
             require(covered, "the claim does not cover the given domain")
         if self.spec is not None:
             require(_is_about(claim, self.spec), "the claim is not about the given property")
         if self.bound is not None and claim.verdict == "proved":
-            upper = claim.facts().get("upper")
+            upper = facts(claim).get("upper")
             require(upper is not None, "the claim has no upper bound")
             require(upper <= self.bound, f"the claim's bound is above {readable(self.bound)}")
+
+
+def _boxes(claim: Any) -> list[Any]:
+    if claim.kind == "system_error":
+        return [tuple((signal.lo, signal.hi) for signal in claim.system.inputs)]
+    if hasattr(claim, "unsafe"):
+        return [part.box for part in claim.unsafe]
+    return [part.domain for part in (claim, *getattr(claim, "also", ())) if hasattr(part, "domain")]
 
 
 def _is_about(claim: Any, spec: str) -> bool:

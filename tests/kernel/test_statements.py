@@ -4,11 +4,14 @@ import pytest
 from support import document_of, replay
 
 import exact_relu as xr
+from exact_relu import statements
 from exact_relu.kernel.certificate import FORMAT
 
 
 def statement(witness=None, **claim):
-    return replay({"format": FORMAT, "claim": claim, "witness": witness or {}}).statement()
+    return statements.statement(
+        replay({"format": FORMAT, "claim": claim, "witness": witness or {}})
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,4 +53,4 @@ def test_a_logarithm_that_is_cut_off_is_said_to_be(eps, packing, is_cut):
     document = document_of(xr.entropy_bounds("2^-t", eps))
     document["claim"].pop("ratio", None)
     document["claim"]["packing"].update(packing)
-    assert ("cut off" in replay(document).statement()) == is_cut
+    assert ("cut off" in statements.statement(replay(document))) == is_cut

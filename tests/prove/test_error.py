@@ -12,6 +12,7 @@ from support import document_of, reference_outputs, replay, shared
 import exact_relu as xr
 from exact_relu.network.domain import as_domain
 from exact_relu.search.error import sup_error
+from exact_relu.statements.error import has_target
 
 Q = xr.rational
 
@@ -190,7 +191,7 @@ def test_a_union_of_boxes_skips_what_lies_between():
     step = xr.Network.of([x], [10 * xr.relu(x) - 10 * xr.relu(x - Q("0.1"))])
     result = xr.prove_error(step, {(-1, 0): 0, ("0.1", 1): "1 + x/8"})
     assert result.lower == result.upper == Q("1/8")
-    assert not replay(document_of(result)).has_target("0")
+    assert not has_target(replay(document_of(result)), "0")
     wrong = xr.prove_error(step, [((-1, 0), 0), ((0, 1), 1)], bound="1/2")
     assert wrong.verdict == "refuted" and 0 <= wrong.counterexample[0] < Q("0.05")
 

@@ -5,10 +5,8 @@ Corollary 3.10 and Theorem 3.11, which docs/spec/entropy.md restates.
 """
 
 from functools import cached_property
-from typing import Any
 
 from flint import arb
-from msgspec.structs import asdict
 
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import memoized
@@ -24,10 +22,6 @@ from exact_relu.kernel.numbers import (
     Index,
     Rational,
     bit_size,
-    ceil,
-    decimal_above,
-    decimal_below,
-    readable,
 )
 from exact_relu.kernel.systems.decay import PowerLaw
 from exact_relu.kernel.systems.memory_weights import Weights
@@ -43,15 +37,6 @@ class Bound(Record):
     upper: Rational
     horizon: int | None = None
     """The last lag in the quantity's product, or -1 if none counts."""
-
-    def describe(self, name: str) -> str:
-        name, lags = (
-            "lg " * self.logs + name,
-            "" if self.horizon is None else f" (T = {self.horizon})",
-        )
-        if self.lower == self.upper and self.lower < 10**40:
-            return f"{name} = {self.lower}{lags}"
-        return f"{name} in [{decimal_below(self.lower, 9)}, {decimal_above(self.upper, 9)}]{lags}"
 
 
 class Quantities:
@@ -146,13 +131,13 @@ class Entropy(Claim, tag="entropy"):
     ratio: Ratio | None = None
 
     @property
-    def _setting(self) -> tuple[Weights, Rational, Accuracy, Rational]:
+    def setting(self) -> tuple[Weights, Rational, Accuracy, Rational]:
         return self.weights, self.amplitude, self.eps, self.s
 
     def verify(self, witness: NoWitness) -> None:
         require(self.amplitude > 0, "the amplitude is not positive")
         require(self.s >= 1, "s is below 1")
-        known = quantities(*self._setting)
+        known = quantities(*self.setting)
         for name in QUANTITIES:
             bound = getattr(self, name)
             require(0 <= bound.logs <= MAX_LOGS, f"`{name}` takes more than {MAX_LOGS} logarithms")
@@ -172,36 +157,3 @@ class Entropy(Claim, tag="entropy"):
             )
             shown = known.bit_ratio(ratio.order, ratio.type)
             require(shown <= ratio.bit_ratio, "the bit bound's ratio is not shown to be that small")
-
-    def statement(self) -> str:
-        digits = 2 * ceil((self.s + 1) / 2) + 1
-        lines = [
-            f"for the systems with memory w[t] = {self.weights} and inputs up to "
-            f"{readable(self.amplitude)}, at eps = {self.eps}:",
-            "Theorem 3.11, the smallest eps-net has N systems: A <= lg N <= B lg 3",
-            f"  {self.below.describe('A')}; {self.above.describe('B')}",
-            f"Lemma 3.5, lg(packing number) >= P: {self.packing.describe('P')}",
-            f"Corollary 3.10 (s = {self.s}), lg(covering number) <= Q lg {digits}: "
-            + self.covering.describe("Q"),
-            "Corollary 6.1 bounds an RNN's bits by an unspecified multiple of S = M lg M lg(1/eps)",
-            f"  {self.connections.describe('M')}; {self.bit_scale.describe('S')}",
-        ]
-        if (ratio := self.ratio) is not None:
-            logs, over = "lg " * ratio.order, "/ lg(1/eps)" + f"^{ratio.type}" * (ratio.type > 1)
-            lines.append(
-                f"{decimal_below(ratio.lower, 9)} <= {logs}lg N {over} <= "
-                f"{decimal_above(ratio.upper, 9)}, and {logs}S {over} <= "
-                + decimal_above(ratio.bit_ratio, 9)
-            )
-        if self._may_be_cut_off():
-            lines.append("(here lg is cut off below at 0, and lg(1/eps) at 1)")
-        return "\n  ".join(lines)
-
-    def _may_be_cut_off(self) -> bool:
-        logarithms = [bound for name in QUANTITIES if (bound := getattr(self, name)).logs]
-        at_zero = any(bound is not None and bound.lower <= 0 for bound in (*logarithms, self.ratio))
-        return at_zero or not quantities(*self._setting).is_small
-
-    def facts(self) -> dict[str, Any]:
-        ratio = {} if self.ratio is None else asdict(self.ratio)
-        return ratio | {name: getattr(self, name) for name in QUANTITIES}

@@ -9,7 +9,7 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Ball, precision
 from exact_relu.kernel.limits import MAX_SIZE_BITS, MAX_WORD_LENGTH
-from exact_relu.kernel.numbers import Index, Rational, decimal_above, readable
+from exact_relu.kernel.numbers import Index, Rational
 
 
 def ball_size(length: int, radius: int) -> int:
@@ -42,12 +42,6 @@ class HammingBall(Claim, tag="hamming_ball"):
         require(self.lower == ball_size(self.length, self.radius), "the ball has another size")
         estimate = entropy_estimate(self.length, self.radius)
         require(self.lower <= estimate <= self.upper, "the entropy estimate is not in between")
-
-    def statement(self) -> str:
-        return (
-            f"{readable(self.lower)} strings of {self.length:,} bits have at most {self.radius:,} "
-            f"ones, which is at most 2^(N H(n/N)) <= {decimal_above(self.upper)}"
-        )
 
 
 def _log_binomial(total: int, chosen: int) -> Ball:
@@ -88,10 +82,3 @@ class LeastDepth(Claim, tag="least_depth"):
         require(0 <= support <= min(length, norm), "no table has that many entries")
         shown = not depth or too_shallow(width, depth - 1, length, norm, support)
         require(shown, "the count does not rule out the depth below")
-
-    def statement(self) -> str:
-        return (
-            f"networks of width {self.width:,}, with any real weights, need depth at least "
-            f"{self.lower} to store every integer table of length {readable(self.length)} "
-            f"and l1 norm at most {readable(self.norm)}"
-        )

@@ -10,7 +10,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, readable
+from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational
 from exact_relu.kernel.systems.memory_weights import Weights
 
 
@@ -28,7 +28,7 @@ def distance(scales: Sequence[Rational], x: Point, y: Point) -> Rational:
     return max((w * abs(a - b) for w, a, b in zip(scales, x, y, strict=True)), default=ZERO)
 
 
-class _Packing(Claim):
+class Packing(Claim):
     weights: Weights
     amplitude: Rational
     eps: Rational
@@ -46,24 +46,15 @@ class _Packing(Claim):
         for (i, x), (j, y) in combinations(enumerate(histories), 2):
             yield i, j, distance(scales, x, y)
 
-    def _described(self, things: str) -> str:
-        return (
-            f"with memory w[t] = {self.weights} and inputs up to {readable(self.amplitude)}, "
-            f"there are {self.count:,} {things} that are more than {readable(self.eps)} apart"
-        )
 
-
-class HistoryPacking(_Packing, tag="history_packing"):
+class HistoryPacking(Packing, tag="history_packing"):
     def verify(self, witness: Histories) -> None:
         require(len(witness.histories) >= self.count, "there are fewer histories")
         for i, j, apart in self._distances(witness.histories, witness.bits):
             require(apart > self.eps, f"histories {i} and {j} are not shown to be far enough apart")
 
-    def statement(self) -> str:
-        return self._described("input histories")
 
-
-class SystemPacking(_Packing, tag="system_packing"):
+class SystemPacking(Packing, tag="system_packing"):
     """A table that is 1-Lipschitz, and 0 at the zero history, extends to a system (McShane)."""
 
     def verify(self, witness: Histories) -> None:
@@ -77,6 +68,3 @@ class SystemPacking(_Packing, tag="system_packing"):
         ones = [ONE] * len(histories)
         for first, second in combinations(tables, 2):
             require(distance(ones, first, second) > self.eps, "two systems are too close")
-
-    def statement(self) -> str:
-        return self._described("systems")

@@ -35,15 +35,6 @@ class Shattering(Claim, tag="shattering"):
         patterns = {sign_pattern(network, self.points) for network in witness.networks}
         require(len(patterns) == 2 ** len(self.points), "a pattern of signs is missing")
 
-    def statement(self) -> str:
-        return (
-            f"networks of width <= {self.width:,} and depth <= {self.depth:,} shatter the "
-            f"{len(self.points)} points, so their VC dimension is at least {len(self.points)}"
-        )
-
-    def facts(self) -> dict[str, int]:
-        return {"count": len(self.points)}
-
 
 class FarSigns(Claim, tag="far_signs"):
     """Each network's signs differ from `signs` at `count` of the points, or more."""
@@ -61,10 +52,3 @@ class FarSigns(Claim, tag="far_signs"):
         for index, network in enumerate(self.networks):
             distance = (sign_pattern(network, self.points) ^ wanted).bit_count()
             require(distance >= self.count, f"network {index} differs at fewer points")
-
-    def statement(self) -> str:
-        return (
-            f"each of the {len(self.networks):,} networks misses the signs "
-            f"{''.join('-+'[sign] for sign in self.signs)} at {self.count} or more "
-            f"of the {len(self.points)} points"
-        )

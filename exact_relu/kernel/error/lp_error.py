@@ -10,14 +10,14 @@ from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Integral, Near
-from exact_relu.kernel.error.error_claim import ErrorClaim, readable_bounds
+from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.quadrature import Quadrature, Total, power_integrals, root
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.limits import MAX_NORM
 from exact_relu.kernel.linear.difference import difference
-from exact_relu.kernel.numbers import ONE, ZERO, Rational, decimal_below, readable
+from exact_relu.kernel.numbers import ONE, ZERO, Rational
 
 PROOF_BITS = 128
 
@@ -72,9 +72,6 @@ class LpClaim(ErrorClaim, kw_only=True):
     def _block(self) -> Block:
         return self.network if self.against is None else _difference(self.network, self.against)
 
-    def _distance(self) -> str:
-        return f"the network's L_{readable(self.norm)} distance {self.subject()}"
-
 
 _difference = memoized(1)(difference)
 
@@ -89,9 +86,6 @@ class LpError(LpClaim, tag="lp_error", kw_only=True):
         require(self.lower <= lo, "the distance is not shown to reach `lower`")
         require(hi <= self.upper, "the distance is not shown to be at most `upper`")
 
-    def statement(self) -> str:
-        return f"{self._distance()} is {readable_bounds(self.lower, self.upper)}"
-
 
 class LpErrorExceeds(LpClaim, tag="lp_error_exceeds", kw_only=True):
     bound: Rational
@@ -103,7 +97,3 @@ class LpErrorExceeds(LpClaim, tag="lp_error_exceeds", kw_only=True):
         require(self.lower > self.bound, "`lower` is not above the bound")
         lo, _ = self.enclosure(witness)
         require(self.lower <= lo, "the distance is not shown to reach `lower`")
-
-    def statement(self) -> str:
-        above = f"{self._distance()} is above {readable(self.bound)}"
-        return f"{above}: it is at least {decimal_below(self.lower)}"

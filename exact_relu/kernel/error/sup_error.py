@@ -3,18 +3,11 @@
 from exact_relu.kernel.box import Box, contains, require_box
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Near
-from exact_relu.kernel.error.error_claim import ErrorClaim, readable_bounds
+from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.linear.difference import difference, within
-from exact_relu.kernel.numbers import (
-    Index,
-    Point,
-    Rational,
-    decimal_below,
-    readable,
-    readable_point,
-)
+from exact_relu.kernel.numbers import Index, Point, Rational
 
 
 class Section(Record):
@@ -41,7 +34,7 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
 
     Witness = SupErrorWitness
 
-    def _sections(self) -> list[tuple[str | None, Box]]:
+    def sections(self) -> list[tuple[str | None, Box]]:
         return [(self.target, self.domain), *((part.target, part.domain) for part in self.also)]
 
     def verify(self, witness: SupErrorWitness) -> None:
@@ -54,11 +47,11 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
         if self.lower or witness.point is not None:
             self._require_attained(witness.point or (), witness.bits)
         proofs = (witness.proof, *witness.also)
-        for (text, box), proof in zip(self._sections(), proofs, strict=True):
+        for (text, box), proof in zip(self.sections(), proofs, strict=True):
             proof.establish(self._goal(text, box))
 
     def _require_attained(self, point: Point, bits: int) -> None:
-        texts = [text for text, box in self._sections() if contains(box, point)]
+        texts = [text for text, box in self.sections() if contains(box, point)]
         require(texts, "the point for the lower bound is not in the domain")
         error = max(self.error_at(point, bits, text) for text in texts)
         require(error >= self.lower, "the error at the given point is not shown to reach `lower`")
@@ -68,19 +61,6 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
             return within(difference(self.network, self.against), box, self.upper)
         shows = (Near(k, formula, self.upper) for k, formula in enumerate(self.formulas(text)))
         return Judgement(self.network, Domain(box), tuple(shows))
-
-    def boxes(self) -> tuple[Box, ...]:
-        return tuple(box for _, box in self._sections())
-
-    def has_target(self, text: str, names: tuple[str, ...] = ()) -> bool:
-        return super().has_target(text, names) and all(
-            self.same_targets(text, names, part.target) for part in self.also
-        )
-
-    def statement(self) -> str:
-        subjects = " and ".join(self.subject(*section) for section in self._sections())
-        bounds = readable_bounds(self.lower, self.upper)
-        return f"the network's greatest distance {subjects} is {bounds}"
 
 
 class PointWitness(Record):
@@ -103,9 +83,3 @@ class SupErrorExceeds(ErrorClaim, tag="sup_error_exceeds", kw_only=True):
         require(self.lower > self.bound, "`lower` is not above the bound")
         error = self.error_at(self.counterexample, witness.bits)
         require(error >= self.lower, "the error at the given point is not shown to reach `lower`")
-
-    def statement(self) -> str:
-        return (
-            f"the network's distance {self.subject()} is above {readable(self.bound)}: "
-            f"it is at least {decimal_below(self.lower)} at {readable_point(self.counterexample)}"
-        )

@@ -1,14 +1,12 @@
 """A network takes a table's values at the integers 1 to N. Nothing is said between them."""
 
-from typing import Any
-
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, ProofWitness
 from exact_relu.kernel.limits import MAX_LOOKUP_BITS
 from exact_relu.kernel.linear.sweep import integers, looked_up
-from exact_relu.kernel.numbers import ZERO, Point, Rational, readable
+from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Table
 
 
@@ -34,15 +32,6 @@ class Lookup(Claim, tag="lookup"):
         _require_table(self.network, self.length, self.table)
         witness.proof.establish(self.goal())
 
-    def statement(self) -> str:
-        return (
-            f"at every integer n from 1 to {int(self.length):,}, the output is exactly entry n of "
-            f"the table (non-zero entries: {len(self.table.entries):,})"
-        )
-
-    def facts(self) -> dict[str, Any]:
-        return {"count": int(self.length)}
-
 
 class LookupBroken(Claim, tag="lookup_broken"):
     network: Block
@@ -58,16 +47,10 @@ class LookupBroken(Claim, tag="lookup_broken"):
         [index] = self.counterexample
         inside = index.denominator == 1 and 1 <= index <= self.length
         require(inside, "the counterexample is not an index of the table")
-        require(self._miss(), "the network is right at the counterexample")
+        require(self.miss(), "the network is right at the counterexample")
 
-    def _entry(self) -> Rational:
+    def entry(self) -> Rational:
         return self.table.entries.get(self.counterexample[0], ZERO)
 
-    def _miss(self) -> Rational:
-        return self.network(self.counterexample)[0] - self._entry()
-
-    def statement(self) -> str:
-        return (
-            f"at n = {int(self.counterexample[0]):,}, the table has {readable(self._entry())} "
-            f"and the output is off by {readable(self._miss())}"
-        )
+    def miss(self) -> Rational:
+        return self.network(self.counterexample)[0] - self.entry()

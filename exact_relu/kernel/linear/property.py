@@ -5,22 +5,16 @@ from functools import partial
 from typing import ClassVar
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, contains, readable_box, require_box
+from exact_relu.kernel.box import Box, contains, require_box
 from exact_relu.kernel.budget import in_chunks
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.linear.failures import Failure, Inequality, Never
-from exact_relu.kernel.numbers import Point, readable_point
+from exact_relu.kernel.numbers import Point
 
 BOXES_IN_A_TASK = 32
-SHOWN = 4
-
-
-def _some(phrases: list[str], total: int, word: str) -> str:
-    rest = [f"{total - SHOWN:,} more"] if total > SHOWN else []
-    return f" {word} ".join(phrases + rest)
 
 
 class Unsafe(Record):
@@ -40,18 +34,6 @@ class Unsafe(Record):
             return False
         outputs = block(point)
         return any(way.happens(point, outputs) for way in ways)
-
-    def __str__(self) -> str:
-        ways = [
-            "(" + (_some(list(map(str, way[:SHOWN])), len(way), "and") or "any output") + ")"
-            for way in self.any_of[:SHOWN]
-        ]
-        box = readable_box(self.box) if len(self.box) <= 8 else f"a box of {len(self.box)} ranges"
-        return f"{box} with {_some(ways, len(self.any_of), 'or') or 'no output'}"
-
-
-def _described(unsafe: tuple[Unsafe, ...]) -> str:
-    return _some(list(map(str, unsafe[:SHOWN])), len(unsafe), "or") or "empty"
 
 
 def _establish(block: Block, pairs: Sequence[tuple[Unsafe, Proof]]) -> None:
@@ -75,12 +57,6 @@ class Property(Claim, tag="property"):
         pairs = list(zip(self.unsafe, witness.proofs, strict=True))
         list(in_chunks(partial(_establish, self.network), pairs, BOXES_IN_A_TASK, "checking boxes"))
 
-    def statement(self) -> str:
-        return f"no input reaches the unsafe set (unsat), which is {_described(self.unsafe)}"
-
-    def boxes(self) -> tuple[Box, ...]:
-        return tuple(part.box for part in self.unsafe)
-
 
 class PropertyViolated(Claim, tag="property_violated"):
     """The counterexample is unsafe."""
@@ -93,13 +69,3 @@ class PropertyViolated(Claim, tag="property_violated"):
     def verify(self, witness: NoWitness) -> None:
         reached = any(part.reached_by(self.network, self.counterexample) for part in self.unsafe)
         require(reached, "the counterexample is not in the unsafe set")
-
-    def statement(self) -> str:
-        point, outputs = self.counterexample, self.network(self.counterexample)
-        return (
-            f"the input {readable_point(point)}, with output {readable_point(outputs)}, "
-            f"reaches the unsafe set (sat), which is {_described(self.unsafe)}"
-        )
-
-    def boxes(self) -> tuple[Box, ...]:
-        return tuple(part.box for part in self.unsafe)

@@ -3,17 +3,13 @@
 from functools import partial
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, readable_box, require_box
+from exact_relu.kernel.box import Box, require_box
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.linear.cells import Path, Walk, in_tasks, on_free_inputs
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import Index
-
-
-def count_statement(count: int, box: Box) -> str:
-    return f"the network has {count:,} linear region{'s' * (count != 1)} on {readable_box(box)}"
 
 
 def _count_cells(walk: Walk, paths: list[Path]) -> tuple[int, list[Path]]:
@@ -40,6 +36,3 @@ class RegionCount(Claim, tag="regions"):
             require(total <= self.count, f"there are more than {self.count:,} regions")
             progress("checking regions", total, self.count)
         require(total == self.count, f"there are {total:,} regions, not {self.count:,}")
-
-    def statement(self) -> str:
-        return count_statement(self.count, self.domain)

@@ -33,9 +33,3 @@ class BitExtraction(Claim, tag="bit_extraction"):
         require(shape == (1, 2), "a bit extractor has one input and two outputs")
         require(0 <= self.take <= self.length, "more bits are taken than the inputs have")
         witness.proof.establish(Judgement.of(self.network, *extraction(self.length, self.take)))
-
-    def statement(self) -> str:
-        return (
-            f"for all 2^{self.length} binary fractions x of {self.length} bits, the outputs are "
-            f"the remainder after the first {self.take} bits, and those bits as an integer"
-        )

@@ -4,14 +4,10 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between, Judgement, ProofWitness
-from exact_relu.kernel.numbers import Point, readable_point
+from exact_relu.kernel.numbers import Point
 from exact_relu.kernel.polynomial import constant
 from exact_relu.kernel.symbolic.execution import naming, require_scope
 from exact_relu.kernel.symbolic.facts import Facts
-
-
-def _listed(conditions: tuple[Between, ...]) -> str:
-    return " and ".join(map(str, conditions))
 
 
 def first_failing(conditions: tuple[Between, ...], x: Point, y: Point = ()) -> Between | None:
@@ -32,10 +28,6 @@ class Contract(Claim, tag="contract"):
         require(self.shows, "the contract shows nothing")
         witness.proof.establish(Judgement.of(self.network, self.given, self.shows))
 
-    def statement(self) -> str:
-        inputs = f"all inputs x with {_listed(self.given)}" if self.given else "all inputs x"
-        return f"for {inputs}, the outputs y satisfy {_listed(self.shows)}"
-
 
 class ContractBroken(Claim, tag="contract_broken"):
     network: Block
@@ -52,8 +44,3 @@ class ContractBroken(Claim, tag="contract_broken"):
         require(not first_failing(self.given, x), "the counterexample is not an admissible input")
         failing = first_failing((self.condition,), x, self.network(x))
         require(failing, "the condition holds at the counterexample")
-
-    def statement(self) -> str:
-        x = self.counterexample
-        at = f"x = {readable_point(x)}, where y = {readable_point(self.network(x))}"
-        return f"{self.condition} fails at {at}"

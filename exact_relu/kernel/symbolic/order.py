@@ -4,7 +4,7 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, ProofWitness
-from exact_relu.kernel.numbers import Index, Point, readable, readable_point
+from exact_relu.kernel.numbers import Index, Point
 from exact_relu.kernel.symbolic.order_statistic import Ranked
 
 
@@ -31,21 +31,6 @@ class Order(Claim, tag="order"):
         shows = tuple(Ranked(output, rank) for output, rank in enumerate(self.ranks))
         witness.proof.establish(Judgement.of(self.network, (), shows))
 
-    def statement(self) -> str:
-        count = self.network.inputs
-        listed = ", ".join(map(str, self.ranks))
-        named = {
-            tuple(range(count, 0, -1)): "the outputs are the inputs in increasing order",
-            tuple(range(1, count + 1)): "the outputs are the inputs in decreasing order",
-            (count,): "the output is the smallest input",
-            (1,): "the output is the largest input",
-        }
-        subject = "output is the input" if len(self.ranks) == 1 else "outputs are the inputs"
-        fact = named.get(
-            tuple(self.ranks), f"the {subject} of rank {listed}, where 1 is the largest"
-        )
-        return f"on all of R^{count}, {fact}"
-
 
 class OrderBroken(Claim, tag="order_broken"):
     network: Block
@@ -60,11 +45,3 @@ class OrderBroken(Claim, tag="order_broken"):
         require(len(point) == self.network.inputs, "the counterexample has the wrong length")
         wrong = first_misplaced(self.network, self.ranks, point)
         require(wrong is not None, "every output is right at the counterexample")
-
-    def statement(self) -> str:
-        point = self.counterexample
-        output = first_misplaced(self.network, self.ranks, point) or 0
-        return (
-            f"at {readable_point(point)}, output {output} is "
-            f"{readable(self.network(point)[output])}, not the input of rank {self.ranks[output]}"
-        )

@@ -1,13 +1,10 @@
 """A recurrent network is near a system, for every admissible input and at every time."""
 
-from typing import Any
-
 from exact_relu.kernel.blocks import Block, Recurrent
-from exact_relu.kernel.box import Box
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InvalidCertificate, require
-from exact_relu.kernel.numbers import Index, Rational, decimal_above, readable
+from exact_relu.kernel.numbers import Index, Rational, decimal_above
 from exact_relu.kernel.systems.contraction import Contraction
 from exact_relu.kernel.systems.fading import Fading, Influence, Memory, Plant
 from exact_relu.kernel.systems.invariant_box import Dynamics, Settling
@@ -88,24 +85,3 @@ class SystemErrorBound(Claim, tag="system_error"):
         samples = Samples(traces, self.memory.weights)
         require(not any(samples.conflicts(self.memory.gain)), "two recorded rows conflict")
         return rule.error(network, Extension(samples, self.memory), traces.input, self.memory)
-
-    def statement(self) -> str:
-        inputs = " and ".join(f"{u} (at rest {readable(u.rest)})" for u in self.system.inputs)
-        sentences = [
-            f"for every sequence of {inputs} and at every time, the recurrent network is within "
-            f"{decimal_above(self.upper)} of {self.system}"
-        ]
-        if self.memory is not None:
-            sentences.append(f"That system has Lipschitz fading memory with {self.memory}")
-        if self.quantized is not None:
-            sentences.append(
-                f"The network's weights are (2, {readable(self.quantized)})-quantized, and its "
-                f"canonical bitstring has {self.bits:,} bits"
-            )
-        return ".\n".join(sentences) + "."
-
-    def facts(self) -> dict[str, Any]:
-        return {name: value for name, value in super().facts().items() if value is not None}
-
-    def boxes(self) -> tuple[Box, ...]:
-        return (tuple((signal.lo, signal.hi) for signal in self.system.inputs),)

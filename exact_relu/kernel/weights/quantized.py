@@ -1,15 +1,13 @@
 """Claims about the weights and biases of the flat layers, which the kernel reads off."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.numbers import ZERO, Index, Point, Rational, decimal_above, readable
-from exact_relu.kernel.weights.bit_count import bit_count
+from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.kernel.weights.quantization import Quantization, weight_set
 
@@ -29,17 +27,6 @@ class Quantized(Claim, tag="quantized"):
     def verify(self, witness: object) -> None:
         require(_grid(self.m, self.eps).admits(self.network.layers), "a weight is not quantized")
 
-    def statement(self) -> str:
-        grid = _grid(self.m, self.eps)
-        return (
-            f"the network is ({self.m}, {readable(self.eps)})-quantized: every weight and bias is "
-            f"a multiple of 2^-{grid.fraction_bits}, of magnitude at most "
-            f"{decimal_above(grid.limit)}"
-        )
-
-    def facts(self) -> dict[str, Any]:
-        return {"bits": bit_count(self.network, _grid(self.m, self.eps).fraction_bits)}
-
 
 class NotQuantized(Claim, tag="not_quantized"):
     """The counterexample is one weight or bias of this layer, and is not (m, eps)-quantized."""
@@ -57,16 +44,6 @@ class NotQuantized(Claim, tag="not_quantized"):
         [weight] = self.counterexample
         require(weight in weight_set([self.network.layers[self.layer]]), "the layer lacks it")
         require(weight not in _grid(self.m, self.eps), "the counterexample is quantized")
-
-    def statement(self) -> str:
-        grid, [weight] = _grid(self.m, self.eps), self.counterexample
-        fault = f"not a multiple of 2^-{grid.fraction_bits}"
-        if abs(weight) > grid.limit:
-            fault = f"above {readable(grid.limit)} in magnitude"
-        return (
-            f"the network is not ({self.m}, {readable(self.eps)})-quantized: layer {self.layer} "
-            f"has the weight or bias {readable(weight)}, which is {fault}"
-        )
 
 
 def changes(first: Block, second: Block) -> Iterator[Rational]:
@@ -99,12 +76,3 @@ class Rounded(Claim, tag="rounded"):
         require(len(states) == 1, "the states of the two networks differ in size")
         require(all(w in numbers for w in weight_set(network.layers)), "a weight is not rounded")
         require(max(changes(network, original)) <= self.change, "a weight moved by over `change`")
-
-    def statement(self) -> str:
-        return (
-            f"every weight and bias of the network is a {self.to} number, "
-            f"within {decimal_above(self.change)} of the original's"
-        )
-
-    def facts(self) -> dict[str, Any]:
-        return {"change": self.change}

@@ -52,10 +52,6 @@ class Size(Claim, tag="size"):
         names = exceeded(self.network, self.limits)
         require(not names, f"above the limit: {', '.join(names)}")
 
-    def statement(self) -> str:
-        limits = (f"{name} <= {limit:,}" for name, limit in self.limits.stated().items())
-        return "the network has " + ", ".join(limits)
-
 
 class SizeExceeded(Claim, tag="size_exceeded"):
     """The network itself is the counterexample."""
@@ -67,9 +63,3 @@ class SizeExceeded(Claim, tag="size_exceeded"):
 
     def verify(self, witness: NoWitness) -> None:
         require(exceeded(self.network, self.limits), "every size is within its limit")
-
-    def statement(self) -> str:
-        return "the network has " + ", ".join(
-            f"{name} {getattr(self.network, name):,} > {getattr(self.limits, name):,}"
-            for name in exceeded(self.network, self.limits)
-        )

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from operator import sub
-from typing import Any
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.error.error_claim import readable_bounds
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.numbers import Point, Rational, readable, readable_point
+from exact_relu.kernel.numbers import Point, Rational
 
 
 def misses(outputs: Iterable[Point], values: Iterable[Point]) -> Iterator[Rational]:
@@ -40,16 +38,6 @@ class Values(Claim, tag="values"):
         require(greatest <= self.upper, "an output is further than `upper` from its value")
         require(0 <= self.lower <= greatest, "no output is as far as `lower` from its value")
 
-    def statement(self) -> str:
-        where = "the listed point" if len(self.points) == 1 else f"all {len(self.points):,} points"
-        if not self.upper:
-            return f"the network takes exactly the listed values at {where}"
-        bounds = readable_bounds(self.lower, self.upper)
-        return f"the network's greatest distance from the listed values, at {where}, is {bounds}"
-
-    def facts(self) -> dict[str, Any]:
-        return {**super().facts(), "count": len(self.points)}
-
 
 class ValueMissed(Claim, tag="value_missed"):
     """At the counterexample, the greatest distance of an output from `value` is lower > bound."""
@@ -66,11 +54,3 @@ class ValueMissed(Claim, tag="value_missed"):
         require(0 <= self.bound < self.lower, "the bound is negative, or not below `lower`")
         [miss] = misses([self.network(self.counterexample)], [self.value])
         require(miss == self.lower, "`lower` is not the distance from the value")
-
-    def statement(self) -> str:
-        found = readable_point(self.network(self.counterexample))
-        relation = f"more than {readable(self.bound)} from" if self.bound else "not"
-        return (
-            f"at {readable_point(self.counterexample)} the network gives {found}, which is "
-            f"{relation} {readable_point(self.value)}: it misses by {readable(self.lower)}"
-        )

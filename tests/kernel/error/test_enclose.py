@@ -15,6 +15,7 @@ from exact_relu.kernel.judgement import Between, Judgement, Proof, inside
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.polynomial import variable
 from exact_relu.network.domain import as_domain
+from exact_relu.statements.error import has_target
 
 Q = xr.rational
 x, y = xr.inputs(2)
@@ -43,7 +44,7 @@ def altered(result, **fields):
 )
 def test_each_field_of_a_claim_is_checked(network, target):
     result = xr.prove_error(network, target, domain="0:1")
-    assert replay(document_of(result)).has_target(f"( {target} )")
+    assert has_target(replay(document_of(result)), f"( {target} )")
     shifted = document_of(result)["claim"]["network"]
     shifted["layers"][-1]["bias"] = ["1"]
     for fields in (
@@ -68,10 +69,10 @@ def test_each_field_of_a_claim_is_checked(network, target):
 
 def test_a_claim_cannot_rename_the_inputs_of_the_target_that_is_asked_about():
     swapped = replay(document_of(xr.prove_error(BIGGEST, "x", domain="y=0:1,x=0:1")))
-    assert swapped.has_target("x1") and swapped.has_target("x", ("y", "x"))
-    assert not swapped.has_target("x")
+    assert has_target(swapped, "x1") and has_target(swapped, "x", ("y", "x"))
+    assert not has_target(swapped, "x")
     shadowed = replay(document_of(xr.prove_error(BIGGEST, "pi", domain="v=0:1,pi=0:1")))
-    assert not shadowed.has_target("pi")
+    assert not has_target(shadowed, "pi")
 
 
 def test_a_lower_bound_needs_a_point_inside_the_domain():

@@ -1,0 +1,17 @@
+"""Phrases that the claims of several theories share."""
+
+from collections.abc import Iterable
+
+from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below, readable
+
+
+def readable_point(point: Iterable[Rational]) -> str:
+    return "(" + ", ".join(map(readable, point)) + ")"
+
+
+def readable_bounds(lower: Rational, upper: Rational) -> str:
+    if lower == upper and not (exact := readable(lower)).startswith("~"):
+        return f"exactly {exact}"
+    if lower <= 0:
+        return f"at most {decimal_above(upper)}"
+    return f"between {decimal_below(lower)} and {decimal_above(upper)}"

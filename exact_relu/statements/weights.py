@@ -1,0 +1,95 @@
+"""What the claims about values, sizes and weights say."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from exact_relu.kernel.numbers import decimal_above, readable
+from exact_relu.kernel.weights.bit_count import bit_count
+from exact_relu.kernel.weights.quantization import Quantization
+from exact_relu.kernel.weights.size import exceeded
+from exact_relu.statements.phrases import readable_bounds, readable_point
+from exact_relu.statements.tables import FACTS, WORDS, stated_facts
+
+if TYPE_CHECKING:
+    from exact_relu.kernel.weights.quantized import NotQuantized, Quantized, Rounded
+    from exact_relu.kernel.weights.size import Size, SizeExceeded
+    from exact_relu.kernel.weights.values import ValueMissed, Values
+
+
+@WORDS.of("quantized")
+def _quantized(claim: Quantized) -> str:
+    grid = Quantization(claim.m, claim.eps)
+    return (
+        f"the network is ({claim.m}, {readable(claim.eps)})-quantized: every weight and bias is "
+        f"a multiple of 2^-{grid.fraction_bits}, of magnitude at most "
+        f"{decimal_above(grid.limit)}"
+    )
+
+
+@FACTS.of("quantized")
+def _quantized_facts(claim: Quantized) -> dict[str, Any]:
+    return {"bits": bit_count(claim.network, Quantization(claim.m, claim.eps).fraction_bits)}
+
+
+@WORDS.of("not_quantized")
+def _not_quantized(claim: NotQuantized) -> str:
+    grid, [weight] = Quantization(claim.m, claim.eps), claim.counterexample
+    fault = f"not a multiple of 2^-{grid.fraction_bits}"
+    if abs(weight) > grid.limit:
+        fault = f"above {readable(grid.limit)} in magnitude"
+    return (
+        f"the network is not ({claim.m}, {readable(claim.eps)})-quantized: layer {claim.layer} "
+        f"has the weight or bias {readable(weight)}, which is {fault}"
+    )
+
+
+@WORDS.of("rounded")
+def _rounded(claim: Rounded) -> str:
+    return (
+        f"every weight and bias of the network is a {claim.to} number, "
+        f"within {decimal_above(claim.change)} of the original's"
+    )
+
+
+@FACTS.of("rounded")
+def _rounded_facts(claim: Rounded) -> dict[str, Any]:
+    return {"change": claim.change}
+
+
+@WORDS.of("size")
+def _size(claim: Size) -> str:
+    limits = (f"{name} <= {limit:,}" for name, limit in claim.limits.stated().items())
+    return "the network has " + ", ".join(limits)
+
+
+@WORDS.of("size_exceeded")
+def _size_exceeded(claim: SizeExceeded) -> str:
+    return "the network has " + ", ".join(
+        f"{name} {getattr(claim.network, name):,} > {getattr(claim.limits, name):,}"
+        for name in exceeded(claim.network, claim.limits)
+    )
+
+
+@WORDS.of("values")
+def _values(claim: Values) -> str:
+    where = "the listed point" if len(claim.points) == 1 else f"all {len(claim.points):,} points"
+    if not claim.upper:
+        return f"the network takes exactly the listed values at {where}"
+    bounds = readable_bounds(claim.lower, claim.upper)
+    return f"the network's greatest distance from the listed values, at {where}, is {bounds}"
+
+
+@FACTS.of("values")
+def _values_facts(claim: Values) -> dict[str, Any]:
+    return {**stated_facts(claim), "count": len(claim.points)}
+
+
+@WORDS.of("value_missed")
+def _value_missed(claim: ValueMissed) -> str:
+    found = readable_point(claim.network(claim.counterexample))
+    relation = f"more than {readable(claim.bound)} from" if claim.bound else "not"
+    return (
+        f"at {readable_point(claim.counterexample)} the network gives {found}, which is "
+        f"{relation} {readable_point(claim.value)}: it misses by {readable(claim.lower)}"
+    )
