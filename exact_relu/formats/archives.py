@@ -5,6 +5,7 @@ refused unless the names and shapes allow exactly one order and one orientation 
 """
 
 import io
+import json
 import re
 import zipfile
 import zlib
@@ -18,6 +19,7 @@ from exact_relu.formats.files import MAX_FILE_BYTES
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers, Recurrent
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.network.subnormals import keeping_subnormals
 
 _ROLE = re.compile(
     r"(.*?)(?<![a-z])(weights?|w|a|kernel|coefs?|bias|biases|b|intercepts?)([^a-z]*)"
@@ -25,6 +27,7 @@ _ROLE = re.compile(
 _BIASES = ("bias", "biases", "b", "intercept", "intercepts")
 _TRANSPOSED = {"weight": {False}, "kernel": {True}, "coefs": {True}}
 """PyTorch keeps a row for each output. Keras, Flax and scikit-learn keep a column."""
+_TIE = re.compile(r"\S+\.(weight|bias) \S+\.\1")
 _MAX_FAMILIES = 6
 _NAMING = "name them 0.weight, 0.bias, 1.weight, ... with a row for each output, or use ONNX"
 
@@ -42,10 +45,11 @@ class _Layer(NamedTuple):
 def _role(name: str) -> tuple[str, str]:
     """The layer that an array belongs to, and the word for what it is."""
     if unnamed := re.fullmatch(r"arr_([0-9]{1,9})", name):
-        layer, is_bias = divmod(int(unnamed[1]), 2)
-        return f"arr_{layer}", "b" if is_bias else "w"
-    if match := _ROLE.fullmatch(name.lower()):
-        return f"{match[1]} {match[3]}", match[2]
+        pair, is_bias = divmod(int(unnamed[1]), 2)
+        return f"arr_{pair}", "b" if is_bias else "arr"
+    if match := _ROLE.fullmatch(name.lower().removesuffix(":0")):
+        layer = re.sub("(?<=[a-z])/$", "_0/", match[1])  # Keras counts dense, dense_1, dense_2.
+        return f"{layer} {match[3]}", match[2]
     raise InputError(f"the array {quoted(name)} is not a dense layer's weights or bias: {_NAMING}")
 
 
@@ -58,6 +62,8 @@ def _layers(arrays: dict[str, np.ndarray]) -> dict[str, _Layer]:
         elif role in _BIASES and key in layers and layers[key].bias is None:
             if array.size != max(array.shape, default=1):
                 raise InputError(f"the bias {quoted(name)} has the shape {array.shape}")
+            if array.ndim > 1 and layers[key].role in ("a", "arr"):  # As in A, B or arr_0, arr_1.
+                raise InputError(f"{quoted(name)} may be a bias or the next matrix: {_NAMING}")
             layers[key] = layers[key]._replace(bias=array.ravel())
         else:
             raise InputError(
@@ -116,6 +122,7 @@ def _arrangement(families: list[list[_Layer]]) -> tuple[list[_Layer], bool]:
     return fitting[0]
 
 
+@keeping_subnormals()
 def _network(arrays: dict[str, np.ndarray]) -> Block:
     state = arrays.pop("state", None)
     chain, transposed = _arrangement(_families(_layers(arrays)))
@@ -165,6 +172,15 @@ def read_safetensors(data: bytes) -> Block:
         else:
             raise InputError(f"the array {quoted(name)} has the unsupported type {tensor['dtype']}")
         arrays[name] = flat.reshape(tensor["shape"])
+    # An array that several layers share is stored once, and the header maps the other names to it.
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    for name, kept in (header.get("__metadata__") or {}).items():
+        if kept in arrays:
+            arrays.setdefault(name, arrays[kept])
+        elif name not in arrays and _TIE.fullmatch(f"{name} {kept}"):
+            raise InputError(
+                f"the array {quoted(name)} is tied to {quoted(kept)}, which is missing"
+            )
     return _network(arrays)
 
 

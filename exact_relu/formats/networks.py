@@ -45,7 +45,7 @@ def units_differ(path: PathLike) -> bool:
         return False
     with naming(path):
         nnet = read_nnet(read_text(path))
-    return nnet.clamps or nnet.scales
+    return nnet.clamps or nnet.scales or nnet.has_surplus
 
 
 def _read(path: Path, units: str | None) -> Network:

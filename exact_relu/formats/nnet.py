@@ -25,6 +25,13 @@ class NNet:
     ranges: Point
 
     @property
+    def has_surplus(self) -> bool:
+        """Whether the header has numbers to spare. Readers differ on which of them they use."""
+        count = self.raw.inputs
+        lengths = map(len, (self.lows, self.highs, self.means, self.ranges))
+        return tuple(lengths) != (count, count, count + 1, count + 1)
+
+    @property
     def clamps(self) -> bool:
         return any(end is not None for end in self.lows + self.highs)
 
@@ -34,6 +41,11 @@ class NNet:
 
     def physical(self) -> Layers:
         """The network in the units of its header."""
+        if self.has_surplus:
+            raise InputError(
+                f"the header has more bounds, means or ranges than {self.raw.inputs} inputs need, "
+                "so its units are unclear: delete the spare ones, or use --units raw"
+            )
         xs, ys = inputs(self.raw.inputs), inputs(self.raw.outputs)
         clamped = map(_clamp, xs, self.lows, self.highs)
         scaled = [(x - self.means[i]) / self.ranges[i] for i, x in enumerate(clamped)]
@@ -76,22 +88,24 @@ class _Lines:
         return list(map(int, cells))
 
     def numbers(self, what: str, count: int) -> list[Rational]:
-        return list(map(self.value, _exactly(count, self.cells(what), what)))
+        if len(cells := self.cells(what)) != count:
+            raise InputError(f"{what}: found {len(cells)} numbers, expected {count}")
+        return list(map(self.value, cells))
 
     def require_end(self) -> None:
         if next(self._lines, None) is not None:
             raise InputError("more numbers follow the last layer")
 
 
-def _exactly(count: int, cells: list[str], what: str) -> list[str]:
-    if len(cells) != count:
+def _at_least(count: int, cells: list[str], what: str) -> list[str]:
+    if len(cells) < count:
         raise InputError(f"{what}: found {len(cells)} numbers, expected {count}")
     return cells
 
 
 def _bounds(lines: _Lines, cells: list[str], count: int, sign: str) -> tuple[Rational | None, ...]:
     unbounded = re.compile(f"{sign}inf(inity)?", re.IGNORECASE)
-    cells = _exactly(count, cells, "the input bounds")
+    cells = _at_least(count, cells, "the input bounds")
     return tuple(None if unbounded.fullmatch(cell) else lines.value(cell) for cell in cells)
 
 
@@ -105,15 +119,14 @@ def _units(lines: _Lines, count: int) -> tuple[tuple, tuple, Point, Point]:
     lows = _bounds(lines, cells, count, "-")
     cells, lines.number = header[1]
     highs = _bounds(lines, cells, count, "[+]?")
-    if any(
-        lo is not None and hi is not None and lo > hi for lo, hi in zip(lows, highs, strict=True)
-    ):
+    ends = zip(lows[:count], highs[:count], strict=True)
+    if any(lo is not None and hi is not None and lo > hi for lo, hi in ends):
         raise InputError("an input's least value is above its greatest")
     cells, lines.number = header[2]
-    means = tuple(map(lines.value, _exactly(count + 1, cells, names[2])))
+    means = tuple(map(lines.value, _at_least(count + 1, cells, names[2])))
     cells, lines.number = header[3]
-    ranges = tuple(map(lines.value, _exactly(count + 1, cells, names[3])))
-    if not all(ranges):
+    ranges = tuple(map(lines.value, _at_least(count + 1, cells, names[3])))
+    if not all(ranges[: count + 1]):
         raise InputError("a range is 0, and normalisation divides by it")
     return lows, highs, means, ranges
 

@@ -12,6 +12,7 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number
 from exact_relu.network.arguments import whole
 from exact_relu.network.points import Tally, as_point, as_rows, in_order
+from exact_relu.network.subnormals import keeping_subnormals
 
 if TYPE_CHECKING:
     from exact_relu.network.expressions import Expression
@@ -43,6 +44,7 @@ class Network:
         return Network(blocks.Layers(layers))
 
     @staticmethod
+    @keeping_subnormals()
     def from_arrays(layers: Iterable[tuple[Any, Any]]) -> "Network":
         """From (W, b) pairs, where W has a row for each output. ReLU follows all but the last."""
         if not isinstance(layers, Iterable):

@@ -53,6 +53,14 @@ def test_a_damaged_file_gets_its_line_and_cause(path, text, cause):
         xr.load(path)
 
 
+def test_a_header_with_spare_numbers_gives_only_the_bare_layers(path):
+    path.write_text(identity("-1,0,0", "1,5,5", "0,0,0,0", "1,1,1,1", "3,\n1,\n"))
+    assert xr.load(path, units="raw")(2) == [7]
+    assert units_differ(path)
+    with pytest.raises(xr.InputError, match=r"units are unclear.*--units raw"):
+        xr.load(path)
+
+
 def test_published_files_match_their_onnx_twins():
     def twins(name):
         return [xr.load(shared(f"networks/{name}.{end}"), "raw") for end in ("nnet", "onnx")]
