@@ -8,7 +8,7 @@ import numpy as np
 from gmpy2 import is_square, isqrt, mpq
 
 from exact_relu.formats import tensors
-from exact_relu.formats.onnx.node import Node, axis_of, integers, operator
+from exact_relu.formats.onnx.node import Node, axes_of, axis_of, integers, operator
 from exact_relu.formats.tensors import (
     Tensor,
     add,
@@ -22,17 +22,6 @@ from exact_relu.formats.tensors import (
 from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Rational, power, readable
-
-
-def _whole(*operands: Tensor) -> bool:
-    return all(operand.dtype.kind in "iu" for operand in operands)
-
-
-def _like(result: Tensor, *operands: Tensor) -> Tensor:
-    """Integers stay integers, rounded towards zero, so that they can serve as sizes."""
-    if not _whole(*operands):
-        return result
-    return tensors.each(math.trunc, result).astype(operands[0].dtype)
 
 
 def _power(base: Tensor, exponent: Tensor) -> Tensor:
@@ -51,14 +40,12 @@ _BINARY = {"Add": add, "Sub": tensors.subtract, "Mul": multiply, "Div": divide, 
 def _binary(node: Node, a: Tensor, b: Tensor, broadcast: int = 0, axis: Any = None) -> Tensor:
     if broadcast and axis is not None:
         b = along(b, axis_of(axis, a.ndim), a.ndim)
-    if node.operator == "Pow" and _whole(a):
-        return _like(_power(a, b), a)
-    return _like(_BINARY[node.operator](a, b), a, b)
+    return _BINARY[node.operator](a, b)
 
 
 @operator("Neg")
 def _neg(node: Node, x: Tensor) -> Tensor:
-    return _like(multiply(x, -1), x)
+    return multiply(x, -1)
 
 
 @operator("Reciprocal")
@@ -74,7 +61,9 @@ def _root(value: Rational) -> Rational:
 
 @operator("Sqrt")
 def _sqrt(node: Node, x: Tensor) -> Tensor:
-    return tensors.each(_root, constant(x, "what is under a square root"))
+    if not tensors.is_constant(x):
+        raise InputError("what is under a square root depends on the input")
+    return numbers(np.sqrt(x))
 
 
 @operator("Sum", "Mean")
@@ -84,15 +73,23 @@ def _sum(node: Node, *terms: Tensor) -> Tensor:
 
 @operator("MatMul")
 def _matmul(node: Node, a: Tensor, b: Tensor) -> Tensor:
-    return _like(matmul(a, b), a, b)
+    return matmul(a, b)
 
 
 @operator("Einsum")
 def _einsum(node: Node, *operands: Tensor, equation: str) -> Tensor:
     if sum(not tensors.is_constant(operand) for operand in operands) > 1:
         raise InputError("each factor of a product depends on the input")
-    within_weights(math.prod(operand.size for operand in operands))
-    return _like(numbers(np.einsum(equation, *map(numbers, operands))), *operands)
+    sizes: dict[str | int, int] = {}  # Of each index. Those of an ellipsis count from its end.
+    for term, operand in zip(
+        equation.replace(" ", "").split("->")[0].split(","), operands, strict=True
+    ):
+        before, _, after = term.partition("...")
+        unnamed = range(len(before + after) - operand.ndim, 0)
+        for index, size in zip([*before, *unnamed, *after], operand.shape, strict=True):
+            sizes[index] = max(size, sizes.get(index, 0))
+    within_weights(math.prod(sizes.values()))
+    return numbers(np.einsum(equation, *map(numbers, operands)))
 
 
 @operator("Gemm")
@@ -105,7 +102,7 @@ def _gemm(node: Node, a: Tensor, b: Tensor, c: Any = None, *, alpha: float, beta
     result = multiply(matmul(a.mT if transA and a.ndim > 1 else a, b.T if transB else b), alpha)
     if c is not None and beta:
         result = add(result, multiply(np.broadcast_to(c, result.shape), beta))
-    return _like(result, a, b)
+    return result
 
 
 @operator("BatchNormalization")
@@ -115,7 +112,7 @@ def _batch_norm(node: Node, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor
     if training_mode or not is_test or node.outputs > 1:
         raise InputError("in training mode it is not piecewise linear")
     try:
-        slope = divide(scale, _sqrt(node, add(var, epsilon)))
+        slope = divide(scale, tensors.each(_root, constant(add(var, epsilon), "a variance")))
     except InputError as error:
         raise InputError(f"{error}: fold the normalisation into the layer before it") from None
     slope, bias, mean = (along(values, 1, x.ndim) for values in (slope, bias, mean))
@@ -127,12 +124,12 @@ def _dropout(node: Node, x: Tensor, ratio: Any = None, training_mode: Any = Fals
              is_test: int = 1, seed: int = 0) -> list[Tensor]:  # fmt: skip
     if (training_mode or not is_test) and ratio != 0:
         raise InputError("in training mode it is random")
-    return [x, np.ones(x.shape, bool)]
+    return [x, np.ones(x.shape, bool)] if node.opset >= 12 else [x]  # Earlier masks are undefined.
 
 
 @operator("Relu")
 def _relu(node: Node, x: Tensor) -> Tensor:
-    return _like(node.trace.relu(x), x)
+    return node.trace.relu(x)
 
 
 @operator("LeakyRelu")
@@ -144,17 +141,17 @@ def _leaky_relu(node: Node, x: Tensor, *, alpha: float) -> Tensor:
 def _prelu(node: Node, x: Tensor, slope: Tensor) -> Tensor:
     if node.opset < 7 and slope.ndim == 1:
         slope = along(slope, 1, x.ndim)
-    return _like(node.trace.leaky_relu(x, np.broadcast_to(slope, x.shape)), x)
+    return node.trace.leaky_relu(x, np.broadcast_to(slope, x.shape))
 
 
 @operator("Abs")
 def _abs(node: Node, x: Tensor) -> Tensor:
-    return _like(node.trace.leaky_relu(x, -1), x)
+    return node.trace.leaky_relu(x, -1)
 
 
 @operator("Clip")
 def _clip(node: Node, x: Tensor, min: Any = None, max: Any = None) -> Tensor:
-    return _like(node.trace.clip(x, min, max), x)
+    return node.trace.clip(x, min, max)
 
 
 @operator("HardSigmoid")
@@ -165,13 +162,13 @@ def _hard_sigmoid(node: Node, x: Tensor, *, alpha: float, beta: float) -> Tensor
 @operator("Max", "Min")
 def _extreme(node: Node, *operands: Tensor) -> Tensor:
     pair = node.trace.maximum if node.operator == "Max" else node.trace.minimum
-    return _like(reduce(pair, operands), *operands)
+    return reduce(pair, operands)
 
 
 @operator("ReduceSum", "ReduceMean", "ReduceL1", "ReduceMax", "ReduceMin", "ReduceProd")
 def _reduce(node: Node, x: Tensor, axes: Any = None, *, keepdims: int,
             noop_with_empty_axes: int = 0) -> Tensor:  # fmt: skip
-    chosen = tuple(axis_of(axis, x.ndim) for axis in integers([] if axes is None else axes))
+    chosen = axes_of([] if axes is None else axes, x.ndim)
     if not chosen and not noop_with_empty_axes:
         chosen = tuple(range(x.ndim))
     match node.operator:
@@ -187,7 +184,7 @@ def _reduce(node: Node, x: Tensor, axes: Any = None, *, keepdims: int,
             result = node.trace.least(x, chosen)
         case _:
             result = tensors.product(x, chosen)
-    return _like(np.expand_dims(result, chosen) if keepdims else result, x)
+    return np.expand_dims(result, chosen) if keepdims else result
 
 
 @operator("CumSum")
@@ -196,18 +193,7 @@ def _cumsum(node: Node, x: Tensor, axis: Tensor, *, exclusive: int, reverse: int
     lines = np.moveaxis(x, axis_of(index, x.ndim), -1)
     tensors.within_entries((lines.shape[-1],) * 2)
     below = np.tri(lines.shape[-1], k=-bool(exclusive), dtype=int)
-    return _like(np.moveaxis(matmul(lines, below if reverse else below.T), -1, index), x)
-
-
-@operator("DequantizeLinear")
-def _dequantize(node: Node, x: Tensor, scale: Tensor, zero: Any = 0, *, axis: int = 1,
-                block_size: int = 0, output_dtype: int = 0) -> Tensor:  # fmt: skip
-    if block_size:
-        raise InputError("blocked scales are not supported")
-    zero = numbers(zero)
-    if scale.size > 1:
-        scale, zero = (along(v, axis_of(axis, x.ndim), x.ndim) for v in (scale, zero))
-    return multiply(tensors.subtract(x, zero), scale)
+    return np.moveaxis(matmul(lines, below if reverse else below.T), -1, index)
 
 
 @operator("ai.onnx.ml.Scaler")
@@ -217,7 +203,9 @@ def _scaler(node: Node, x: Tensor, *, offset: list[float], scale: list[float]) -
 
 @operator("ai.onnx.ml.LinearRegressor")
 def _linear_regressor(node: Node, x: Tensor, *, coefficients: list[float], targets: int,
-                      post_transform: str, intercepts: Any = 0) -> Tensor:  # fmt: skip
+                      post_transform: str, intercepts: Any = None) -> Tensor:  # fmt: skip
     if post_transform != "NONE":
         raise InputError(f"the transform {post_transform} is not piecewise linear")
-    return add(matmul(np.atleast_2d(x), np.reshape(coefficients, (targets, -1)).T), intercepts)
+    if intercepts and len(intercepts) != targets:
+        raise InputError(f"there are {len(intercepts)} intercepts for {targets} targets")
+    return add(matmul(np.atleast_2d(x), np.reshape(coefficients, (targets, -1)).T), intercepts or 0)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import ml_dtypes
 import numpy as np
 
 from exact_relu.formats.tensors import Tensor, Trace
@@ -11,10 +12,13 @@ from exact_relu.kernel.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+REAL_TYPES = frozenset(map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)))
+
 OPERATORS: dict[str, Callable[..., Any]] = {}
 """Each takes the node, then its inputs in order, then its attributes by their ONNX names.
 
 An attribute that a later opset made an input is one parameter. Defaults come from the schema.
+An operator computes exactly, and the reader rounds a constant result to its element type.
 """
 
 
@@ -24,8 +28,8 @@ class Node:
     operator: str
     opset: int
     outputs: int
-    precision: np.dtype | None
-    """The floating-point type in which the model holds the result."""
+    operand_types: list[np.dtype]
+    result_type: np.dtype
 
 
 def operator(*names: str) -> Callable[[F], F]:
@@ -51,3 +55,14 @@ def axis_of(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
         raise InputError(f"there is no axis {axis} in a tensor of rank {rank}")
     return axis % rank
+
+
+def axes_of(axes: Any, rank: int) -> tuple[int, ...]:
+    chosen = tuple(axis_of(axis, rank) for axis in integers(axes))
+    if len(set(chosen)) < len(chosen):
+        raise InputError("an axis is listed twice")
+    return chosen
+
+
+def disputed(case: str, remedy: str) -> InputError:
+    return InputError(f"onnxruntime and the specification disagree on {case}: {remedy}")

@@ -1,15 +1,18 @@
 """The ONNX operators that slide a window."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from exact_relu.formats import tensors
-from exact_relu.formats.onnx.node import Node, operator
+from exact_relu.formats.onnx.node import Node, disputed, operator
 from exact_relu.formats.tensors import Tensor, along
 from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import ZERO
+
+_GIVE_PADS = "give explicit pads"
 
 
 def _slides(x: Tensor, *, kernel_shape: Any, auto_pad: str, strides: Any = None, pads: Any = None,
@@ -28,11 +31,16 @@ def _slides(x: Tensor, *, kernel_shape: Any, auto_pad: str, strides: Any = None,
         kernel, stride, dilation = kernel_shape[axis], strides[axis], dilations[axis]
         before, after = pads[axis], pads[rank + axis]
         if auto_pad.startswith("SAME"):
-            padding = max(0, (kernel - 1) * dilation - (size - 1) % stride)
-            before = (padding + (auto_pad == "SAME_LOWER")) // 2
-            after = padding - before
-        ceil = bool(ceil_mode) and auto_pad == "NOTSET"
-        slides.append(Slide(size, kernel, stride, dilation, before, after, ceil))
+            padding = (kernel - 1) * dilation - (size - 1) % stride
+            lower = auto_pad == "SAME_LOWER"
+            if padding + lower < -1:  # onnxruntime then crops the start of the data.
+                raise disputed(f"{auto_pad} with a stride so far beyond the window", _GIVE_PADS)
+            before = (max(0, padding) + lower) // 2
+            after = max(0, padding) - before
+        slide = Slide(size, kernel, stride, dilation, before, after, bool(ceil_mode))
+        if auto_pad != "NOTSET" and slide.count != replace(slide, ceil=False).count:
+            raise disputed(f"{auto_pad} with ceil_mode", _GIVE_PADS)
+        slides.append(slide)
     return slides
 
 
@@ -50,7 +58,7 @@ def _conv_transpose(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: i
                     pads: Any = None, output_padding: Any = None,
                     output_shape: Any = None) -> Tensor:  # fmt: skip
     """A convolution of the spread-out data with the mirrored kernel, cropped by the padding."""
-    if auto_pad not in ("NOTSET", "VALID") or output_shape is not None:
+    if auto_pad not in (("NOTSET",) if any(pads or ()) else ("NOTSET", "VALID")) or output_shape:
         raise InputError("give explicit pads, and no auto_pad or output_shape")
     rank = x.ndim - 2
     strides, dilations = strides or [1] * rank, dilations or [1] * rank
@@ -73,14 +81,21 @@ def _conv_transpose(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: i
     return result[(..., *crops)]
 
 
+def _pool_slides(x: Tensor, window: dict[str, Any]) -> list[Slide]:
+    slides = _slides(x, **window)
+    if window["auto_pad"].startswith("SAME") and any(min(s.dilation, s.kernel) > 1 for s in slides):
+        raise disputed(f"{window['auto_pad']} with dilations", _GIVE_PADS)
+    return slides
+
+
 @operator("AveragePool")
 def _average_pool(node: Node, x: Tensor, *, count_include_pad: int = 0, **window: Any) -> Tensor:
-    return average_pool(x, _slides(x, **window), count_padding=bool(count_include_pad))
+    return average_pool(x, _pool_slides(x, window), count_padding=bool(count_include_pad))
 
 
 @operator("MaxPool")
 def _max_pool(node: Node, x: Tensor, *, storage_order: int = 0, **window: Any) -> Tensor:
-    return max_pool(node.trace, x, _slides(x, **window))
+    return max_pool(node.trace, x, _pool_slides(x, window))
 
 
 @operator("GlobalAveragePool", "GlobalMaxPool")

@@ -1,98 +1,99 @@
 """Running an ONNX graph on symbolic inputs, to get the ReLU network that it computes."""
 
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
-from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
+from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, ValueInfoProto
 
-from exact_relu.formats.onnx import arithmetic, pooling, shapes  # noqa: F401
-from exact_relu.formats.onnx.node import OPERATORS, Node
-from exact_relu.formats.tensors import MISFITS, Tensor, Trace, within_entries
+from exact_relu.formats.files import read_bytes
+from exact_relu.formats.onnx import arithmetic, pooling, shapes, types  # noqa: F401
+from exact_relu.formats.onnx.graph import Step, steps_of, unique
+from exact_relu.formats.onnx.node import OPERATORS, REAL_TYPES, Node
+from exact_relu.formats.onnx.reference import Input, NoResult, Reference
+from exact_relu.formats.tensors import MISFITS, Tensor, Trace, is_constant, within_entries
 from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.network.core import Network
+from exact_relu.network.subnormals import keeping_subnormals
 
 STATE_KEY = "exact_relu.state"
 """The metadata entry that makes a model the step of a recurrent network."""
-_QUIET_ENTRIES = 10**5
-"""Importing onnx alone can outlast the wait before progress shows, so small models show none."""
-
-
-def _domain(name: str) -> str:
-    return "" if name == "ai.onnx" else name
-
-
-def _operator_name(node: NodeProto) -> str:
-    return f"{node.domain}.{node.op_type}" if _domain(node.domain) else node.op_type
-
-
-def _label(node: NodeProto) -> str:
-    return f"{quoted(_operator_name(node), 60)[1:-1]} (node {quoted(node.name or node.output[0])})"
+_SMALL_ENTRIES = 10**5
+"""A model with no more entries shows no progress, and is tested against `onnx.reference`."""
+_PLAIN = {"Gemm", "MatMul", "Add", "Sub", "Mul", "Div", "Relu", "Flatten", "Constant", "Identity"}
+"""Graphs of these alone are common, and too simple to be worth the import of `onnx.reference`."""
+_ROUND_ONCE = {"Add", "Sub", "Mul", "Div", "Reciprocal", "Sqrt", "DequantizeLinear"}
+_NEVER_ROUND = {"Neg", "Abs", "Relu", "Clip", "Max", "Min", "ReduceMax", "ReduceMin"}
+_BROADCASTING = {"Add", "Sub", "Mul", "Div", "Pow", "Sum", "Mean", "Max", "Min", "Where", "Expand"}
+_FIX_THE_SIZE = "export the model with a fixed size there, or name the axis batch if it is one"
 
 
 def _parse(data: bytes) -> ModelProto:
     try:
         model = onnx.load_model_from_string(data)
-        if model.functions:
-            from onnx.inliner import inline_local_functions
-
-            model = inline_local_functions(model)
-    except Exception as error:  # The protobuf backends and the inliner share no error class.
+    except Exception as error:  # The protobuf backends share no error class.
         raise InputError(f"not a valid ONNX model: {quoted(error, 100)}") from None
     if not model.graph.output:
         raise InputError("not an ONNX model with an output")
     return model
 
 
-def _needed(graph: GraphProto) -> list[NodeProto]:
-    """The nodes that the outputs depend on, refused by name before any work."""
-    wanted = {output.name for output in graph.output}
-    nodes = []
-    for node in reversed(graph.node):
-        if not wanted.isdisjoint(filter(None, node.output)):
-            nodes.append(node)
-            wanted.update(node.input)
-    for node in reversed(nodes):
-        if _operator_name(node) not in OPERATORS:
-            raise InputError(
-                f"{_label(node)} is not a supported rational, piecewise-linear operation"
-            )
-    return nodes[::-1]
+def _input(value: ValueInfoProto) -> Input:
+    """An axis without a size gets the size 1, if it is named as the batch or comes first."""
+    name, tensor = f"the input {quoted(value.name)}", value.type.tensor_type
+    known = tensor.elem_type in onnx.helper.get_all_tensor_dtypes()
+    kind = types.element_type(tensor.elem_type) if known else np.dtype(object)
+    if kind not in REAL_TYPES and kind.kind not in "iu":
+        raise InputError(f"{name} is not a tensor of real numbers or integers")
+    axes = tensor.shape.dim
+    unsized = [index for index, axis in enumerate(axes) if axis.dim_value < 1]
+    if not tensor.HasField("shape") or len(unsized) > 1:
+        raise InputError(f"{name} needs a fixed size besides its batch")
+    shape = within_entries(max(axis.dim_value, 1) for axis in axes)
+    if not unsized:
+        return Input(value.name, kind, shape, doubtful=False)
+    [index] = unsized
+    label = f"{axes[index].dim_param} {axes[index].denotation}".strip().lower()
+    # The specification's own letter for the batch is N, in front of the axes of one item.
+    if "batch" in label or (label == "n" and index == 0 and len(axes) > 1):
+        return Input(value.name, kind, shape, doubtful=False)
+    if index:
+        raise InputError(f"{name} has no size on axis {index}, which is no batch: {_FIX_THE_SIZE}")
+    return Input(value.name, kind, shape, doubtful=True)
 
 
-def _input_shape(value: ValueInfoProto) -> tuple[int, ...]:
-    """One axis without a size is the batch, and gets the size 1."""
-    tensor = value.type.tensor_type
-    if tensor.elem_type not in shapes.REAL_CODES:
-        raise InputError(f"the input {quoted(value.name)} is not a tensor of real numbers")
-    sizes = [dimension.dim_value for dimension in tensor.shape.dim]
-    if not tensor.HasField("shape") or sum(size < 1 for size in sizes) > 1:
-        raise InputError(f"the input {quoted(value.name)} needs a fixed size besides its batch")
-    return within_entries([max(size, 1) for size in sizes])
+def _small_integers(operands: Sequence[Tensor], kind: np.dtype) -> bool:
+    """Whether the type holds every sum of these numbers, as it does for sizes cast to floats."""
+    values = np.concatenate([operand.astype(float).ravel() for operand in operands])
+    return bool((values % 1 == 0).all() and abs(values).sum() * ml_dtypes.finfo(kind).eps < 1)
 
 
 class _Run:
-    """The value of each tensor that has been computed so far."""
+    """The value and the element type of each tensor that has been computed so far."""
 
-    def __init__(self, model: ModelProto, folder: Path) -> None:
-        self.folder = folder.resolve()
-        self.entries = 0
-        self.opsets = {_domain(entry.domain): entry.version for entry in model.opset_import}
-        self.stored = {tensor.name: tensor for tensor in model.graph.initializer}
-        if model.graph.sparse_initializer:
+    def __init__(self, graph: GraphProto, folder: Path) -> None:
+        if graph.sparse_initializer:
             raise InputError("sparse initializers are not supported")
-        free = {value.name: value for value in model.graph.input if value.name not in self.stored}
-        self.trace = Trace(list(map(_input_shape, free.values())))
+        self.folder = folder.resolve()
+        self.read_file = functools.cache(read_bytes)
+        self.entries = 0
+        self.stored = unique(((tensor.name, tensor) for tensor in graph.initializer), "tensor")
+        free = unique(((v.name, v) for v in graph.input if v.name not in self.stored), "input")
+        self.inputs = list(map(_input, free.values()))
+        self.trace = Trace([given.shape for given in self.inputs])
         self.values = dict(zip(free, self.trace.inputs, strict=True))
-        self.precisions: dict[str, np.dtype | None] = {
-            name: shapes.element_type(value.type.tensor_type.elem_type)
-            for name, value in free.items()
-        }
+        self.types = {given.name: given.dtype for given in self.inputs}
+        self.rounded = set(free)
+        """The tensors that runtimes compute only up to rounding, each in its own way."""
+        self.broadcasts = False
+        """Whether an axis that depends on the input was stretched from the size 1."""
 
     def value(self, name: str) -> Tensor:
         if name not in self.values:
@@ -101,6 +102,7 @@ class _Run:
                     f"the tensor {quoted(name)} is undefined, or is an unsupported output"
                 )
             self.values[name] = self._array(self.stored[name])
+            self.types[name] = self.values[name].dtype
         return self.values[name]
 
     def _array(self, tensor: TensorProto) -> Tensor:
@@ -108,17 +110,23 @@ class _Run:
         self.entries += math.prod(within_entries(tensor.dims))
         if tensor.data_type == TensorProto.STRING:
             raise InputError(f"{name} holds text")
-        for entry in tensor.external_data:
-            if entry.key == "location":
-                file = (self.folder / entry.value).resolve()
-                if not file.is_relative_to(self.folder):
-                    raise InputError(f"{name} is kept outside the model's folder")
-                if not file.is_file():
-                    raise InputError(f"{name} is kept in {quoted(entry.value)}, which is missing")
         try:
-            return onnx.numpy_helper.to_array(tensor, str(self.folder))
-        except (*MISFITS, onnx.checker.ValidationError) as error:
+            if tensor.data_location == TensorProto.EXTERNAL:
+                tensor.raw_data = self._external_data(tensor)
+                tensor.data_location = TensorProto.DEFAULT
+            return onnx.numpy_helper.to_array(tensor)
+        except (*MISFITS, InputError, onnx.checker.ValidationError) as error:
             raise InputError(f"{name} cannot be read: {error}") from None
+
+    def _external_data(self, tensor: TensorProto) -> bytes:
+        place = onnx.external_data_helper.ExternalDataInfo(tensor)
+        file = (self.folder / place.location).resolve()
+        if not file.is_relative_to(self.folder):
+            raise InputError("it is kept outside the model's folder")
+        if not file.is_file():
+            raise InputError(f"it is kept in {quoted(place.location)}, which is missing")
+        start = place.offset or 0
+        return self.read_file(file)[start : start + place.length if place.length else None]
 
     def _attribute(self, attribute: AttributeProto) -> Any:
         value = onnx.helper.get_attribute_value(attribute)
@@ -126,10 +134,13 @@ class _Run:
             return self._array(value)
         return value.decode() if attribute.type == AttributeProto.STRING else value
 
-    def _attributes(self, node: NodeProto, opset: int) -> dict[str, Any]:
+    def _attributes(self, step: Step) -> dict[str, Any]:
         """The node's attributes and the defaults of its opset, checked against the schema."""
+        node, opset = step
+        if not step.domain and opset > onnx.defs.onnx_opset_version():
+            raise InputError(f"opset {opset} is newer than the onnx package: upgrade that")
         try:
-            schema = onnx.defs.get_schema(node.op_type, opset, _domain(node.domain))
+            schema = onnx.defs.get_schema(node.op_type, opset, step.domain)
         except onnx.defs.SchemaError:
             raise InputError(f"opset {opset} has no such operation") from None
         if not schema.min_input <= len(node.input) <= schema.max_input:
@@ -138,57 +149,109 @@ class _Run:
         chosen = {name: a.default_value for name, a in known.items() if a.default_value.type}
         if node.op_type == "Clip":  # Its defaults are the largest floats, which stand for no bound.
             chosen.clear()
-        for attribute in node.attribute:
-            if attribute.name not in known or attribute.type != known[attribute.name].type.value:
-                raise InputError(f"opset {opset} has no such attribute {quoted(attribute.name)}")
-            chosen[attribute.name] = attribute
+        for name, attribute in unique(((a.name, a) for a in node.attribute), "attribute").items():
+            if name not in known or attribute.type != known[name].type.value:
+                raise InputError(f"opset {opset} has no such attribute {quoted(name)}")
+            chosen[name] = attribute
         chosen.pop("consumed_inputs", None)  # A hint about memory, in opset 1.
         return {name: self._attribute(attribute) for name, attribute in chosen.items()}
 
-    def _precision(self, node: NodeProto, attributes: dict[str, Any]) -> np.dtype | None:
-        if node.op_type == "Cast":
-            return shapes.element_type(attributes["to"])
-        names = filter(None, node.input[1:] if node.op_type == "CastLike" else node.input)
-        types = (
-            self.precisions[name] if self.values[name].dtype == object else self.values[name].dtype
-            for name in names
-        )
-        return next((kind for kind in types if kind in shapes.REAL_TYPES), None)
-
-    def apply(self, node: NodeProto) -> None:
-        opset = self.opsets.get(_domain(node.domain), 1)
+    def apply(self, step: Step) -> None:
         try:
-            attributes = self._attributes(node, opset)
-            operands = [self.value(name) if name else None for name in node.input]
-            precision = self._precision(node, attributes)
-            context = Node(self.trace, node.op_type, opset, len(node.output), precision)
+            attributes = self._attributes(step)
+            operands = [self.value(name) if name else None for name in step.node.input]
+            kinds = [self.types[name] for name in step.node.input if name]
+            kind = types.result_type(step.operator, kinds, attributes)
+            node = Node(self.trace, step.operator, step.opset, len(step.node.output), kinds, kind)
             with np.errstate(all="ignore"):
-                result = OPERATORS[_operator_name(node)](context, *operands, **attributes)
-            self._store(node.output, result if isinstance(result, list) else [result])
-            self.precisions.update(dict.fromkeys(node.output, precision))
+                result = OPERATORS[step.operator](node, *operands, **attributes)
+                results = result if isinstance(result, list) else [result]
+                for name, value in zip(step.node.output, results, strict=False):
+                    if name:
+                        self._store(step, name, np.asarray(value), kind)
         except InputError as error:
-            raise InputError(f"{_label(node)}: {error}") from None
+            raise InputError(f"{step.label}: {error}") from None
         except (*MISFITS, AttributeError) as error:
-            raise InputError(f"{_label(node)}: its operands do not fit: {error}") from None
+            raise InputError(f"{step.label}: its operands do not fit: {error}") from None
 
-    def _store(self, names: Iterable[str], results: list[Any]) -> None:
-        for name, result in zip(names, results, strict=False):
-            if name and (name in self.values or name in self.stored):
-                raise InputError(f"the tensor {quoted(name)} is defined twice")
-            self.values[name] = np.asarray(result)
-            self.entries = within_weights(self.entries + 1 + self.values[name].size)
+    def _store(self, step: Step, name: str, result: Tensor, kind: np.dtype) -> None:
+        if name in self.values or name in self.stored:
+            raise InputError(f"the tensor {quoted(name)} is defined twice")
+        self.entries = within_weights(self.entries + 1 + result.size)
+        if is_constant(result):
+            self.values[name] = self._fold(step, name, result, kind)
+            self.types[name] = self.values[name].dtype
+            return
+        if kind not in REAL_TYPES and step.operator not in shapes.MOVES | {"Cast", "CastLike"}:
+            raise InputError(f"arithmetic in {kind} wraps round: cast the input to a float first")
+        if step.operator in _BROADCASTING:
+            operands = (self.values[given] for given in step.node.input)
+            self.broadcasts |= any(x.size < result.size and not is_constant(x) for x in operands)
+        self.values[name], self.types[name] = result, kind
+        self.rounded.add(name)
+
+    def _fold(self, step: Step, name: str, result: Tensor, kind: np.dtype) -> Tensor:
+        """A constant in its own type. A size or a condition may not hang on a rounding error."""
+        held = types.held_as(result, kind) if result.dtype == object else result
+        given = [operand for operand in step.node.input if operand]
+        data = given[:1] if step.operator == "CastLike" else given
+        if step.operator in ("Shape", "Size") or not held.size:
+            return held
+        if not self.rounded.isdisjoint(data):
+            if held.dtype not in REAL_TYPES or step.operator in ("Floor", "Ceil"):
+                raise InputError(
+                    "it is not continuous, and runtimes round its operand in different ways: "
+                    "fold the constants when you export the model"
+                )
+            self.rounded.add(name)
+        elif result.dtype == object and kind in REAL_TYPES and step.operator not in _NEVER_ROUND:
+            # IEEE 754 fixes one rounding, but runtimes compute narrow floats in a wider type.
+            fixed = step.operator in _ROUND_ONCE and kind.itemsize >= 4
+            operands = [self.values[operand] for operand in given]
+            if not fixed and not (
+                _small_integers([*operands, held], kind) and (held.astype(float) == result).all()
+            ):
+                self.rounded.add(name)
+        return held
 
 
+def _test(run: _Run, steps: Sequence[Step], outputs: Sequence[str], network: Network) -> None:
+    """Refuse an open axis that is no batch, and a reading that `onnx.reference` contradicts."""
+    reference = Reference(steps, run.inputs, outputs, run.values, run.rounded)
+    plain = all(step.operator in _PLAIN for step in steps)
+    doubtful = next((given.name for given in run.inputs if given.doubtful), None)
+    if doubtful and (run.broadcasts or not plain):
+        try:
+            mixes = reference.mixes_items()
+        except NoResult:  # Either 1 is the only size that fits, or it stood in for another.
+            mixes = run.broadcasts
+        if mixes:
+            raise InputError(
+                f"the input {quoted(doubtful)} has no size on axis 0, and the "
+                f"graph does not treat that axis as a batch: {_FIX_THE_SIZE}"
+            )
+    if not plain and run.entries <= _SMALL_ENTRIES:
+        reference.test(network)
+
+
+@keeping_subnormals()
 def read_onnx(data: bytes, folder: Path) -> Network:
     """The model's inputs, and its outputs, are each flattened row by row and joined in order."""
     model = _parse(data)
-    nodes = _needed(model.graph)
-    run = _Run(model, folder)
-    for done, node in enumerate(nodes):
-        if run.entries > _QUIET_ENTRIES:
-            progress("reading the graph", done, len(nodes))
-        run.apply(node)
-    network = run.trace.network([run.value(output.name) for output in model.graph.output])
+    steps = steps_of(model)
+    for step in steps:
+        if step.operator not in OPERATORS:
+            raise InputError(
+                f"{step.label} is not a supported rational, piecewise-linear operation"
+            )
+    run = _Run(model.graph, folder)
+    for done, step in enumerate(steps):
+        if run.entries > _SMALL_ENTRIES:
+            progress("reading the graph", done, len(steps))
+        run.apply(step)
+    outputs = [output.name for output in model.graph.output]
+    network = run.trace.network(list(map(run.value, outputs)))
+    _test(run, steps, outputs, network)
     for entry in model.metadata_props:
         if entry.key == STATE_KEY:
             if not entry.value.isdecimal() or len(entry.value) > 9:

@@ -4,14 +4,24 @@ import math
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
 
-from exact_relu.formats.onnx.node import Node, axis_of, indices, integers, operator
+from exact_relu.formats.onnx.node import (
+    Node,
+    axes_of,
+    axis_of,
+    disputed,
+    indices,
+    integers,
+    operator,
+)
 from exact_relu.formats.tensors import Tensor, alike, constant, is_constant, within_entries
 from exact_relu.kernel.errors import InputError, quoted
 
-REAL_CODES = (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
-REAL_TYPES = frozenset(map(helper.tensor_dtype_to_np_dtype, REAL_CODES))
+MOVES = {
+    *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Concat", "Split"),
+    *("Slice", "Gather", "GatherElements", "DepthToSpace", "SpaceToDepth", "Expand", "Tile", "Pad"),
+}
+"""The operators that an integer input may pass before it is cast to a float."""
 
 _ON_CONSTANTS = {
     "Equal": np.equal,
@@ -37,12 +47,15 @@ def _constant(node: Node, **given: Any) -> Tensor:
     [(name, value)] = given.items()
     if name not in ("value", "value_float", "value_floats", "value_int", "value_ints"):
         raise InputError(f"{name} is not supported")
-    return np.asarray(value)
+    return (
+        value if name == "value" else np.array(value, np.float32 if "float" in name else np.int64)
+    )
 
 
 @operator("ConstantOfShape")
-def _constant_of_shape(node: Node, shape: Tensor, *, value: Any = 0.0) -> Tensor:
-    return np.full(within_entries(integers(shape)), np.reshape(value, ()))
+def _constant_of_shape(node: Node, shape: Tensor, *, value: Any = None) -> Tensor:
+    fill = np.float32(0) if value is None else value.reshape(())
+    return np.full(within_entries(integers(shape)), fill)
 
 
 @operator("Range")
@@ -65,40 +78,13 @@ def _mod(node: Node, a: Tensor, b: Tensor, *, fmod: int) -> Tensor:
     within_entries(np.broadcast_shapes(a.shape, b.shape))
     if not indices(b).all():
         raise InputError("division by zero")
-    return (np.fmod if fmod else np.mod)(indices(a), indices(b))
+    return (np.fmod if fmod else np.mod)(indices(a), indices(b)).astype(a.dtype)
 
 
 @operator("Where")
 def _where(node: Node, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     within_entries(np.broadcast_shapes(condition.shape, x.shape, y.shape))
     return np.where(constant(condition, "a condition").astype(bool), *alike([x, y]))
-
-
-def element_type(code: int | str) -> np.dtype:
-    number = TensorProto.DataType.Value(code) if isinstance(code, str) else code
-    return helper.tensor_dtype_to_np_dtype(number)
-
-
-def _converted(x: Tensor, kind: np.dtype) -> Tensor:
-    """A stored constant is rounded as the model says. A computed value stays a real number."""
-    if x.dtype == object and kind in REAL_TYPES:
-        return x
-    if not is_constant(x):
-        raise InputError(f"rounding to {kind} is not piecewise linear")
-    if kind not in REAL_TYPES and kind.kind not in "iub":
-        raise InputError(f"a conversion to {kind} is not supported")
-    return x.astype(kind)
-
-
-@operator("Cast")
-def _cast(node: Node, x: Tensor, *, to: Any, saturate: int = 1, round_mode: str = "") -> Tensor:
-    return _converted(x, element_type(to))
-
-
-@operator("CastLike")
-def _cast_like(node: Node, x: Tensor, like: Tensor, *, saturate: int = 1,
-               round_mode: str = "") -> Tensor:  # fmt: skip
-    return _converted(x, like.dtype if node.precision is None else node.precision)
 
 
 @operator("Shape")
@@ -125,6 +111,8 @@ def _flatten(node: Node, x: Tensor, *, axis: int) -> Tensor:
 
 @operator("Squeeze")
 def _squeeze(node: Node, x: Tensor, axes: Any = None) -> Tensor:
+    if axes is not None and not integers(axes) and 1 in x.shape:
+        raise disputed("an empty list of axes", "list the axes, or leave the list out")
     return np.squeeze(x, None if axes is None else tuple(integers(axes)))
 
 
@@ -161,11 +149,12 @@ def _split(node: Node, x: Tensor, split: Any = None, *, axis: int = 0,
 def _slice(node: Node, x: Tensor, starts: Any, ends: Any, axes: Any = None,
            steps: Any = None) -> Tensor:  # fmt: skip
     starts = integers(starts)
-    axes = range(len(starts)) if axes is None else integers(axes)
+    axes = axes_of(range(len(starts)) if axes is None else axes, x.ndim)
     steps = [1] * len(starts) if steps is None else integers(steps)
     cuts: list[Any] = [slice(None)] * x.ndim
     for axis, start, end, step in zip(axes, starts, integers(ends), steps, strict=True):
-        axis = axis_of(axis, x.ndim)
+        if step < 0 and end in (2**31 - 1, 2**63 - 1):
+            raise disputed("a backward slice to the greatest integer", "end it at the least")
         # Going backwards, ONNX clamps a start before the first entry to it, and Python does not.
         cuts[axis] = slice(max(start, -x.shape[axis]), end, step)
     return x[(*cuts, ...)]
@@ -193,11 +182,15 @@ def _scatter(node: Node, x: Tensor, chosen: Tensor, updates: Tensor, *, axis: in
              reduction: str = "none") -> Tensor:  # fmt: skip
     if reduction != "none":
         raise InputError(f"the reduction {quoted(reduction)} is not supported")
-    x, updates = alike([x.copy(), updates])
     if node.operator == "ScatterND":
-        x[tuple(np.moveaxis(indices(chosen), -1, 0))] = updates[()]
+        place = tuple(np.moveaxis(indices(chosen), -1, 0))
     else:
-        x[_elements(x, chosen, axis)] = updates
+        place = _elements(x, chosen, axis)
+    written = np.arange(x.size).reshape(x.shape)[place]
+    if np.unique(written).size < written.size:
+        raise InputError("an entry is written twice, and the order is undefined")
+    x, updates = alike([x.copy(), updates])
+    x[place] = updates[()]
     return x
 
 
@@ -234,11 +227,11 @@ def _pad(node: Node, x: Tensor, pads: Any, value: Any = None, axes: Any = None, 
          mode: str) -> Tensor:  # fmt: skip
     if mode not in ("constant", "reflect", "edge", "wrap"):
         raise InputError(f"{quoted(mode)} is not a kind of padding")
-    axes = range(x.ndim) if axes is None else integers(axes)
+    axes = axes_of(range(x.ndim) if axes is None else axes, x.ndim)
     befores, afters = np.reshape(integers(pads), (2, -1)).tolist()
     x, fill = alike([x, np.zeros((), x.dtype) if value is None else np.reshape(value, ())])
     for axis, before, after in zip(axes, befores, afters, strict=True):
-        size = x.shape[axis_of(axis, x.ndim)]
+        size = x.shape[axis]
         within_entries([size + abs(before) + abs(after), x.size // max(1, size)])
         if mode == "constant":
             places = np.arange(-before, size + after)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 from onnx import numpy_helper
 
 import exact_relu as xr
+from exact_relu.formats.onnx.node import OPERATORS
 
 B = np.array([[1, 2], [3, 4]], np.float32)
 
@@ -165,7 +168,7 @@ def test_a_refusal_names_the_node_and_the_cause(write, body, cause):
 
 @pytest.mark.parametrize(
     ("given", "cause"),
-    [("int64[2] x", "real"), ("float[N,M] x", "fixed size"), ("float[1000000000000] x", "limit")],
+    [("bool[2] x", "real"), ("float[N,M] x", "fixed size"), ("float[1000000000000] x", "limit")],
 )
 def test_an_input_must_be_real_and_of_a_known_modest_size(write, given, cause):
     with pytest.raises(xr.InputError, match=cause):
@@ -193,3 +196,168 @@ def test_the_network_knows_the_shapes_of_its_tensors(write):
     body, outputs = "y = Transpose(x) z = Neg(u)", "float y, float z"
     network = xr.load(write(body, "float[N,2,3] x, float[4] u", outputs=outputs))
     assert network.shapes == (((1, 2, 3), (4,)), ((3, 2, 1), (4,)))
+
+
+def function(signature, body, opset=17):
+    return f'<domain: "own", opset_import: ["": {opset}, "own": 1]> {signature} {{{body}}}'
+
+
+@pytest.mark.parametrize(("call", "slope"), [("Act", 0.5), ("Act<s=2.0>", 2), ("Outer", 0.5)])
+def test_a_function_keeps_its_default_attributes(write, call, slope):
+    extra = function("Act <s: float = 0.5> (a) => (b)", "b = LeakyRelu<alpha: float = @s>(a)")
+    extra += function("Outer <t> (a) => (b)", "b = own.Act<s: float = @t>(a)")
+    assert xr.load(write(f"y = own.{call}(x)", extra=extra))([-1, 1]) == [-slope, 1]
+
+
+def test_a_function_keeps_its_own_opset(write):
+    extra = function("Floor (a) => (b)", "b = Clip<min=0.5>(a)", opset=10)
+    assert xr.load(write("y = own.Floor(x)", extra=extra))([-1, 1]) == [0.5, 1]
+
+
+def test_a_function_that_calls_itself_is_refused(write):
+    with pytest.raises(xr.InputError, match="functions nest"):
+        xr.load(write("y = own.F(x)", extra=function("F (a) => (b)", "b = own.F(a)")))
+
+
+def test_nodes_may_come_in_any_order_but_not_in_a_cycle(write):
+    assert xr.load(write("y = Neg(b) b = Relu(a) a = MatMul(x, B)", B=B))([1, -1 / 4]) == [
+        -0.25,
+        -1,
+    ]
+    with pytest.raises(xr.InputError, match="depends on its own result"):
+        xr.load(write("y = Add(x, a) a = Relu(y)"))
+
+
+@pytest.mark.parametrize(
+    "share",
+    [
+        "k = Mul(n, r)",
+        "c = Constant<value_float=0.7>() k = Mul(n, c)",
+        "t = Div(n, n) c = Mul(t, r) k = Mul(c, n)",
+        "p = ReduceProd(n) k = Mul(p, r)",
+    ],
+)
+def test_constants_fold_in_their_own_type(write, share):
+    body = f"""s = Shape<start=1>(x) n = Cast<to=1>(s) {share} end = Cast<to=7>(k)
+        h = Slice(x, zero, end, one) y = ReduceSum(h)"""
+    path = write(body, "float[N,10] x", r=np.float32(0.7), zero=[0], one=[1])
+    assert assert_agrees(path)([1] * 10) == [7]
+
+
+def test_a_folded_constant_is_the_float_that_a_runtime_holds(write):
+    network = xr.load(write("r = Sqrt(a) c = Div(r, a) y = Mul(x, c)", "float[1] x", a=B[1, 0]))
+    assert network(1) == [Fraction(float(np.sqrt(B[1, 0]) / B[1, 0]))]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("s = ReduceSum(tenths) t = Neg(s) c = Floor(t)", "round its operand in different ways"),
+        ("s = MatMul(tenths, tenths) t = Cast<to=7>(s) c = Cast<to=1>(t)", "different ways"),
+        ("s = Cast<to=2>(minus) c = Cast<to=1>(s)", "outside the range of uint8"),
+        ("c = ScatterElements(B, same, B)", "written twice"),
+    ],
+)
+def test_a_constant_that_the_model_leaves_open_is_refused(write, body, cause):
+    stored = {"tenths": np.full(10, 0.1, np.float32), "minus": np.float32(-1), "B": B}
+    with pytest.raises(xr.InputError, match=cause):
+        xr.load(write(f"{body} y = Add(x, c)", same=np.zeros((2, 2), int), **stored))
+
+
+@pytest.mark.parametrize(
+    ("given", "body"),
+    [
+        ("float[1,T] x", "y = ReduceSum(x)"),
+        ("float[1,N] x", "y = Relu(x)"),
+        ("float[N] x", "y = ReduceSum(x)"),
+        ("float[T,2] x", "y = ReduceMean<axes=[0]>(x)"),
+        ("float[?,2] x", "y = CumSum(x, zero)"),
+        ("float[T,2] x", "y = Add(x, B)"),
+        ("float[T,2] x", "s = Size(x) n = Cast<to=1>(s) y = Div(x, n)"),
+    ],
+)
+def test_an_open_axis_that_is_no_batch_is_refused(write, given, body):
+    with pytest.raises(xr.InputError, match=r"'x' has no size on axis .* fixed size"):
+        xr.load(write(body, given, B=B, zero=0))
+
+
+@pytest.mark.parametrize(
+    ("given", "body"),
+    [
+        ("float[?,2] x", "y = MatMul(x, B)"),
+        ("float[unk__6,2] x", "h = MatMul(x, B) a = Abs(h) y = Transpose(a)"),
+        ("float[T,2] x", "h = MatMul(x, B) y = Squeeze(h)"),
+        ("float[T,2] x", "h = Reshape(x, row) y = MatMul(h, B)"),
+        ("float[2,batch_size] x", "y = Gemm<transA=1>(x, B)"),
+    ],
+)
+def test_a_batch_is_read_at_the_size_one(write, given, body):
+    assert xr.load(write(body, given, B=B, row=[1, 2]))([1, 1]) == [4, 6]
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Squeeze(x, none)",
+        'Conv<auto_pad="SAME_UPPER", strides=[5]>(x, W)',
+        'MaxPool<auto_pad="VALID", ceil_mode=1, kernel_shape=[2], strides=[2]>(x)',
+        'MaxPool<auto_pad="SAME_UPPER", kernel_shape=[2], dilations=[2]>(x)',
+        'AveragePool<auto_pad="SAME_LOWER", kernel_shape=[2], dilations=[2]>(x)',
+        "Slice(x, last, far, last, last)",
+    ],
+)
+def test_what_the_runtime_and_the_specification_dispute_is_refused(write, node):
+    stored = {"none": np.zeros(0, int), "W": floats(1, 1, 1), "last": [-1], "far": [2**63 - 1]}
+    with pytest.raises(xr.InputError, match="the specification disagree"):
+        xr.load(write(f"y = {node}", "float[1,1,5] x", 19, **stored))
+
+
+def test_einsum_is_limited_by_its_work_and_not_its_operands(write):
+    path = write('y = Einsum<equation="ab,bc->ac">(x, W)', "float[1,2000] x", W=floats(2000, 15))
+    assert xr.load(path).nonzeros == 30_000
+
+
+def test_an_integer_input_is_read_once_it_is_a_float(write):
+    body = "t = Transpose(x) f = Cast<to=1>(t) y = Div(f, s)"
+    assert xr.load(write(body, "uint8[1,2] x", s=np.float32(255)))([255, 51]) == [1, Fraction(1, 5)]
+    stored = {"s": np.float32(0.5), "z": np.uint8(128)}
+    assert xr.load(write("y = DequantizeLinear(x, s, z)", "uint8[1] x", **stored))(0) == [-64]
+    for body, cause in [("t = Sub(x, z)", "wraps round"), ("t = Cast<to=3>(x)", "to int8")]:
+        with pytest.raises(xr.InputError, match=cause):
+            xr.load(write(f"{body} y = Cast<to=1>(t)", "uint8[1] x", **stored))
+
+
+def test_a_constant_is_quantized_to_even_and_saturates(write):
+    stored = {"w": np.float32([0.25, 0.75, 99, -99]), "s": np.float32(0.5), "z": np.int8(1)}
+    body = "q = QuantizeLinear(w, s, z) d = DequantizeLinear(q, s, z) y = Mul(x, d)"
+    assert xr.load(write(body, "float[1] x", **stored))(1) == [0, 1, 63, -64.5]
+    with pytest.raises(xr.InputError, match="not piecewise linear"):
+        xr.load(write("y = QuantizeLinear(x, s, z)", **stored))
+
+
+def test_a_misreading_is_caught_by_the_reference(write, monkeypatch):
+    monkeypatch.setitem(OPERATORS, "Abs", OPERATORS["Relu"])
+    with pytest.raises(xr.InputError, match=r"onnx\.reference computes something other"):
+        xr.load(write("h = MatMul(x, B) y = Abs(h)", B=B))
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (np.float32, "a = Add(x, big) b = Sub(a, big)"),
+        (np.float16, "a = Div(x, big) c = Div(a, big) d = Mul(c, big) b = Mul(d, big)"),
+        (np.float16, "a = Mul(x, big) c = Mul(a, big) d = Div(c, big) b = Div(d, big)"),
+    ],
+)
+def test_rounding_is_not_taken_for_a_misreading(write, kind, body):
+    given, big = ("float[4] x", 2**40) if kind is np.float32 else ("float16[4] x", 2**15)
+    path = write(f"{body} y = Min(b, big)", given, big=kind(big))
+    assert xr.load(path)([1, 2, 3, 4]) == [1, 2, 3, 4]
+
+
+def test_a_plain_graph_is_read_without_the_reference(write):
+    path = write("h = MatMul(x, B) y = Relu(h)", "float[?,2] x", B=B)
+    code = "import sys, exact_relu; exact_relu.load(sys.argv[1]); print(sorted(sys.modules))"
+    modules = subprocess.check_output([sys.executable, "-c", code, path], text=True)
+    assert "'onnx'" in modules
+    assert "'onnx.reference'" not in modules
