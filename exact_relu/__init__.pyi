@@ -14,7 +14,7 @@ from .enumeration.slices import slice_through as slice_through
 from .formats.networks import load as load
 from .formats.networks import save as save
 from .formats.tables import read_table as read_table
-from .formats.torch import from_torch as from_torch
+from .formats.torch.reader import from_torch as from_torch
 from .kernel.errors import InputError as InputError
 from .kernel.errors import InvalidCertificate as InvalidCertificate
 from .kernel.errors import OutOfBudget as OutOfBudget

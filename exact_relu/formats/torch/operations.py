@@ -31,7 +31,9 @@ def _slides(x: Tensor, rank: int, kernel: Any, stride: Any, padding: Any, dilati
 
 
 def _axes(x: Tensor, dim: Any) -> Sequence[int]:
-    return range(x.ndim) if dim in (None, (), []) else [range(x.ndim)[d] for d in np.ravel(dim)]
+    if dim is None or not np.size(dim) or not x.ndim:
+        return range(x.ndim)
+    return [range(x.ndim)[axis] for axis in np.ravel(dim)]
 
 
 class Operations:
@@ -40,10 +42,12 @@ class Operations:
     def __init__(self, trace: Trace, scalar: type[np.floating]) -> None:
         self._trace = trace
         self._scalar = scalar
-        """The type to which PyTorch rounds a Python number before it uses it."""
+        """The type to which PyTorch rounds a number or a constant tensor before it uses it."""
 
     def _number(self, value: Any) -> Any:
-        return value if value is None or isinstance(value, np.ndarray) else self._scalar(value)
+        if value is None or np.asarray(value).dtype == object:
+            return value
+        return np.asarray(value).astype(self._scalar)
 
     def linear(self, input: Tensor, weight: Tensor, bias: Any = None) -> Tensor:
         return add(matmul(input, weight.T), 0 if bias is None else bias)
@@ -105,15 +109,16 @@ class Operations:
     def minimum(self, input: Tensor, other: Tensor) -> Tensor:
         return self._trace.minimum(input, other)
 
-    def max(self, input: Tensor, other: Any = None) -> Tensor:
-        if isinstance(other, int):
-            raise InputError("the index of a maximum is not continuous: use amax")
-        return self.amax(input) if other is None else self.maximum(input, other)
+    def max(self, input: Tensor, other: Any = None, *rest: Any, **reduction: Any) -> Tensor:
+        """Of two tensors, or else along an axis, where only the values are returned."""
+        if isinstance(other, np.ndarray):
+            return self.maximum(input, other)
+        return self.amax(input, reduction.pop("dim", other), *rest, **reduction)
 
-    def min(self, input: Tensor, other: Any = None) -> Tensor:
-        if isinstance(other, int):
-            raise InputError("the index of a minimum is not continuous: use amin")
-        return self.amin(input) if other is None else self.minimum(input, other)
+    def min(self, input: Tensor, other: Any = None, *rest: Any, **reduction: Any) -> Tensor:
+        if isinstance(other, np.ndarray):
+            return self.minimum(input, other)
+        return self.amin(input, reduction.pop("dim", other), *rest, **reduction)
 
     def _reduce(self, kind: str, input: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
         folds = {"sum": tensors.total, "mean": tensors.mean}

@@ -1,0 +1,1 @@
+"""Reading PyTorch modules. PyTorch is never imported: whoever holds a module already has."""

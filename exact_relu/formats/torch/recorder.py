@@ -1,0 +1,195 @@
+"""Following each call of a PyTorch module's own `forward`, to get the network that it computes.
+
+The input is a real tensor, so PyTorch itself decides which results are views and which are copies.
+The exact value of each place in memory is kept beside it. The memory itself holds NaN, so whatever
+reaches it without being followed is no number, and is refused.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from exact_relu.formats.tensors import MISFITS, Tensor, Trace, numbers
+from exact_relu.formats.torch.operations import Operations
+from exact_relu.formats.torch.runner import Runner, address_of, name_of
+from exact_relu.kernel.errors import InputError
+from exact_relu.network.core import Network
+
+_BLIND = {
+    *("shape", "size", "dim", "ndim", "ndimension", "numel", "nelement", "len", "dtype", "device"),
+    *("is_floating_point", "is_contiguous", "is_cuda", "requires_grad"),
+    *("zeros_like", "ones_like", "full_like", "new_zeros", "new_ones", "new_full"),
+}
+"""Calls that do not look at a tensor's entries."""
+_CONVERSIONS = {
+    *("to", "type", "type_as", "float", "double", "half", "bfloat16", "cpu"),
+    *("contiguous", "clone", "detach", "positive", "data"),
+}
+_JOINS = {"cat", "concat", "concatenate", "stack", "hstack", "vstack", "column_stack"}
+_MOVES = {
+    *("view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze"),
+    *("permute", "transpose", "t", "T", "mT", "flip", "roll", "expand", "expand_as", "repeat"),
+    *("getitem", "narrow", "select", "index_select", "split", "chunk", "unbind", "pad"),
+}
+_WRITES = {"setitem", "copy"}
+_KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
+
+
+def _places(tensor: Any) -> np.ndarray:
+    """The place of each entry in the tensor's memory."""
+    steps = (
+        axis * stride
+        for axis, stride in zip(np.indices(tensor.shape), tensor.stride(), strict=True)
+    )
+    return np.asarray(sum(steps, tensor.storage_offset()))
+
+
+class Recorder:
+    """Follows each call that involves the input, or refuses it by name."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._torch, self._trace = runner, runner.torch, Trace([runner.shape])
+        self._memory: dict[int | None, tuple[Any, Tensor]] = {}
+        """By address: the storage, kept alive, and the value of each place that was written."""
+        self.used: set[int | None] = set()
+        """The addresses of all operands, constant ones included."""
+
+    def wrote_any(self, addresses: set[int | None]) -> bool:
+        return not addresses.isdisjoint(self._memory)
+
+    def network(self) -> Network:
+        given = self._runner.input(np.zeros(self._runner.shape))
+        self._write(given, self._trace.inputs[0])
+        return self._trace.network(list(map(self._read, self._runner.run(given, self._call))))
+
+    def _read(self, value: Any) -> Any:
+        """A tensor's exact entries. Anything else is returned as it is."""
+        if not self._torch.is_tensor(value):
+            return value
+        entries = self._runner.entries(value)
+        if address_of(value) not in self._memory:
+            return entries
+        if not value.is_floating_point():
+            raise InputError("the index of a maximum or minimum is not continuous")
+        known = np.asarray(self._memory[address_of(value)][1][_places(value)], dtype=object)
+        unwritten = np.array([entry is None for entry in known.flat], bool).reshape(known.shape)
+        known[unwritten] = numbers(entries[unwritten])
+        return known
+
+    def _write(self, tensor: Any, values: Tensor) -> None:
+        if np.shape(values) != tuple(tensor.shape):
+            raise InputError(f"its result has the unexpected shape {tuple(tensor.shape)}")
+        if tensor.numel():
+            self._claim(tensor)[_places(tensor)] = numbers(values)[()]
+            tensor.fill_(math.nan)
+
+    def _claim(self, tensor: Any) -> Tensor:
+        if (address := address_of(tensor)) not in self._memory:
+            size = tensor.untyped_storage().nbytes() // tensor.element_size()
+            self._memory[address] = tensor.untyped_storage(), np.full(size, None)
+        return self._memory[address][1]
+
+    def _call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        name, operands = name_of(function), list(self._runner.tensors([args, kwargs]))
+        self.used.update(map(address_of, operands))
+        variables = [operand for operand in operands if address_of(operand) in self._memory]
+        if not variables or name.strip("_") in _BLIND:
+            return function(*args, **kwargs)
+        try:
+            if not all(variable.is_floating_point() for variable in variables):
+                raise InputError("the index of a maximum or minimum is not continuous")
+            result = self._follow(name, function, args, kwargs)
+            widest = max(variable.element_size() for variable in variables)
+            for part in self._runner.tensors(result):
+                if part.is_floating_point() and part.element_size() < min(4, widest):
+                    raise InputError(f"rounding to {part.dtype} is not piecewise linear")
+            return result
+        except (*MISFITS, AttributeError, RuntimeError) as error:
+            raise InputError(f"the module's call of {name}: {error}") from None
+
+    def _follow(self, name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        bare = name.strip("_")
+        if kwargs.pop("out", None) is not None:
+            raise InputError("`out` is not supported")
+        if bare in _WRITES:
+            return self._assign(function, args, kwargs)
+        if bare in _CONVERSIONS | _JOINS | _MOVES and name != "__float__":
+            return self._move(bare, function, args, kwargs)
+        if not hasattr(Operations, bare):
+            raise InputError("it is not a supported rational, piecewise-linear operation")
+        if name == f"{bare}_":
+            self._require_apart(args[0], [args[1:], kwargs])
+        operands = list(map(self._read, args))
+        named = {_KEYWORDS.get(k, k): self._read(v) for k, v in kwargs.items() if k != "inplace"}
+        result = function(*args, **kwargs)
+        first, *indices = self._runner.tensors(result)
+        scalar = np.float64 if first.element_size() == 8 else np.float32
+        self._write(first, getattr(Operations(self._trace, scalar), bare)(*operands, **named))
+        for index in indices:
+            self._claim(index)
+        return result
+
+    def _move(self, name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """A view needs no work. For a copy, the same call is made on numbered entries."""
+        if not args:
+            key = "tensors" if name in _JOINS else "input"
+            args = [kwargs.pop(key)]
+        result = function(*args, **kwargs)
+        sources = list(self._runner.tensors(args[0]))
+        if not any(address_of(source) in self._memory for source in sources):
+            return result  # Such as `constant.type_as(x)`.
+        for part in self._runner.tensors(result):
+            shared = address_of(part) == address_of(sources[0])
+            if not part.is_floating_point() or (shared and part.dtype != sources[0].dtype):
+                raise InputError("a conversion or view to another type is not piecewise linear")
+        if all(address_of(part) == address_of(sources[0]) for part in self._runner.tensors(result)):
+            return result
+        if name in _CONVERSIONS:
+            self._write(result, self._read(sources[0]))
+            return result
+        pool: list[Any] = [0]
+        if name == "pad" and kwargs.get("value"):
+            pool, kwargs = [result.new_tensor(kwargs["value"]).item()], {**kwargs, "value": 0}
+        numbered = []
+        for source in sources:
+            entries = self._torch.arange(
+                len(pool),
+                len(pool) + source.numel(),
+                dtype=self._torch.float64,
+                device=source.device,
+            )
+            numbered.append(entries.reshape(source.shape))
+            pool += numbers(self._read(source)).ravel().tolist()
+        moved = function(numbered if name in _JOINS else numbered[0], *args[1:], **kwargs)
+        self._write(result, np.array(pool, object)[self._runner.entries(moved).astype(int)])
+        return result
+
+    def _assign(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """`tensor[key] = value`, or `tensor.copy_(value)`."""
+        target, value = (
+            (args[0][args[1]], args[2]) if name_of(function) == "__setitem__" else args[:2]
+        )
+        if address_of(target) != address_of(args[0]):
+            raise InputError("only numbers and slices may index what is assigned to")
+        self._require_apart(target, value)
+        variable = self._torch.is_tensor(value) and address_of(value) in self._memory
+        if not target.is_floating_point() or (
+            variable and target.element_size() < min(4, value.element_size())
+        ):
+            raise InputError(f"rounding to {target.dtype} is not piecewise linear")
+        values = self._read(value) if variable else None
+        result = function(*args, **kwargs)
+        if values is None:
+            values = self._runner.entries(target)
+        leading = max(0, values.ndim - target.ndim)
+        self._write(target, np.broadcast_to(values.reshape(values.shape[leading:]), target.shape))
+        return result
+
+    def _require_apart(self, target: Any, operands: Any) -> None:
+        for operand in self._runner.tensors(operands):
+            if address_of(operand) == address_of(target):
+                written, read = np.broadcast_arrays(_places(target), _places(operand))
+                if np.isin(read[read != written], written).any():
+                    raise InputError("it overwrites entries that it also reads: clone the operand")
