@@ -18,7 +18,7 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Near
 from exact_relu.kernel.error.covers import Cover, require_within
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formulas import intervals
+from exact_relu.kernel.formulas import operations
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, within_size
 from exact_relu.kernel.polynomial import as_polynomial, variable
@@ -39,13 +39,13 @@ class Wire:
 
     def __add__(self, other: "Wire | Rational") -> "Wire":
         other = as_wire(other)
-        span = intervals.add(self.span, other.span)
+        span = operations.add(self.span, other.span)
         return Wire(self.ideal + other.ideal, self.drift + other.drift, span)
 
     __radd__ = __add__
 
     def __mul__(self, factor: Rational) -> "Wire":
-        span = intervals.multiply(self.span, (factor, factor))
+        span = operations.multiply(self.span, (factor, factor))
         return Wire(self.ideal * factor, within_size(self.drift * abs(factor)), span)
 
 
@@ -57,8 +57,8 @@ def multiplied(error: Interval, inputs: Sequence[Wire | Rational]) -> list[Wire]
     """What a gate gives: the square of one input or the product of two, plus this error."""
     u, v = as_wire(inputs[0]), as_wire(inputs[-1])
     require(max(u.size, v.size) <= 1, "a gate's input may leave [-1, 1]")
-    spans = [intervals.absolute(u.span)] * 2 if len(inputs) == 1 else [u.span, v.span]
-    lo, hi = intervals.add(intervals.multiply(*spans), error)
+    spans = [operations.absolute(u.span)] * 2 if len(inputs) == 1 else [u.span, v.span]
+    lo, hi = operations.add(operations.multiply(*spans), error)
     drift = u.size * v.drift + (v.size + v.drift) * u.drift + (error[1] - error[0]) / 2
     ideal = u.ideal * v.ideal + (error[0] + error[1]) / 2
     return [Wire(ideal, within_size(drift), (within_size(lo), within_size(hi)))]

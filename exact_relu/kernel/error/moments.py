@@ -14,7 +14,7 @@ from exact_relu.kernel.error.patches import Patch, affine_of
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formulas.balls import Ball, ball, ends
 from exact_relu.kernel.formulas.hull import as_fmpq, value_at
-from exact_relu.kernel.formulas.intervals import add
+from exact_relu.kernel.formulas.operations import add
 from exact_relu.kernel.formulas.taylor import Model
 from exact_relu.kernel.limits import MAX_MOMENTS
 from exact_relu.kernel.linear.polytope import Polytope

@@ -23,7 +23,7 @@ from exact_relu.kernel.error.patches import Patch, affine_of, as_patch, plane_of
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Unenclosed, above, ball, below, precision
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.formulas.intervals import absolute, add, real_power
+from exact_relu.kernel.formulas.operations import absolute, add, real_power
 from exact_relu.kernel.formulas.series import raised
 from exact_relu.kernel.formulas.taylor import Model
 from exact_relu.kernel.limits import MAX_QUADRATURE_ORDER, MAX_SUM_BITS

@@ -1,9 +1,17 @@
-"""Arb's balls, at an explicit precision, and the way between them and rationals."""
+"""Arb's balls, at an explicit precision, and the way between them and rationals.
 
+We rely on Arb for one theorem: the result of an operation on balls holds its value at every choice
+of numbers from them, and is not finite if the operation is undefined at one. Rationals go in as
+balls around them, and come out as a ball's exact ends, so nothing is lost on the way.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
 from typing import TypeAlias
 
 from flint import arb, ctx
-from gmpy2 import mpq, mpz
 
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.errors import InvalidCertificate, require
@@ -21,19 +29,28 @@ class Overflow(Unenclosed):
     """A value is too large to be enclosed."""
 
 
-class precision:
-    """Sets Arb's precision and series length, which are global, and restores them afterwards."""
+# Arb's settings are shared by all threads, so they take turns. A fork waits for its turn too, or
+# the child could inherit a lock that no thread of its own will release.
+_LOCK = RLock()
+if hasattr(os, "register_at_fork"):
+    _release = _LOCK.release
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_release, after_in_child=_release)
 
-    def __init__(self, bits: int) -> None:
-        require(16 <= bits <= MAX_PRECISION, "a precision is not from 16 to 16,384 bits")
-        self._bits = bits
 
-    def __enter__(self) -> None:
-        self._saved = ctx.prec, ctx.cap
-        ctx.prec, ctx.cap = self._bits, MAX_TAYLOR_ORDER + 2
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Set Arb's precision and series length, and restore them afterwards.
 
-    def __exit__(self, *_: object) -> None:
-        ctx.prec, ctx.cap = self._saved
+    Balls are computed only in here. Do not yield or wait for other threads in here.
+    """
+    require(16 <= bits <= MAX_PRECISION, "a precision is not from 16 to 16,384 bits")
+    with _LOCK:
+        saved = ctx.prec, ctx.cap
+        try:
+            ctx.prec, ctx.cap = bits, MAX_TAYLOR_ORDER + 2
+            yield
+        finally:
+            ctx.prec, ctx.cap = saved
 
 
 def ball(value: Rational) -> Ball:
@@ -56,10 +73,10 @@ def _exact(value: Ball, upward: bool) -> Rational:
     magnitude = mantissa.bit_length() + exponent
     if magnitude > MAX_MAGNITUDE:
         raise Overflow(f"a value passes the limit of 2^{MAX_MAGNITUDE}")
-    if magnitude < -MAX_MAGNITUDE:
+    if magnitude < -MAX_MAGNITUDE:  # Too small to write out, so round away from the ball.
         outward = (mantissa > 0) == upward
-        return mpq(1 if upward else -1, mpz(1) << MAX_MAGNITUDE) if outward else ZERO
-    return mpq(mantissa, 1 << -exponent) if exponent < 0 else mpq(mantissa << exponent)
+        return Rational(1 if upward else -1, 1 << MAX_MAGNITUDE) if outward else ZERO
+    return Rational(mantissa, 1 << -exponent) if exponent < 0 else Rational(mantissa << exponent)
 
 
 def below(value: Ball) -> Rational:

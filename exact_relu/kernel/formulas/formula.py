@@ -1,19 +1,29 @@
-"""Formulas: real functions of a network's inputs, written as text."""
+"""Formulas: real functions of a network's inputs, written as text.
+
+Theorem. A node that has a polynomial equals it everywhere. A branch equals its formula wherever the
+switches have the given signs.
+
+Proof. Sums, products and whole powers are multiplied out exactly, and |a| = 2 relu(a) - a,
+max(a, b) = a + relu(b - a) and min(a, b) = a - relu(a - b). The switch of |a| is a, and that of
+max(a, b) or min(a, b) is a - b, so its sign says which branch the kink takes.
+"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
-from functools import cached_property
+from functools import cached_property, reduce
 
 from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.grammar import names_in, parse, split_list
+from exact_relu.kernel.formulas.operations import OPERATIONS
 from exact_relu.kernel.formulas.program import Builder, Node, Program
 from exact_relu.kernel.limits import MAX_FORMULA_DEGREE, MAX_FORMULA_TERMS
 from exact_relu.kernel.numbers import ONE, bit_size
 from exact_relu.kernel.polynomial import Polynomial, constant, relu, variable
 
-__all__ = ["KINKS", "Formula", "names_in", "targets"]
+__all__ = ["KINKS", "Formula", "names_in", "partial_derivative", "targets"]
 
 KINKS = ("abs", "min", "max")
 
@@ -53,10 +63,7 @@ class Formula:
     @cached_property
     def polynomials(self) -> list[Polynomial | None]:
         """The polynomial of each node that has one. Such a node is defined everywhere."""
-        expansion = _Expansion()
-        for node in self.program:
-            expansion.append(node)
-        return expansion.found
+        return _Expansion().of(self.program)
 
     @cached_property
     def switches(self) -> dict[int, Polynomial]:
@@ -83,14 +90,10 @@ class Formula:
         )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Formula) and self._key == other._key
+        return isinstance(other, Formula) and self.__getstate__() == other.__getstate__()
 
     def __hash__(self) -> int:
         return hash(self.text)
-
-    @property
-    def _key(self) -> tuple:
-        return self.text, self.names, self.program
 
     def __getstate__(self) -> dict:
         """Copies and pickles leave out what is cached."""
@@ -117,6 +120,14 @@ def _branch(formula: Formula, signs: tuple[tuple[int, bool], ...]) -> Formula:
     return branch
 
 
+@memoized(256)
+def partial_derivative(op: str, index: int = 0, exponent: int | None = None) -> Formula:
+    """An operation's derivative by one of its arguments, as a formula in those."""
+    if exponent is not None:
+        return Formula(f"{exponent}*x^{max(exponent - 1, 0)}")
+    return Formula(OPERATIONS[op].partials.split(",")[index])
+
+
 def targets(text: str, names: Sequence[str], inputs: int, outputs: int) -> tuple[Formula, ...]:
     """A formula for each output, from a list of them or from one for all."""
     parts = split_list(text)
@@ -129,17 +140,16 @@ def targets(text: str, names: Sequence[str], inputs: int, outputs: int) -> tuple
 class _Expansion:
     """Multiplies out a program node by node, within a fixed amount of work."""
 
-    def __init__(self) -> None:
-        self.found: list[Polynomial | None] = []
-        self._work = 0
+    _work = 0
 
-    def append(self, node: Node) -> None:
-        checkpoint()
-        args = [part for arg in node.args if (part := self.found[arg]) is not None]
-        try:
-            self.found.append(self._apply(node, *args) if len(args) == len(node.args) else None)
-        except InputError:
-            self.found.append(None)
+    def of(self, program: Program) -> list[Polynomial | None]:
+        found: list[Polynomial | None] = [None] * len(program)
+        for index, node in enumerate(program):
+            checkpoint()
+            args = [part for arg in node.args if (part := found[arg]) is not None]
+            with suppress(InputError):
+                found[index] = self._apply(node, *args) if len(args) == len(node.args) else None
+        return found
 
     def _apply(self, node: Node, *args: Polynomial) -> Polynomial | None:
         self._charge(sum(len(arg.terms) for arg in args) // 8)
@@ -153,10 +163,7 @@ class _Expansion:
             case "mul":
                 return self._product(*args)
             case "pow" if node.value <= MAX_FORMULA_DEGREE:
-                result = constant(ONE)
-                for _ in range(node.value):
-                    result = self._product(result, args[0])
-                return result
+                return reduce(self._product, args * node.value, constant(ONE))
             case "abs":
                 return 2 * relu(args[0]) - args[0]
             case "max":
@@ -166,10 +173,9 @@ class _Expansion:
         return None
 
     def _product(self, left: Polynomial, right: Polynomial) -> Polynomial:
-        sizes = [
-            sum(1 + bit_size(c) // 4096 for c in part.terms.values()) for part in (left, right)
-        ]
-        self._charge(sizes[0] * sizes[1])
+        # A long coefficient counts as several terms.
+        a, b = (sum(1 + bit_size(c) // 4096 for c in p.terms.values()) for p in (left, right))
+        self._charge(a * b)
         if left.degree + right.degree > MAX_FORMULA_DEGREE:
             raise InputError("the degree is too high")
         return left * right

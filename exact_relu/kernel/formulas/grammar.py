@@ -1,19 +1,29 @@
-"""Reading formulas. The text is parsed here, and is never run."""
+"""Reading formulas, by recursive descent. The text is parsed here, and is never run.
+
+    sum     = product {("+" | "-") product}
+    product = signed {("*" | "/") signed}
+    signed  = ("+" | "-") signed | atom [("^" | "**") signed]
+    atom    = number | name | function "(" sum {"," sum} ")" | "(" sum ")"
+
+A word is a function only before a bracket, and the inputs' own names hide all others. So a new
+function or constant changes the meaning of no formula that could be read before.
+"""
 
 import re
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NoReturn
 
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.formulas.operations import FUNCTIONS
 from exact_relu.kernel.formulas.program import Builder, Program
 from exact_relu.kernel.limits import MAX_CONSTANT_BITS, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
 from exact_relu.kernel.numbers import ONE, ZERO, bit_size, rational
 
-UNARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "tanh", "erf", "abs", "relu")
-FUNCTIONS = (*UNARY, "min", "max")
-_ALIASES = {"ln": "log", "arctan": "atan"}
+CALLABLE = (*FUNCTIONS, "relu", "pow", "min", "max")
+_ARGUMENTS = {"pow": "two arguments", "min": "several arguments", "max": "several arguments"}
+_ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _PI = ("pi", "Pi", "PI", "\N{GREEK SMALL LETTER PI}")
 _E = ("e", "E")
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}", "-**")
@@ -21,14 +31,13 @@ _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
     r"|(?P<name>[^\W\d]\w*(?:\[[^][]*\])?)|\*\*|\S"
 )
-_NUMBERED = re.compile(r"x(0|[1-9][0-9]{0,6})")
+_BRACKET = re.compile(r"\s*\(")
+_NUMBERED = re.compile(r"x_?(0|[1-9][0-9]{0,6})")
 
 
 def _tokens(text: str) -> list[re.Match[str]]:
     if len(text) > MAX_FORMULA_LENGTH:
-        raise InputError(
-            f"a formula has more than {MAX_FORMULA_LENGTH:,} characters, which is the limit"
-        )
+        raise InputError(f"a formula passes the limit of {MAX_FORMULA_LENGTH:,} characters")
     return list(_TOKEN.finditer(text.translate(_SIGNS)))
 
 
@@ -42,11 +51,7 @@ def names_in(text: str) -> list[str]:
     >>> names_in("sin(pi*h) + u[t - 1]*h")
     ['h', 'u[t-1]']
     """
-    tokens = _tokens(text)
-    following = [token[0] for token in tokens[1:]] + [""]
-    names = (
-        t[0] for t, after in zip(tokens, following, strict=False) if t["name"] and after != "("
-    )
+    names = (t[0] for t in _tokens(text) if t["name"] and not _BRACKET.match(text, t.end()))
     return list(dict.fromkeys(_unspaced(name) for name in names if name not in (*_PI, *_E)))
 
 
@@ -92,17 +97,14 @@ class _Parser:
     def sum(self) -> int:
         total = self.product()
         while sign := self.take("+", "-"):
-            term = self.product()
-            total = self.build.apply(
-                "add", total, term if sign == "+" else self.build.negative(term)
-            )
+            term = self.product() if sign == "+" else self.build.negative(self.product())
+            total = self.build.apply("add", total, term)
         return total
 
     def product(self) -> int:
         total = self.signed()
         while operator := self.take("*", "/"):
-            factor = self.signed()
-            factor = factor if operator == "*" else self.build.apply("inv", factor)
+            factor = self.signed() if operator == "*" else self.build.apply("inv", self.signed())
             total = self.build.apply("mul", total, factor)
         return total
 
@@ -120,6 +122,7 @@ class _Parser:
         return value
 
     def charge(self) -> None:
+        """Count the constants made since the last call: a short text can denote huge numbers."""
         checkpoint()
         new, self.counted = self.build.nodes[self.counted :], len(self.build.nodes)
         self.constant_bits += sum(bit_size(node.value) for node in new if node.op == "const")
@@ -135,8 +138,8 @@ class _Parser:
             return inner
         if self.position == len(self.tokens) or not self.tokens[self.position].lastgroup:
             self.fail("expected a number, a name or a bracket")
-        token, *after = self.tokens[self.position : self.position + 2]
-        if token["name"] and after and after[0][0] == "(":
+        token = self.tokens[self.position]
+        if token["name"] and _BRACKET.match(token.string, token.end()):
             return self.call(_ALIASES.get(token[0].lower(), token[0].lower()))
         value = self.build.constant(rational(token[0])) if token["number"] else self.name(token[0])
         self.position += 1
@@ -153,7 +156,7 @@ class _Parser:
             return self.build.node("var", value=index)
         if name in _PI:
             return self.build.pi()
-        if name.lower() in FUNCTIONS:
+        if name.lower() in CALLABLE:
             self.fail("a function needs brackets around its argument")
         if name not in _E:
             known = "x, y, z or x0, x1, ..." if self.names is None else ", ".join(self.names)[:80]
@@ -162,23 +165,20 @@ class _Parser:
 
     def call(self, function: str) -> int:
         start = self.position
-        if function not in FUNCTIONS:
-            self.fail(f"unknown function (there are {', '.join(FUNCTIONS)})")
+        if function not in CALLABLE:
+            self.fail(f"unknown function (there are {', '.join(CALLABLE)})")
         self.position += 2
         args = [self.sum()]
         while self.take(","):
             args.append(self.sum())
         self.close()
-        if (len(args) == 1) != (function in UNARY):
+        if (len(args) > 1) != (function in _ARGUMENTS) or (function == "pow" and len(args) > 2):
             self.position = start
-            self.fail(
-                "expected one argument" if function in UNARY else "expected several arguments"
-            )
+            self.fail(f"expected {_ARGUMENTS.get(function, 'one argument')}")
         if function == "relu":
             return self.build.apply("max", args[0], self.build.constant(ZERO))
-        if function in UNARY:
-            return self.build.apply(function, args[0])
-        return reduce(lambda a, b: self.build.apply(function, a, b), args)
+        combine = self.build.power if function == "pow" else partial(self.build.apply, function)
+        return reduce(combine, args) if len(args) > 1 else combine(*args)
 
 
 def parse(text: str, names: Sequence[str] | None) -> Program:

@@ -1,6 +1,11 @@
 """Straight-line programs: what a formula means.
 
-Nothing here removes an operation that could be undefined, so 0*log(x) keeps its logarithm.
+Theorem. The node that a `Builder` returns is defined exactly where the operation asked for is, and
+has the same value there.
+
+Proof. It only shares equal nodes, computes with rational constants, and uses 1*a = a, a*a = a^2,
+e^a = exp(a), a^(1/2) = sqrt(a), a^-n = 1/a^n and pi*a + pi*b = pi*(a + b). None of these drops an
+operation that could be undefined, so 0*log(x) keeps its logarithm.
 """
 
 from collections.abc import Mapping
@@ -44,6 +49,7 @@ class Builder:
         self.nodes: list[Node] = []
         self._numbers: dict[Node, int] = {}
         self._over_pi: dict[int, int] = {}
+        """For a node that is visibly pi times another, that other."""
 
     def node(self, op: str, *args: int, value: Any = None) -> int:
         node = Node(op, tuple(sorted(args)) if op in _COMMUTATIVE else args, value)
@@ -111,7 +117,7 @@ class Builder:
             elif op == "abs":
                 copies.append(own[0] if branches[index] else self.negative(own[0]))
             else:
-                copies.append(own[branches[index] == (op == "min")])
+                copies.append(own[0] if branches[index] == (op == "max") else own[1])
         return copies[-1]
 
     def program(self, result: int) -> Program:

@@ -1,5 +1,14 @@
 """Running a formula on balls, on power series in one variable, or on Taylor models.
 
+Theorem. Run on a ball, a formula gives a ball that holds its value at every point of it. Run on the
+series x + t, it gives balls that hold its Taylor coefficients at every x in the ball. Where those
+do not exist, it raises `Unenclosed`.
+
+Proof. For Arb's own functions this is Arb's guarantee, since no result that is not finite is used.
+Any other f is enclosed on a ball by its row of the table, and on a series s by
+f(s) = f(s(0)) + the integral of f'(s) s'. Also a^b = exp(b log a), and max(a, b) and min(a, b) are
+(a + b + |a - b|)/2 and (a + b - |a - b|)/2.
+
 Every function here works at the current precision: see `balls.precision`.
 """
 
@@ -9,8 +18,11 @@ from typing import Any
 from flint import arb, arb_series
 
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.formulas.balls import Ball, Unenclosed, ball, finite
-from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.balls import Ball, Unenclosed, ball, ball_around, ends, finite
+from exact_relu.kernel.formulas.formula import Formula, partial_derivative
+from exact_relu.kernel.formulas.operations import FUNCTIONS
+
+_ARBS_OWN = ("sqrt", "exp", "log", "sin", "cos", "sin_pi", "cos_pi", "tan", "atan", "tanh", "erf")
 
 
 def run(
@@ -69,18 +81,23 @@ def raised(base: Any, exponent: int) -> Any:
 def apply(function: str, value: Any) -> Any:
     """A function of one argument. The result is finite, so multiplying by zero hides nothing."""
     if type(value) is arb:
-        if function == "abs":
-            return abs(value)
-        return finite(1 / value if function == "inv" else getattr(value, function)())
+        if function in _ARBS_OWN:
+            return finite(getattr(value, function)())
+        if function in ("abs", "inv"):
+            return abs(value) if function == "abs" else finite(1 / value)
+        return ball_around(FUNCTIONS[function].enclose(ends(value)))
     if type(value) is not arb_series:
         return value.apply(function)
-    if function == "abs":
-        if not (value[0] > 0 or value[0] < 0):
-            raise Unenclosed("the formula has a kink")
-        return value if value[0] > 0 else -value
-    if function in ("inv", "log", "sqrt") and value[0].contains(0):
+    # Arb would take a series that is zero as far as it goes for a constant, which is smooth.
+    if function in ("abs", "inv", "log", "sqrt") and not (value[0] > 0 or value[0] < 0):
         raise Unenclosed("the formula is not smooth")
-    result = _tanh(value) if function == "tanh" else getattr(value, function)()
+    if function == "abs":
+        return value if value[0] > 0 else -value
+    if function in _ARBS_OWN or function == "inv":
+        result = _tanh(value) if function == "tanh" else getattr(value, function)()
+    else:
+        slope = value_of(partial_derivative(function), value) * value.derivative()
+        result = slope.integral() + apply(function, value[0])
     for coefficient in result.coeffs():
         finite(coefficient)
     return result

@@ -1,13 +1,17 @@
 """Taylor models: a function on a box, as a polynomial whose coefficients are balls.
 
-The box is mapped onto [-1, 1]^d. At each point t, the function's value is the polynomial's for some
-choice of coefficients in the balls. The remainder is part of the constant's ball.
+Theorem. Map the box onto [-1, 1]^d. At each point t, the formula's value is that of its model's
+polynomial, for some choice of coefficients in the balls. The choice may differ from point to point.
+
+Proof. It holds for inputs and constants, and every operation keeps it. A monomial is at most 1 in
+size on [-1, 1]^d, so a term past the order may be dropped, and its coefficient's size added to the
+radius of the constant. A smooth function of a model is its Taylor polynomial about the model's
+centre, with a last coefficient that is enclosed over all the model's values: Lagrange's remainder.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from itertools import combinations_with_replacement
+from itertools import accumulate, combinations_with_replacement
 from math import comb
 from typing import Any
 
@@ -75,9 +79,9 @@ class Model:
             return type(self)(self.frame, {m: value * other for m, value in self.terms.items()})
         short, long = sorted((self.terms, other.terms), key=len)
         ordered = [(monomial, long[monomial]) for monomial in sorted(long)]
-        tails = [_ZERO]
-        for _, value in reversed(ordered):
-            tails.append(tails[-1] + abs(value))
+        # Monomials sort by degree first, so the products past the order are with a tail of
+        # `ordered`. tails[k] is the total size of its last k coefficients.
+        tails = list(accumulate((abs(value) for _, value in reversed(ordered)), initial=_ZERO))
         terms: dict[int, Ball] = {}
         dropped, limit = _ZERO, self.frame.limit
         for left, a in short.items():
@@ -109,6 +113,7 @@ class Model:
         return step._substituted_in([*expansion(outer, centre, order + 1), remainder])
 
     def _substituted_in(self, coefficients: list[Ball]) -> "Model":
+        """The polynomial with these coefficients, at this model, by Horner's rule."""
         total = self * coefficients[-1]
         for coefficient in reversed(coefficients[1:-1]):
             total = (total + coefficient) * self
@@ -148,14 +153,14 @@ class Model:
         """(a1, ..., an, b), and a bound on the function's distance from a.x + b on the box."""
         terms = self._in_chebyshev_basis()
         level, slopes = below(terms[0].mid()), []
+        # Whatever is chosen for the plane is subtracted, and what is left bounds the distance.
         terms[0] -= ball(level)
         for (lo, hi), unit in zip(self.frame.box, self.frame.units, strict=True):
-            slopes.append(
-                below((terms[unit] / ball((hi - lo) / 2)).mid()) if unit in terms else ZERO
-            )
-            if slopes[-1]:
-                terms[unit] -= ball(slopes[-1] * (hi - lo) / 2)
-                level -= slopes[-1] * (lo + hi) / 2
+            slope = below((terms[unit] / ball((hi - lo) / 2)).mid()) if unit in terms else ZERO
+            slopes.append(slope)
+            if slope:
+                terms[unit] -= ball(slope * (hi - lo) / 2)
+                level -= slope * (lo + hi) / 2
         return (*slopes, level), above(sum(map(abs, terms.values())))
 
     def _in_chebyshev_basis(self) -> dict[int, Ball]:
@@ -172,9 +177,11 @@ class Model:
 
 @memoized(None)
 def _chebyshev_weights(n: int) -> list[tuple[int, Ball]]:
-    """t^n is the sum of weight * T_(n - fall)(t). The weights are exact at any precision."""
-    falls = range(0, n + 1, 2)
-    return [(fall, arb((comb(n, fall // 2), (fall < n) - n))) for fall in falls]
+    """t^n is the sum of weight * T_(n - fall)(t), over the even falls up to n.
+
+    The weight is C(n, fall/2) 2^(1 - n), halved for T_0. As (mantissa, exponent) it is exact.
+    """
+    return [(fall, arb((comb(n, fall // 2), (fall < n) - n))) for fall in range(0, n + 1, 2)]
 
 
 def _inputs(frame: Frame) -> list[Any]:
@@ -242,7 +249,6 @@ def derivative_bounds(
         found = {}
         for degree in range(order + 1):
             for axes in combinations_with_replacement(range(len(box)), degree):
-                counts = Counter(axes)
                 value = terms.get(sum(frame.units[axis] for axis in axes), _ZERO)
-                found[tuple(counts[axis] for axis in range(len(box)))] = ends(value)
+                found[tuple(map(axes.count, range(len(box))))] = ends(value)
     return found

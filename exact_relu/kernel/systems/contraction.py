@@ -16,7 +16,7 @@ from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.formulas.intervals import add, multiply
+from exact_relu.kernel.formulas.operations import add, multiply
 from exact_relu.kernel.limits import MAX_LAG
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial, relu, variables

@@ -32,12 +32,15 @@ _Known = tuple[Trend | None, Interval]
 
 
 def _unary(op: str, trend: Trend, first: Interval) -> Trend | None:
-    if op == "exp":
+    op = "log" if op in ("log2", "log10") else op  # These are positive multiples of it.
+    if op in ("exp", "softplus") or (op, trend) == ("sigmoid", SINKS):
         return _EXPONENTIATED.get(trend)
+    if op == "cosh" and trend is SINKS and first[1] <= 0:
+        return RISES
     if trend is FADES:
-        kept = op in ("pow", "sqrt", "abs", "tanh", "atan", "erf")
+        kept = op in ("pow", "sqrt", "abs", "tanh", "atan", "erf", "sinh", "asin")
         return FADES if kept else {"inv": RISES, "log": SINKS}.get(op)
-    if trend is RISES and first[0] >= 0 and op in ("pow", "sqrt", "abs"):
+    if trend is RISES and first[0] >= 0 and op in ("pow", "sqrt", "abs", "sinh", "cosh"):
         return RISES
     return {"inv": FADES, "log": RISES}.get(op) if trend is RISES and first[0] > 0 else None
 

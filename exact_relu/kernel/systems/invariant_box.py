@@ -17,7 +17,7 @@ from exact_relu.kernel.box import Box, includes, require_box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formulas.intervals import add, hull, multiply
+from exact_relu.kernel.formulas.operations import add, hull, multiply
 from exact_relu.kernel.limits import MAX_POWER_BITS, MAX_STEPS
 from exact_relu.kernel.numbers import (
     ONE,

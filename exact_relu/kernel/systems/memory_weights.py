@@ -1,7 +1,6 @@
 """Weight sequences: how fast a system forgets. Pan, Hutter and Bölcskei, Definition 2.15."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import gmpy2
 
@@ -9,7 +8,7 @@ from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
-from exact_relu.kernel.formulas.balls import Ball, Unenclosed, ball, precision
+from exact_relu.kernel.formulas.balls import Ball, Overflow, Unenclosed, ball, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.grammar import split_list
 from exact_relu.kernel.formulas.intervals import enclose_at
@@ -24,6 +23,7 @@ from exact_relu.kernel.numbers import (
     rational,
     readable,
 )
+from exact_relu.kernel.systems.cancelling import rational_value
 from exact_relu.kernel.systems.decay import Form, fades, form_of
 
 
@@ -86,6 +86,7 @@ class Weights:
         self.text = " ".join(text.split())
         *head, tail = split_list(self.text)
         self.head = tuple(map(rational, head))
+        self._exact = dict(enumerate(self.head))
         self.formula = Formula(tail, ["t"])
         try:
             self._require_fading()
@@ -100,11 +101,21 @@ class Weights:
                 f"{name}: the formula must visibly be positive, never increase and tend to 0, "
                 "as 0.9^t, exp(-t/2) and 1/(1 + t^2) do"
             )
-        firsts = [ONE, *self.head, self.enclose(start, 256)[1]]
-        for lag, (before, value) in enumerate(pairwise(firsts)):
-            if value > before:
-                limit = f"w[{lag - 1}]" if lag else "1"
+        # No enclosure can show that 1/log(0 + e) is at most 1, so look for the exact value.
+        if (first := rational_value(self.formula, Rational(start))) is not None:
+            self._exact[start] = first
+        before = ONE
+        for lag in range(start + 1):
+            lo, hi = self.enclose(lag, 256)
+            limit = f"w[{lag - 1}]" if lag else "1"
+            if lo > before:
                 raise InputError(f"{name}: w[{lag}] must be at most {limit}")
+            if hi > before:
+                raise InputError(
+                    f"{name}: w[{lag}] cannot be told from {limit}. If they are equal, "
+                    "list that value before the formula, as in '1, 2^-t'"
+                )
+            before = hi
 
     @staticmethod
     def parse(text: str) -> "Weights":
@@ -129,8 +140,8 @@ class Weights:
 
     def enclose(self, lag: int, bits: int = 64) -> Interval:
         """Bounds on w[lag]. They are equal where the formula stays rational."""
-        if lag < len(self.head):
-            return self.head[lag], self.head[lag]
+        if lag in self._exact:
+            return self._exact[lag], self._exact[lag]
         lo, hi = enclose_at(self.formula, (Rational(lag),), bits)
         return max(lo, ZERO), hi
 
@@ -138,7 +149,14 @@ class Weights:
         """Whether w[lag] > threshold."""
         precisions = _precisions()
         while threshold > 0:
-            if (answer := self._compare(lag, threshold, next(precisions))) is not None:
+            try:
+                answer = self._compare(lag, threshold, next(precisions))
+            except Overflow:
+                # Far out, a part of 1/cosh(t) is too large. Weights never rise, so look earlier.
+                if not lag or self.exceeds(lag // 4, threshold):
+                    raise
+                return False
+            if answer is not None:
                 return answer
         return True
 

@@ -13,7 +13,8 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula, names_in
-from exact_relu.kernel.formulas.intervals import enclose_at, multiply
+from exact_relu.kernel.formulas.intervals import enclose_at
+from exact_relu.kernel.formulas.operations import multiply
 from exact_relu.kernel.limits import MAX_LAG, MAX_SIGNALS
 from exact_relu.kernel.numbers import Rational, readable
 from exact_relu.kernel.systems.filters import Response

@@ -14,7 +14,8 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.formulas.intervals import absolute, add, enclose, hull, multiply
+from exact_relu.kernel.formulas.intervals import enclose
+from exact_relu.kernel.formulas.operations import absolute, add, hull, multiply
 from exact_relu.kernel.limits import MAX_BRANCHES, MAX_SENSITIVITY_PIECES
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, round_up
 

@@ -17,7 +17,8 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.formulas.formula import KINKS, Formula
-from exact_relu.kernel.formulas.intervals import absolute, add, multiply, node_ranges
+from exact_relu.kernel.formulas.intervals import node_ranges
+from exact_relu.kernel.formulas.operations import absolute, add, multiply
 from exact_relu.kernel.formulas.program import Builder
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_up
 from exact_relu.kernel.systems.sensitivity import shortened

@@ -31,7 +31,8 @@ from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.hull import corners, is_plain, value_at
-from exact_relu.kernel.formulas.intervals import enclose_at, hull
+from exact_relu.kernel.formulas.intervals import enclose_at
+from exact_relu.kernel.formulas.operations import hull
 from exact_relu.kernel.limits import MAX_PRECISION, MAX_TAYLOR_ORDER
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ZERO, Point, Rational

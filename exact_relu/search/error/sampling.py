@@ -20,6 +20,8 @@ _FUNCTIONS: dict[str, Any] = {
     "max": np.maximum,
     "sin_pi": lambda x: np.sin(np.pi * x),
     "cos_pi": lambda x: np.cos(np.pi * x),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "softplus": lambda x: np.logaddexp(0, x),
     "erf": np.vectorize(math.erf, otypes=[float]),
 }
 _STEPS = 2**24

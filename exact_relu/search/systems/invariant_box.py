@@ -10,7 +10,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.hull import as_fmpq
-from exact_relu.kernel.formulas.intervals import absolute
+from exact_relu.kernel.formulas.operations import absolute
 from exact_relu.kernel.limits import MAX_STEPS
 from exact_relu.kernel.numbers import (
     ONE,

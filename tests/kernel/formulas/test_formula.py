@@ -33,6 +33,9 @@ def exact_value(formula, *point):
         ("sin(pi*x/2) + cos(x*pi + pi) + exp(0) + ln(1)", "1"),
         ("SIN(\N{GREEK SMALL LETTER PI}*x) \N{MINUS SIGN} 2\N{MULTIPLICATION SIGN}x", "-6"),
         ("(x - 3)^0", "1"),
+        ("pow(x_0, 2) + pow(-x, 3) + pow(x + 1, 1/2)", "-16"),
+        ("log2(x + 5) + log10(1000) + log2(1/4)", "4"),
+        ("sinh(0) + cosh(x - 3) + asin(0) + arccos(1) + sigmoid(0)", "3/2"),
         ("(-x)^-3", "-1/27"),
     ],
 )
@@ -50,6 +53,8 @@ def test_text_is_read_as_mathematics_and_exactly(text, value):
         ("sin x", "needs brackets"),
         ("sin(x, y)", "expected one argument at 'sin'"),
         ("max(x)", "expected several arguments"),
+        ("pow(x)", "expected two arguments"),
+        ("pow(x, 2, 3)", "expected two arguments"),
         ("t + 1", "unknown name"),
         ("nan", "unknown name"),
         ("gamma(x)", "unknown function"),
@@ -81,6 +86,11 @@ def test_given_names_replace_the_usual_ones_and_hide_constants():
     assert names_in("u[t - 1]*sin(pi*h) + h") == ["u[t-1]", "h"]
     with pytest.raises(xr.InputError, match="the variables are h"):
         Formula("x", ["h"])
+
+
+def test_given_names_hide_functions_and_numbered_inputs():
+    formula = Formula("sinh + 10*pow + 100*x_0 + pow(x_1, 2)", ["x_1", "sinh", "pow", "x_0"])
+    assert exact_value(formula, 2, 3, 4, 5) == "547"
 
 
 def test_piecewise_polynomials_become_polynomials():

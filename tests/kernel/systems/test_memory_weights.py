@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exact_relu import InputError, rational
+from exact_relu import InputError, entropy_bounds, rational
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import Unenclosed, enclose_at
+from exact_relu.kernel.systems.cancelling import rational_value
 from exact_relu.kernel.systems.decay import Exponential, PowerLaw, fades, form_of
 from exact_relu.kernel.systems.memory_weights import Weights
 
@@ -82,11 +83,50 @@ def test_the_papers_families_are_recognised_however_they_are_written(text, form)
         *("1/(t - 1/2)^2/9", "exp(-t)*(2 + sin(t))/3", "max(2^-t, 0.1)", "min(2^-t, 0)", "1^t"),
         *("exp(-t)^0", "exp((1 - t)*(2 - t))/9", "exp((1 - t)^2)/9", "1/(t - 1/2)", "(-t)^-t"),
         *("1/2, 1, 2^-t", "1, 1/8, 2^-t", "1, 0, 2^-t", "2, 2^-t", "1, 1/2", "", "x", "(-1/2)^t"),
+        *("sigmoid(t)", "1/cosh(t - 1)", "1/cosh(1 - t)", "acos(2^-t)/2", "softplus(2^-t)/2"),
+        *("(1 + 1e-200)/log(t + e)", "1/log(t + e - 1e-200)", "log(2 + 1e-200)/log(t + 2)"),
     ],
 )
 def test_what_is_not_a_weight_sequence_is_refused(text):
     with pytest.raises(InputError):
         Weights(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["1/log(t+e)", "1/log(t+e)^2", "log(3)/log(t+3)", "e*exp(-t-1)", "1/log2(t+2)"]
+)
+def test_a_first_weight_of_exactly_one_is_seen(text):
+    assert Weights(text).enclose(0) == (1, 1)
+
+
+def test_a_first_weight_that_cannot_be_told_from_one_may_be_listed():
+    with pytest.raises(InputError, match="list that value"):
+        Weights("4/pi*atan(1/(t+1))")
+    assert Weights("1, 4/pi*atan(1/(t+1))").horizon(rational("1/2")) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [("1/log(t+e)", 51), ("1/log2(t+2)", 13), ("1/cosh(t)", 2), ("2*sigmoid(-t)", 1)],
+)
+def test_weights_that_start_at_one_have_entropy_bounds(text, last):
+    """The last lags above 1/4 are e^4 - e, 2^4 - 3, acosh 4 and ln 7, rounded down."""
+    assert entropy_bounds(text, "1/4").certificate.claim.below.horizon == last
+
+
+@given(
+    st.lists(
+        st.sampled_from(["e", "log(2)", "log(t + 2)", "exp(t - 1)", "log(t + e)", "2"]),
+        min_size=4,
+        max_size=4,
+    )
+)
+def test_a_value_that_is_said_to_be_rational_is_that_number(parts):
+    for shape in "{}*{}/({}*{})", "log({}/{})/({}*{})", "log({}*{}) + {}/{}":
+        formula = Formula(shape.format(*parts), ["t"])
+        lo, hi = enclose_at(formula, (rational(0),), 256)
+        value = rational_value(formula, rational(0))
+        assert value is None or lo <= value <= hi
 
 
 FORMULAS = st.recursive(
@@ -96,6 +136,10 @@ FORMULAS = st.recursive(
         st.sampled_from(
             [f"({{}}){sign}({{}})" for sign in "+*/^"]
             + [f"{name}({{}})" for name in ("exp", "log", "sqrt", "tanh", "1/", "2^-")]
+            + [
+                f"{name}({{}})"
+                for name in ("log2", "sinh", "1/cosh", "asin", "sigmoid", "softplus")
+            ]
             + ["min({},{})", "max({},{})", "({})^2"]
         ),
         inner,
