@@ -52,6 +52,10 @@ def test_piecewise_linear_activations(activation):
     assert_agrees(nn.Sequential(nn.Linear(2, 4), activation, nn.Identity(), nn.Linear(4, 1)))
 
 
+def scripted(result):
+    return torch.jit.CompilationUnit(f"def f(x):\n    return {result}\n").f
+
+
 def changes_a_view(m, x):
     y = m.first(x)
     y[:, :2].relu_()
@@ -137,7 +141,9 @@ def test_convolution_and_pooling():
         (lambda m, x: x.to(torch.int64), "another type"),
         (lambda m, x: x[0, x.max(1).indices], "index of a maximum"),
         (lambda m, x: (y := x.view(2, 2).T).add_(y.T), "also reads"),
-        (lambda m, x: torch.jit.CompilationUnit("def f(x): return x.tanh()").f(x), "tanh|finite"),
+        (lambda m, x: scripted("torch.where(x > 500, x, 0.0)")(x), "compiled code"),
+        (lambda m, x: scripted("x.clamp_(max=500.0)")(x), "compiled code"),
+        (lambda m, x: x * 1j, "not real"),
         (lambda m, x: x.div(2, rounding_mode="floor"), "rounding_mode"),
         (lambda m, x: x.view(torch.int32), "another type"),
         (lambda m, x: x.max(1), "index of a maximum"),

@@ -77,4 +77,5 @@ def from_torch(module: Any, shape: int | Sequence[int] | None = None) -> Network
     except InputError:
         raise
     except (*MISFITS, RuntimeError) as error:
-        raise InputError(f"the module's forward cannot be followed: {error}") from error
+        cause = str(error).strip().rpartition("\n")[2]  # TorchScript puts a traceback first.
+        raise InputError(f"the module's forward cannot be followed: {cause}") from error

@@ -1,8 +1,8 @@
 """Following each call of a PyTorch module's own `forward`, to get the network that it computes.
 
 The input is a real tensor, so PyTorch itself decides which results are views and which are copies.
-The exact value of each place in memory is kept beside it. The memory itself holds NaN, so whatever
-reaches it without being followed is no number, and is refused.
+The exact value of each place in memory is kept beside it. The memory itself holds NaN, so that a
+copy which is taken without being followed is no number, and is refused.
 """
 
 import math
@@ -53,6 +53,8 @@ class Recorder:
         self._runner, self._torch, self._trace = runner, runner.torch, Trace([runner.shape])
         self._memory: dict[int | None, tuple[Any, Tensor]] = {}
         """By address: the storage, kept alive, and the value of each place that was written."""
+        self._following = False
+        self._missed: list[Any] = []
         self.used: set[int | None] = set()
         """The addresses of all operands, constant ones included."""
 
@@ -62,7 +64,24 @@ class Recorder:
     def network(self) -> Network:
         given = self._runner.input(np.zeros(self._runner.shape))
         self._write(given, self._trace.inputs[0])
-        return self._trace.network(list(map(self._read, self._runner.run(given, self._call))))
+        with self._watch():
+            outputs = self._runner.run(given, self._call)
+        if self._missed:
+            raise InputError(f"compiled code calls {self._missed[0]}, which cannot be followed")
+        return self._trace.network(list(map(self._read, outputs)))
+
+    def _watch(self) -> Any:
+        """A context that notes what compiled code does to the input behind `_call`'s back."""
+
+        def dispatch(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            addresses = set(map(address_of, self._runner.tensors([args, kwargs])))
+            if self.wrote_any(addresses) and not self._following and not function.is_view:
+                self._missed.append(function)  # TorchScript would garble an error raised here.
+            return function(*args, **kwargs or {})
+
+        # Without the second entry, PyTorch would spend seconds on importing its compiler.
+        members = {"__torch_dispatch__": dispatch, "_should_skip_dynamo": lambda: False}
+        return type("Watch", (self._torch.utils._python_dispatch.TorchDispatchMode,), members)()
 
     def _read(self, value: Any) -> Any:
         """A tensor's exact entries. Anything else is returned as it is."""
@@ -95,9 +114,12 @@ class Recorder:
         name, operands = name_of(function), list(self._runner.tensors([args, kwargs]))
         self.used.update(map(address_of, operands))
         variables = [operand for operand in operands if address_of(operand) in self._memory]
-        if not variables or name.strip("_") in _BLIND:
+        if not variables:
             return function(*args, **kwargs)
+        self._following = True
         try:
+            if name.strip("_") in _BLIND:
+                return function(*args, **kwargs)
             if not all(variable.is_floating_point() for variable in variables):
                 raise InputError("the index of a maximum or minimum is not continuous")
             result = self._follow(name, function, args, kwargs)
@@ -108,6 +130,8 @@ class Recorder:
             return result
         except (*MISFITS, AttributeError, RuntimeError) as error:
             raise InputError(f"the module's call of {name}: {error}") from None
+        finally:
+            self._following = False
 
     def _follow(self, name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         bare = name.strip("_")
@@ -125,6 +149,8 @@ class Recorder:
         named = {_KEYWORDS.get(k, k): self._read(v) for k, v in kwargs.items() if k != "inplace"}
         result = function(*args, **kwargs)
         first, *indices = self._runner.tensors(result)
+        if first.is_complex():
+            raise InputError("its result is not real")
         scalar = np.float64 if first.element_size() == 8 else np.float32
         self._write(first, getattr(Operations(self._trace, scalar), bare)(*operands, **named))
         for index in indices:

@@ -244,6 +244,11 @@ def test_constants_fold_in_their_own_type(write, share):
     assert assert_agrees(path)([1] * 10) == [7]
 
 
+def test_integers_divide_towards_zero(write):
+    path = write("q = Div(a, b) c = Cast<to=1>(q) y = Mul(x, c)", a=[-7, 7], b=[2, 2])
+    assert assert_agrees(path)([1, 1]) == [-3, 3]
+
+
 def test_a_folded_constant_is_the_float_that_a_runtime_holds(write):
     network = xr.load(write("r = Sqrt(a) c = Div(r, a) y = Mul(x, c)", "float[1] x", a=B[1, 0]))
     assert network(1) == [Fraction(float(np.sqrt(B[1, 0]) / B[1, 0]))]
