@@ -56,6 +56,13 @@ def scripted(result):
     return torch.jit.CompilationUnit(f"def f(x):\n    return {result}\n").f
 
 
+def catches_the_refusal(m, x):
+    try:
+        return F.hardshrink(x, 1e-9)
+    except Exception:
+        return x
+
+
 def changes_a_view(m, x):
     y = m.first(x)
     y[:, :2].relu_()
@@ -143,6 +150,7 @@ def test_convolution_and_pooling():
         (lambda m, x: (y := x.view(2, 2).T).add_(y.T), "also reads"),
         (lambda m, x: scripted("torch.where(x > 500, x, 0.0)")(x), "compiled code"),
         (lambda m, x: scripted("x.clamp_(max=500.0)")(x), "compiled code"),
+        (catches_the_refusal, "hardshrink"),
         (lambda m, x: x * 1j, "not real"),
         (lambda m, x: x.div(2, rounding_mode="floor"), "rounding_mode"),
         (lambda m, x: x.view(torch.int32), "another type"),

@@ -77,5 +77,4 @@ def from_torch(module: Any, shape: int | Sequence[int] | None = None) -> Network
     except InputError:
         raise
     except (*MISFITS, RuntimeError) as error:
-        cause = str(error).strip().rpartition("\n")[2]  # TorchScript puts a traceback first.
-        raise InputError(f"the module's forward cannot be followed: {cause}") from error
+        raise InputError(f"the module's forward cannot be followed: {error}") from error

@@ -54,7 +54,7 @@ class Recorder:
         self._memory: dict[int | None, tuple[Any, Tensor]] = {}
         """By address: the storage, kept alive, and the value of each place that was written."""
         self._following = False
-        self._missed: list[Any] = []
+        self._refusals: list[InputError] = []
         self.used: set[int | None] = set()
         """The addresses of all operands, constant ones included."""
 
@@ -64,20 +64,27 @@ class Recorder:
     def network(self) -> Network:
         given = self._runner.input(np.zeros(self._runner.shape))
         self._write(given, self._trace.inputs[0])
-        with self._watch():
-            outputs = self._runner.run(given, self._call)
-        if self._missed:
-            raise InputError(f"compiled code calls {self._missed[0]}, which cannot be followed")
+        try:
+            with self._watch():
+                outputs = self._runner.run(given, self._call)
+        finally:
+            if self._refusals:  # The module may have caught it, and TorchScript garbles it.
+                raise self._refusals[0] from None
         return self._trace.network(list(map(self._read, outputs)))
 
+    def _refusal(self, cause: str) -> InputError:
+        self._refusals.append(InputError(cause))
+        return self._refusals[-1]
+
     def _watch(self) -> Any:
-        """A context that notes what compiled code does to the input behind `_call`'s back."""
+        """A context that refuses what compiled code does to the input behind `_call`'s back."""
 
         def dispatch(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            addresses = set(map(address_of, self._runner.tensors([args, kwargs])))
-            if self.wrote_any(addresses) and not self._following and not function.is_view:
-                self._missed.append(function)  # TorchScript would garble an error raised here.
-            return function(*args, **kwargs or {})
+            with self._torch._C.DisableTorchFunction():  # These calls are not the module's.
+                addresses = set(map(address_of, self._runner.tensors([args, kwargs])))
+                if self.wrote_any(addresses) and not self._following and not function.is_view:
+                    raise self._refusal(f"compiled code calls {function}, which cannot be followed")
+                return function(*args, **kwargs or {})
 
         # Without the second entry, PyTorch would spend seconds on importing its compiler.
         members = {"__torch_dispatch__": dispatch, "_should_skip_dynamo": lambda: False}
@@ -129,7 +136,7 @@ class Recorder:
                     raise InputError(f"rounding to {part.dtype} is not piecewise linear")
             return result
         except (*MISFITS, AttributeError, RuntimeError) as error:
-            raise InputError(f"the module's call of {name}: {error}") from None
+            raise self._refusal(f"the module's call of {name}: {error}") from None
         finally:
             self._following = False
 
