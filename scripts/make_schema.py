@@ -13,8 +13,10 @@ from exact_relu.kernel.certificate import FORMAT
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.graph.nodes import AnyNode
+from exact_relu.kernel.graph.tensor import Type
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.network_json import NetworkForm
+from exact_relu.kernel.network_json import GraphForm, NetworkForm
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, PolynomialForm, Table
 from exact_relu.kernel.systems.memory_weights import Weights
@@ -33,9 +35,11 @@ FORMS = {
     Table: list[tuple[Rational, Rational]],
     Weights: str,
 }
-
+# Fields that the kernel reads in a second step.
+DEFERRED = {(GraphForm, "type"): Type, (GraphForm, "nodes"): list[AnyNode]}
 
 SCALARS = {
+    types.BytesType: "string",
     types.BoolType: "boolean",
     types.FloatType: "number",
     types.IntType: "integer",
@@ -83,7 +87,12 @@ class Schemas:
 
     def _record(self, info) -> dict:
         tag = {} if info.tag is None else {info.tag_field: {"const": info.tag}}
-        fields = tag | {field.encode_name: self.of(field.type) for field in info.fields}
+        fields = tag | {
+            field.encode_name: self.of_type(DEFERRED[info.cls, field.name])
+            if isinstance(field.type, types.AnyType)
+            else self.of(field.type)
+            for field in info.fields
+        }
         required = [*tag, *(field.encode_name for field in info.fields if field.required)]
         if info.array_like:
             return _row(list(fields.values()), len(required))

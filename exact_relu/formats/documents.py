@@ -1,7 +1,7 @@
 """Writing the kernel's records as JSON. The kernel only reads them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
@@ -19,6 +19,9 @@ from exact_relu.kernel.certificate import FORMAT, CertificateForm
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, Table, TermForm
+
+if TYPE_CHECKING:  # It would load NumPy.
+    from exact_relu.kernel.graph.block import Graph
 
 
 def write_json(value: object) -> bytes:
@@ -58,6 +61,9 @@ def network_form(network: Block) -> forms.NetworkForm:
     else:
         numbers = numbered_blocks(network)
         fields["blocks"] = [_block_form(block, numbers.__getitem__) for block in numbers]
+    # Only a graph needs format 2, so other networks open in every release.
+    if forms.GraphForm in map(type, fields.get("blocks", ())):
+        return forms.NetworkForm("exact-relu-network/2", network.inputs, **fields)
     return forms.NetworkForm("exact-relu-network/1", network.inputs, **fields)
 
 
@@ -69,7 +75,10 @@ def _block_form(block: Block, number: Callable[[Block], int]) -> forms.BlockForm
             return forms.ParallelForm(list(map(number, block.parts)))
         case Repeat():
             return forms.RepeatForm(number(block.body), block.times)
-    return forms.LayersForm(block.inputs, _layer_forms(block))
+        case Layers():
+            return forms.LayersForm(block.inputs, _layer_forms(block))
+    graph = cast("Graph", block)
+    return forms.GraphForm(graph.inputs, graph.type, graph.nodes)
 
 
 def _layer_forms(block: Block) -> list[forms.LayerForm]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.limits import MAX_WEIGHTS, MAX_WIDTH
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational, within_size
@@ -15,6 +16,17 @@ Row: TypeAlias = tuple[tuple[int, Rational], ...]
 
 def sparse_row(weights: Mapping[int, Rational]) -> Row:
     return tuple(sorted(pair for pair in weights.items() if pair[1]))
+
+
+def substituted(row: Row, bias: Rational, values: Sequence[Row]) -> Row:
+    """row . values + bias, where the values are rows whose column 0 is the constant 1."""
+    checkpoint()
+    total = {0: bias}
+    for column, weight in row:
+        for variable, factor in values[column]:
+            term = weight if factor is ONE else within_size(weight * factor)
+            total[variable] = total[variable] + term if variable in total else term
+    return sparse_row(total)
 
 
 def within_width(width: int) -> int:

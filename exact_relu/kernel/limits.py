@@ -11,6 +11,7 @@ MAX_EXPANDED_BITS = 2**30  # bits that the powers of one file add to its text
 # Networks
 MAX_WIDTH = 10**7  # values in a layer
 MAX_LAYER_BITS = 2**31  # bits in the exact values of one layer at one point
+MAX_GRAPH_VALUES = 10**8  # numbers that all the nodes of a graph read and give
 MAX_WEIGHTS = 5 * 10**7  # weights in a tensor, or made by flattening
 MAX_BLOCK_NESTING = 100  # nesting of blocks
 MAX_DEPTH_BITS = 8192  # bits of the number of layers

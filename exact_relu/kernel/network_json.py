@@ -1,6 +1,6 @@
 """The JSON form of a network: flat layers, or blocks that refer only to earlier blocks."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -34,13 +34,21 @@ class RepeatForm(Record, tag_field="block", tag="repeat"):
     times: Index
 
 
-BlockForm = LayersForm | SequenceForm | ParallelForm | RepeatForm
+class GraphForm(Record, tag_field="block", tag="graph"):
+    """Its type and nodes are read on use, as they need NumPy."""
+
+    inputs: Index
+    type: Any
+    nodes: Any
+
+
+BlockForm = LayersForm | GraphForm | SequenceForm | ParallelForm | RepeatForm
 
 
 class NetworkForm(Record):
     """Has either `layers` or `blocks`, whose last entry is the network."""
 
-    format: Literal["exact-relu-network/1"]
+    format: Literal["exact-relu-network/1", "exact-relu-network/2"]
     inputs: Index
     state: Index | msgspec.UnsetType = msgspec.UNSET
     layers: list[LayerForm] | msgspec.UnsetType = msgspec.UNSET
@@ -63,7 +71,15 @@ def _read_layers(inputs: int, forms: list[LayerForm]) -> Layers:
     return Layers(layers)
 
 
-def _read_blocks(forms: list[BlockForm]) -> Block:
+def _read_graph(form: GraphForm, reader: Reader) -> Block:
+    from exact_relu.kernel.graph.block import Graph
+    from exact_relu.kernel.graph.nodes import AnyNode
+    from exact_relu.kernel.graph.tensor import Type
+
+    return Graph(form.inputs, *reader.read((form.nodes, form.type), tuple[list[AnyNode], Type]))
+
+
+def _read_blocks(forms: list[BlockForm], reader: Reader) -> Block:
     blocks: list[Block] = []
 
     def earlier(index: int) -> Block:
@@ -75,6 +91,8 @@ def _read_blocks(forms: list[BlockForm]) -> Block:
         match form:
             case LayersForm():
                 blocks.append(_read_layers(form.inputs, form.layers))
+            case GraphForm():
+                blocks.append(_read_graph(form, reader))
             case SequenceForm():
                 blocks.append(Sequence(map(earlier, form.parts)))
             case ParallelForm():
@@ -86,10 +104,12 @@ def _read_blocks(forms: list[BlockForm]) -> Block:
 
 def read_network(value: object, reader: Reader) -> Block:
     form = reader.read(value, NetworkForm)
+    if form.format[-1] == "1" and GraphForm in map(type, form.blocks or ()):
+        raise InputError("a network of format 1 has no graph")
     if form.layers and form.blocks is msgspec.UNSET:
         block: Block = _read_layers(form.inputs, form.layers)
     elif form.blocks and form.layers is msgspec.UNSET:
-        block = _read_blocks(form.blocks)
+        block = _read_blocks(form.blocks, reader)
     else:
         raise InputError("a network needs a non-empty list of either `layers` or `blocks`")
     if block.inputs != form.inputs:

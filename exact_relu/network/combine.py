@@ -74,5 +74,5 @@ def repeat(step: Network, times: int, *, invariant: Conditions | None = None) ->
     if invariant is None:
         return Network(block, step.hints)
     holds, scaled = _invariant(invariant, *variables("x", step.inputs))
-    shows = after_steps(block, holds, scaled, times).shows
+    shows = after_steps(block, holds, scaled, times).conditions(Between)
     return Network(block, {**step.hints, block: Contract(holds, shows, scaled=scaled)})

@@ -7,20 +7,10 @@ a hyperplane become one, so a network minus itself has no neurons and the output
 from collections.abc import Sequence
 from itertools import groupby
 
-from exact_relu.kernel.affine import Affine, Row, sparse_row
+from exact_relu.kernel.affine import Affine, Row, substituted
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import checkpoint, memoized
-from exact_relu.kernel.numbers import ONE, ZERO, Rational, within_size
-
-
-def substituted(row: Row, bias: Rational, values: Sequence[Row]) -> Row:
-    checkpoint()
-    total = {0: bias}
-    for column, weight in row:
-        for variable, factor in values[column]:
-            term = weight if factor is ONE else within_size(weight * factor)
-            total[variable] = total[variable] + term if variable in total else term
-    return sparse_row(total)
+from exact_relu.kernel.budget import memoized
+from exact_relu.kernel.numbers import ONE, ZERO
 
 
 class _Neurons:

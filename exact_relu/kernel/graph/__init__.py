@@ -1,0 +1,1 @@
+"""Networks as typed graphs of arrays, as models are shipped."""
