@@ -19,7 +19,8 @@ from exact_relu.kernel.numbers import Number, decimal_above, readable
 from exact_relu.network.arguments import as_eps, nonnegative, whole
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
-from exact_relu.network.targets import as_formula, target_text
+from exact_relu.network.targets import as_formula, names_for, target_text
+from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, undecided
 from exact_relu.search.error.aims import Missed
 from exact_relu.search.error.defined import require_defined
@@ -39,6 +40,7 @@ MAX_INPUTS = 30
 MAX_SMOOTHNESS = 20
 
 
+@irrational_ends
 def approximate(
     formula: Any,
     domain: Any,
@@ -93,7 +95,8 @@ def _job(
 ) -> Job:
     domain = as_domain(ranges)
     if len(domain.box) == 1 and not domain.names:
-        used = Formula(target_text(target)).variables
+        text = target_text(target)
+        used = Formula(text, names_for(text, domain) or None).variables
         if used and used[-1] >= MAX_INPUTS:
             raise InputError(f"the formula has over {MAX_INPUTS} inputs, which is the limit")
         domain = as_domain(domain, 1 + max(used, default=0))

@@ -12,7 +12,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.linear.pieces import Pieces
 from exact_relu.network.core import Network, require_network
-from exact_relu.network.domain import Domain, as_domain
+from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.network.points import as_point
 from exact_relu.plots.canvas import picture_bytes
 from exact_relu.statements.linear import count_statement
@@ -168,8 +168,13 @@ def regions(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) 
     4 1/2 1/2 3/2 3/2
     """
     require_network(network)
+    inner, outer = bracket(domain, network.inputs)
     with time_limit(timeout):
-        return Regions(network, as_domain(domain, network.inputs))
+        found = Regions(network, outer)
+        inside = Regions(network, inner) if found and inner != outer else found
+    if inside and inside.count != found.count:
+        raise InputError("domain: a region begins too near an irrational end: give a rational one")
+    return found if inside else inside
 
 
 def stream_regions(network: Network, domain: Any) -> Iterator[Region]:

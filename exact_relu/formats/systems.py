@@ -20,7 +20,7 @@ from exact_relu.kernel.systems.filters import Response
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.systems.model import Equations, Filter, Input, Model
 from exact_relu.kernel.systems.traces import Traces
-from exact_relu.network.domain import as_domain
+from exact_relu.network.domain import bracket
 
 _SECTIONS = ("input", "state", "filter", "output", "memory", "traces")
 _REMARKS = ("title", "name", "description", "comment", "unit", "units")
@@ -93,7 +93,7 @@ def _entries(sections: Mapping[str, Any], section: str) -> Iterator[tuple[str, s
 def _input(name: str, value: Any) -> Input:
     fields = _fields(value, "range", "rest")
     try:
-        [(lo, hi)] = as_domain(_needed(fields, "range"), 1).box
+        [(lo, hi)] = bracket(_needed(fields, "range"), 1)[1].box
     except InputError as error:
         raise InputError(str(error).removeprefix("domain: ")) from None
     if "rest" not in fields and not lo <= 0 <= hi:

@@ -37,3 +37,10 @@ def as_eps(value: Any) -> Rational:
     if 0 < eps < FINEST_EPS:
         raise InputError("eps: it is below 2^-4000, which is the limit")
     return eps
+
+
+def sympy_text(expression: Any) -> str:
+    """As a formula. A float is its exact binary value, and not the decimal that sympy prints."""
+    import sympy
+
+    return str(expression.xreplace({n: sympy.Rational(n) for n in expression.atoms(sympy.Float)}))

@@ -1,12 +1,21 @@
 """Domains as users give them."""
 
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from exact_relu.kernel.box import Box, Interval
-from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import rational, readable
+from exact_relu.kernel.errors import InputError, InvalidCertificate, quoted
+from exact_relu.kernel.numbers import ONE, Rational, ceil, floor, rational, readable
+from exact_relu.network.arguments import sympy_text
+
+_SLIVER_BITS = 64
+"""An irrational end is rounded by about 2^-64 of its range's length."""
+_NAMES_FIRST = re.compile(r"\s*\(?([\w\s,]+?)\)?\s+in\s+(\[.*)", re.DOTALL)
+_TIMES = re.compile(r"(?<=[]0-9])\s*[x\N{MULTIPLICATION SIGN}]\s*(?=\[)")
+_BRACKETED = re.compile(r"\s*\[(.*)\]\s*(?:\^\s*([1-9][0-9]{0,5})\s*)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -17,7 +26,24 @@ class Domain:
     names: tuple[str, ...] = ()
 
 
-def _interval(ends: Any) -> Interval:
+def _end(value: Any) -> Interval:
+    """Bounds on a number, or on a formula without inputs."""
+    try:
+        return (rational(value),) * 2
+    except InputError:
+        if not isinstance(value, str) and not hasattr(value, "free_symbols"):
+            raise
+        from exact_relu.kernel.formulas.formula import Formula
+        from exact_relu.kernel.formulas.intervals import enclose_at
+
+        text = value if isinstance(value, str) else sympy_text(value)
+        with suppress(InputError, InvalidCertificate):
+            return enclose_at(Formula(text, ()), (), 4 * _SLIVER_BITS)
+        raise
+
+
+def _intervals(ends: Any) -> tuple[Interval, Interval]:
+    """A rational range inside the given one, and one around it."""
     pair = ends.split(":") if isinstance(ends, str) else ends
     pair = list(pair) if isinstance(pair, Iterable) else []
     if any(map(_is_range, pair)):
@@ -28,21 +54,72 @@ def _interval(ends: Any) -> Interval:
     if len(pair) != 2:
         raise InputError(f"domain: {quoted(ends)} is not a range such as 0:1")
     try:
-        lo, hi = map(rational, pair)
+        lo, hi = map(_end, pair)
     except InputError as error:
         raise InputError(f"domain: {error}") from None
-    if lo > hi:
-        raise InputError(f"domain: the range {readable(lo)}:{readable(hi)} is empty")
-    return lo, hi
+    if lo[0] > hi[1]:
+        raise InputError(f"domain: the range {readable(lo[0])}:{readable(hi[1])} is empty")
+    if lo[0] == lo[1] and hi[0] == hi[1]:
+        return (lo[0], hi[0]), (lo[0], hi[0])
+    if lo[1] >= hi[0]:
+        raise InputError(f"domain: the range {quoted(ends)} is too narrow for an irrational end")
+    length = hi[0] - lo[1]
+    scale = length.numerator.bit_length() - length.denominator.bit_length()
+    step = (2 * ONE) ** (scale - _SLIVER_BITS)
+
+    def rounded(a: Rational, b: Rational) -> Interval:
+        return (a, b) if a == b else (floor(a / step) * step, ceil(b / step) * step)
+
+    lo, hi = rounded(*lo), rounded(*hi)
+    return (lo[1], hi[0]), (lo[0], hi[1])
 
 
 def _is_range(value: Any) -> bool:
     return ":" in value if isinstance(value, str) else isinstance(value, Iterable)
 
 
-def as_domain(domain: Any, inputs: int | None = None) -> Domain:
-    """Read "0:1,2:3", "v=0:50,T=250:400", (0, 1), [(0, 1), (2, 3)] or {"v": (0, 50)}.
+def _listed(text: str) -> list[str]:
+    """The text, split at the commas that are outside all brackets."""
+    parts: list[list[str]] = []
+    depth = 0
+    for piece in text.split(","):
+        if depth <= 0:
+            parts.append([])
+        parts[-1].append(piece)
+        depth += sum(map(piece.count, "([")) - sum(map(piece.count, ")]"))
+    return list(map(",".join, parts))
 
+
+def _parsed(text: str) -> tuple[list[str], list[Any]]:
+    """The names and ranges in "v=0:50,T=1:2", or in a box as printed: "(v, T) in [0, 1]^2"."""
+    names, ranges = list[str](), list[str]()
+    if named := _NAMES_FIRST.fullmatch(text):
+        names, text = named[1].split(","), named[2]
+    for part in _listed(_TIMES.sub(",", text)):
+        name, sign, ends = part.rpartition("=")
+        names += [name] if sign else []
+        if side := _BRACKETED.fullmatch(ends):
+            ranges += [":".join(_listed(side[1]))] * int(side[2] or 1)
+        else:
+            ranges.append(ends)
+    return [name.strip() for name in names], ranges
+
+
+def _ranges(domain: Iterable[Any]) -> list[Any]:
+    ranges = list(domain)
+    are_arrays = all(getattr(part, "ndim", 0) for part in ranges)
+    if len(ranges) == 2 and are_arrays and not hasattr(domain, "ndim"):
+        raise InputError(
+            "domain: two arrays could be a box's corners or two ranges. For corners, give "
+            "list(zip(lo, hi)), and for ranges, give tuples"
+        )
+    return ranges if any(map(_is_range, ranges)) else [ranges]
+
+
+def bracket(domain: Any, inputs: int | None = None) -> tuple[Domain, Domain]:
+    """A rational box inside the domain, and one around it. They differ only at ends such as pi.
+
+    It reads "0:1,2:3", "v=0:50,T=250:400", "[0, 1]^2", (0, 1), [(0, 1), (2, 3)] or {"v": (0, 50)}.
     One unnamed range serves all `inputs`.
     """
     if isinstance(domain, Domain):
@@ -50,19 +127,26 @@ def as_domain(domain: Any, inputs: int | None = None) -> Domain:
     elif isinstance(domain, Mapping):
         names, ranges = list(map(str, domain)), list(domain.values())
     elif isinstance(domain, str):
-        parts = [part.rpartition("=") for part in domain.split(",")]
-        names, ranges = [name.strip() for name, sign, _ in parts if sign], [p[2] for p in parts]
+        names, ranges = _parsed(domain)
     elif isinstance(domain, Iterable):
-        names, ranges = [], list(domain)
-        if not any(map(_is_range, ranges)):
-            ranges = [ranges]
+        names, ranges = [], _ranges(domain)
     else:
         raise InputError(f"domain: {quoted(domain)} is not a range such as 0:1")
-    box = tuple(map(_interval, ranges))
-    if names and (len(set(names)) != len(box) or not all(map(str.isidentifier, names))):
+    sides = list(map(_intervals, ranges))
+    distinct = len(set(names)) == len(names) == len(sides)
+    if names and not (distinct and all(map(str.isidentifier, names))):
         raise InputError("domain: give every input its own name, as in v=0:50,T=250:400, or none")
-    if inputs is not None and len(box) == 1 and not names:
-        box *= inputs
-    if not box or inputs not in (None, len(box)):
-        raise InputError(f"domain: there are {len(box)} ranges for {inputs} inputs")
-    return Domain(box, tuple(names))
+    if inputs is not None and len(sides) == 1 and not names:
+        sides *= inputs
+    if not sides or inputs not in (None, len(sides)):
+        raise InputError(f"domain: there are {len(sides)} ranges for {inputs} inputs")
+    inner, outer = zip(*sides, strict=True)
+    return Domain(inner, tuple(names)), Domain(outer, tuple(names))
+
+
+def as_domain(domain: Any, inputs: int | None = None) -> Domain:
+    """What `bracket` reads, if its ends are rational."""
+    inner, outer = bracket(domain, inputs)
+    if inner != outer:
+        raise InputError("domain: here the ends must be rational, such as 3.1416 for pi")
+    return outer

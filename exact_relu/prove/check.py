@@ -27,7 +27,7 @@ from exact_relu.kernel.errors import (
 )
 from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.network.core import Network, require_network
-from exact_relu.network.domain import Domain, as_domain
+from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.result import Result, result_of, undecided
 from exact_relu.statements import facts
 
@@ -174,7 +174,7 @@ def check_each(
     subject = _Subject(
         network,
         target,
-        None if domain is None else as_domain(domain),
+        None if domain is None else bracket(domain)[1],
         None if bound is None else rational(bound),
         None if spec is None else _text_of(spec),
         kind,

@@ -12,6 +12,7 @@ from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.float_bounds import noting_float
+from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result
 from exact_relu.search.error.defined import require_defined
 from exact_relu.search.error.error_results import (
@@ -25,6 +26,7 @@ DEEP = 20
 FINEST_RTOL = Rational(1, 2**1000)
 
 
+@irrational_ends
 def prove_error(
     network: Network,
     target: Any = None,

@@ -34,6 +34,7 @@ from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.prove.float_bounds import noting_float
+from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.error.goal import DEFAULT_RTOL
 from exact_relu.search.linear.steep import enumerated_steep, sampled_steep, search_cases
@@ -155,6 +156,7 @@ class _Question:
         return undecided("lipschitz", statement, self.network, **bounds)
 
 
+@irrational_ends
 def prove_lipschitz(
     network: Network,
     domain: Any,

@@ -9,6 +9,7 @@ from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.domain import as_domain
+from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.question import Climb, signed_outputs
 from exact_relu.search.linear.split import climb
@@ -16,6 +17,7 @@ from exact_relu.search.linear.split import climb
 LEAST, GREATEST = 0, 1
 
 
+@irrational_ends
 def prove_range(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) -> Result:
     """The least and the greatest value of any output, as `lower` and `upper`.
 

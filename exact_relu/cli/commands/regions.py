@@ -52,7 +52,7 @@ def command(
 ) -> "xr.Result | int":
     """Count the linear regions on a box, exactly."""
     from exact_relu.enumeration.views import picture_format
-    from exact_relu.network.domain import as_domain
+    from exact_relu.network.domain import bracket
     from exact_relu.prove.regions import certified_count
 
     reserve(export, "regions export")
@@ -61,7 +61,7 @@ def command(
     if through:
         network = xr.slice_through(network, *map(options.coordinates, through))
     if plot is not None:
-        picture_format(plot, as_domain(domain, network.inputs).box)
+        picture_format(plot, bracket(domain, network.inputs)[1].box)
     found = xr.regions(network, domain, timeout=time_left())
     if found and export is not None:
         found.save(export)
