@@ -19,7 +19,6 @@ from .kernel.errors import InputError as InputError
 from .kernel.errors import InvalidCertificate as InvalidCertificate
 from .kernel.errors import OutOfBudget as OutOfBudget
 from .kernel.numbers import rational as rational
-from .kernel.polynomial import floor as floor
 from .kernel.polynomial import frac as frac
 from .network.algebra import affine as affine
 from .network.algebra import deepen as deepen
@@ -39,6 +38,7 @@ from .network.expressions import relu as relu
 from .network.hints import between as between
 from .network.hints import conserved as conserved
 from .network.hints import equal as equal
+from .network.hints import floor as floor
 from .network.hints import integer as integer
 from .network.hints import with_contract as with_contract
 from .network.summary import describe as describe

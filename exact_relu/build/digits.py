@@ -5,11 +5,11 @@ from functools import cache
 from exact_relu.kernel import polynomial
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number, Rational, power, rational, readable
-from exact_relu.kernel.polynomial import Polynomial, floor, frac
+from exact_relu.kernel.polynomial import Polynomial, frac
 from exact_relu.network.combine import parallel, repeat, sequence
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, relu
-from exact_relu.network.hints import between, equal, with_contract
+from exact_relu.network.hints import between, equal, floor, with_contract
 
 MAX_BASE = 10**4
 

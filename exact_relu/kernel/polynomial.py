@@ -2,12 +2,15 @@
 
 The terms are relu(p), the fractional part frac(p), and the entry of a table at p. With them a
 polynomial can say "the leading digits of x" or "the n-th value of this table".
+
+Atoms are interned, so a check may meet one that a search made. That is safe because an atom, its
+argument and its table cannot be changed, and depend on nothing but their value.
 """
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from operator import attrgetter
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -19,19 +22,34 @@ from exact_relu.kernel.limits import MAX_DEGREE, MAX_TERM_NESTING, MAX_TERMS
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational, readable, within_size
 
 
-class Table:
+class _Frozen:
+    """Fields are set once, through `vars`, which is also where `cached_property` writes."""
+
+    def __setattr__(self, name: str, *value: object) -> None:
+        raise AttributeError(f"a {type(self).__name__} cannot be changed")
+
+    __delattr__ = __setattr__
+
+
+class Table(_Frozen):
     """A function that takes the listed values at the listed points, and is zero elsewhere."""
+
+    entries: Mapping[Rational, Rational]
+    _hash: int
 
     def __init__(self, entries: Mapping[Any, Any]) -> None:
         exact = {rational(index): rational(value) for index, value in entries.items()}
-        self.entries = {index: exact[index] for index in sorted(exact) if exact[index]}
-        self.digest = hashlib.sha256(str(list(self.entries.items())).encode()).hexdigest()
+        pairs = tuple((index, exact[index]) for index in sorted(exact) if exact[index])
+        vars(self).update(entries=MappingProxyType(dict(pairs)), _hash=hash(pairs))
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Table) and self.entries == other.entries)
 
     def __hash__(self) -> int:
-        return hash(self.digest)
+        return self._hash
+
+    def __reduce__(self) -> tuple:
+        return Table, (dict(self.entries),)
 
     @cached_property
     def hull(self) -> tuple[Rational, Rational]:
@@ -50,33 +68,43 @@ class Table:
         return Table(dict(pairs))
 
 
-class Atom:
+class Atom(_Frozen):
     """A variable, or a term that is not multiplied out. Equal atoms are the same object.
 
     The variables of a judgement are x0, x1, ... for inputs and y0, y1, ... for outputs.
     """
 
-    _known: ClassVar["WeakValueDictionary[tuple, Atom]"] = WeakValueDictionary()
+    _known: ClassVar[WeakValueDictionary[tuple, "Atom"]] = WeakValueDictionary()
     kind: str
     argument: Any
+    """A variable's index, or a term's polynomial."""
     table: Any
     height: int
-    order: tuple
+    """0 for a variable. For a term, one more than the greatest height in its argument."""
 
     def __new__(cls, kind: str, argument: "int | Polynomial", table: Table | None = None) -> "Atom":
-        atom = cls._known.get((kind, argument, table))
-        if atom is None:
-            atom = object.__new__(cls)
-            atom.kind, atom.argument, atom.table = kind, argument, table
+        if (atom := cls._known.get((kind, argument, table))) is None:
             if isinstance(argument, Polynomial):
-                atom.height = 1 + max(inner.height for inner in argument.atoms)
-                atom.order = (atom.height, kind, argument.digest + (table.digest if table else ""))
+                height = 1 + argument.atoms[-1].height
+                # A float equals a rational, and would be handed to whoever asks for that.
+                argument = Polynomial({m: Rational(c) for m, c in argument.terms.items()})
             else:
-                atom.height, atom.order = 0, (0, kind, argument)
-            if atom.height > MAX_TERM_NESTING:
+                height, argument = 0, int(argument)
+            if height > MAX_TERM_NESTING:
                 raise InputError(f"terms are nested more than {MAX_TERM_NESTING} deep, the limit")
+            atom = object.__new__(cls)
+            vars(atom).update(kind=kind, argument=argument, table=table, height=height)
             atom = cls._known.setdefault((kind, argument, table), atom)
         return atom
+
+    @cached_property
+    def order(self) -> tuple:
+        """The key by which atoms are sorted and numbered: see docs/spec/contracts.md."""
+        if self.is_variable:
+            return 0, self.kind, self.argument
+        p, entries = self.argument, self.table.entries.items() if self.table else ()
+        terms = tuple((_monomial_order(m), p.terms[m]) for m in reversed(p.monomials))
+        return self.height, self.kind, terms, tuple(entries)
 
     def __reduce__(self) -> tuple:
         return Atom, (self.kind, self.argument, self.table)
@@ -85,7 +113,7 @@ class Atom:
     def is_variable(self) -> bool:
         return not self.height
 
-    @property
+    @cached_property
     def polynomial(self) -> "Polynomial":
         return Polynomial({(self,): ONE})
 
@@ -109,15 +137,18 @@ atom_order = attrgetter("order")
 
 
 def _monomial_order(monomial: Monomial) -> tuple:
-    return len(monomial), [atom.order for atom in monomial]
+    return len(monomial), tuple(map(atom_order, monomial))
 
 
-class Polynomial:
-    """An immutable sum of monomials with non-zero rational coefficients."""
+class Polynomial(_Frozen):
+    """A sum of monomials with non-zero rational coefficients."""
+
+    terms: MappingProxyType[Monomial, Rational]
 
     def __init__(self, terms: Mapping[Monomial, Rational]) -> None:
         full = all(terms.values())
-        self.terms = dict(terms) if full else {m: value for m, value in terms.items() if value}
+        nonzero = dict(terms) if full else {m: value for m, value in terms.items() if value}
+        vars(self)["terms"] = MappingProxyType(nonzero)
 
     @staticmethod
     def total(parts: Iterable["Polynomial"]) -> "Polynomial":
@@ -125,8 +156,7 @@ class Polynomial:
         for part in parts:
             # A long part is merged by the dict itself, so that a running sum stays cheap.
             sums = {m: terms[m] + part.terms[m] for m in terms.keys() & part.terms.keys()}
-            terms |= part.terms
-            terms |= sums
+            terms |= part.terms | sums
         return Polynomial(terms)
 
     def __add__(self, other: Any) -> "Polynomial":
@@ -177,27 +207,21 @@ class Polynomial:
         return self._hash
 
     def __reduce__(self) -> tuple:
-        return Polynomial, (self.terms,)
+        return Polynomial, (dict(self.terms),)
 
     @cached_property
     def _hash(self) -> int:
         return hash(frozenset(self.terms.items()))
 
     @cached_property
-    def monomials(self) -> list[Monomial]:
-        """In an order that is the same on every machine, the constant first."""
-        return sorted(self.terms, key=_monomial_order)
+    def monomials(self) -> tuple[Monomial, ...]:
+        """In order: by degree, and then factor by factor."""
+        return tuple(sorted(self.terms, key=_monomial_order))
 
     @cached_property
-    def digest(self) -> str:
-        """Orders atoms. Equality never relies on it."""
-        text = [([a.order for a in m], self.terms[m].digits(16)) for m in self.monomials]
-        return hashlib.sha256(str(text).encode()).hexdigest()
-
-    @cached_property
-    def atoms(self) -> list[Atom]:
+    def atoms(self) -> tuple[Atom, ...]:
         """The atoms at the top level, in order."""
-        return sorted({atom for monomial in self.terms for atom in monomial}, key=atom_order)
+        return tuple(sorted(set().union(*self.terms), key=atom_order))
 
     @cached_property
     def all_atoms(self) -> frozenset[Atom]:
@@ -300,7 +324,7 @@ def as_polynomial(value: Any) -> Polynomial:
 
 
 def variable(kind: str, index: int) -> Polynomial:
-    return Atom(kind, int(index)).polynomial
+    return Atom(kind, index).polynomial
 
 
 def variables(kind: str, count: int) -> list[Polynomial]:
@@ -331,7 +355,3 @@ def frac(p: Polynomial) -> Polynomial:
         p += (atom.argument - atom.polynomial) * p.terms[inner[-1]]
     p -= numbers.floor(p.constant_term)
     return p if p.is_constant else Atom("frac", p).polynomial
-
-
-def floor(p: Polynomial) -> Polynomial:
-    return p - frac(p)

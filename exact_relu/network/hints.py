@@ -8,7 +8,7 @@ from exact_relu.kernel import blocks
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Between, Step, is_zero
 from exact_relu.kernel.numbers import Number, rational
-from exact_relu.kernel.polynomial import as_polynomial, frac, variables
+from exact_relu.kernel.polynomial import Polynomial, as_polynomial, frac, variables
 from exact_relu.kernel.symbolic.invariant import Scaled
 from exact_relu.network.core import Network, require_network
 
@@ -26,6 +26,11 @@ class Contract:
     """A step without premises that proves it. By default the block is run symbolically."""
     scaled: tuple[Scaled, ...] | None = None
     """For a repeat whose `given` is an invariant: the quantities that each step multiplies."""
+
+
+def floor(p: Polynomial) -> Polynomial:
+    """The greatest integer that is at most p."""
+    return p - frac(p)
 
 
 def between(lo: Number | None, value: Any, hi: Number | None) -> Between:

@@ -3,7 +3,7 @@
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 from exact_relu.kernel.errors import InputError, InvalidCertificate
 from exact_relu.kernel.symbolic import contract as claims
-from exact_relu.kernel.symbolic.execution import require_scope
+from exact_relu.kernel.symbolic.conditions import require_scope
 from exact_relu.network.core import Network, require_network
 from exact_relu.network.hints import Conditions, contract_of
 from exact_relu.result import Result

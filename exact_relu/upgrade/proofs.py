@@ -10,7 +10,10 @@ from exact_relu.kernel.document import Reader, Record
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Judgement, Proof, Step
 
-OLD_STEPS: dict[str, str] = {}
+OLD_STEPS: dict[str, str] = {
+    "subtract": "subtract",
+    "symbolic": "symbolic",
+}
 """For each rule whose hints have changed, the module of this package with its `OldStep`."""
 
 

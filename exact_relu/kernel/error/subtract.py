@@ -4,7 +4,7 @@ Theorem. If the network g computes the targets, and every output of block - g is
 each output of the block is within E of its target.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from exact_relu.kernel import blocks
 from exact_relu.kernel.affine import Affine, sparse_row
@@ -14,7 +14,8 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Judgement, Premises, Step
 from exact_relu.kernel.linear.difference import difference, within
 from exact_relu.kernel.numbers import Index
-from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order
+from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order, variables
+from exact_relu.kernel.symbolic.wires import OnPolynomials
 
 
 def linear_targets(formulas: Sequence[Formula]) -> list[Polynomial] | None:
@@ -25,10 +26,12 @@ def linear_targets(formulas: Sequence[Formula]) -> list[Polynomial] | None:
     return targets if linear else None
 
 
-def network_for(targets: Sequence[Polynomial], inputs: int) -> blocks.Block:
+def network_for(
+    targets: Sequence[Polynomial], inputs: int, order: Callable[[Atom], tuple] = atom_order
+) -> blocks.Block:
     """Each stage keeps the values so far, and adds the relu terms of the next height."""
     columns = {Atom("x", index): index for index in range(inputs)}
-    atoms = sorted({atom for target in targets for atom in target.all_atoms}, key=atom_order)
+    atoms = sorted({atom for target in targets for atom in target.all_atoms}, key=order)
     require(all(atom.height or atom in columns for atom in atoms), "a variable has no range")
 
     def affine(rows: Sequence[Polynomial]) -> Affine:
@@ -49,6 +52,8 @@ def network_for(targets: Sequence[Polynomial], inputs: int) -> blocks.Block:
 
 class Subtract(Step, tag="subtract"):
     premise: Index
+    network: blocks.Block | None = None
+    """One that computes the targets, in place of the usual one."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         conditions, block = goal.conditions(Near), goal.block
@@ -57,7 +62,11 @@ class Subtract(Step, tag="subtract"):
         targets = linear_targets([near.target for near in conditions])
         if targets is None:
             raise InvalidCertificate("a target is not piecewise linear")
-        error = difference(block, network_for(targets, block.inputs))
+        if self.network is not None:
+            require(self.network.inputs == block.inputs, "the network has the wrong inputs")
+            found = blocks.run(self.network, variables("x", block.inputs), OnPolynomials())
+            require(list(found) == targets, "the network is not shown to compute the targets")
+        error = difference(block, self.network or network_for(targets, block.inputs))
         premise(
             self.premise,
             within(error, goal.domain.bounds(), min(near.bound for near in conditions)),

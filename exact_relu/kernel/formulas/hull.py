@@ -1,8 +1,10 @@
-"""Exact bounds on a plain polynomial over the convex hull of some points."""
+"""Exact bounds on a polynomial over convex hulls, and their products."""
 
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice, product
 from math import comb, factorial, prod
+from operator import mul
+from typing import TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 from gmpy2 import mpq
@@ -12,14 +14,17 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.limits import MAX_BERNSTEIN_BITS, MAX_BERNSTEIN_COEFFICIENTS, MAX_CORNERS
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size
-from exact_relu.kernel.polynomial import Polynomial
+from exact_relu.kernel.polynomial import Atom, Polynomial
+
+Hull: TypeAlias = Mapping[Atom, Sequence[Rational]]
+"""Some atoms, each with its values at the vertices of one convex hull."""
 
 
 def as_fmpq(value: Rational) -> fmpq:
     return fmpq(int(value.numerator), int(value.denominator))
 
 
-def _require_room(count: int, polynomial: Polynomial, points: Iterable[Point]) -> None:
+def _require_room(count: int, polynomial: Polynomial, points: Iterable[Sequence[Rational]]) -> None:
     """For so many numbers, each as long as the polynomial's value at one of the points."""
     longest = max(bit_size(value) for point in points for value in point)
     if count * polynomial.degree * longest > MAX_BERNSTEIN_BITS:
@@ -42,37 +47,48 @@ def value_at(polynomial: Polynomial, point: Point) -> Rational:
     return total
 
 
-def hull_bounds(polynomial: Polynomial, points: Sequence[Point]) -> Interval:
-    """The least and greatest Bernstein coefficient.
+def bernstein_bounds(polynomial: Polynomial, hulls: Sequence[Hull]) -> Interval:
+    """The least and greatest Bernstein coefficient, when each atom is in exactly one hull.
 
-    With x = sum of w_i * points[i], where the weights w sum to 1, the polynomial is a form of
-    degree n in w. It is a weighted mean of its coefficients, each divided by its multinomial.
+    A point of a hull is a mean of its vertices, with weights w that sum to 1. Multiplying terms by
+    that sum makes the polynomial a form in w, of its degree n in the hull's atoms. The terms of
+    (sum of w)^n are not negative and sum to 1, and so do their products over the hulls. So the
+    polynomial is a mean of its coefficients in w, each divided by its multinomials.
     """
-    degree = polynomial.degree
-    if degree <= 1:
-        values = [value_at(polynomial, point) for point in points]
-        return min(values), max(values)
-    count = comb(len(points) + degree - 1, degree)
+    sizes = [len(next(iter(hull.values()))) for hull in hulls]
+    used = [{m: sum(map(hull.__contains__, m)) for m in polynomial.terms} for hull in hulls]
+    degrees = [max(own.values()) for own in used]
+    count = prod(comb(size + n - 1, n) for size, n in zip(sizes, degrees, strict=True))
     if count > MAX_BERNSTEIN_COEFFICIENTS:
         raise Unenclosed("the polynomial has too many Bernstein coefficients")
-    _require_room(count, polynomial, points)
-    ring = fmpq_mpoly_ctx.get(("w", len(points)), "lex")
-    weights = ring.gens()
-    inputs = {
-        atom: sum(w * as_fmpq(p[atom.argument]) for w, p in zip(weights, points, strict=True))
-        for atom in polynomial.atoms
-    }
-    form, one = ring.constant(0), sum(weights)
-    for monomial, value in polynomial.terms.items():
+    _require_room(count, polynomial, [values for hull in hulls for values in hull.values()])
+    ring = fmpq_mpoly_ctx.get(("w", sum(sizes)), "lex")
+    unused, means, ones = iter(ring.gens()), {}, []
+    for hull, size in zip(hulls, sizes, strict=True):
+        weights = list(islice(unused, size))
+        means |= {atom: sum(map(mul, weights, map(as_fmpq, hull[atom]))) for atom in hull}
+        ones.append(sum(weights))
+    form = ring.constant(0)
+    for m, value in polynomial.terms.items():
         checkpoint()
-        term = one ** (degree - len(monomial)) * as_fmpq(value)
-        form += prod((inputs[atom] for atom in monomial), start=term)
+        padding = (one ** (n - own[m]) for one, n, own in zip(ones, degrees, used, strict=True))
+        form += prod([*padding, *map(means.get, m)], start=as_fmpq(value))
+    orderings = prod(map(factorial, degrees))
     values = [
-        mpq(int(c.p) * prod(map(factorial, map(int, powers))), int(c.q) * factorial(degree))
+        mpq(int(c.p) * prod(map(factorial, map(int, powers))), int(c.q) * orderings)
         for powers, c in form.terms()
     ]
     values += [ZERO] * (len(values) < count)
     return min(values), max(values)
+
+
+def hull_bounds(polynomial: Polynomial, points: Sequence[Point]) -> Interval:
+    """Bounds on a plain polynomial over the convex hull of the points."""
+    if polynomial.degree <= 1:
+        values = [value_at(polynomial, point) for point in points]
+        return min(values), max(values)
+    hull = {atom: [point[atom.argument] for point in points] for atom in polynomial.atoms}
+    return bernstein_bounds(polynomial, [hull])
 
 
 def box_bounds(polynomial: Polynomial, box: Box) -> Interval:

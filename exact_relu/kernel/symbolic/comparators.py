@@ -1,19 +1,20 @@
 """Which outputs of a block are order statistics of its inputs, on all of R^n.
 
-The weights are read as a circuit of comparators. Such a circuit commutes with every increasing
-map, as the k-th largest input does, so the two agree everywhere if they agree on {0, 1}^n.
+Theorem. A circuit of comparators commutes with every non-decreasing map of its inputs, as the k-th
+largest input does. So the two agree everywhere if they agree on {0, 1}^n.
 """
 
 from collections.abc import Iterable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block, Layers, run
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.limits import MAX_COMPARATOR_INPUTS, MAX_VECTOR_BITS, MAX_VECTORS
 from exact_relu.kernel.polynomial import Atom, Polynomial, variable, variables
-from exact_relu.kernel.symbolic.wires import applied, rectified
+from exact_relu.kernel.symbolic.wires import OnPolynomials, Wires, applied
 
 
 class Comparator(NamedTuple):
@@ -41,7 +42,7 @@ def _compared(atom: Atom) -> tuple[int, int] | None:
     return None
 
 
-class ComparatorNetwork:
+class ComparatorNetwork(OnPolynomials):
     """The comparators in a block. Wires 0 to n - 1 are its inputs.
 
     Each value is a polynomial in wires. The only rewriting is by the identities
@@ -52,14 +53,12 @@ class ComparatorNetwork:
         self.inputs = block.inputs
         self.comparators: list[Comparator] = []
         self._ended: set[int] = set()
-        values = variables("w", block.inputs)
-        for index, layer in enumerate(block.layers):
-            values = self._rewritten(applied(layer, values))
-            if index < block.depth:
-                values = rectified(layer, values, after_relu=index > 0)
+        # The block is flattened, so that a wire is rewritten in every value that holds it.
+        values = run(Layers(block.layers), variables("w", block.inputs), self)
         self.outputs = list(map(_wire, values))
 
-    def _rewritten(self, values: list[Polynomial]) -> list[Polynomial]:
+    def affine(self, layer: Affine, values: Wires) -> Wires:
+        values = applied(layer, values)
         images: dict[Atom, Polynomial] = {}
         for atom in (atom for value in values for atom in value.atoms):
             if (pair := _compared(atom)) and self._ended.isdisjoint(pair):
@@ -74,31 +73,39 @@ class ComparatorNetwork:
 
 
 class Group:
-    """The 0-1 vectors that some wires can hold. Bit i of each column belongs to vector i.
+    """The vectors of zeros and ones that some wires can hold together, as a table.
 
-    `ones[i]` counts the ones in an assignment to the group's inputs that leads to vector i.
+    Each row is one vector, and `ones[i]` counts the ones among the inputs that led to row i. A
+    wire's column is an integer whose binary digits, from the left, are its values in rows 0, 1, ...
+    A comparator then acts on all rows at once, as `|` and `&` of two columns.
     """
 
     def __init__(self, columns: dict[int, int], ones: list[int]) -> None:
         self.columns, self.ones = columns, ones
 
     def distinct(self) -> tuple[list[int], dict[int, str]]:
-        """The counts and the columns, as text, with each vector listed once."""
-        texts = [f"{column:0{len(self.ones)}b}"[::-1] for column in self.columns.values()]
-        vectors = dict.fromkeys(zip(self.ones, map("".join, zip(*texts, strict=True)), strict=True))
-        columns = map("".join, zip(*(vector for _, vector in vectors), strict=True))
-        return [ones for ones, _ in vectors], dict(zip(self.columns, columns, strict=True))
+        """The counts, and each wire's column as a string of digits, without the repeated rows."""
+        columns = [f"{column:0{len(self.ones)}b}" for column in self.columns.values()]
+        rows = dict.fromkeys(zip(self.ones, _transposed(columns), strict=True))
+        columns = _transposed([digits for _, digits in rows])
+        return [ones for ones, _ in rows], dict(zip(self.columns, columns, strict=True))
 
     def joined(self, other: "Group") -> "Group":
-        """Every vector of this group beside every vector of the other."""
+        """Every row of this group beside every row of the other."""
         (ones, columns), (other_ones, other_columns) = self.distinct(), other.distinct()
         size = len(ones) * len(other_ones)
         if size > MAX_VECTORS or size * (len(columns) + len(other_columns)) > MAX_VECTOR_BITS:
             raise OutOfBudget(f"the comparators reach {size:,} vectors of zeros and ones: too many")
-        stretch = {ord(bit): bit * len(ones) for bit in "01"}
-        product = {w: int((text * len(other_ones))[::-1], 2) for w, text in columns.items()}
-        product |= {w: int(text.translate(stretch)[::-1], 2) for w, text in other_columns.items()}
+        # Rows a, b beside rows c, d give ac, bc, ad, bd: these columns are repeated whole, and the
+        # other's digit by digit.
+        each_digit = str.maketrans({digit: digit * len(ones) for digit in "01"})
+        product = {wire: int(text * len(other_ones), 2) for wire, text in columns.items()}
+        product |= {w: int(text.translate(each_digit), 2) for w, text in other_columns.items()}
         return Group(product, [a + b for b in other_ones for a in ones])
+
+
+def _transposed(lines: list[str]) -> list[str]:
+    return list(map("".join, zip(*lines, strict=True)))
 
 
 def _needed(circuit: ComparatorNetwork) -> tuple[list[Comparator], set[int]]:
@@ -116,7 +123,7 @@ def _final_groups(circuit: ComparatorNetwork) -> set[Group]:
     """Run the circuit on all 0-1 inputs. Groups are joined late, when they have fewest vectors."""
     comparators, wires = _needed(circuit)
     consumer = {wire: c for c in comparators for wire in (c.left, c.right)}
-    groups = {wire: Group({wire: 0b10}, [0, 1]) for wire in range(circuit.inputs) if wire in wires}
+    groups = {wire: Group({wire: 0b01}, [0, 1]) for wire in range(circuit.inputs) if wire in wires}
 
     def ready(fresh: Iterable[int]) -> list[Comparator]:
         waiting = dict.fromkeys(consumer[wire] for wire in fresh if wire in consumer)
@@ -125,6 +132,7 @@ def _final_groups(circuit: ComparatorNetwork) -> set[Group]:
     def cost(c: Comparator) -> int:
         return prod(len(groups[wire].ones) for wire in (c.left, c.right))
 
+    # Comparators between two groups wait in `across` until none inside a group is pending.
     pending = ready(groups)
     across: list[Comparator] = []
     while pending or across:

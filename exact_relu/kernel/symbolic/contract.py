@@ -5,15 +5,7 @@ from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between, Judgement, ProofWitness
 from exact_relu.kernel.numbers import Point
-from exact_relu.kernel.polynomial import constant
-from exact_relu.kernel.symbolic.execution import naming, require_scope
-from exact_relu.kernel.symbolic.facts import Facts
-
-
-def first_failing(conditions: tuple[Between, ...], x: Point, y: Point = ()) -> Between | None:
-    """The first condition that is false at these inputs and outputs."""
-    values = naming("x", map(constant, x)) | naming("y", map(constant, y))
-    return next((c for c in conditions if not Facts().imply(c.substitute(values))), None)
+from exact_relu.kernel.symbolic.conditions import first_failing, require_scope
 
 
 class Contract(Claim, tag="contract"):

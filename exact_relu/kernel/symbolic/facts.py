@@ -1,28 +1,42 @@
-"""What follows from a set of conditions. Everything concluded is true; not all that is true is."""
+"""What follows from a set of conditions. Everything concluded is true; not all that is true is.
+
+Interval arithmetic and a few identities are applied always. Every choice is a question, which the
+witness answers: the sign of a relu's argument, and how to bound a polynomial. An answer is checked
+before it is used, so a wrong one can only make the proof fail. docs/spec/contracts.md gives the
+rules, and the order of the questions.
+"""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
-from exact_relu.kernel import numbers
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Between
-from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational
+from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order, constant, frac
-from exact_relu.kernel.symbolic.ranges import (
-    INFINITY,
-    Bound,
-    Range,
-    box_upper,
-    is_finite,
-    linear_upper,
-    termwise_upper,
-)
+from exact_relu.kernel.symbolic.estimates import Estimate, numbered
+from exact_relu.kernel.symbolic.ranges import INFINITY, Bound, Range, is_finite, termwise_range
 
-MAX_CASES = 10**5
-MAX_FLOORS = 256
+Answer: TypeAlias = Estimate | Index | None
+"""A number splits into cases on that atom. None leaves the question to interval arithmetic."""
+Case: TypeAlias = tuple["Facts", Polynomial]
+
+NOTHING = constant(ZERO)
 
 
-def _only_atom(p: Polynomial) -> Atom | None:
-    return p.atoms[0] if p.degree == 1 and len(p.atoms) == 1 else None
+class Answers:
+    """A witness's answers, taken in turn. A search reads the questions, and finds its own."""
+
+    def __init__(self, listed: Iterable[Answer] = ()) -> None:
+        self.left = iter(listed)
+
+    def sign(self, facts: "Facts", p: Polynomial) -> Answer:
+        """Is p >= 0, so that relu(p) is "active", or is p <= 0?"""
+        return next(self.left, None)
+
+    def bound(self, facts: "Facts", p: Polynomial, enough: Bound) -> Answer:
+        """Why is p at most `enough`?"""
+        return next(self.left, None)
 
 
 def _ratio(p: Polynomial, q: Polynomial) -> Rational:
@@ -31,15 +45,16 @@ def _ratio(p: Polynomial, q: Polynomial) -> Rational:
 
 
 class Facts:
-    """Bounds on single atoms, and relations between several."""
+    """Bounds on single atoms, and `relations` between several: polynomials that are >= 0."""
 
-    def __init__(self, conditions: Iterable[Between] = ()) -> None:
+    def __init__(self, answers: Answers, conditions: Iterable[Between] = ()) -> None:
+        self.relations: list[Polynomial] = []
+        self._answers = answers
         self._ends: dict[Atom, Range] = {}
         self._grids: dict[Atom, Rational] = {}  # frac(p) <= h < 1 keeps p on or near a grid.
-        self._nonnegative: list[Polynomial] = []
         self._impossible = False
         self._ranges: dict[Atom, Range] = {}
-        self._simplified: dict[Atom, Polynomial] = {}
+        self._images: dict[Atom, Polynomial] = {}
         for condition in conditions:
             self.assume(condition)
 
@@ -49,10 +64,10 @@ class Facts:
         hi = INFINITY if condition.hi is None else rational(condition.hi)
         if p.is_constant:
             self._impossible |= not lo <= p.constant_term <= hi
-        elif atom := _only_atom(p):
+        elif p.degree == len(p.atoms) == 1:
+            [atom], side = p.atoms, 1 if p.leading > 0 else -1
             ends = [
                 (end - p.constant_term) / p.leading if is_finite(end) else end * side
-                for side in [1 if p.leading > 0 else -1]
                 for end in (lo, hi)[::side]
             ]
             known = self.range(atom)
@@ -61,25 +76,25 @@ class Facts:
             if atom.kind == "frac" and hi < 1:
                 self._grids[atom] = hi
         else:
-            self._nonnegative += [p - lo] if is_finite(lo) else []
-            self._nonnegative += [-p + hi] if is_finite(hi) else []
+            self.relations += [p - lo] if is_finite(lo) else []
+            self.relations += [-p + hi] if is_finite(hi) else []
         self._ranges.clear()
-        self._simplified.clear()
+        self._images.clear()
 
     def range(self, atom: Atom) -> Range:
+        if atom.is_variable:
+            return self._ends.get(atom, (-INFINITY, INFINITY))
         if atom not in self._ranges:
-            lo, hi = self._ends.get(atom, (-INFINITY, INFINITY))
-            if not atom.is_variable:
-                least, greatest = self._range_by_definition(atom)
-                lo, hi = max(lo, least), min(hi, greatest)
-            self._ranges[atom] = lo, hi
+            lo, hi = self._range_by_definition(atom)
+            least, greatest = self._ends.get(atom, (lo, hi))
+            self._ranges[atom] = max(lo, least), min(hi, greatest)
         return self._ranges[atom]
 
     def _range_by_definition(self, atom: Atom) -> Range:
         if atom.kind == "entry":
             return atom.table.hull
         if atom.kind == "relu":
-            lo, hi = self._rough_range(atom.argument)
+            lo, hi = termwise_range(atom.argument, self.range)
             return max(lo, ZERO), max(hi, ZERO)
         # For a whole k >= 1, k*frac(p) = j + frac(k*p) with j <= k - 1.
         hi = ONE
@@ -89,21 +104,20 @@ class Facts:
                 hi = min(hi, 1 - (1 - top) / k)
         return ZERO, hi
 
-    def _rough_range(self, p: Polynomial) -> Range:
-        return -termwise_upper(-p, self.range), termwise_upper(p, self.range)
-
-    def _floors(self, p: Polynomial) -> tuple[int, int] | None:
-        lo, hi = self._rough_range(p)
-        return (numbers.floor(lo), numbers.floor(hi)) if is_finite(lo) and is_finite(hi) else None
+    def floors(self, p: Polynomial) -> tuple[int, int] | None:
+        """The least and the greatest floor that p may have, if p is bounded."""
+        lo, hi = termwise_range(p, self.range)
+        return (floor(lo), floor(hi)) if is_finite(lo) and is_finite(hi) else None
 
     def simplify(self, p: Polynomial) -> Polynomial:
         """An equal polynomial, without the terms whose value or case the facts decide."""
-        if all(self._image(atom) == atom.polynomial for atom in p.atoms):
+        if all(self._image(atom) is atom.polynomial for atom in p.atoms):
             return p
         return p.replace(self._image)
 
     def _image(self, atom: Atom) -> Polynomial:
-        if atom not in self._simplified:
+        # This is more than a cache: no question is asked twice of the same facts about one atom.
+        if atom not in self._images:
             checkpoint()
             lo, hi = self.range(atom)
             if lo == hi:
@@ -112,107 +126,92 @@ class Facts:
                 image = atom.polynomial
             else:
                 image = self._decide(atom, self.simplify(atom.argument))
-            self._simplified[atom] = image
-        return self._simplified[atom]
+            self._images[atom] = image
+        return self._images[atom]
 
     def _decide(self, atom: Atom, p: Polynomial) -> Polynomial:
+        """The image of a term whose argument simplifies to p."""
         if atom.kind == "relu":
-            if self._upper(-p, ZERO) <= 0:
-                return p
-            if self._upper(p, ZERO) <= 0:
-                return constant(ZERO)
+            lo, hi = termwise_range(p, self.range)
+            if lo >= 0 or hi <= 0:
+                return p if lo >= 0 else NOTHING
+            if (answer := self._answers.sign(self, p)) is not None:
+                if isinstance(answer, int) or answer.shows not in ("active", "inactive"):
+                    raise InvalidCertificate("a question about a sign has another's answer")
+                active = answer.shows == "active"
+                require(self._upper(-p if active else p, answer) <= 0, "a sign is not shown")
+                return p if active else NOTHING
         elif atom.kind == "frac":
+            # Where frac(r) = 0, whole multiples of r do not change a fractional part.
             for grid, top in reversed(self._grids.items()):
                 if not top and (k := _ratio(p, grid.argument)) and k.denominator == 1:
                     p -= grid.argument * k
-            if (floors := self._floors(p)) and floors[0] == floors[1]:
+            if (floors := self.floors(p)) and floors[0] == floors[1]:
                 return p - floors[0]
-        return atom.of(p)
+        return atom.polynomial if p is atom.argument else atom.of(p)
 
-    def _upper(self, p: Polynomial, enough: Bound) -> Bound:
-        """An upper bound on p without cases. The search stops at one that is at most `enough`."""
-        best = INFINITY
-        for bound in self._attempts(p):
-            best = min(best, bound)
-            if best <= enough:
-                break
-        return best
-
-    def _attempts(self, p: Polynomial) -> Iterator[Bound]:
-        yield termwise_upper(p, self.range)
-        yield self._upper_by_floors(p)
-        # Adding a non-negative multiple of something non-negative can only raise p.
-        raised = [
-            p + q * multiple
-            for q in reversed(self._nonnegative)
-            for multiple in {-p.terms[m] / q.terms[m] for m in q.terms if m and m in p.terms}
-            if multiple > 0
-        ]
-        yield from (termwise_upper(q, self.range) for q in raised)
-        yield from (box_upper(q, self.range) for q in (p, *raised) if q.degree > 1)
-
-    def _upper_by_floors(self, p: Polynomial) -> Bound:
-        """Write each linear term frac(r) as r - floor(r), and bound the floors on their own."""
-        parts = [p]
+    def inequalities(self, p: Polynomial) -> list[Polynomial]:
+        """What an estimate of p may use: the relations, and the ends of the floors in p."""
+        listed = list(self.relations)
         for atom in p.atoms:
-            weight = p.terms.get((atom,)) if atom.kind == "frac" else None
-            if weight and (floors := self._floors(atom.argument)):
-                parts.append((atom.argument - floors[weight < 0] - atom.polynomial) * weight)
-        return termwise_upper(Polynomial.total(parts), self.range) if parts[1:] else INFINITY
+            if atom.kind == "frac" and (floors := self.floors(atom.argument)):
+                whole = atom.argument - atom.polynomial
+                listed += [whole - floors[0], floors[1] - whole]
+        return listed
+
+    def _upper(self, p: Polynomial, estimate: Estimate) -> Bound:
+        return estimate.upper(p, self.inequalities(p), self.range)
 
     def upper_bounds(self, p: Polynomial, enough: Bound) -> Iterator[Bound]:
-        """An upper bound on p in each of some cases that cover all the facts allow.
+        """An upper bound on p in each of some cases that cover all that the facts allow.
 
-        A case is split further only while its bound is above `enough`.
+        The cases of a split are made here, so no witness can leave one out.
         """
-        pending = [(self, p)]
-        for _ in range(MAX_CASES):
-            if not pending:
-                return
-            facts, p = pending.pop()
-            if facts._impossible:
-                continue
-            p = facts.simplify(p)
-            bound = facts._upper(p, enough)
-            if bound > enough and facts._nonnegative:
-                bound = min(bound, linear_upper(p, facts._nonnegative, facts.range))
-            if bound > enough and (cases := facts._cases(p)):
-                pending += cases
-            else:
-                yield bound
-        yield INFINITY
+        pending: list[Iterator[Case]] = [iter([(self, p)])]
+        while pending:
+            checkpoint()
+            if (case := next(pending[-1], None)) is None:
+                pending.pop()
+            elif not case[0]._impossible:
+                facts, p = case[0], case[0].simplify(case[1])
+                answer = self._answers.bound(facts, p, enough)
+                if answer is None:
+                    yield termwise_range(p, facts.range)[1]
+                elif isinstance(answer, int):
+                    atoms = sorted(p.all_atoms, key=atom_order)
+                    pending.append(facts._cases(p, numbered(atoms, answer, "atom")))
+                elif answer.shows == "bound":
+                    yield facts._upper(p, answer)
+                else:
+                    empty = answer.shows == "empty" and facts._upper(NOTHING, answer) < 0
+                    require(empty, "a case is not shown to be empty")
 
     def imply(self, condition: Between) -> bool:
-        return all(
-            bound <= end * side
-            for side, end in ((1, condition.hi), (-1, condition.lo))
-            if end is not None
-            for bound in self.upper_bounds(condition.value * side, end * side)
-        )
+        p, lo, hi = condition.value, condition.lo, condition.hi
+        return (hi is None or self._at_most(p, hi)) and (lo is None or self._at_most(-p, -lo))
 
-    def _cases(self, p: Polynomial) -> list[tuple["Facts", Polynomial]]:
-        """Cases in each of which p has one term fewer: a relu if there is one, or else a frac."""
-        atoms = sorted(p.all_atoms, key=atom_order)
-        for atom in atoms:
-            if atom.kind == "relu":
-                r = atom.argument
-                below, above = self._nearest_values(r)
-                return [
-                    (self._and(Between(r, hi=below)), p.substitute({atom: constant(ZERO)})),
-                    (self._and(Between(r, lo=above)), p.substitute({atom: r})),
-                ]
-        for atom in atoms:
-            floors = self._floors(atom.argument) if atom.kind == "frac" else None
-            if floors and 0 <= floors[1] - floors[0] < MAX_FLOORS:
-                rests = [atom.argument - whole for whole in range(floors[0], floors[1] + 1)]
-                return [
-                    (self._and(Between(rest, *self.range(atom))), p.substitute({atom: rest}))
-                    for rest in rests
-                ]
-        return []
+    def _at_most(self, p: Polynomial, end: Rational) -> bool:
+        return all(bound <= end for bound in self.upper_bounds(p, end))
+
+    def _cases(self, p: Polynomial, atom: Atom) -> Iterator[Case]:
+        """Cases in each of which the term is a polynomial in the atoms below it."""
+        r = atom.argument
+        if atom.kind == "relu":
+            below, above = self._nearest_values(r)
+            yield self._and(Between(r, hi=below)), p.substitute({atom: NOTHING})
+            yield self._and(Between(r, lo=above)), p.substitute({atom: r})
+        elif atom.kind == "frac" and (floors := self.floors(r)):
+            for whole in range(floors[0], floors[1] + 1):
+                rest = r - whole
+                yield self._and(Between(rest, *self.range(atom))), p.substitute({atom: rest})
+        else:
+            require(False, f"{atom} has no cases")
 
     def _nearest_values(self, r: Polynomial) -> tuple[Rational, Rational]:
-        """(a, b) such that r <= 0 implies r <= a, and r > 0 implies r >= b."""
+        """(a, b) such that r <= 0 implies r <= a, and r > 0 implies r >= b.
+
+        If frac(k*r + c) <= h <= frac(c), then k*r is not between h - frac(c) and 1 - frac(c).
+        """
         below = above = ZERO
         for grid, top in self._grids.items():
             k = _ratio(grid.argument, r)
@@ -224,8 +223,8 @@ class Facts:
         return below, above
 
     def _and(self, condition: Between) -> "Facts":
-        facts = Facts()
+        facts = Facts(self._answers)
         facts._ends, facts._grids = dict(self._ends), dict(self._grids)
-        facts._nonnegative = list(self._nonnegative)
+        facts.relations = list(self.relations)
         facts.assume(condition)
         return facts

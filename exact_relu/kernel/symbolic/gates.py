@@ -3,8 +3,7 @@
 from collections import abc
 from typing import Any, TypeAlias
 
-from exact_relu.kernel.blocks import Block, Layers, Parallel, Sequence, numbered_blocks
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.blocks import Block, Repeat, Semantics, numbered_blocks, run
 from exact_relu.kernel.errors import require
 
 Gates: TypeAlias = abc.Mapping[Block, abc.Callable[[abc.Sequence[Any]], list[Any]]]
@@ -17,16 +16,18 @@ def blocks_numbered(network: Block, numbers: abc.Iterable[int]) -> abc.Iterator[
         yield blocks[number]
 
 
+class _Tracing(Semantics[Any]):
+    def __init__(self, gates: Gates) -> None:
+        self.gates = gates
+
+    def summary(self, block: Block, values: abc.Sequence[Any]) -> list[Any] | None:
+        if block in self.gates:
+            return self.gates[block](values)
+        passable = not isinstance(block, Repeat) and (block.parts or not block.depth)
+        require(passable, "a block is neither affine nor listed")
+        return None
+
+
 def trace(block: Block, wires: abc.Sequence[Any], gates: Gates) -> abc.Sequence[Any]:
     """The block's outputs, for wires that add and scale like numbers."""
-    checkpoint()
-    if block in gates:
-        return gates[block](wires)
-    if isinstance(block, Parallel):
-        return [wire for part, own in block.share(wires) for wire in trace(part, own, gates)]
-    if isinstance(block, Sequence):
-        for part in block.parts:
-            wires = trace(part, wires, gates)
-        return wires
-    require(isinstance(block, Layers) and not block.depth, "a block is neither affine nor listed")
-    return block.layers[0](wires)
+    return run(block, wires, _Tracing(gates))

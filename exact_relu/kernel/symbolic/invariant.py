@@ -1,7 +1,7 @@
-"""Induction over a repeat, at a cost that does not depend on its length.
+"""Rule `invariant`: induction over a repeat, at a cost that does not depend on its length.
 
-If one step keeps the conditions `holds` true, and multiplies a quantity q by c whenever they are,
-then n steps keep them true and multiply q by c^n.
+Theorem. If one step keeps the conditions `holds` true, and multiplies a quantity q by c whenever
+they are, then n steps keep them true and multiply q by c^n.
 """
 
 from exact_relu.kernel.blocks import Block, Repeat
@@ -10,7 +10,7 @@ from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, is_zero
 from exact_relu.kernel.numbers import Index, Rational, power
 from exact_relu.kernel.polynomial import Polynomial, variables
-from exact_relu.kernel.symbolic.execution import naming, require_scope
+from exact_relu.kernel.symbolic.conditions import given_in, naming, require_scope
 
 
 class Scaled(Record):
@@ -38,13 +38,11 @@ class Invariant(Step, tag="invariant"):
     premise: Index
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        block = goal.block
+        block, holds = goal.block, given_in(goal)
         if not isinstance(block, Repeat):
             raise InvalidCertificate("the block is not a repeat")
-        require_scope(
-            block, [*goal.domain.conditions, *(Between(s.quantity) for s in self.scaled)], ()
-        )
-        concluded = after_steps(block, goal.domain.conditions, self.scaled, block.times).shows
+        require_scope(block, [*holds, *(Between(s.quantity) for s in self.scaled)], ())
+        concluded = after_steps(block, holds, self.scaled, block.times).shows
         for condition in goal.shows:
             require(condition in concluded, f"the invariant does not give {condition}")
-        premise(self.premise, after_steps(block.body, goal.domain.conditions, self.scaled, 1))
+        premise(self.premise, after_steps(block.body, holds, self.scaled, 1))

@@ -1,10 +1,14 @@
-"""One layer of a network, run on polynomials."""
+"""The layers of a network, run on polynomials."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Semantics
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.polynomial import Polynomial, constant, relu
+
+Wires: TypeAlias = Sequence[Polynomial]
 
 
 def applied(layer: Affine, wires: Sequence[Polynomial]) -> list[Polynomial]:
@@ -30,3 +34,14 @@ def rectified(
         wire if after_relu and bias >= 0 and all(w > 0 for _, w in row) else rectify(wire)
         for wire, row, bias in zip(outputs, layer.rows, layer.bias, strict=True)
     ]
+
+
+class OnPolynomials(Semantics[Polynomial]):
+    def rectify(self, wire: Polynomial) -> Polynomial:
+        return relu(wire)
+
+    def affine(self, layer: Affine, values: Wires) -> Wires:
+        return applied(layer, values)
+
+    def activate(self, layer: Affine, values: Wires, after_relu: bool) -> Wires:
+        return rectified(layer, values, after_relu=after_relu, rectify=self.rectify)

@@ -1,35 +1,41 @@
 """The error of a network with hints against a piecewise polynomial, without its regions."""
 
+from dataclasses import replace
+
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.unfold import Unfold
 from exact_relu.kernel.errors import InvalidCertificate
-from exact_relu.kernel.judgement import Proof, inside
+from exact_relu.kernel.judgement import Between, Domain, Judgement, Proof
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import variable
+from exact_relu.kernel.symbolic.execution import Execution
 from exact_relu.kernel.symbolic.ranges import is_finite
 from exact_relu.network.core import Network
 from exact_relu.result import Result
 from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
 from exact_relu.search.error.goal import Goal
 from exact_relu.search.samples import trial_points
+from exact_relu.search.symbolic.answers import Search, answered
 from exact_relu.search.symbolic.contracts import Writer
 
 
 def _from_hints(network: Network, question: ErrorClaim) -> tuple[Proof, Rational | None]:
     """A proof, and the bound that it gives if the hints are true."""
     proof = Proof()
-    step = Writer(proof, network).symbolic(network.block)
-    proof.add(Unfold(proof.add(step)))
-    execution = step.execute(network.block, inside(question.domain), lambda *_: None)
-    upper = ZERO
-    for k, formula in enumerate(question.formulas()):
-        error = (variable("y", k) - formula.polynomial).substitute(execution.wires)
+    lemmas = Writer(proof, network).lemmas(network.block)
+    inputs = Judgement(network.block, Domain(question.domain), ())
+    errors = [variable("y", k) - f.polynomial for k, f in enumerate(question.formulas())]
+    execution, upper = Execution(inputs, lemmas, Search()), ZERO
+    for error in (error.substitute(execution.wires) for error in errors):
         for signed in (error, -error):
             for bound in execution.facts.upper_bounds(signed, upper):
-                if not is_finite(bound) and bound > 0:
+                if not is_finite(bound):
                     return proof, None
                 upper = max(upper, bound)
+    # Once the bound is known, fewer cases may do, so the answers are found afresh.
+    goal = replace(inputs, shows=tuple(Between(error, -upper, upper) for error in errors))
+    proof.add(Unfold(proof.add(answered(goal, lemmas))))
     return proof, upper
 
 
@@ -46,21 +52,30 @@ def _worst_trial(question: ErrorClaim, goal: Goal, upper: Rational | None) -> At
     return attained(question, where, goal)
 
 
+def _settled(
+    network: Network,
+    question: ErrorClaim,
+    goal: Goal,
+    proof: Proof,
+    upper: Rational | None,
+    cause: str = "the hints do not give a tight enough bound",
+) -> Result:
+    """Raises `InvalidCertificate` if `upper` would be reported, and the proof does not give it."""
+    least = _worst_trial(question, goal, upper)
+    if goal.bound is not None and least.lower > goal.bound:
+        return refuted(network, question, goal.bound, least)
+    if upper is not None:
+        result = proved(network, [question], [proof], least, upper)
+        if goal.reached_by(least.lower, upper):
+            return result
+    return unsettled("sup_error", network, cause, least.lower, upper)
+
+
 def deep_error(network: Network, question: ErrorClaim, goal: Goal) -> Result | None:
     """None if a target is not a piecewise polynomial, and undecided if the hints fall short."""
     if any(formula.polynomial is None for formula in question.formulas()):
         return None
-    cause, upper = "the hints do not give a tight enough bound", None
     try:
-        proof, hoped = _from_hints(network, question)
-        if hoped is not None:
-            proved(network, [question], [proof], Attained(), hoped)
-            upper = hoped
+        return _settled(network, question, goal, *_from_hints(network, question))
     except InvalidCertificate as error:
-        cause = f"the hints fail: {error}"
-    least = _worst_trial(question, goal, upper)
-    if goal.bound is not None and least.lower > goal.bound:
-        return refuted(network, question, goal.bound, least)
-    if upper is not None and goal.reached_by(least.lower, upper):
-        return proved(network, [question], [proof], least, upper)
-    return unsettled("sup_error", network, cause, least.lower, upper)
+        return _settled(network, question, goal, Proof(), None, f"the hints fail: {error}")

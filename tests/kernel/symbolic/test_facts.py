@@ -11,6 +11,7 @@ from exact_relu import between, equal, floor, frac, integer, rational, relu
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.polynomial import Table, variables
 from exact_relu.kernel.symbolic.facts import Facts
+from exact_relu.search.symbolic.answers import Search
 
 x, y = variables("x", 2)
 TABLE = {0: 3, 1: -2, 2: 1}
@@ -55,7 +56,7 @@ def test_no_bound_cuts_off_an_admissible_point(seed):
         for p, f in (random_term(chance, chance.randrange(3)) for _ in range(chance.randrange(3))):
             conditions.append(around(p, f(*point)))
         goal, f = random_term(chance, chance.randrange(1, 4))
-        facts, hair = Facts(conditions), Fraction(1, 10**9)
+        facts, hair = Facts(Search(), conditions), Fraction(1, 10**9)
         assert not facts.imply(between(None, goal, f(*point) - hair))
         assert not facts.imply(between(f(*point) + hair, goal, None))
 
@@ -74,24 +75,24 @@ def test_no_bound_cuts_off_an_admissible_point(seed):
     ],
 )
 def test_bounds_are_tight(conditions, value, greatest):
-    facts, greatest = Facts(conditions), rational(greatest)
+    facts, greatest = Facts(Search(), conditions), rational(greatest)
     assert facts.imply(between(None, value, greatest))
     assert not facts.imply(between(None, value, fraction(greatest) - Fraction(1, 10**9)))
 
 
 def test_an_integer_stays_one_when_doubled_but_not_when_halved():
-    facts = Facts([integer(x), between(0, x, 2)])
+    facts = Facts(Search(), [integer(x), between(0, x, 2)])
     assert facts.imply(integer(2 * x + 1))
     assert not facts.imply(integer(x / 2))
 
 
 def test_a_fractional_part_is_not_continuous_at_an_integer():
-    assert not Facts([between(0, x, 1)]).imply(equal(frac(x), x))
-    assert Facts([between(0, x, "99/100")]).imply(equal(frac(x), x))
+    assert not Facts(Search(), [between(0, x, 1)]).imply(equal(frac(x), x))
+    assert Facts(Search(), [between(0, x, "99/100")]).imply(equal(frac(x), x))
 
 
 @pytest.mark.parametrize("end", [0, 0.0, Fraction(0)])
 def test_an_end_of_any_numeric_type_is_finite(end):
-    facts = Facts([Between(2 * x + 5, lo=end)])
+    facts = Facts(Search(), [Between(2 * x + 5, lo=end)])
     assert facts.imply(between("-5/2", x, None))
     assert not facts.imply(between(0, x, None))

@@ -1,0 +1,72 @@
+"""Upper bounds on a polynomial that interval arithmetic alone does not give.
+
+Theorem. Adding non-negative multiples of non-negative polynomials can only raise p. However the
+sum is then divided into parts, it is at most the sum of their upper bounds. On each box of a
+cover, a part is at most its greatest Bernstein coefficient.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Literal, TypeAlias, TypeVar
+
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.numbers import ZERO, Index, Rational
+from exact_relu.kernel.polynomial import Atom, Polynomial
+from exact_relu.kernel.symbolic.ranges import Bound, Ranges, is_finite, termwise_range
+from exact_relu.kernel.trees import replay
+
+T = TypeVar("T")
+Shows: TypeAlias = Literal["bound", "empty", "active", "inactive"]
+AtomBox: TypeAlias = dict[Atom, tuple[Rational, Rational]]
+
+
+def numbered(items: Sequence[T], number: int, name: str) -> T:
+    require(0 <= number < len(items), f"there is no {name} {number}")
+    return items[number]
+
+
+def halves(box: AtomBox, atom: Atom) -> list[AtomBox]:
+    require(atom in box, "a cut is across an atom outside its part")
+    lo, hi = box[atom]
+    return [box | {atom: side} for side in ((lo, (lo + hi) / 2), ((lo + hi) / 2, hi))]
+
+
+def bernstein_upper(p: Polynomial, box: AtomBox) -> Rational:
+    # Few proofs come here, and the others need not load python-flint.
+    from exact_relu.kernel.formulas.hull import bernstein_bounds
+
+    return bernstein_bounds(p, [{atom: side} for atom, side in box.items()])[1]
+
+
+class Part(Record):
+    """The terms in these atoms alone, with a tree that halves their box. None is a leaf."""
+
+    atoms: tuple[Index, ...]
+    cuts: tuple[Index | None, ...] = (None,)
+
+
+class Estimate(Record):
+    """A way to bound a polynomial from above, and what that is meant to show."""
+
+    shows: Shows
+    multipliers: tuple[tuple[Index, Rational], ...] = ()
+    parts: tuple[Part, ...] = ()
+
+    def upper(self, p: Polynomial, nonnegative: Sequence[Polynomial], ranges: Ranges) -> Bound:
+        require(all(amount >= 0 for _, amount in self.multipliers), "a multiplier is negative")
+        added = (numbered(nonnegative, i, "inequality") * amount for i, amount in self.multipliers)
+        rest = Polynomial.total([p, *added])
+        atoms, total = rest.atoms, ZERO
+
+        def branch(cut: int | None, box: AtomBox) -> list[AtomBox] | None:
+            return None if cut is None else halves(box, numbered(atoms, cut, "atom"))
+
+        for part in self.parts:
+            box = {atom: ranges(atom) for atom in (numbered(atoms, i, "atom") for i in part.atoms)}
+            require(all(map(is_finite, chain(*box.values()))), "an atom of a part is unbounded")
+            own = Polynomial({m: c for m, c in rest.terms.items() if m and box.keys() >= set(m)})
+            require(own.terms, "a part has no terms")
+            total += max(bernstein_upper(own, leaf) for _, leaf in replay(part.cuts, box, branch))
+            rest -= own
+        return termwise_range(rest + total, ranges)[1]

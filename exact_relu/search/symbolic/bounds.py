@@ -1,0 +1,142 @@
+"""Searches for the multipliers and the Bernstein cuts of an estimate."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
+from typing import TypeAlias
+
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.errors import InvalidCertificate
+from exact_relu.kernel.numbers import ONE, ZERO, Rational
+from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
+from exact_relu.kernel.symbolic.estimates import AtomBox, Part, bernstein_upper, halves
+from exact_relu.kernel.symbolic.ranges import (
+    INFINITY,
+    Bound,
+    Ranges,
+    is_finite,
+    monomial_range,
+    termwise_range,
+)
+
+Multipliers: TypeAlias = dict[int, Rational]
+Path: TypeAlias = tuple[int, ...]
+"""The way down a tree of cuts to one box: 0 for a lower half, and 1 for an upper."""
+
+MAX_COEFFICIENTS = 1024
+MAX_BISECTIONS = 48
+MAX_UNKNOWNS = 16
+MAX_INEQUALITIES = 500
+
+
+def _independent_parts(p: Polynomial) -> list[Polynomial]:
+    """Summands of p that share no atom."""
+    parts: list[tuple[set[Atom], dict[Monomial, Rational]]] = []
+    for monomial, value in p.terms.items():
+        atoms, terms, apart = set(monomial), {monomial: value}, []
+        for part in parts:
+            if atoms.isdisjoint(part[0]):
+                apart.append(part)
+            else:
+                atoms, terms = atoms | part[0], terms | part[1]
+        parts = [*apart, (atoms, terms)]
+    return [Polynomial(terms) for _, terms in parts]
+
+
+def _at_a_corner(p: Polynomial, box: AtomBox, value: Rational) -> bool:
+    corners = (dict(zip(box, corner, strict=True)) for corner in product(*box.values()))
+    return any(
+        sum(prod(map(corner.__getitem__, m), start=c) for m, c in p.terms.items()) == value
+        for corner in corners
+    )
+
+
+def _preorder(cuts: dict[Path, Atom], path: Path = ()) -> Iterator[Atom | None]:
+    yield cuts.get(path)
+    if path in cuts:
+        yield from _preorder(cuts, (*path, 0))
+        yield from _preorder(cuts, (*path, 1))
+
+
+def _bisected(p: Polynomial, ranges: Ranges, enough: Bound) -> tuple[Bound, list[Atom | None]]:
+    """Halve the box with the greatest bound, until that is enough or is a value of p."""
+    degrees = {atom: max(m.count(atom) for m in p.terms) for atom in p.atoms}
+    box = {atom: ranges(atom) for atom in p.atoms}
+    bounded = all(is_finite(end) for side in box.values() for end in side)
+    if not bounded or prod(n + 1 for n in degrees.values()) > MAX_COEFFICIENTS:
+        return INFINITY, []
+    curved = [atom for atom in box if degrees[atom] > 1]
+    cuts: dict[Path, Atom] = {}
+    boxes: list[tuple[Rational, int, Path, AtomBox]] = [(-bernstein_upper(p, box), 0, (), box)]
+    while curved and len(cuts) < MAX_BISECTIONS:
+        top, _, path, box = boxes[0]
+        if -top <= enough or _at_a_corner(p, box, -top):
+            break
+        heapq.heappop(boxes)
+        cuts[path] = curved[len(path) % len(curved)]
+        for side, half in enumerate(halves(box, cuts[path])):
+            heapq.heappush(boxes, (-bernstein_upper(p, half), len(cuts), (*path, side), half))
+    return -boxes[0][0], list(_preorder(cuts))
+
+
+def by_parts(p: Polynomial, ranges: Ranges, enough: Bound) -> tuple[Bound, tuple[Part, ...]]:
+    """A bound by Bernstein coefficients, for those parts of p on which they beat intervals."""
+    total = termwise_range(p, ranges)[1]
+    if not is_finite(total):
+        return INFINITY, ()
+    numbers, parts = {atom: number for number, atom in enumerate(p.atoms)}, []
+    for part in _independent_parts(p):
+        if part.degree > 1 and total > enough:
+            others = total - termwise_range(part, ranges)[1]
+            try:
+                bound, cuts = _bisected(part, ranges, enough - others)
+            except InvalidCertificate:  # The numbers are too long.
+                continue
+            if is_finite(bound) and others + bound < total:
+                total = others + bound
+                tree = tuple(None if atom is None else numbers[atom] for atom in cuts)
+                parts.append(Part(tuple(numbers[atom] for atom in part.atoms), tree))
+    return total, tuple(parts)
+
+
+def by_elimination(
+    p: Polynomial, relations: Sequence[Polynomial], ranges: Ranges
+) -> tuple[Bound, Multipliers]:
+    """The greatest p when each monomial is an unknown of its own, by Fourier-Motzkin.
+
+    Minus infinity means that the multipliers show the relations to have no solution.
+    """
+    unknowns = list(dict.fromkeys(m for q in (p, *relations) for m in q.monomials if m))
+    if len(unknowns) > MAX_UNKNOWNS:
+        return INFINITY, {}
+    # A row (q, t) says q >= t * (the value of p), with t >= 0. It maps to the multiples of the
+    # relations in it. Those of the unknowns' own ends are not kept: intervals find them again.
+    rows: dict[tuple[Polynomial, Rational], Multipliers] = {(p, ONE): {}}
+    rows |= {(q, ZERO): {number: ONE} for number, q in enumerate(relations)}
+    for monomial in unknowns:
+        term = Polynomial({monomial: ONE})
+        lo, hi = monomial_range(monomial, ranges)
+        if is_finite(lo):
+            rows[term - lo, ZERO] = {}
+        if is_finite(hi):
+            rows[hi - term, ZERO] = {}
+    for monomial in unknowns:
+        checkpoint()
+        signed: tuple[list, list] = [], []
+        for q, t in [row for row in rows if monomial in row[0].terms]:
+            size, used = abs(q.terms[monomial]), rows.pop((q, t))
+            signed[q.terms[monomial] > 0].append((q / size, t / size, _divided(used, size)))
+        if len(rows) + len(signed[0]) * len(signed[1]) > MAX_INEQUALITIES:
+            return INFINITY, {}
+        for (q, s, a), (r, t, b) in product(*signed):
+            rows.setdefault((q + r, s + t), {i: a.get(i, ZERO) + b.get(i, ZERO) for i in a | b})
+    for (q, t), used in rows.items():
+        if not t and q.constant_term < 0:
+            return -INFINITY, used
+    bounds = [(q.constant_term / t, _divided(used, t)) for (q, t), used in rows.items() if t]
+    return min(bounds, key=lambda found: found[0], default=(INFINITY, {}))
+
+
+def _divided(multipliers: Multipliers, divisor: Rational) -> Multipliers:
+    return {number: amount / divisor for number, amount in multipliers.items()}
