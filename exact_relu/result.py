@@ -5,17 +5,24 @@ from dataclasses import dataclass, field, replace
 from html import escape
 from typing import Any, Literal
 
+from exact_relu.exact import Exact
 from exact_relu.formats.documents import write_certificate
 from exact_relu.formats.files import PathLike, write_atomically
+from exact_relu.formats.whole_claim import whole_text
 from exact_relu.kernel.certificate import Certificate, Theorem, verify
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.core import Network
-from exact_relu.statements import facts, statement
+from exact_relu.statements import facts, reply, statement
+from exact_relu.statements.query import Query
 
 Verdict = Literal["proved", "refuted", "undecided"]
+
+
+def _formattable(value: Any) -> Any:
+    return Exact(value) if type(value) is Rational else value
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,11 +49,11 @@ class Result:
 
     @property
     def lower(self) -> Rational | None:
-        return self.facts.get("lower")
+        return _formattable(self.facts.get("lower"))
 
     @property
     def upper(self) -> Rational | None:
-        return self.facts.get("upper")
+        return _formattable(self.facts.get("upper"))
 
     @property
     def count(self) -> int | None:
@@ -54,7 +61,14 @@ class Result:
 
     @property
     def counterexample(self) -> Point | None:
-        return self.facts.get("counterexample")
+        point = self.facts.get("counterexample")
+        return None if point is None else tuple(map(_formattable, point))
+
+    def in_full(self) -> str:
+        """The certificate's claim, with nothing rounded or left out."""
+        if self.certificate is None:
+            raise InputError("an undecided result has no claim")
+        return whole_text(self.certificate.claim)
 
     def noting(self, *notes: str) -> "Result":
         return replace(self, notes=self.notes + notes)
@@ -87,12 +101,15 @@ class Result:
         return "\n".join([f"{self.verdict}: {self.statement}", *self.notes])
 
 
-def result_of(theorem: Theorem, network: Network | None = None) -> Result:
-    """What a theorem says. `network` is the claim's network with its hints."""
+def result_of(
+    theorem: Theorem, network: Network | None = None, query: Query | None = None
+) -> Result:
+    """What a theorem says, of the `query` if given. `network` is the claim's, with its hints."""
     claim = theorem.certificate.claim
     if network is None and hasattr(claim, "network"):
         network = Network(claim.network)
-    return Result(claim.verdict, claim.kind, statement(claim), facts(claim), network, theorem)
+    said = (statement(claim), facts(claim)) if query is None else reply(claim, query)
+    return Result(claim.verdict, claim.kind, *said, network, theorem)
 
 
 def verified(claim: Claim, witness: Record | None = None, network: Network | None = None) -> Result:
@@ -104,3 +121,24 @@ def verified(claim: Claim, witness: Record | None = None, network: Network | Non
 def undecided(kind: str, statement: str, network: Network | None = None, **facts: Any) -> Result:
     """No verdict. `statement` says why, and `facts` are the best bounds found."""
     return Result("undecided", kind, statement, facts, network)
+
+
+def consistent(result: Result, bound: Rational | None) -> Result:
+    """The result, unless it is undecided with estimates that would settle the question.
+
+    A search can find the answer just as the time runs out. Its figures have then not passed the
+    kernel, so they are withheld.
+    """
+    lower, upper = result.facts.get("lower"), result.facts.get("upper")
+    if result.verdict != "undecided" or lower is None:
+        return result
+    if bound is not None and lower > bound:
+        finding = "a likely counterexample was found, but was not checked"
+    elif upper is not None and upper < lower:
+        finding = "the estimates found were not reliable"
+    elif bound is not None and upper is not None and upper <= bound:
+        finding = "a likely proof was found, but was not checked"
+    else:
+        return result
+    cause, *_ = result.statement.rsplit("; ", 1)
+    return replace(result, statement=f"{cause}; {finding}", facts={})

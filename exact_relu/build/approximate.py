@@ -20,10 +20,12 @@ from exact_relu.network.arguments import as_eps, nonnegative, whole
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import as_formula, names_for, target_text
+from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, undecided
 from exact_relu.search.error.aims import Missed
 from exact_relu.search.error.defined import require_defined
+from exact_relu.statements.query import Query
 
 METHODS: dict[str, Callable[[Job], Plan]] = {
     "exact": plan_exact,
@@ -51,6 +53,7 @@ def approximate(
     integrability: Number | None = None,
     method: str = "auto",
     n: Number | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Build a network, and prove that it is within `eps` of the formula on the whole box.
@@ -67,12 +70,28 @@ def approximate(
     job = _job(formula, domain, eps, norm, smoothness, integrability, n)
     if job.smoothness is not None or method == "paper":
         _require_embedding(job)
+    kind = "sup_error" if job.p is None else "lp_error"
     try:
         with time_limit(timeout):
             require_defined(job.formula, job.box)
+            if certificate is not None:
+                return answered(_query(job, kind), certificate, timeout)
             return _best(job) if method == "auto" else _chosen(job, method)
     except (OutOfBudget, Missed, Unenclosed) as error:
-        return undecided("sup_error" if job.p is None else "lp_error", str(error))
+        return undecided(kind, str(error))
+
+
+def _query(job: Job, kind: str) -> Query:
+    """Any network with one output will do, however it was built."""
+    return Query(
+        (kind,),
+        domain=job.box,
+        names=job.formula.names or (),
+        target=job.formula.text,
+        norm=job.p or "inf",
+        bound=job.eps,
+        at_most={"outputs": 1},
+    )
 
 
 def _method(method: str, n: Number | None) -> str:

@@ -8,7 +8,8 @@ from exact_relu.network.combine import repeat, sequence
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs
 from exact_relu.network.hints import Contract, between, conserved, integer, promising
-from exact_relu.prove.bits import bit_counts, prove_bits
+from exact_relu.prove.bits import bit_counts, bits_query, prove_bits
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result
 
 
@@ -39,7 +40,13 @@ def bit_extractor(length: Number, take: Number | None = None) -> Network:
 
 
 def extract_bits(
-    length: Number, take: Number | None = None, *, timeout: float = DEFAULT_TIMEOUT
+    length: Number,
+    take: Number | None = None,
+    *,
+    certificate: Stored | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Build the bit extractor, and prove it right on all 2^length inputs."""
+    if certificate is not None:
+        return answered(bits_query(None, *bit_counts(length, take)), certificate, timeout)
     return prove_bits(bit_extractor(length, take), length, take, timeout=timeout)

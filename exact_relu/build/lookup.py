@@ -16,8 +16,10 @@ from exact_relu.network.arguments import whole
 from exact_relu.network.combine import sequence
 from exact_relu.network.core import Network
 from exact_relu.network.hints import Contract, promising
+from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.lookup import as_vector, prove_lookup, sparse_entries
 from exact_relu.result import Result, undecided
+from exact_relu.statements.query import Query
 
 Tables: TypeAlias = Mapping[int, int] | Sequence[Mapping[int, int]]
 """The entries of one table by their indices, or of several tables that share an index."""
@@ -77,6 +79,7 @@ def lookup(
     method: str = "compact",
     *,
     width: int | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Build a network whose output at each integer n from 1 to N is the n-th entry, and prove it.
@@ -90,6 +93,10 @@ def lookup(
     try:
         with time_limit(timeout):
             vector = as_vector(data, length)
+            if certificate is not None:
+                limit = {} if width is None else {"width": whole(width, "the width")}
+                query = Query(("lookup",), details=vector.details, at_most=limit)
+                return answered(query, certificate, timeout).noting(*vector.notes)
             network = lookup_network(vector.entries, vector.length, method, width=width)
             return prove_lookup(network, vector, timeout=timeout)
     except OutOfBudget as error:

@@ -33,9 +33,11 @@ from exact_relu.kernel.systems.traces import Extension, Samples
 from exact_relu.kernel.weights.bit_count import bit_count
 from exact_relu.kernel.weights.quantization import Quantization
 from exact_relu.network.arguments import as_eps
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.systems.invariant_box import NotShown
 from exact_relu.search.systems.memory import Analysis, analyse, short_above, trace_memory
+from exact_relu.statements.query import Query
 
 METHODS = ("state", "compact", "paper")
 
@@ -163,7 +165,12 @@ class _Job:
 
 
 def approximate_system(
-    system: Any, eps: Number, method: str = "auto", *, timeout: float = DEFAULT_TIMEOUT
+    system: Any,
+    eps: Number,
+    method: str = "auto",
+    *,
+    certificate: Stored | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """A recurrent network that is proved to stay within `eps` of a system's output.
 
@@ -183,6 +190,10 @@ def approximate_system(
     try:
         with time_limit(timeout):
             source = read_system(system)
+            if certificate is not None:
+                details = {"system": source.system, "weights": source.weights, "gain": source.gain}
+                query = Query(("system_error",), bound=eps, details=details)
+                return answered(query, certificate, timeout).noting(*source.notes)
             with nullcontext() if isinstance(system, Mapping) else naming(system):
                 job = _Job(source, eps)
                 return job.certify(*job.draft(method, eps), eps)

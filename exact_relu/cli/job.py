@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from exact_relu.cli.options import AsJson, CertificateFile
+from exact_relu.cli.options import AsJson, CertificateFile, StoredProof
 from exact_relu.cli.output import EXIT_STATUS, fail, print_json, show
 from exact_relu.formats.files import guarding_inputs, reserve
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
@@ -47,12 +47,15 @@ def working(workers: int, scheduler: str | None) -> Iterator[None]:
 
 
 def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body], Body]:
-    """Give a command --json and --timeout, -o for a `certificate`, and workers if `parallel`.
+    """Give a command --json and --timeout, -o and --from with `certificate`, and maybe workers.
 
     The command returns a `Result`, or prints for itself and returns the exit status. It passes
     `time_left()` as the library's timeout, and gets `out` and `as_json` if it has such parameters.
+    With `certificate` it must have the parameter `stored`, for the file of --from.
     """
-    absent = ([] if certificate else ["out"]) + ([] if parallel else ["workers", "scheduler"])
+    absent = ([] if certificate else ["out", "stored"]) + (
+        [] if parallel else ["workers", "scheduler"]
+    )
 
     def decorate(body: Body) -> Body:
         own = inspect.signature(body).parameters
@@ -60,6 +63,7 @@ def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body]
         def command(
             *,
             out: CertificateFile = None,
+            stored: StoredProof = None,
             as_json: AsJson = False,
             timeout: Timeout = DEFAULT_TIMEOUT,
             workers: Workers = 1,
@@ -67,6 +71,7 @@ def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body]
             **arguments: Any,
         ) -> int:
             arguments |= {k: v for k, v in (("out", out), ("as_json", as_json)) if k in own}
+            arguments |= {"stored": stored} if certificate else {}
             try:
                 with guarding_inputs():
                     reserve(out, "certificate")

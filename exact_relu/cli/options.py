@@ -34,6 +34,12 @@ Units = Annotated[
 CertificateFile = Annotated[
     Path | None, Option("-o", metavar="FILE", help="Write the certificate to this file.")
 ]
+StoredProof = Annotated[
+    Path | None,
+    Option(
+        "--from", metavar="CERT", help="Do not search: this certificate must answer, or exit 4."
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -46,3 +52,9 @@ def coordinates(point: str) -> list[str]:
 def open_network(path: Path, output: int | None = None, units: str | None = None) -> "Network":
     network = xr.load(path, units=units)
     return network if output is None else network.output(output)
+
+
+def open_other(path: Path, output: int | None, units: str | None) -> "Network":
+    """A network to compare against. If it has one output, that serves for any --output."""
+    network = xr.load(path, units=units)
+    return network if output is None or network.outputs == 1 else network.output(output)

@@ -64,6 +64,11 @@ def show(result: "Result", as_json: bool, out: Path | None = None) -> int:
     sizes = {} if result.network is None else {"network": result.network.known_sizes()}
     if as_json:
         fields = {"verdict": result.verdict, "kind": result.kind, **result.facts, **sizes}
+        fields["statement"] = result.statement
+        if result.certificate is not None:
+            from exact_relu.formats.whole_claim import whole_claim
+
+            fields["claim"] = whole_claim(result.certificate.claim)
         print_json(fields | ({"notes": result.notes} if result.notes else {}))
         return EXIT_STATUS[result.verdict]
     print(result)

@@ -19,7 +19,9 @@ from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.limits import MAX_LOGS, MAX_TYPE
 from exact_relu.kernel.numbers import ZERO, Number, Rational, round_down, round_up
 from exact_relu.kernel.systems.memory_weights import Weights, positive
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 _DIGITS = 64
 _READABLE = 10**15
@@ -45,6 +47,13 @@ def _ratio(known: Quantities, order: int, type: int) -> Ratio:
     return Ratio(order, type, *_outward(known.ratios(order, type)), bit_ratio)
 
 
+def _query(own: Entropy) -> Query:
+    """The bounds take no search, so a stored certificate must be about as tight as our own."""
+    details = {name: getattr(own, name) for name in ("weights", "amplitude", "eps", "s", "ratio")}
+    details["enclosures"] = {name: getattr(own, name) for name in QUANTITIES}
+    return Query(("entropy",), rtol=Rational(1, 2**20), details=details)
+
+
 def _with_growth(result: Result, growth: Limit) -> Result:
     value = "" if growth.decimal is None else f" = ~{growth.decimal}"
     return replace(result, facts={**result.facts, "dimension": growth.dimension}).noting(
@@ -62,6 +71,7 @@ def entropy_bounds(
     s: Number = 1,
     order: int | None = None,
     type: int | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Pan, Hutter and Bölcskei's bounds for the systems with these weights, at this eps.
@@ -89,7 +99,10 @@ def entropy_bounds(
             bounds = {name: _bound(known, name) for name in QUANTITIES}
             ratio = None if scale is None else _ratio(known, *scale)
             claim = Entropy(weights, reach, accuracy, trade_off, **bounds, ratio=ratio)
-            result = verified(claim)
+            if certificate is None:
+                result = verified(claim)
+            else:
+                result = answered(_query(claim), certificate, timeout)
     except (OutOfBudget, Unenclosed) as error:
         return undecided("entropy", f"the bounds could not be enclosed: {error}")
     if claim.below.upper == 0:

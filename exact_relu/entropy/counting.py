@@ -15,7 +15,9 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.limits import MAX_SIZE_BITS, MAX_WORD_LENGTH
 from exact_relu.kernel.numbers import Number, Rational, round_up
 from exact_relu.network.arguments import whole
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, verified
+from exact_relu.statements.query import Query
 
 MAX_WORK = 2 * 10**10
 """The number of terms in a sum, times the bits in its last."""
@@ -39,15 +41,22 @@ def sauer_shelah(points: Number, dimension: Number) -> int:
     return hamming_ball(points, dimension)
 
 
-def prove_hamming_bound(length: Number, radius: Number) -> Result:
+def prove_hamming_bound(
+    length: Number, radius: Number, *, certificate: Stored | None = None
+) -> Result:
     """Lemma 9 for one N and n: the ball's exact size, `lower`, is at most 2^(N H(n/N))."""
     size = bounded(length, "the length", 1, MAX_WORD_LENGTH)
     reach = bounded(radius, "the radius", 0, size // 2)
     estimate = round_up(entropy_estimate(size, reach), 64)
+    if certificate is not None:
+        query = Query(("hamming_ball",), bound=estimate, details={"length": size, "radius": reach})
+        return answered(query, certificate)
     return verified(HammingBall(size, reach, Rational(ball_size(size, reach)), estimate))
 
 
-def least_depth(width: Number, length: Number, norm: Number) -> Result:
+def least_depth(
+    width: Number, length: Number, norm: Number, *, certificate: Stored | None = None
+) -> Result:
     """Certify a depth, `lower`, below which this width cannot store every table.
 
     The tables are the integer vectors of this length whose l1 norm is at most `norm`.
@@ -57,6 +66,9 @@ def least_depth(width: Number, length: Number, norm: Number) -> Result:
     """
     w = bounded(width, "the width", 1, 10**9)
     n, m = (bounded(*size, 1, 2**MAX_SIZE_BITS) for size in ((length, "N"), (norm, "M")))
+    if certificate is not None:
+        details = {"width": w, "length": n, "norm": m}
+        return answered(Query(("least_depth",), details=details), certificate)
     # 2^k C(N, k) C(M, k) tables have k entries. This k is where that stops growing.
     support = max(1, min(n, m, n + m - isqrt(n * n + m * m)))
     ruled_out, allowed = -1, 0

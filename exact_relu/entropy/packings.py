@@ -11,7 +11,9 @@ from exact_relu.kernel.entropy.packing import Histories, HistoryPacking, SystemP
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ZERO, Number, Point, Rational
 from exact_relu.kernel.systems.memory_weights import Weights, positive
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, verified
+from exact_relu.statements.query import Query
 
 MAX_HISTORIES = 10**6
 MAX_PAIRED = 1024
@@ -74,17 +76,25 @@ class Packing:
 
         return output
 
-    def prove_histories(self) -> Result:
+    def _query(self, kind: str, count: int) -> Query:
+        setting = {"weights": self.weights, "amplitude": self.amplitude, "eps": self.eps}
+        return Query((kind,), details={**setting, "count": count})
+
+    def prove_histories(self, *, certificate: Stored | None = None) -> Result:
         """Lemma C.1 for these parameters."""
         if self.size > MAX_PAIRED:
             raise InputError(f"a certificate holds at most {MAX_PAIRED:,} histories")
+        if certificate is not None:
+            return answered(self._query("history_packing", self.size), certificate)
         claim = HistoryPacking(self.weights, self.amplitude, self.eps, self.size)
         return verified(claim, Histories(self.histories, self._bits))
 
-    def prove_systems(self) -> Result:
+    def prove_systems(self, *, certificate: Stored | None = None) -> Result:
         """Lemma 3.5 for these parameters."""
         if self.size > MAX_PAIRED.bit_length():
             raise InputError(f"a certificate holds at most {MAX_PAIRED:,} systems")
+        if certificate is not None:
+            return answered(self._query("system_packing", 2 ** (self.size - 1)), certificate)
         systems = map(self.system, product((0, 1), repeat=self.size - 1))
         tables = tuple(tuple(map(system, self.histories)) for system in systems)
         claim = SystemPacking(self.weights, self.amplitude, self.eps, len(tables))

@@ -11,9 +11,11 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_limit
 from exact_relu.kernel.entropy.signs import FarSigns, Networks, Shattering, sign_pattern
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, as_network
 from exact_relu.network.points import as_point, as_points
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 MAX_POINTS = 25
 
@@ -21,7 +23,7 @@ MAX_POINTS = 25
 def _patterns(networks: Iterable[Network], points: Sequence[Point]) -> dict[int, Network]:
     """One network for each pattern of signs that occurs."""
     found: dict[int, Network] = {}
-    for index, network in enumerate(networks):
+    for index, network in enumerate(map(as_network, networks)):
         if network.outputs != 1 or any(len(point) != network.inputs for point in points):
             raise InputError(f"network {index} needs one output, and an input for each coordinate")
         found.setdefault(sign_pattern(network.block, points), network)
@@ -48,7 +50,11 @@ def vc_dimension(networks: Iterable[Network], points: Iterable[Any]) -> int:
 
 
 def prove_shattering(
-    networks: Iterable[Network], points: Iterable[Any], *, timeout: float = DEFAULT_TIMEOUT
+    networks: Iterable[Network],
+    points: Iterable[Any],
+    *,
+    certificate: Stored | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove that the networks' greatest width and depth suffice for every pattern of signs.
 
@@ -62,6 +68,9 @@ def prove_shattering(
                 taken = f"{len(chosen):,} of the 2^{len(listed)} patterns of signs"
                 return undecided("shattering", f"the networks take only {taken}")
             width, depth = max(f.width for f in chosen), max(f.depth for f in chosen)
+            if certificate is not None:
+                details = {"points": list(listed), "width": width, "depth": depth}
+                return answered(Query(("shattering",), details=details), certificate, timeout)
             return verified(Shattering(listed, width, depth), Networks(chosen))
     except OutOfBudget as error:
         return undecided("shattering", str(error))
@@ -125,7 +134,7 @@ def hard_function(networks: Iterable[Network], cells: int, smoothness: int = 1) 
     >>> hard_function(lines, 8).result
     proved: each of the 10 networks misses the signs ... at 4 or more of the 8 points
     """
-    listed = list(networks)
+    listed = list(map(as_network, networks))
     dimension = listed[0].inputs if listed else 1
     side = bounded(cells, "the number of cells", 1, MAX_POINTS)
     order = bounded(smoothness, "the smoothness", 1, 1000)

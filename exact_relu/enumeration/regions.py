@@ -11,7 +11,7 @@ from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.linear.pieces import Pieces
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.network.points import as_point
 from exact_relu.plots.canvas import picture_bytes
@@ -159,7 +159,7 @@ def _unpacked(batches: Iterable[bytes], size: int, atlas: Atlas) -> Iterator[Reg
             yield Region(atlas, int.from_bytes(batch[start : start + size], "little"))
 
 
-def regions(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) -> Regions:
+def regions(network: NetworkLike, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) -> Regions:
     """Find the network's linear regions on a box.
 
     >>> x, y = xr.inputs(2)
@@ -167,7 +167,7 @@ def regions(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) 
     >>> print(len(found), *sorted(region.volume for region in found))
     4 1/2 1/2 3/2 3/2
     """
-    require_network(network)
+    network = as_network(network)
     inner, outer = bracket(domain, network.inputs)
     with time_limit(timeout):
         found = Regions(network, outer)
@@ -177,9 +177,9 @@ def regions(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) 
     return found if inside else inside
 
 
-def stream_regions(network: Network, domain: Any) -> Iterator[Region]:
+def stream_regions(network: NetworkLike, domain: Any) -> Iterator[Region]:
     """The regions one by one, in the same order, without counting or keeping them."""
-    require_network(network)
+    network = as_network(network)
     box = as_domain(domain, network.inputs).box
     search = Search(network.block, box)
     return _unpacked(search.ordered(), search.size, Atlas(network.block, box))

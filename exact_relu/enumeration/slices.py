@@ -4,11 +4,11 @@ from typing import Any
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.errors import InputError
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.points import as_point
 
 
-def slice_through(network: Network, origin: Any, *points: Any) -> Network:
+def slice_through(network: NetworkLike, origin: Any, *points: Any) -> Network:
     """The network at origin + t1*(p1 - origin) + t2*(p2 - origin) + ..., as one of t1, t2, ...
 
     It has the same neurons, so the patterns of its regions are the network's own.
@@ -18,7 +18,7 @@ def slice_through(network: Network, origin: Any, *points: Any) -> Network:
     >>> print(*xr.regions(line, domain=(0, 1)).pieces()[0].knots)
     0 1/4 1
     """
-    require_network(network)
+    network = as_network(network)
     if not points:
         raise InputError("a slice needs two points for a line, or three for a plane")
     start, *ends = exact = [as_point(point) for point in (origin, *points)]

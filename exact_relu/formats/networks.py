@@ -17,7 +17,7 @@ from exact_relu.kernel.blocks import Block, Layers, Recurrent
 from exact_relu.kernel.document import Reader, parse_json
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.network_json import read_network
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 
 
 def load(path: PathLike, units: str | None = None) -> Network:
@@ -31,9 +31,9 @@ def load(path: PathLike, units: str | None = None) -> Network:
         return _read(Path(path), units)
 
 
-def save(network: Network, path: PathLike) -> None:
+def save(network: NetworkLike, path: PathLike) -> None:
     """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded."""
-    require_network(network)
+    network = as_network(network)
     with naming(path):
         data = _encode(network.block, extension(path))
     write_atomically(path, data, "network")

@@ -10,7 +10,7 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Point
 from exact_relu.network.arguments import whole
 from exact_relu.network.combine import parallel, sequence
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 
 
 def affine(weights: Any, bias: Any = None) -> Network:
@@ -32,8 +32,9 @@ def identity(size: int = 1, depth: int = 0) -> Network:
     return Network.from_layers(deepened_layers(wires.block, depth))
 
 
-def passing(network: Network, before: int = 0, after: int = 0) -> Network:
+def passing(network: NetworkLike, before: int = 0, after: int = 0) -> Network:
     """`network`, with other values carried past it on either side. Siegel (2023), Lemma 5."""
+    network = as_network(network)
     left, right = ([identity(size)] if size else [] for size in (before, after))
     return parallel(*left, network, *right) if before or after else network
 
@@ -47,8 +48,9 @@ def _require_alike(networks: tuple[Network, ...], size: str) -> int:
     return sizes[0]
 
 
-def fan_out(*networks: Network) -> Network:
+def fan_out(*parts: NetworkLike) -> Network:
     """x -> (f(x), g(x), ...). Widths add. Pan et al., Lemma C.4, with one shared input."""
+    networks = tuple(map(as_network, parts))
     inputs = _require_alike(networks, "inputs")
     return sequence(select(inputs, [*range(inputs)] * len(networks)), parallel(*networks))
 
@@ -58,11 +60,12 @@ def _adder(size: int) -> Network:
     return Network.from_layers([Affine(2 * size, rows, (ZERO,) * size)])
 
 
-def sum_of(*networks: Network) -> Network:
+def sum_of(*parts: NetworkLike) -> Network:
     """x -> f(x) + g(x) + ..., a term at a time. Siegel (2023), Proposition 1.
 
     Depths add. With d inputs and k outputs, the width is at most the widest term's plus 2d + 2k.
     """
+    networks = tuple(map(as_network, parts))
     d, k = _require_alike(networks, "inputs"), _require_alike(networks, "outputs")
     if len(networks) == 1:
         return networks[0]
@@ -73,18 +76,19 @@ def sum_of(*networks: Network) -> Network:
     return sequence(fan_out(wire, first), *steps, parallel(last, total), _adder(k))
 
 
-def sparse_sequence(*networks: Network) -> Network:
+def sparse_sequence(*parts: NetworkLike) -> Network:
     """`sequence` with a layer of carries at each joint, so that no weights are multiplied.
 
     Two networks give at most twice their non-zeros together. Pan et al., Lemma C.3.
     """
+    networks = tuple(map(as_network, parts))
     joined = [part for f in networks for part in (f, identity(f.outputs, depth=1))]
     return sequence(*joined[:-1])
 
 
-def widen(network: Network, width: int) -> Network:
+def widen(network: NetworkLike, width: int) -> Network:
     """The same function, every layer padded to `width` by zero neurons. Siegel (2023), Lemma 1."""
-    require_network(network)
+    network = as_network(network)
     width = within_width(whole(width, "the width", least=network.width))
     within_weights(width * network.depth)
     sizes = [1, *(width - layer.outputs for layer in network.layers[:-1]), 1]
@@ -100,12 +104,12 @@ def _shift(bias: Point) -> Network:
     return Network.from_layers([Affine(len(bias), Affine.identity(len(bias)).rows, bias)])
 
 
-def deepen(network: Network, depth: int) -> Network:
+def deepen(network: NetworkLike, depth: int) -> Network:
     """The same function at a greater depth. Pan et al., Lemma C.5.
 
     The last bias moves to the new last layer: carried with the outputs, it would count twice.
     """
-    require_network(network)
+    network = as_network(network)
     extra = whole(depth, "the depth", least=network.depth) - network.depth
     if not extra:
         return network

@@ -9,13 +9,8 @@ from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.polynomial import variables
 from exact_relu.kernel.symbolic.invariant import Scaled, after_steps
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.hints import Conditions, Contract, equal, listed, promising
-
-
-def _blocks(networks: Iterable[Network]) -> list[blocks.Block]:
-    require_network(*networks)
-    return [network.block for network in networks]
 
 
 def _hints(networks: Iterable[Network]) -> dict:
@@ -43,32 +38,34 @@ def _keeping(invariant: Conditions, index: int, step: Network) -> Network:
     return promising(step, Contract(given, (*kept, *carried)))
 
 
-def sequence(*networks: Network, invariant: Conditions | None = None) -> Network:
+def sequence(*parts: NetworkLike, invariant: Conditions | None = None) -> Network:
     """Each network feeds the next. Depths add. Siegel (2023), Lemma 2.
 
     `invariant(k, *values)` is a hint for proofs: the conditions on the values after k networks,
     and the quantities that they conserve.
     """
+    networks = list(map(as_network, parts))
     if invariant is not None:
-        networks = tuple(_keeping(invariant, k, step) for k, step in enumerate(networks))
-    return Network(blocks.Sequence(_blocks(networks)), _hints(networks))
+        networks = [_keeping(invariant, k, step) for k, step in enumerate(networks)]
+    return Network(blocks.Sequence(part.block for part in networks), _hints(networks))
 
 
-def parallel(*networks: Network) -> Network:
+def parallel(*parts: NetworkLike) -> Network:
     """Each network acts on its own inputs. Widths add. Siegel (2023), Lemmas 3 and 5.
 
     The outputs of a shallower network are carried, at two neurons each.
     """
-    return Network(blocks.Parallel(_blocks(networks)), _hints(networks))
+    networks = list(map(as_network, parts))
+    return Network(blocks.Parallel(part.block for part in networks), _hints(networks))
 
 
-def repeat(step: Network, times: int, *, invariant: Conditions | None = None) -> Network:
+def repeat(step: NetworkLike, times: int, *, invariant: Conditions | None = None) -> Network:
     """`step`, applied `times` times.
 
     `invariant(*values)` is a hint for proofs: the conditions that the step keeps true, and the
     quantities that it conserves or multiplies. With one, a proof costs the same at any length.
     """
-    require_network(step)
+    step = as_network(step)
     times = whole(times, "the number of times")
     block = blocks.Repeat(step.block, times)
     if invariant is None:

@@ -165,10 +165,16 @@ class Network:
         return f"<Network: {self.inputs} -> {self.outputs}, depth {self.depth}>"
 
 
-def require_network(*values: object) -> None:
-    for value in values:
-        if not isinstance(value, Network):
-            advice = ": read a file with xr.load" if isinstance(value, str | os.PathLike) else ""
-            if isinstance(getattr(value, "network", None), Network):
-                advice = ": use its .network"
-            raise InputError(f"expected a Network, got a {type(value).__name__}{advice}")
+NetworkLike: TypeAlias = Network | str | os.PathLike[str]
+
+
+def as_network(value: NetworkLike) -> Network:
+    """The network itself, or the one in the file at this path."""
+    if isinstance(value, Network):
+        return value
+    if isinstance(value, str | os.PathLike):
+        from exact_relu.formats.networks import load
+
+        return load(value)
+    advice = ": use its .network" if isinstance(getattr(value, "network", None), Network) else ""
+    raise InputError(f"expected a Network or a path, got a {type(value).__name__}{advice}")

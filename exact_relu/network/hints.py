@@ -10,7 +10,7 @@ from exact_relu.kernel.judgement import Between, Step, is_zero
 from exact_relu.kernel.numbers import Number, rational
 from exact_relu.kernel.polynomial import Polynomial, as_polynomial, frac, variables
 from exact_relu.kernel.symbolic.invariant import Scaled
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 
 Conditions: TypeAlias = Callable[..., Iterable[Any]] | Iterable[Any]
 """Conditions, or a function from the variables to conditions."""
@@ -78,10 +78,10 @@ def promising(network: Network, contract: Contract) -> Network:
     return Network(block, {**network.hints, block: contract})
 
 
-def with_contract(network: Network, given: Conditions, shows: Conditions) -> Network:
+def with_contract(network: NetworkLike, given: Conditions, shows: Conditions) -> Network:
     """The same network, with a hint: inputs that satisfy `given` lead to `shows`.
 
     `given` is a function of the inputs, and `shows` of the inputs and then the outputs.
     """
-    require_network(network)
+    network = as_network(network)
     return promising(network, contract_of(network, given, shows))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 from math import prod
+from typing import Any
 
 from exact_relu.build.spikes import partition_of_unity, printed_maximum, printed_minimum, spike
 from exact_relu.build.systems import approximate_system
@@ -45,7 +46,7 @@ _THROUGH_THREE = affine([[1], [2], [3]]), affine([[1, 1, 1]])
 _SUCCESSOR = affine([[1]], [1])
 
 
-def _is(network: Network, formulas: str, **sizes: int) -> Iterator[Result]:
+def _is(network: Network, formulas: str, **sizes: Any) -> Iterator[Result]:
     yield prove_error(network, formulas, domain=(-2, 2), bound=0)
     yield prove_size(network, **sizes)
 

@@ -5,10 +5,12 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number
 from exact_relu.kernel.symbolic.bits import BitExtraction, extraction
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.hints import Contract
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result
 from exact_relu.search.symbolic.contracts import prove_or_refute
+from exact_relu.statements.query import Query
 
 MAX_LENGTH = 10**6
 
@@ -24,17 +26,29 @@ def bit_counts(length: Number, take: Number | None) -> tuple[int, int]:
     return bits, taken
 
 
+def bits_query(network: Network | None, length: int, take: int) -> Query:
+    """With no network, the question is whether one exists, which no counterexample refutes."""
+    given, shows = extraction(length, take)
+    details = {"given": given, "shows": shows}
+    if network is None:
+        return Query(("bit_extraction",), details=details)
+    return Query(("bit_extraction", "contract_broken"), network.block, details=details)
+
+
 def prove_bits(
-    network: Network,
+    network: NetworkLike,
     length: Number,
     take: Number | None = None,
     *,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove that every binary fraction of `length` bits gives (remainder, first `take` bits)."""
-    require_network(network)
+    network = as_network(network)
     length, take = bit_counts(length, take)
     if (network.inputs, network.outputs) != (1, 2):
         raise InputError("a bit extractor has one input and two outputs")
+    if certificate is not None:
+        return answered(bits_query(network, length, take), certificate, timeout)
     claim = BitExtraction(network.block, length, take)
     return prove_or_refute(claim, network, Contract(*extraction(length, take)), timeout)

@@ -3,7 +3,8 @@
 import codecs
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -11,11 +12,9 @@ import msgspec
 
 from exact_relu.formats.documents import write_certificate
 from exact_relu.formats.files import PathLike, naming, read_bytes, read_text
-from exact_relu.kernel.blocks import same_network
-from exact_relu.kernel.box import includes
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, spread, time_limit
 from exact_relu.kernel.certificate import Theorem, verify
-from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import parse_json
 from exact_relu.kernel.errors import (
     InputError,
@@ -25,65 +24,57 @@ from exact_relu.kernel.errors import (
     quoted,
     require,
 )
-from exact_relu.kernel.numbers import Number, Rational, rational, readable
-from exact_relu.network.core import Network, require_network
+from exact_relu.kernel.numbers import Number, rational
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket
+from exact_relu.network.norms import as_norm
+from exact_relu.prove.admissible import noting_admissible
+from exact_relu.prove.arguments import as_span
 from exact_relu.result import Result, result_of, undecided
-from exact_relu.statements import facts
+from exact_relu.statements import reply
+from exact_relu.statements.query import Query
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
 
 
+Stored: TypeAlias = PathLike | Result
+"""A certificate: its file, or the result that holds it."""
+
+
 @dataclass(frozen=True)
-class _Subject:
-    """What the claim must be about."""
+class _Pins:
+    """The options of `check`. Some can be read only beside a claim, as a box needs a dimension."""
 
+    query: Query
     network: Network | None
-    target: str | None
     domain: Domain | None
-    bound: Rational | None
     spec: str | None
-    kind: str | None
 
-    def require_of(self, claim: Claim) -> None:
-        require(self.kind in (None, claim.kind), f"the claim is of the kind {claim.kind}")
-        if self.network is not None:
-            same = hasattr(claim, "network") and same_network(claim.network, self.network.block)
-            require(same, "the claim is not about the given network")
-        if self.target is not None:
-            from exact_relu.statements.error import has_target
-
-            names = self.domain.names if self.domain else ()
-            about: Any = hasattr(claim, "target") and has_target(claim, self.target, names)  # type: ignore
-            require(about, f"the claim is not about the target {quoted(self.target)}")
+    def about(self, claim: Any) -> Query:
+        query = self.query
+        pins_a_gate = query.network is not None and query.bound is not None
+        if pins_a_gate and query.against is None and getattr(claim, "against", None):
+            raise InvalidCertificate("the bound is on the distance from a network: give --against")
         if self.domain is not None:
-            names = getattr(claim, "names", ())
-            alike = not (names and self.domain.names) or names == self.domain.names
-            require(alike, "the claim names its inputs differently from the given domain")
-            covered = any(includes(b, as_domain(self.domain, len(b)).box) for b in _boxes(claim))
-            require(covered, "the claim does not cover the given domain")
+            query = replace(query, domain=_box_for(claim, self.domain), names=self.domain.names)
+        if query.target is not None and query.names and self.domain is not None:
+            from exact_relu.network.targets import names_for
+
+            query = replace(query, names=names_for(query.target, self.domain))
         if self.spec is not None:
-            require(_is_about(claim, self.spec), "the claim is not about the given property")
-        if self.bound is not None and claim.verdict == "proved":
-            upper = facts(claim).get("upper")
-            require(upper is not None, "the claim has no upper bound")
-            require(upper <= self.bound, f"the claim's bound is above {readable(self.bound)}")
+            from exact_relu.formats.vnnlib import read_vnnlib
+
+            require(hasattr(claim, "unsafe"), "the claim is not about the given property")
+            unsafe, _ = read_vnnlib(self.spec, self.network or Network(claim.network))
+            query = replace(query, details={**query.details, "unsafe": unsafe})
+        return query
 
 
-def _boxes(claim: Any) -> list[Any]:
-    if claim.kind == "system_error":
-        return [tuple((signal.lo, signal.hi) for signal in claim.system.inputs)]
-    if hasattr(claim, "unsafe"):
-        return [part.box for part in claim.unsafe]
-    return [part.domain for part in (claim, *getattr(claim, "also", ())) if hasattr(part, "domain")]
-
-
-def _is_about(claim: Any, spec: str) -> bool:
-    from exact_relu.formats.vnnlib import read_vnnlib
-
-    if not hasattr(claim, "unsafe"):
-        return False
-    return claim.unsafe == read_vnnlib(spec, Network(claim.network))[0]
+def _box_for(claim: Any, domain: Domain) -> Box:
+    """A single range serves every input."""
+    if hasattr(claim, "system"):
+        return as_domain(domain, len(claim.system.inputs)).box
+    return as_domain(domain, claim.network.inputs if hasattr(claim, "network") else None).box
 
 
 def _text_of(path: PathLike) -> str:
@@ -132,64 +123,100 @@ def theorem_in(data: bytes) -> Theorem:
     return verify(data)
 
 
-def _replay(
-    subject: _Subject, timeout: float, file: tuple[PathLike, bytes | InputError]
-) -> Outcome:
+@contextmanager
+def _blaming(path: object) -> Iterator[None]:
+    """Name the certificate in an error, and tell an unreadable one from an invalid one."""
+    try:
+        yield
+    except MalformedCertificate as error:
+        raise InputError(f"{path}: {error}") from None
+    except (InputError, InvalidCertificate) as error:
+        raise InvalidCertificate(f"{path}: {error}") from None
+
+
+def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputError]) -> Outcome:
     path, data = file
     if isinstance(data, InputError):
         return data
     try:
-        with time_limit(timeout):
+        with time_limit(timeout), _blaming(path):
             theorem = theorem_in(data)
-            subject.require_of(theorem.certificate.claim)
-            return result_of(theorem)
+            reply(theorem.certificate.claim, pins.about(theorem.certificate.claim))
+            return noting_admissible(result_of(theorem))
     except OutOfBudget as error:
         return undecided(_heading(data).claim.kind, f"{path} was not checked to the end: {error}")
-    except MalformedCertificate as error:
-        return InputError(f"{path}: {error}")
     except (InputError, InvalidCertificate) as error:
-        return InvalidCertificate(f"{path}: {error}")
+        return error
+
+
+def answered(query: Query, certificate: Stored, timeout: float = DEFAULT_TIMEOUT) -> Result:
+    """The certificate's answer to the question, found with no search.
+
+    Raises `InvalidCertificate` if it does not hold up, or answers another question.
+    """
+    if isinstance(certificate, Result):
+        if certificate.certificate is None:
+            raise InputError("certificate: an undecided result has none")
+        name, data = "the certificate", certificate.certificate.data
+    elif isinstance(certificate, str | os.PathLike):
+        with naming(certificate):
+            name, data = str(certificate), read_bytes(certificate)
+    else:
+        raise InputError(f"certificate: give a path or a result, not {quoted(certificate)}")
+    try:
+        with time_limit(timeout), _blaming(name):
+            return noting_admissible(result_of(theorem_in(data), query=query), query)
+    except OutOfBudget as error:
+        return undecided(query.kinds[0], f"{name} was not checked to the end: {error}")
 
 
 def check_each(
     paths: Sequence[PathLike],
     *,
-    network: Network | None = None,
+    network: NetworkLike | None = None,
     target: Any = None,
+    against: NetworkLike | None = None,
     domain: Any = None,
+    norm: Number | None = None,
     bound: Number | None = None,
+    within: Any = None,
     spec: PathLike | None = None,
     kind: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Iterator[Outcome]:
     """What `check` returns or raises for each file, in order, using the job's workers."""
-    if network is not None:
-        require_network(network)
+    network, other = (None if net is None else as_network(net) for net in (network, against))
     if target is not None:
         from exact_relu.network.targets import well_formed
 
         target = well_formed(target)
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
-    subject = _Subject(
-        network,
-        target,
-        None if domain is None else bracket(domain)[1],
-        None if bound is None else rational(bound),
-        None if spec is None else _text_of(spec),
-        kind,
+    if bound is not None and norm is None:
+        norm = "inf"  # A bound on an average must not pass for a bound everywhere.
+    query = Query(
+        () if kind is None else (kind,),
+        None if network is None else network.block,
+        target=target,
+        against=None if other is None else other.block,
+        norm=None if norm is None else as_norm(norm) or "inf",
+        bound=None if bound is None else rational(bound),
+        details={} if within is None else {"within": as_span(within)},
     )
+    box = None if domain is None else bracket(domain)[1]
+    pins = _Pins(query, network, box, None if spec is None else _text_of(spec))
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map
-    return each(partial(_replay, subject, timeout), map(_read, paths))
+    return each(partial(_replay, pins, timeout), map(_read, paths))
 
 
 def check(path: PathLike, **options: Any) -> Result:
     """The certificate's own verdict. Raises `InvalidCertificate` if it does not hold up.
 
-    The options require the claim to be about that `network` and `target`, on at least that
-    `domain`, with at most that `bound`, about the property in the VNN-LIB file `spec`, and of that
-    `kind`. `timeout` is in seconds.
+    The options require the claim to be about that `network`, and that `target` or the network
+    `against`; to cover that `domain`; to prove or refute that `bound`, in that `norm` (by default
+    inf), or that the outputs stay `within` an interval, or the property in the VNN-LIB file `spec`;
+    and to be of that `kind`. `timeout` is in seconds.
     """
     [outcome] = check_each([path], **options)
     if isinstance(outcome, Exception):

@@ -1,20 +1,24 @@
 """Proving or refuting a contract."""
 
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, InvalidCertificate
 from exact_relu.kernel.symbolic import contract as claims
 from exact_relu.kernel.symbolic.conditions import require_scope
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import NetworkLike, as_network
 from exact_relu.network.hints import Conditions, contract_of
+from exact_relu.prove.admissible import noting_admissible
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result
 from exact_relu.search.symbolic.contracts import prove_or_refute
+from exact_relu.statements.query import Query
 
 
 def prove_contract(
-    network: Network,
+    network: NetworkLike,
     given: Conditions = (),
     shows: Conditions | None = None,
     *,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove that inputs that satisfy `given` lead to `shows`; by default, a gadget's own contract.
@@ -26,7 +30,7 @@ def prove_contract(
     >>> xr.prove_contract(biggest, shows=lambda x, y, top: [xr.between(0, top - y, None)])
     proved: for all inputs x, the outputs y satisfy 0 <= y0 - x1
     """
-    require_network(network)
+    network = as_network(network)
     own = network.hints.get(network.block)
     contract = own if shows is None else contract_of(network, given, shows)
     if contract is None or not contract.shows:
@@ -35,5 +39,10 @@ def prove_contract(
         require_scope(network.block, contract.given, contract.shows)
     except InvalidCertificate as error:
         raise InputError(str(error)) from None
+    if certificate is not None:
+        details = {"given": contract.given, "shows": contract.shows}
+        query = Query(("contract", "contract_broken"), network.block, details=details)
+        return answered(query, certificate, timeout)
     claim = claims.Contract(network.block, contract.given, contract.shows)
-    return prove_or_refute(claim, network, contract, timeout)
+    with time_limit(timeout):
+        return noting_admissible(prove_or_refute(claim, network, contract, timeout))

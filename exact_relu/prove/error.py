@@ -1,19 +1,22 @@
 """A network's distance from a formula, or from another network."""
 
+import os
 from typing import Any
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.error.error_claim import ErrorClaim
+from exact_relu.kernel.error.sup_error import Section
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ZERO, Number, Rational
 from exact_relu.network.arguments import nonnegative
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import names_for, target_text
+from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
-from exact_relu.result import Result
+from exact_relu.result import Result, consistent
 from exact_relu.search.error.defined import require_defined
 from exact_relu.search.error.error_results import (
     question_about,
@@ -21,6 +24,7 @@ from exact_relu.search.error.error_results import (
 )
 from exact_relu.search.error.goal import DEFAULT_RTOL, Goal
 from exact_relu.search.error.sup_error import prove_sup_error
+from exact_relu.statements.query import Query
 
 DEEP = 20
 FINEST_RTOL = Rational(1, 2**1000)
@@ -28,14 +32,15 @@ FINEST_RTOL = Rational(1, 2**1000)
 
 @irrational_ends
 def prove_error(
-    network: Network,
+    network: NetworkLike,
     target: Any = None,
     *,
-    against: Network | None = None,
+    against: NetworkLike | None = None,
     domain: Any = None,
     bound: Number | None = None,
     norm: Number = "inf",
     rtol: Number | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove or refute a bound on the error, or without one enclose it within `rtol`.
@@ -48,16 +53,20 @@ def prove_error(
     >>> xr.prove_error(absolute, "x^2", domain=(-1, 1))
     proved: the network's greatest distance from x^2 on [-1, 1] is exactly 0.25
     """
-    if isinstance(target, Network) and against is None:
+    if isinstance(target, Network | os.PathLike) and against is None:
         target, against = None, target
     if (target is None) == (against is None):
         raise InputError("give either a target formula or a network to compare against")
-    require_network(network, *([] if against is None else [against]))
+    network, against = as_network(network), None if against is None else as_network(against)
     p, goal = as_norm(norm), _goal(bound, rtol)
     kind = "sup_error" if p is None else "lp_error"
     try:
         with time_limit(timeout):
             questions = _questions(network, target, against, domain)
+            if certificate is not None:
+                exact = against is not None and p is None and rtol is None
+                query = _query(questions, kind, p, goal._replace(rtol=ZERO) if exact else goal)
+                return answered(query, certificate, timeout)
             if p is not None:
                 from exact_relu.search.error.lp_error import prove_lp_error
 
@@ -66,12 +75,30 @@ def prove_error(
                 result = prove_sup_error(network, questions, goal, exact=rtol is None)
     except OutOfBudget as error:
         return unsettled(kind, network, str(error), ZERO, None)
+    result = consistent(result, goal.bound)
     if result.verdict == "undecided" and network.depth >= DEEP and not network.hints:
         return result.noting(
             "A network this deep may have too many pieces to list. If you built it, give "
             "`sequence` or `repeat` an `invariant`, and its pieces will not be needed."
         )
     return noting_float(result, bound)
+
+
+def _query(questions: list[ErrorClaim], kind: str, p: Rational | None, goal: Goal) -> Query:
+    first, *others = questions
+    also = tuple(Section(str(other.target), other.domain) for other in others)
+    return Query(
+        (kind, f"{kind}_exceeds"),
+        first.network,
+        first.domain,
+        first.names,
+        first.target,
+        first.against,
+        norm=p or "inf",
+        bound=goal.bound,
+        rtol=goal.rtol,
+        details={"also": also} if also else {},
+    )
 
 
 def _goal(bound: Number | None, rtol: Number | None) -> Goal:

@@ -5,6 +5,7 @@ holds on the user's, and so does what is refuted on the inner one.
 """
 
 import inspect
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -55,9 +56,12 @@ def irrational_ends(job: Callable[P, Result]) -> Callable[P, Result]:
                         given[name], notes = text, [*notes, _EXTENDED]
             result = ask(outer)
             # A bound that is asked for is settled by the outer box. A number needs both boxes.
-            settled = any(given.get(name) is not None for name in ("bound", "eps", "n"))
+            settled = any(given.get(name) is not None for name in ("bound", "eps", "n", "within"))
             if result.verdict == "undecided" or (result and settled):
                 return result.noting(*notes)
+            if result and "certificate" in given:
+                # It gives the number for the outer box only, so the inner one's is found afresh.
+                given["certificate"] = None
             inside = ask(inner)
         if not inside:
             return inside.noting(_ROUNDED.format("inward"))
@@ -86,7 +90,7 @@ def _extended(target: Any, inner: Domain, outer: Domain) -> str | None:
     from exact_relu.network.targets import names_for, target_text
     from exact_relu.search.error.defined import require_defined
 
-    if target is None or isinstance(target, Network):
+    if target is None or isinstance(target, Network | os.PathLike):
         return None
     text = target_text(target)
 

@@ -30,14 +30,16 @@ from exact_relu.kernel.numbers import (
     round_down,
 )
 from exact_relu.network.arguments import nonnegative
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
+from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
-from exact_relu.result import Result, undecided, verified
+from exact_relu.result import Result, consistent, undecided, verified
 from exact_relu.search.error.goal import DEFAULT_RTOL
 from exact_relu.search.linear.steep import enumerated_steep, sampled_steep, search_cases
+from exact_relu.statements.query import Query
 
 MAX_WALKED_INPUTS = 6
 """With more free inputs, a cell has so many vertices that linear programs are faster."""
@@ -158,12 +160,13 @@ class _Question:
 
 @irrational_ends
 def prove_lipschitz(
-    network: Network,
+    network: NetworkLike,
     domain: Any,
     *,
     norm: Any = "inf",
     bound: Number | None = None,
     rtol: Number | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """The least L with |f(x) - f(y)| <= L |x - y| on the box, for each output f.
@@ -175,15 +178,20 @@ def prove_lipschitz(
     >>> prove_lipschitz(xr.Network.of([x, y], [xr.relu(3 * x - 4 * y)]), (-1, 1), norm=2)
     proved: the Lipschitz constant on [-1, 1]^2, in the 2-norm, is 5
     """
-    require_network(network)
+    network = as_network(network)
     limit = None if bound is None else nonnegative(bound, "bound")
     tolerance = DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")
     if not tolerance:
         raise InputError("rtol must be above 0")
     box = as_domain(domain, network.inputs).box
-    question = _Question(network, box, _as_norm(norm), limit, max(40, bit_size(tolerance)))
+    measure = _as_norm(norm)
+    if certificate is not None:
+        kinds, p = ("lipschitz", "lipschitz_exceeded"), as_norm(norm) or "inf"
+        query = Query(kinds, network.block, box, norm=p, bound=limit, rtol=tolerance)
+        return answered(query, certificate, timeout)
+    question = _Question(network, box, measure, limit, max(40, bit_size(tolerance)))
     try:
         with time_limit(timeout):
             return noting_float(question.answer(), bound)
     except OutOfBudget as reason:
-        return question.unanswered(reason)
+        return consistent(question.unanswered(reason), limit)

@@ -14,8 +14,10 @@ from exact_relu.kernel.linear.sweep import Sweep, first_failure
 from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.kernel.polynomial import Table
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import NetworkLike, as_network
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 
 class Vector(NamedTuple):
@@ -24,6 +26,11 @@ class Vector(NamedTuple):
     entries: dict[int, int]
     length: int
     notes: tuple[str, ...] = ()
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The vector as a part of a question."""
+        return {"length": Rational(self.length), "table": Table(self.entries)}
 
 
 def _integer(value: Any, name: str) -> int:
@@ -99,7 +106,12 @@ def as_vector(data: Any, length: Number | None = None) -> Vector:
 
 
 def prove_lookup(
-    network: Network, data: Any, length: Number | None = None, *, timeout: float = DEFAULT_TIMEOUT
+    network: NetworkLike,
+    data: Any,
+    length: Number | None = None,
+    *,
+    certificate: Stored | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove that the output at each integer n from 1 to N is the n-th entry, or find where not.
 
@@ -107,14 +119,17 @@ def prove_lookup(
     >>> prove_lookup(xr.Network.of([n], [n + 1]), [1, 2, 3])
     refuted: at n = 1, the table has 1 and the output is off by 1
     """
-    require_network(network)
+    network = as_network(network)
     if network.inputs != 1 or network.outputs != 1:
         raise InputError(
             f"a lookup has 1 input and 1 output, not {network.inputs} and {network.outputs}"
         )
     try:
         with time_limit(timeout):
-            entries, size, notes = as_vector(data, length)
+            entries, size, notes = vector = as_vector(data, length)
+            if certificate is not None:
+                query = Query(("lookup", "lookup_broken"), network.block, details=vector.details)
+                return answered(query, certificate, timeout).noting(*notes)
             claim = Lookup(network.block, Rational(size), Table(entries))
             try:
                 return verified(claim, ProofWitness(Proof([Sweep()])), network).noting(*notes)

@@ -11,9 +11,11 @@ from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.symbolic.order import Order, OrderBroken, first_misplaced, require_ranks
 from exact_relu.kernel.symbolic.order_statistic import OrderStatistic
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.points import as_point
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 RANDOM_TRIALS = 200
 EXHAUSTIVE_INPUTS = 12
@@ -37,7 +39,11 @@ def _apparent_ranks(network: Network) -> tuple[int, ...]:
 
 
 def prove_order(
-    network: Network, ranks: int | Iterable[int] | None = None, *, timeout: float = DEFAULT_TIMEOUT
+    network: NetworkLike,
+    ranks: int | Iterable[int] | None = None,
+    *,
+    certificate: Stored | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove that output i is always the input of rank `ranks[i]`, where 1 is the largest.
 
@@ -49,13 +55,16 @@ def prove_order(
     >>> prove_order(xr.Network.of([x, y], [xr.relu(x) + xr.relu(y - x)]), 1)
     refuted: at (-1, -1), output 0 is 0, not the input of rank 1
     """
-    require_network(network)
+    network = as_network(network)
     given = _apparent_ranks(network) if ranks is None else as_point(ranks)
     claimed = tuple(whole(rank, "a rank") for rank in given)
     try:
         require_ranks(network.block, claimed)
     except InvalidCertificate as error:
         raise InputError(str(error)) from None
+    if certificate is not None:
+        query = Query(("order", "order_broken"), network.block, details={"ranks": claimed})
+        return answered(query, certificate, timeout)
     try:
         with time_limit(timeout):
             try:

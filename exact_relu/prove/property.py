@@ -1,5 +1,6 @@
 """Proving or refuting a VNN-LIB property."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 
@@ -19,9 +20,14 @@ from exact_relu.kernel.linear.property import (
 )
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, as_network
+from exact_relu.prove.admissible import noting_admissible
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.split import confidently, find_split
+from exact_relu.statements.query import Query
+
+KINDS = ("property", "property_violated")
 
 
 def _search(block: Block, careful: bool, unsafe: Sequence[Unsafe]) -> list[Split] | Point:
@@ -44,12 +50,18 @@ def _decide(network: Network, unsafe: tuple[Unsafe, ...], careful: bool) -> Resu
     return verified(Property(network.block, unsafe), PropertyWitness(tuple(proofs)), network)
 
 
+def decide(network: Network, unsafe: tuple[Unsafe, ...]) -> Result:
+    """Prove that no input is unsafe, or find one that is. Raises `OutOfBudget`."""
+    return confidently(partial(_decide, network, unsafe))
+
+
 def prove_property(
     network: Network | PathLike,
     spec: PathLike,
     *,
     output: int | None = None,
     units: str | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Proved if no input reaches the unsafe set that the VNN-LIB file `spec` describes.
@@ -57,7 +69,7 @@ def prove_property(
     Otherwise refuted, with an exact `counterexample`. `network` may be a file, read in `units`.
     With `output`, Y_0 is that output.
     """
-    if not isinstance(network, Network):
+    if isinstance(network, str | os.PathLike):
         if units is None and units_differ(network):
             raise InputError(
                 f"{network}: this network clamps or normalises its values, so say which the "
@@ -66,13 +78,18 @@ def prove_property(
         network = load(network, units)
     elif units is not None:
         raise InputError("`units` says how to read a file, but this network has been read")
+    network = as_network(network)
     if output is not None:
         network = network.output(output)
     try:
         with time_limit(timeout):
             with naming(spec):
                 unsafe, empty = read_vnnlib(read_text(spec), network)
-            result = confidently(partial(_decide, network, unsafe))
+            if certificate is None:
+                result = noting_admissible(decide(network, unsafe))
+            else:
+                query = Query(KINDS, network.block, details={"unsafe": unsafe})
+                result = answered(query, certificate, timeout)
     except OutOfBudget as error:
         return undecided("property", f"{error}, with no proof and no counterexample", network)
     note = f"The input bounds contradict each other in {empty:,} of the property's alternatives."

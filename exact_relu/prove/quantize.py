@@ -10,8 +10,10 @@ from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.kernel.weights.quantization import Quantization, weight_set
 from exact_relu.kernel.weights.quantized import NotQuantized, Quantized, Rounded, changes
 from exact_relu.network.arguments import nonnegative, whole
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 _WEIGHTS_ONLY = "Only weights and biases are rounded: inputs, sums and activations stay exact."
 
@@ -66,7 +68,7 @@ def _test(network: Network, grid: Quantization) -> Result:
 
 
 def quantize(
-    network: Network,
+    network: NetworkLike,
     *,
     m: int | None = None,
     eps: Number | None = None,
@@ -74,6 +76,7 @@ def quantize(
     domain: Any = None,
     bound: Number | None = None,
     rtol: Number | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Test whether the weights are (m, eps)-quantized, or round them: see `result.network`.
@@ -85,23 +88,38 @@ def quantize(
     >>> print(xr.quantize(third, to="fixed:2", domain=(0, 6)).upper)
     1/2
     """
-    require_network(network)
+    network = as_network(network)
     grid = _grid(m, eps, to)
     if domain is None and (bound is not None or rtol is not None):
         raise InputError("a bound on the outputs, or its tolerance, needs a domain")
     try:
         with time_limit(timeout):
             if domain is None and isinstance(grid, Quantization):
-                return _test(network, grid)
+                if certificate is None:
+                    return _test(network, grid)
+                details = {"m": grid.m, "eps": grid.eps}
+                query = Query(("quantized", "not_quantized"), network.block, details=details)
+                return answered(query, certificate, timeout)
             rounded = _rounded(network, grid)
             if domain is None:
                 change = max(changes(rounded.block, network.block))
-                result = verified(Rounded(rounded.block, network.block, _name(grid), change))
+                details = {"original": network.block, "to": _name(grid), "change": change}
+                if certificate is None:
+                    result = verified(Rounded(rounded.block, **details))
+                else:
+                    query = Query(("rounded",), rounded.block, details=details)
+                    result = answered(query, certificate, timeout)
                 return result.noting(_WEIGHTS_ONLY, "Give a domain to bound the outputs' change.")
             from exact_relu.prove.error import prove_error
 
             result = prove_error(
-                rounded, against=network, domain=domain, bound=bound, rtol=rtol, timeout=time_left()
+                rounded,
+                against=network,
+                domain=domain,
+                bound=bound,
+                rtol=rtol,
+                certificate=certificate,
+                timeout=time_left(),
             )
     except OutOfBudget:
         return undecided("quantized", "the time ran out before every weight was read", network)

@@ -6,8 +6,11 @@ from exact_relu.enumeration.regions import Regions, regions
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.linear.regions import RegionCount
-from exact_relu.network.core import Network
+from exact_relu.network.core import NetworkLike, as_network
+from exact_relu.network.domain import as_domain
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 
 def certified_count(found: Regions) -> Result:
@@ -22,12 +25,22 @@ def certified_count(found: Regions) -> Result:
     return undecided("regions", reason, found.network, count=found.count)
 
 
-def prove_regions(network: Network, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) -> Result:
+def prove_regions(
+    network: NetworkLike,
+    domain: Any,
+    *,
+    certificate: Stored | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Result:
     """Prove how many linear regions the network has on a box.
 
     >>> [x] = xr.inputs(1)
     >>> prove_regions(xr.Network.of([x], [abs(x)]), domain=(-1, 1))
     proved: the network has 2 linear regions on [-1, 1]
     """
+    network = as_network(network)
+    if certificate is not None:
+        box = as_domain(domain, network.inputs).box
+        return answered(Query(("regions",), network.block, box), certificate, timeout)
     with time_limit(timeout):
         return certified_count(regions(network, domain, timeout=timeout))

@@ -4,16 +4,19 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.weights.size import Limits, Size, SizeExceeded, exceeded
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import NetworkLike, as_network
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 
 def prove_size(
-    network: Network,
+    network: NetworkLike,
     *,
     depth: int | None = None,
     width: int | None = None,
     nonzeros: int | None = None,
+    certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove or refute that each size is at most its limit. With none given, certify all three.
@@ -23,7 +26,7 @@ def prove_size(
     >>> xr.prove_size(xr.identity(3, depth=1), width=5)
     refuted: the network has width 6 > 5
     """
-    require_network(network)
+    network = as_network(network)
     given = {"depth": depth, "width": width, "nonzeros": nonzeros}
     stated = {
         name: whole(limit, f"the limit on {name}", least=0)
@@ -33,6 +36,9 @@ def prove_size(
     try:
         with time_limit(timeout):
             limits = Limits(**(stated or {name: getattr(network, name) for name in given}))
+            if certificate is not None:
+                query = Query(("size", "size_exceeded"), network.block, details={"limits": limits})
+                return answered(query, certificate, timeout)
             claim = SizeExceeded if exceeded(network.block, limits) else Size
             return verified(claim(network.block, limits), network=network)
     except OutOfBudget as error:

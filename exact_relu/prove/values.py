@@ -9,8 +9,10 @@ from exact_relu.kernel.numbers import Number, Point
 from exact_relu.kernel.weights.evaluation import swept_outputs
 from exact_relu.kernel.weights.values import ValueMissed, Values, misses
 from exact_relu.network.arguments import nonnegative
-from exact_relu.network.core import Network, require_network
+from exact_relu.network.core import Network, NetworkLike, as_network
+from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.statements.query import Query
 
 
 def _outputs(network: Network, points: list[Point]) -> list[Any]:
@@ -18,7 +20,12 @@ def _outputs(network: Network, points: list[Point]) -> list[Any]:
 
 
 def prove_values(
-    network: Network, data: Any, tol: Number = 0, *, timeout: float = DEFAULT_TIMEOUT
+    network: NetworkLike,
+    data: Any,
+    tol: Number = 0,
+    *,
+    certificate: Stored | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Prove that every output is within `tol` of its value, or refute it at the worst row.
 
@@ -28,7 +35,7 @@ def prove_values(
     >>> xr.prove_values(double, [(1, 2), ("1/3", "2/3")])
     proved: the network takes exactly the listed values at all 2 points
     """
-    require_network(network)
+    network = as_network(network)
     bound = nonnegative(tol, "tol")
     inputs, outputs = network.inputs, network.outputs
     meaning = f"{inputs} for the inputs, then {outputs} for the outputs"
@@ -37,6 +44,10 @@ def prove_values(
             table = as_table(data).require_columns(inputs + outputs, meaning)
             points = list(zip(*table.columns[:inputs], strict=True))
             values = list(zip(*table.columns[inputs:], strict=True))
+            if certificate is not None:
+                rows = {"rows": list(zip(points, values, strict=True))}
+                query = Query(("values", "value_missed"), network.block, bound=bound, details=rows)
+                return answered(query, certificate, timeout).noting(*table.notes)
             errors = list(misses(_outputs(network, points), values))
             if (greatest := max(errors)) <= bound:
                 claim = Values(network.block, points, values, greatest, greatest)

@@ -30,7 +30,7 @@ def _rows(result: Result) -> Iterator[tuple[str, str]]:
         if result.facts.get(name) is not None:
             yield name, decimal_below(Rational(result.facts[name]), 15)
     if result.counterexample is not None:
-        yield "counterexample", readable_point(map(Rational, result.counterexample))
+        yield "counterexample", readable_point(result.facts["counterexample"])
     if result.network is not None:
         yield from ((name, f"{size:,}") for name, size in result.network.known_sizes().items())
 
@@ -67,6 +67,7 @@ def write_report(result: Result, path: PathLike, name: str = "certificate.json")
         claim=result._repr_html_(),
         rows="".join(f"<tr><th>{label}<td>{escape(text)}" for label, text in _rows(result)),
         figure=_figure(_drawing(result, result.certificate.claim)),
+        whole=escape(result.in_full()),
         command=escape(shlex.join(["certify", "check", name])),
         digest=hashlib.sha256(result.certificate.data).hexdigest(),
     )

@@ -1,9 +1,23 @@
-"""What claims say. This is trusted, as the kernel is: wrong words for a true claim mislead."""
+"""What claims say, and which questions they answer.
+
+This is trusted, as the kernel is: a true claim misleads if it is put into the wrong words, or is
+taken for the answer to another question.
+"""
 
 from typing import Any
 
+from exact_relu.kernel.blocks import (
+    Block,
+    Parallel,
+    Repeat,
+    Sequence,
+    numbered_blocks,
+    same_network,
+)
 from exact_relu.kernel.claim import Claim
-from exact_relu.statements.tables import FACTS, WORDS
+from exact_relu.kernel.errors import require
+from exact_relu.statements.query import Query, Reply
+from exact_relu.statements.tables import ANSWERS, FACTS, WEIGHED, WORDS
 
 
 def statement(claim: Claim) -> str:
@@ -14,3 +28,43 @@ def statement(claim: Claim) -> str:
 def facts(claim: Claim) -> dict[str, Any]:
     """The claim's numbers by name, such as `lower`, `upper`, `count` and `counterexample`."""
     return FACTS[claim.kind](claim)
+
+
+_NOUNS = {"against": "other network", "original": "network", "to": "format", "rows": "table"}
+
+
+def reply(claim: Any, query: Query) -> Reply:
+    """What a true claim says of the question. Raises `InvalidCertificate` unless it answers it."""
+    require(claim.kind in (query.kinds or [claim.kind]), f"the claim is of the kind {claim.kind}")
+    answer = ANSWERS[claim.kind]
+    for name, asked in query.parts().items():
+        same = name in WEIGHED.get(claim.kind, ()) or _same(getattr(claim, name, None), asked)
+        require(same, f"the claim is not about the given {_NOUNS.get(name, name)}")
+    own_names = getattr(claim, "names", ())
+    alike = not (own_names and query.names) or own_names == query.names
+    require(alike, "the claim names its inputs differently from the given domain")
+    for name, limit in query.at_most.items():
+        size = getattr(claim.network, name)
+        require(size <= limit, f"the claim's network has {name} {size:,}, and not {limit:,}")
+    found = answer(claim, query)
+    return found if isinstance(found, Reply) else Reply(statement(found), facts(found))
+
+
+def _same(own: object, asked: object) -> bool:
+    if isinstance(own, Block) and isinstance(asked, Block):
+        # Networks of one outline need not be flattened, and may be too deep for that.
+        return _outline(own) == _outline(asked) or same_network(own, asked)
+    return own == asked
+
+
+def _outline(network: Block) -> list[object]:
+    """All that defines the network's blocks."""
+    numbers = numbered_blocks(network)
+
+    def outline(block: Block) -> object:
+        if not isinstance(block, Sequence | Parallel | Repeat):
+            return block.layers
+        counts = getattr(block, "times", 1), getattr(block, "state", 0)
+        return type(block), [numbers[part] for part in block.parts], counts
+
+    return list(map(outline, numbers))

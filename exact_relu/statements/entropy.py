@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from exact_relu.kernel.entropy.bounds import QUANTITIES, quantities
-from exact_relu.kernel.numbers import ceil, decimal_above, decimal_below, readable
-from exact_relu.statements.tables import FACTS, WORDS
+from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.numbers import (
+    ZERO,
+    Rational,
+    ceil,
+    decimal_above,
+    decimal_below,
+    readable,
+)
+from exact_relu.statements.query import Query
+from exact_relu.statements.systems import same_weights
+from exact_relu.statements.tables import FACTS, WORDS, answers
 
 if TYPE_CHECKING:
-    from exact_relu.kernel.entropy.bounds import Bound, Entropy
+    from exact_relu.kernel.entropy.bounds import Bound, Entropy, Ratio
     from exact_relu.kernel.entropy.counting import HammingBall, LeastDepth
     from exact_relu.kernel.entropy.packing import HistoryPacking, Packing, SystemPacking
     from exact_relu.kernel.entropy.signs import FarSigns, Shattering
@@ -119,3 +129,44 @@ def _far_signs(claim: FarSigns) -> str:
         f"{''.join('-+'[sign] for sign in claim.signs)} at {claim.count} or more "
         f"of the {len(claim.points)} points"
     )
+
+
+def _as_tight(own: Bound | Ratio, asked: Bound | Ratio, rtol: Rational) -> bool:
+    return asked.lower <= own.lower * (1 + rtol) and own.upper <= asked.upper * (1 + rtol)
+
+
+@answers("entropy", "weights", "eps", "enclosures", "ratio", "norm", "bound", "rtol")
+def _entropy_answer(claim: Entropy, query: Query) -> Entropy:
+    """The question lists enclosures, and the claim's may be wider only by rtol."""
+    query.require_inf_norm()
+    ratio, rtol = claim.ratio, query.rtol or ZERO
+    if query.bound is not None:
+        require(ratio is not None and ratio.upper <= query.bound, "the claim has no such bound")
+    weights, eps = query.details.get("weights", claim.weights), query.details.get("eps", claim.eps)
+    require(same_weights(claim.weights, weights), "the claim is not about the given weights")
+    parts = [(each.factor, each.base, each.exponent) for each in (claim.eps, eps)]
+    require(parts[0] == parts[1], "the claim is not about the given eps")
+    for name, asked in query.details.get("enclosures", {}).items():
+        own = getattr(claim, name)
+        require(own.logs == asked.logs and _as_tight(own, asked, rtol), f"`{name}` is too wide")
+    if (asked := query.details.get("ratio")) is not None:
+        if ratio is None or (ratio.order, ratio.type) != (asked.order, asked.type):
+            raise InvalidCertificate("the claim is not about the given order and type")
+        tight = _as_tight(ratio, asked, rtol) and ratio.bit_ratio <= asked.bit_ratio * (1 + rtol)
+        require(tight, "the claim's ratio is too wide")
+    return replace(claim, weights=weights, eps=eps)
+
+
+@answers("hamming_ball", "norm", "bound")
+def _hamming_ball_answer(claim: HammingBall, query: Query) -> HammingBall:
+    query.require_inf_norm()
+    query.require_met(claim.lower, claim.upper)
+    return claim
+
+
+@answers("shattering", "width", "depth")
+def _shattering_answer(claim: Shattering, query: Query) -> Shattering:
+    asked = replace(claim, **query.details)
+    small = claim.width <= asked.width and claim.depth <= asked.depth
+    require(small, "the claim's networks are wider or deeper than those given")
+    return claim

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import dataclasses
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from exact_relu.kernel.box import Box, readable_box
-from exact_relu.kernel.errors import InputError
+from msgspec.structs import replace
+
+from exact_relu.kernel.box import Box, contains, includes, readable_box
+from exact_relu.kernel.errors import InputError, InvalidCertificate, require
 from exact_relu.kernel.formulas.formula import Formula, targets
-from exact_relu.kernel.numbers import decimal_below, readable
+from exact_relu.kernel.formulas.grammar import names_in
+from exact_relu.kernel.numbers import ZERO, Rational, decimal_below, readable
 from exact_relu.statements.phrases import readable_bounds, readable_point
-from exact_relu.statements.tables import WORDS
+from exact_relu.statements.query import Query
+from exact_relu.statements.tables import WORDS, answers
 
 if TYPE_CHECKING:
     from exact_relu.kernel.error.error_claim import ErrorClaim
     from exact_relu.kernel.error.lp_error import LpClaim, LpError, LpErrorExceeds
     from exact_relu.kernel.error.sup_error import SupError, SupErrorExceeds
+
+Error = TypeVar("Error", bound="ErrorClaim")
 
 
 def _subject(claim: ErrorClaim, text: str | None = None, box: Box | None = None) -> str:
@@ -55,13 +62,106 @@ def _sup_error_exceeds(claim: SupErrorExceeds) -> str:
     )
 
 
-def has_target(claim: ErrorClaim, text: str, names: tuple[str, ...] = ()) -> bool:
-    """Whether the claim compares its network with this formula, in inputs of these names."""
+def has_target(
+    claim: ErrorClaim, text: str, names: tuple[str, ...] = (), own: str | None = None
+) -> bool:
+    """Whether the claim's target, or its section's `own`, is this formula of these names.
+
+    An asker who names no inputs may use the claim's names, where the text has no other reading.
+    Even then a claim cannot make an input of a constant such as pi.
+    """
     if claim.target is None:
         return False
-    own = [claim.target, *(part.target for part in getattr(claim, "also", ()))]
-    for reading in (names, (), claim.names):
+    borrowed = [name if names_in(name) else f"_{i}" for i, name in enumerate(claim.names)]
+    for reading in [names] if names else [(), borrowed]:
         with suppress(InputError):
             wanted = targets(text, reading, claim.network.inputs, claim.network.outputs)
-            return all(all(map(Formula.same_as, wanted, claim.formulas(t))) for t in own)
+            return all(map(Formula.same_as, wanted, claim.formulas(own)))
     return False
+
+
+def _require_target(claim: ErrorClaim, query: Query, own: str | None = None) -> None:
+    same = query.target is None or has_target(claim, query.target, query.names, own)
+    require(same, "the claim is not about the given target")
+
+
+def _asked(claim: Error, query: Query, **fields: Any) -> Error:
+    """The claim with these fields, and with the target as the asker wrote it."""
+    wording = {} if query.target is None else {"target": query.target, "names": query.names}
+    return replace(claim, **wording, **fields)
+
+
+def _sections(query: Query) -> list[Query]:
+    """The question about each box of a union."""
+    others = query.details.get("also", ())
+    return [query, *(dataclasses.replace(query, target=s.target, domain=s.domain) for s in others)]
+
+
+@answers("sup_error", "target", "domain", "also", "norm", "bound", "rtol")
+def _sup_error_answer(claim: SupError, query: Query) -> SupError:
+    """The upper bound holds on any part of the boxes. The lower one holds only on all of them."""
+    query.require_inf_norm()
+    if query.domain is None:
+        for text, _ in claim.sections():
+            _require_target(claim, query, text)
+        query.require_met(claim.lower, claim.upper)
+        return claim
+    spanned = set()
+    for section in _sections(query):
+        covering = [own for own in claim.sections() if includes(own[1], section.domain or ())]
+        require(covering, "the claim does not cover the given domain")
+        alike = [
+            (text, box)
+            for text, box in covering
+            if section.target is None or has_target(claim, section.target, query.names, text)
+        ]
+        require(alike, "the claim is not about the given target")
+        spanned |= {(text, box) for text, box in alike if box == section.domain}
+    lower = claim.lower if spanned == set(claim.sections()) else ZERO
+    query.require_met(lower, claim.upper)
+    also = query.details.get("also", ())
+    return _asked(claim, query, domain=query.domain, also=also, lower=lower)
+
+
+def _exceeded_bound(claim: SupErrorExceeds | LpErrorExceeds, query: Query) -> Rational:
+    bound = query.refuted_bound(claim.bound)
+    require(claim.lower > bound, f"the claim does not refute the bound {readable(bound)}")
+    return bound
+
+
+@answers("sup_error_exceeds", "target", "domain", "also", "norm", "bound", "rtol")
+def _sup_error_exceeds_answer(claim: SupErrorExceeds, query: Query) -> SupErrorExceeds:
+    query.require_inf_norm()
+    bound, point = _exceeded_bound(claim, query), claim.counterexample
+    around = [part for part in _sections(query) if contains(part.domain or claim.domain, point)]
+    require(around, "the counterexample is not in the given domain")
+    for section in around:
+        if section.target is None or has_target(claim, section.target, query.names):
+            return _asked(claim, section, domain=section.domain or claim.domain, bound=bound)
+    raise InvalidCertificate("the claim is not about the given target")
+
+
+def _require_one_measure(first: Box, second: Box) -> None:
+    """An integral is over the inputs that are not pinned, so pinning one can make it larger."""
+    pinned = [[lo == hi for lo, hi in box] for box in (first, second)]
+    require(pinned[0] == pinned[1], "the claim's integral is over other inputs than the domain's")
+
+
+@answers("lp_error", "target", "domain", "bound", "rtol")
+def _lp_error_answer(claim: LpError, query: Query) -> LpError:
+    """The distance is not divided by the volume, so it is no greater on a smaller box."""
+    _require_target(claim, query)
+    box = query.inner_box(claim.domain)
+    _require_one_measure(box, claim.domain)
+    lower = claim.lower if box == claim.domain else ZERO
+    query.require_met(lower, claim.upper)
+    return _asked(claim, query, domain=box, lower=lower)
+
+
+@answers("lp_error_exceeds", "target", "domain", "bound", "rtol")
+def _lp_error_exceeds_answer(claim: LpErrorExceeds, query: Query) -> LpErrorExceeds:
+    _require_target(claim, query)
+    box = query.domain or claim.domain
+    require(includes(box, claim.domain), "the claim's box is not in the given domain")
+    _require_one_measure(box, claim.domain)
+    return _asked(claim, query, domain=box, bound=_exceeded_bound(claim, query))

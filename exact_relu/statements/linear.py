@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, readable_box
-from exact_relu.kernel.numbers import decimal_above, decimal_below, readable
+from exact_relu.kernel.box import Box, contains, includes, readable_box
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.numbers import ZERO, decimal_above, decimal_below, readable
+from exact_relu.kernel.polynomial import variables
 from exact_relu.statements.phrases import readable_point
-from exact_relu.statements.tables import FACTS, WORDS, stated_facts
+from exact_relu.statements.query import Query, Reply, Span
+from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
 if TYPE_CHECKING:
+    from exact_relu.kernel.linear.failures import Inequality
     from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded
     from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
     from exact_relu.kernel.linear.property import Property, PropertyViolated, Unsafe
@@ -51,6 +58,30 @@ def _lipschitz_exceeded(claim: LipschitzExceeded) -> str:
     )
 
 
+def _require_norm(claim: Lipschitz | LipschitzExceeded, query: Query) -> None:
+    same = query.norm is None or str(query.norm) == claim.norm
+    require(same, f"the claim is about the {claim.norm}-norm")
+
+
+@answers("lipschitz", "domain", "norm", "bound", "rtol")
+def _lipschitz_answer(claim: Lipschitz, query: Query) -> Lipschitz:
+    """A smaller box has no steeper slope, but may lack the steepest."""
+    _require_norm(claim, query)
+    box = query.inner_box(claim.domain)
+    lower = claim.lower if box == claim.domain else ZERO
+    query.require_met(lower, claim.upper)
+    return replace(claim, domain=box, lower=lower)
+
+
+@answers("lipschitz_exceeded", "domain", "norm", "bound", "rtol")
+def _lipschitz_exceeded_answer(claim: LipschitzExceeded, query: Query) -> LipschitzExceeded:
+    _require_norm(claim, query)
+    bound = query.refuted_bound(claim.bound)
+    require(claim.square() > bound**2, f"the claim does not refute the bound {readable(bound)}")
+    box = query.box_around(claim.domain, claim.counterexample, claim.second_point)
+    return replace(claim, domain=box, bound=bound)
+
+
 @WORDS.of("lookup")
 def _lookup(claim: Lookup) -> str:
     return (
@@ -70,6 +101,24 @@ def _lookup_broken(claim: LookupBroken) -> str:
         f"at n = {int(claim.counterexample[0]):,}, the table has {readable(claim.entry())} "
         f"and the output is off by {readable(claim.miss())}"
     )
+
+
+@answers("lookup", "length", "table")
+def _lookup_answer(claim: Lookup, query: Query) -> Lookup:
+    """A table answers for the start of itself."""
+    asked = replace(claim, **query.details)
+    start = {n: entry for n, entry in claim.table.entries.items() if n <= asked.length}
+    same = asked.length <= claim.length and start == asked.table.entries
+    require(same, "the claim is not about the given table")
+    return asked
+
+
+@answers("lookup_broken", "length", "table")
+def _lookup_broken_answer(claim: LookupBroken, query: Query) -> LookupBroken:
+    asked = replace(claim, **query.details)
+    wrong = claim.counterexample[0] <= asked.length and asked.miss()
+    require(wrong, "the counterexample does not refute the given table")
+    return asked
 
 
 def _some(phrases: list[str], total: int, word: str) -> str:
@@ -104,12 +153,105 @@ def _property_violated(claim: PropertyViolated) -> str:
     )
 
 
+def _implies(first: Inequality, second: Inequality) -> bool:
+    """A sufficient test: the second has the same variable terms, and no higher a threshold."""
+    slack = second.value - first.value
+    if not slack.is_constant or slack.constant_term < 0:
+        return False
+    return slack.constant_term > 0 or first.strict or not second.strict
+
+
+def _is_in(part: Unsafe, other: Unsafe) -> bool:
+    """Whether each way to be in `part` visibly is a way to be in the other."""
+    return includes(other.box, part.box) and all(
+        any(all(any(_implies(a, b) for a in way) for b in wider) for wider in other.any_of)
+        for way in part.any_of
+    )
+
+
+def _require_avoided(asked: Iterable[Unsafe], avoided: tuple[Unsafe, ...], noun: str) -> None:
+    known = set(avoided)
+    for part in asked:
+        covered = part in known or any(_is_in(part, other) for other in avoided)
+        require(covered, f"the claim does not show the given {noun}")
+
+
+def _span(query: Query) -> Span | None:
+    """Where the outputs are to stay. A bound on them is one on their magnitude."""
+    query.require_inf_norm()
+    if query.bound is None:
+        return query.details.get("within")
+    require("within" not in query.details, "the question has both a bound and an interval")
+    return -query.bound, query.bound
+
+
+def leaving(network: Block, box: Box, span: Span) -> Unsafe:
+    """The inputs in the box at which an output is outside the span."""
+    from exact_relu.kernel.linear.failures import Inequality
+    from exact_relu.kernel.linear.property import Unsafe
+
+    (lo, hi), outputs = span, variables("y", network.outputs)
+    below = [] if lo is None else [-y + lo for y in outputs]
+    above = [] if hi is None else [y - hi for y in outputs]
+    return Unsafe(box, tuple((Inequality(excess, strict=True),) for excess in below + above))
+
+
+def _readable_span(span: Span) -> str:
+    lo, hi = span
+    start = "(-inf" if lo is None else f"[{readable(lo)}"
+    return f"{start}, " + ("inf)" if hi is None else f"{readable(hi)}]")
+
+
+def _stays(network: Block, box: Box) -> str:
+    subject = "the output stays" if network.outputs == 1 else f"all {network.outputs} outputs stay"
+    return f"on {readable_box(box)}, {subject} in"
+
+
+def _stays_within(network: Block, box: Box, span: Span) -> Reply:
+    ends = {
+        name: end for name, end in zip(("lower", "upper"), span, strict=True) if end is not None
+    }
+    return Reply(f"{_stays(network, box)} {_readable_span(span)}", ends)
+
+
+@answers("property", "domain", "unsafe", "within", "norm", "bound")
+def _property_answer(claim: Property, query: Query) -> Property | Reply:
+    """No part of a set that is never reached is reached."""
+    boxes, unsafe = [part.box for part in claim.unsafe], query.details.get("unsafe", claim.unsafe)
+    if query.domain is not None:
+        covered = any(includes(box, query.domain) for box in boxes)
+        require(covered, "the claim does not cover the given domain")
+    _require_avoided(unsafe, claim.unsafe, "property")
+    if (span := _span(query)) is None:
+        return replace(claim, unsafe=unsafe)
+    require(query.domain or len(boxes) == 1, "the claim is not about one box")
+    box = query.domain or boxes[0]
+    _require_avoided([leaving(claim.network, box, span)], claim.unsafe, "interval")
+    return _stays_within(claim.network, box, span)
+
+
+@answers("property_violated", "domain", "unsafe", "within", "norm", "bound")
+def _property_violated_answer(claim: PropertyViolated, query: Query) -> PropertyViolated | Reply:
+    network, point = claim.network, claim.counterexample
+    box = query.box_around(next(p.box for p in claim.unsafe if contains(p.box, point)), point)
+    unsafe = query.details.get("unsafe", claim.unsafe)
+    reached = any(part.reached_by(network, point) for part in unsafe)
+    require(reached, "the counterexample does not refute the given property")
+    if (span := _span(query)) is None:
+        return replace(claim, unsafe=unsafe)
+    left = leaving(network, box, span).reached_by(network, point)
+    require(left, "at the counterexample, every output is in the given interval")
+    words = (
+        f"on {readable_box(box)}, an output leaves {_readable_span(span)}: "
+        f"at {readable_point(point)} the network gives {readable_point(network(point))}"
+    )
+    return Reply(words, stated_facts(claim))
+
+
 @WORDS.of("range")
 def _range(claim: Range) -> str:
-    count = claim.network.outputs
-    subject = "the output stays" if count == 1 else f"all {count} outputs stay"
     return (
-        f"on {readable_box(claim.domain)}, {subject} in "
+        f"{_stays(claim.network, claim.domain)} "
         f"[{decimal_below(claim.lower)}, {decimal_above(claim.upper)}], with the least value at "
         f"{readable_point(claim.least_at)} and the greatest at "
         f"{readable_point(claim.greatest_at)}"
@@ -119,6 +261,22 @@ def _range(claim: Range) -> str:
 @FACTS.of("range")
 def _range_facts(claim: Range) -> dict[str, Any]:
     return {**stated_facts(claim), "least_at": claim.least_at, "greatest_at": claim.greatest_at}
+
+
+@answers("range", "domain", "within", "norm", "bound", "rtol")
+def _range_answer(claim: Range, query: Query) -> Range | Reply:
+    """The range is that of a smaller box too, if that box holds the points that attain it."""
+    box = query.inner_box(claim.domain)
+    if (span := _span(query)) is not None:
+        lo, hi = span
+        inside = (lo is None or lo <= claim.lower) and (hi is None or claim.upper <= hi)
+        require(inside, f"the claim's range is not within {_readable_span(span)}")
+        return _stays_within(claim.network, box, span)
+    if query.rtol is None:
+        return claim
+    attained = contains(box, claim.least_at) and contains(box, claim.greatest_at)
+    require(attained, "the claim's ends are attained outside the domain: ask for an interval")
+    return replace(claim, domain=box)
 
 
 def count_statement(count: int, box: Box) -> str:

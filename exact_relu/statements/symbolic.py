@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import readable
+from exact_relu.kernel.symbolic.bits import extraction
+from exact_relu.kernel.symbolic.conditions import first_failing
 from exact_relu.kernel.symbolic.order import first_misplaced
 from exact_relu.statements.phrases import readable_point
-from exact_relu.statements.tables import WORDS
+from exact_relu.statements.query import Query
+from exact_relu.statements.tables import WORDS, answers
 
 if TYPE_CHECKING:
     from exact_relu.kernel.symbolic.bits import BitExtraction
@@ -64,3 +70,47 @@ def _order_broken(claim: OrderBroken) -> str:
         f"at {readable_point(point)}, output {output} is "
         f"{readable(claim.network(point)[output])}, not the input of rank {claim.ranks[output]}"
     )
+
+
+def _implied(conditions: tuple[Between, ...], known: tuple[Between, ...]) -> bool:
+    """A sufficient test: each condition is one of those known, with the same or looser ends."""
+
+    def follows(loose: Between, tight: Between) -> bool:
+        above = loose.lo is None or (tight.lo is not None and loose.lo <= tight.lo)
+        below = loose.hi is None or (tight.hi is not None and tight.hi <= loose.hi)
+        return loose.value == tight.value and above and below
+
+    return all(any(follows(condition, fact) for fact in known) for condition in conditions)
+
+
+@answers("bit_extraction", "given", "shows")
+def _bit_extraction_answer(claim: BitExtraction, query: Query) -> BitExtraction:
+    own = dict(zip(("given", "shows"), extraction(claim.length, claim.take), strict=True))
+    require(query.details in ({}, own), "the claim is about other numbers of bits")
+    return claim
+
+
+@answers("contract", "given", "shows")
+def _contract_answer(claim: Contract, query: Query) -> Contract:
+    """The asker may assume more, and want less."""
+    asked = replace(claim, **query.details)
+    require(_implied(claim.given, asked.given), "the claim assumes more than is given")
+    require(_implied(asked.shows, claim.shows), "the claim does not show the given conditions")
+    return asked
+
+
+@answers("contract_broken", "given", "shows")
+def _contract_broken_answer(claim: ContractBroken, query: Query) -> ContractBroken:
+    x, given = claim.counterexample, query.details.get("given", claim.given)
+    require(not first_failing(given, x), "the counterexample does not satisfy what is given")
+    failing = first_failing(query.details.get("shows", (claim.condition,)), x, claim.network(x))
+    require(failing, "the given conditions hold at the counterexample")
+    return replace(claim, given=given, condition=failing)
+
+
+@answers("order_broken", "ranks")
+def _order_broken_answer(claim: OrderBroken, query: Query) -> OrderBroken:
+    asked = replace(claim, **query.details)
+    wrong = first_misplaced(asked.network, asked.ranks, asked.counterexample)
+    require(wrong is not None, "at the counterexample, the outputs have the given ranks")
+    return asked

@@ -4,11 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from exact_relu.kernel.numbers import decimal_above, readable
-from exact_relu.statements.tables import FACTS, WORDS, stated_facts
+from msgspec.structs import replace
+
+from exact_relu.kernel.box import Box, includes
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.numbers import ZERO, decimal_above, readable
+from exact_relu.kernel.systems.model import Equations, Model
+from exact_relu.statements.query import Query
+from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
 if TYPE_CHECKING:
+    from exact_relu.kernel.systems.memory_weights import Weights
     from exact_relu.kernel.systems.system_error import SystemErrorBound
+    from exact_relu.kernel.systems.traces import Traces
 
 
 @WORDS.of("system_error")
@@ -31,3 +39,55 @@ def _system_error(claim: SystemErrorBound) -> str:
 @FACTS.of("system_error")
 def _system_error_facts(claim: SystemErrorBound) -> dict[str, Any]:
     return {name: value for name, value in stated_facts(claim).items() if value is not None}
+
+
+def same_weights(first: Weights, second: Weights) -> bool:
+    return first.head == second.head and first.formula.same_as(second.formula)
+
+
+def _signals(system: Equations) -> list[object]:
+    """All of the equations but the inputs' ranges, and the formulas of states and outputs."""
+    return [
+        [(u.name, u.rest) for u in system.inputs],
+        [(h.name, h.initial) for h in system.states],
+        [(v.name, v.input, "".join(v.response.split())) for v in system.filters],
+        [y.name for y in system.outputs],
+    ]
+
+
+def _same_system(own: Equations | Traces, asked: Equations | Traces) -> bool:
+    """Equations may differ in notation, and in the ranges of their inputs."""
+    if not (isinstance(own, Equations) and isinstance(asked, Equations)):
+        return own == asked
+    first, second = Model(own), Model(asked)
+    formulas = zip([*first.next, *first.outputs], [*second.next, *second.outputs], strict=False)
+    alike = _signals(own) == _signals(asked) and first.taps == second.taps
+    return alike and all(one.same_as(other) for one, other in formulas)
+
+
+def _require_ranges(claim: SystemErrorBound, box: Box, names: tuple[str, ...] = ()) -> None:
+    """Named ranges may come in any order."""
+    own = {u.name: (u.lo, u.hi) for u in claim.system.inputs}
+    require(not names or set(names) == set(own), "the system's inputs have other names")
+    covered = includes(tuple(own[name] for name in names or own), box)
+    require(covered, "the claim does not cover the given domain")
+
+
+@answers("system_error", "system", "weights", "gain", "domain", "norm", "bound")
+def _system_error_answer(claim: SystemErrorBound, query: Query) -> SystemErrorBound:
+    query.require_inf_norm()
+    query.require_met(ZERO, claim.upper)
+    system, memory = query.details.get("system", claim.system), claim.memory
+    require(_same_system(claim.system, system), "the claim is not about the given system")
+    _require_ranges(claim, tuple((u.lo, u.hi) for u in system.inputs))
+    if query.domain is not None:
+        _require_ranges(claim, query.domain, query.names)
+    if (weights := query.details.get("weights")) is not None:
+        same = memory is not None and same_weights(memory.weights, weights)
+        require(same, "the claim is not about the given memory weights")
+    if (gain := query.details.get("gain")) is not None:
+        # Equations have every greater gain too. Traces are extended by the gain, so it must match.
+        exact = not isinstance(system, Equations)
+        shown = memory is not None and (memory.gain == gain if exact else memory.gain <= gain)
+        require(shown, "the claim is not about the given gain")
+    return replace(claim, system=system)

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from exact_relu.kernel.catalogue import CLAIMS
 from exact_relu.kernel.claim import Claim
+from exact_relu.statements.query import Query, Reply
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,3 +41,16 @@ def stated_facts(claim: Claim) -> dict[str, Any]:
 
 WORDS: ByKind[Callable[[Any], str]] = ByKind()
 FACTS: ByKind[Callable[[Any], dict[str, Any]]] = ByKind(stated_facts)
+ANSWERS: ByKind[Callable[[Any, Query], Claim | Reply]] = ByKind(lambda claim, query: claim)
+WEIGHED: dict[str, tuple[str, ...]] = {}
+
+
+def answers(kind: str, *weighed: str) -> Callable[[Function], Function]:
+    """List the function that says when a true claim of this kind answers a question.
+
+    It is responsible for the `weighed` parts of the question. Every other part must equal the
+    claim's field of that name, so a part that nobody thought of is refused, and never ignored.
+    It raises `InvalidCertificate`, or gives the consequence of the claim that the asker wanted.
+    """
+    WEIGHED[kind] = weighed
+    return ANSWERS.of(kind)  # type: ignore[return-value]

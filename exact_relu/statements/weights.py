@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from exact_relu.kernel.numbers import decimal_above, readable
+from msgspec.structs import replace
+
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.numbers import ZERO, decimal_above, readable
 from exact_relu.kernel.weights.bit_count import bit_count
 from exact_relu.kernel.weights.quantization import Quantization
 from exact_relu.kernel.weights.size import exceeded
 from exact_relu.statements.phrases import readable_bounds, readable_point
-from exact_relu.statements.tables import FACTS, WORDS, stated_facts
+from exact_relu.statements.query import Query
+from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
 if TYPE_CHECKING:
     from exact_relu.kernel.weights.quantized import NotQuantized, Quantized, Rounded
@@ -93,3 +97,40 @@ def _value_missed(claim: ValueMissed) -> str:
         f"at {readable_point(claim.counterexample)} the network gives {found}, which is "
         f"{relation} {readable_point(claim.value)}: it misses by {readable(claim.lower)}"
     )
+
+
+@answers("size", "limits")
+def _size_answer(claim: Size, query: Query) -> Size:
+    asked, shown = replace(claim, **query.details), claim.limits.stated()
+    for name, limit in asked.limits.stated().items():
+        require(name in shown and shown[name] <= limit, f"the claim has no such limit on {name}")
+    return asked
+
+
+@answers("size_exceeded", "limits")
+def _size_exceeded_answer(claim: SizeExceeded, query: Query) -> SizeExceeded:
+    asked = replace(claim, **query.details)
+    require(exceeded(asked.network, asked.limits), "every size is within the given limits")
+    return asked
+
+
+@answers("values", "rows", "norm", "bound")
+def _values_answer(claim: Values, query: Query) -> Values:
+    """The rows may come in any order, and some may be left out."""
+    query.require_inf_norm()
+    own = list(zip(claim.points, claim.values, strict=True))
+    rows = query.details.get("rows", own)
+    require(set(rows) <= set(own), "the claim is not about the given table")
+    lower = claim.lower if set(rows) == set(own) else ZERO
+    query.require_met(lower, claim.upper)
+    points, values = map(list, zip(*rows, strict=True))
+    return replace(claim, points=points, values=values, lower=lower)
+
+
+@answers("value_missed", "rows", "norm", "bound")
+def _value_missed_answer(claim: ValueMissed, query: Query) -> ValueMissed:
+    query.require_inf_norm()
+    row, bound = (claim.counterexample, claim.value), query.refuted_bound(claim.bound)
+    require(row in query.details.get("rows", [row]), "the counterexample is not in the given table")
+    require(claim.lower > bound, f"the claim does not refute the bound {readable(bound)}")
+    return replace(claim, bound=bound)

@@ -115,9 +115,9 @@ def test_a_terminal_need_not_have_every_letter():
         *((name, []) for name in ("quantize", "prove_size", "prove_order", "prove_contract")),
     ],
 )
-def test_a_path_is_not_a_network(function, arguments):
-    with pytest.raises(xr.InputError, match=r"expected a Network.*xr\.load"):
-        getattr(xr, function)("abs.json", *arguments)
+def test_the_path_of_a_missing_network_is_named(function, arguments):
+    with pytest.raises(xr.InputError, match=r"absent\.json"):
+        getattr(xr, function)("absent.json", *arguments)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_path_is_not_a_network(function, arguments):
         (lambda net: xr.regions(net, [[(0, 1)], [(2, 3)]]), "union of boxes"),
         (lambda net: xr.prove_error(net, abs, domain=(0, 1)), "not a Python function"),
         (lambda net: xr.prove_property(net, 5), "path of a file"),
-        (lambda net: xr.check("abs.json", network="abs.json"), "expected a Network"),
+        (lambda net: xr.check("abs.json", network=5), "expected a Network"),
         (lambda net: xr.write_report(net, "out.html"), "expected a Result"),
         (lambda net: xr.load(net), "path of a file"),
         (lambda net: xr.Network("abs.json"), r"xr\.load"),

@@ -98,7 +98,7 @@ def test_hints_survive_so_that_a_deep_part_is_still_proved():
         (lambda: xr.sum_of(), "at least one network"),
         (lambda: xr.sum_of(xr.identity(1), select(1, [0, 0])), "1 and 2 outputs"),
         (lambda: xr.fan_out(xr.identity(1), xr.identity(2)), "1 and 2 inputs"),
-        (lambda: xr.fan_out([xr.identity(1)]), "expected a Network, got a list"),
+        (lambda: xr.fan_out([xr.identity(1)]), "expected a Network or a path, got a list"),
         (lambda: xr.widen(xr.identity(2, 1), 3), "width is a whole number from 4, not 3"),
         (lambda: xr.deepen(xr.identity(2, 3), 2), "depth is a whole number from 3, not 2"),
         (lambda: xr.identity(1, 10**12), "the limit"),

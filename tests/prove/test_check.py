@@ -63,5 +63,5 @@ def test_a_full_disk_leaves_the_earlier_file_whole(certify, stored, monkeypatch)
 
 def test_a_bound_on_an_average_does_not_pass_for_a_bound_everywhere(certify):
     xr.prove_error(xr.identity(1), "x^2", domain=(0, 1), norm=1).save("mean.json")
-    assert certify("check", "mean.json", "--bound", "0.2").status == 0
-    assert certify("check", "mean.json", "--bound", "0.2", "--kind", "sup_error").status == 4
+    for norm, status in ([], 4), (["--norm", 2], 4), (["--norm", 1], 0):
+        assert certify("check", "mean.json", "--bound", "0.2", *norm).status == status

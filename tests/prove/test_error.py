@@ -12,7 +12,8 @@ from support import document_of, reference_outputs, replay, shared
 import exact_relu as xr
 from exact_relu.network.domain import as_domain
 from exact_relu.search.error import sup_error
-from exact_relu.statements.error import has_target
+from exact_relu.statements import reply
+from exact_relu.statements.query import Query
 
 Q = xr.rational
 
@@ -191,7 +192,8 @@ def test_a_union_of_boxes_skips_what_lies_between():
     step = xr.Network.of([x], [10 * xr.relu(x) - 10 * xr.relu(x - Q("0.1"))])
     result = xr.prove_error(step, {(-1, 0): 0, ("0.1", 1): "1 + x/8"})
     assert result.lower == result.upper == Q("1/8")
-    assert not has_target(replay(document_of(result)), "0")
+    with pytest.raises(xr.InvalidCertificate, match="target"):
+        reply(replay(document_of(result)), Query(target="0"))
     wrong = xr.prove_error(step, [((-1, 0), 0), ((0, 1), 1)], bound="1/2")
     assert wrong.verdict == "refuted" and 0 <= wrong.counterexample[0] < Q("0.05")
 

@@ -87,7 +87,7 @@ def test_each_of_many_boxes_is_looked_at(decide):
 
 def test_bounds_that_contradict_are_pointed_out(decide):
     result = decide("(and (<= 1 X_0 0) (>= Y_0 0))")
-    assert result and "which is empty" in result.statement and "contradict" in result.notes[0]
+    assert result and "which is empty" in result.statement and "contradict" in result.notes[-1]
 
 
 def test_no_time_gives_no_verdict(decide):

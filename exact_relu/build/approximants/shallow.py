@@ -24,11 +24,11 @@ def _in_norm(job: Job, result: Result) -> Result:
     """A proved sup bound, restated in the job's norm."""
     checkpoint()
     if result.certificate is None or result.network is None or not result:
-        raise Missed(result.counterexample)
+        raise Missed(result.facts.get("counterexample"))
     if job.p is None:
         return result
     witness = cast(SupErrorWitness, result.certificate.witness)
-    return job.conclude(result.network, witness.proof, result.upper)
+    return job.conclude(result.network, witness.proof, result.facts["upper"])
 
 
 @dataclass(frozen=True)

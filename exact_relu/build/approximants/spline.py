@@ -193,7 +193,7 @@ def certified_spline(formula: Formula, domain: Domain, eps: Rational) -> Result:
         result = certified(_fitted(curve, fixed, tube))
         if result.counterexample is None:
             return result
-        missed = result.counterexample
+        missed = result.facts["counterexample"]
         fixed, tube = np.union1d(fixed, curve.shares(missed)), tube * 0.99
     raise InputError(
         f"formula {quoted(formula.text)}: it varies too sharply for a spline to be fitted near "

@@ -27,6 +27,7 @@ def command(
     n: Annotated[
         str | None, Option("--n", metavar="N", help="For paper: the resolution, in place of --eps.")
     ] = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a network for a formula, and prove its error."""
     return xr.approximate(
@@ -38,5 +39,6 @@ def command(
         integrability=integrability,
         method=method,
         n=n,
+        certificate=stored,
         timeout=time_left(),
     )

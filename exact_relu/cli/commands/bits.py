@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import exact_relu as xr
+from exact_relu.cli import options
 from exact_relu.cli.job import job
 from exact_relu.kernel.budget import time_left
 
@@ -13,6 +14,7 @@ def command(
     take: Annotated[
         str | None, Option(metavar="M", help="How many leading bits to extract.  [default: N]")
     ] = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a bit extractor, proved right on all 2^N inputs."""
-    return xr.extract_bits(length, take, timeout=time_left())
+    return xr.extract_bits(length, take, certificate=stored, timeout=time_left())

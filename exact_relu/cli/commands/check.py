@@ -20,11 +20,20 @@ def command(
     target: Annotated[
         str | None, Option(metavar="FORMULA", help="The claim must be about this target.")
     ] = None,
+    against: Annotated[
+        Path | None, Option(metavar="NET", help="The claim must compare it with this network.")
+    ] = None,
     domain: Annotated[
         str | None, Option(metavar="BOX", help="The claim must cover this domain.")
     ] = None,
+    norm: Annotated[
+        str | None, Option(metavar="P", help="The claim must be in this norm: inf, for --bound.")
+    ] = None,
     bound: Annotated[
-        str | None, Option(metavar="B", help="The claim's bound must be at most this.")
+        str | None, Option(metavar="B", help="The claim must prove or refute this bound.")
+    ] = None,
+    within: Annotated[
+        str | None, Option(metavar="LO:HI", help="The claim must settle whether outputs stay here.")
     ] = None,
     spec: Annotated[
         Path | None,
@@ -34,6 +43,7 @@ def command(
         str | None,
         Option(metavar="NAME", help="The claim must be of this kind, such as sup_error."),
     ] = None,
+    full: Annotated[bool, Option("--full", help="Also print the whole claim, exactly.")] = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
@@ -51,8 +61,11 @@ def command(
         certificates,
         network=pinned,
         target=target,
+        against=None if against is None else options.open_other(against, output, units),
         domain=domain,
+        norm=norm,
         bound=bound,
+        within=within,
         spec=spec,
         kind=kind,
         timeout=time_left(),
@@ -64,4 +77,6 @@ def command(
         if len(certificates) > 1 and not as_json:
             print(f"{path}:")
         statuses.append(show(outcome, as_json))
+        if full and not as_json and outcome.certificate is not None:
+            print("\nThe claim in full:", outcome.in_full(), sep="\n")
     return max(statuses)

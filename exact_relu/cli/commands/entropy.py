@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Option
 
 import exact_relu as xr
+from exact_relu.cli import options
 from exact_relu.cli.job import job
 from exact_relu.kernel.budget import time_left
 from exact_relu.kernel.errors import InputError
@@ -30,6 +31,7 @@ def command(
     type: Annotated[
         int | None, Option(metavar="L", help="The type of the ratio to bound, with --order.")
     ] = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Bound the metric entropy of fading-memory systems.
 
@@ -48,5 +50,6 @@ def command(
         s=s,
         order=order,
         type=type,
+        certificate=stored,
         timeout=time_left(),
     )

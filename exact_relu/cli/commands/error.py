@@ -22,6 +22,7 @@ def command(
     rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Bound a network's distance from a formula or another network.
 
@@ -29,9 +30,7 @@ def command(
     2^-20, and exactly against a network in the inf norm.
     """
     first = options.open_network(network, output, units)
-    second = None if against is None else options.open_network(against, None, units)
-    if second is not None and output is not None and second.outputs > 1:
-        second = second.output(output)
+    second = None if against is None else options.open_other(against, output, units)
     return xr.prove_error(
         first,
         target,
@@ -40,5 +39,6 @@ def command(
         bound=bound,
         norm=norm,
         rtol=rtol,
+        certificate=stored,
         timeout=time_left(),
     )

@@ -17,6 +17,7 @@ def command(
     rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Prove the exact Lipschitz constant on a box.
 
@@ -24,5 +25,5 @@ def command(
     """
     network = options.open_network(net, output, units)
     return xr.prove_lipschitz(
-        network, domain, norm=norm, bound=bound, rtol=rtol, timeout=time_left()
+        network, domain, norm=norm, bound=bound, rtol=rtol, certificate=stored, timeout=time_left()
     )

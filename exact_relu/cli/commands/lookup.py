@@ -27,15 +27,20 @@ def command(
     network: Annotated[
         Path | None, Option(metavar="NET", help="Check this network, and build none.")
     ] = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a narrow network that stores a table of integers.
 
     The output at each index from 1 to N is proved to be the entry there.
     """
     if network is None:
-        result = xr.lookup(data, length, method or "compact", width=width, timeout=time_left())
+        result = xr.lookup(
+            data, length, method or "compact", width=width, certificate=stored, timeout=time_left()
+        )
     elif method is None and width is None:
-        result = xr.prove_lookup(options.open_network(network), data, length, timeout=time_left())
+        result = xr.prove_lookup(
+            options.open_network(network), data, length, certificate=stored, timeout=time_left()
+        )
     else:
         raise InputError("--network checks a network as it is, so it takes no --method or --width")
     return result

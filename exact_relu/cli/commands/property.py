@@ -15,9 +15,12 @@ def command(
     spec: Annotated[Path, Argument(metavar="SPEC.vnnlib", help="Describes the unsafe set.")],
     output: options.OutputIndex = None,
     units: options.Units = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Prove or refute a VNN-LIB property.
 
     Proved means that no input is unsafe (unsat). Refuted comes with one that is (sat).
     """
-    return xr.prove_property(net, spec, output=output, units=units, timeout=time_left())
+    return xr.prove_property(
+        net, spec, output=output, units=units, certificate=stored, timeout=time_left()
+    )

@@ -31,6 +31,7 @@ def command(
     rtol: options.Tolerance = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Test or round the weights, and bound what rounding changes.
 
@@ -39,5 +40,13 @@ def command(
     """
     network = options.open_network(path, output, units)
     return xr.quantize(
-        network, m=m, eps=eps, to=to, domain=domain, bound=bound, rtol=rtol, timeout=time_left()
+        network,
+        m=m,
+        eps=eps,
+        to=to,
+        domain=domain,
+        bound=bound,
+        rtol=rtol,
+        certificate=stored,
+        timeout=time_left(),
     )

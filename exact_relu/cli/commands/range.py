@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 import exact_relu as xr
 from exact_relu.cli import options
 from exact_relu.cli.job import job
@@ -8,9 +12,16 @@ from exact_relu.kernel.budget import time_left
 def command(
     net: options.NetworkFile,
     domain: options.DomainText,
+    within: Annotated[
+        str | None, Option(metavar="LO:HI", help="Only prove or refute that outputs stay in this.")
+    ] = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
-    """Prove the exact least and greatest output on a box."""
+    """Prove the exact least and greatest output on a box.
+
+    An end of --within may be -inf or inf.
+    """
     network = options.open_network(net, output, units)
-    return xr.prove_range(network, domain, timeout=time_left())
+    return xr.prove_range(network, domain, within=within, certificate=stored, timeout=time_left())

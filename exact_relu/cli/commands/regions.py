@@ -10,6 +10,7 @@ from exact_relu.cli.output import print_json, readable_sizes
 from exact_relu.cli.progress import clear_progress
 from exact_relu.formats.files import reserve
 from exact_relu.kernel.budget import time_left
+from exact_relu.kernel.errors import InputError
 
 if TYPE_CHECKING:
     from exact_relu.enumeration.regions import Regions
@@ -49,6 +50,7 @@ def command(
     units: options.Units = None,
     out: options.CertificateFile = None,
     as_json: options.AsJson = False,
+    stored: options.StoredProof = None,
 ) -> "xr.Result | int":
     """Count the linear regions on a box, exactly."""
     from exact_relu.enumeration.views import picture_format
@@ -60,6 +62,10 @@ def command(
     network = options.open_network(net, output, units)
     if through:
         network = xr.slice_through(network, *map(options.coordinates, through))
+    if stored is not None:
+        if export or plot:
+            raise InputError("--from lists no regions, so it takes no --export or --plot")
+        return xr.prove_regions(network, domain, certificate=stored, timeout=time_left())
     if plot is not None:
         picture_format(plot, bracket(domain, network.inputs)[1].box)
     found = xr.regions(network, domain, timeout=time_left())

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import exact_relu as xr
+from exact_relu.cli import options
 from exact_relu.cli.job import job
 from exact_relu.kernel.budget import time_left
 
@@ -15,9 +16,10 @@ def command(
     method: Annotated[
         str, Option(metavar="auto|state|compact|paper", help="auto gives the smallest network.")
     ] = "auto",
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a recurrent network for a dynamical system.
 
     Its error is proved for all input sequences and all times.
     """
-    return xr.approximate_system(system, eps, method, timeout=time_left())
+    return xr.approximate_system(system, eps, method, certificate=stored, timeout=time_left())

@@ -18,7 +18,8 @@ def command(
     tol: Annotated[str, Option("--tol", metavar="T", help="Allow each output this error.")] = "0",
     output: options.OutputIndex = None,
     units: options.Units = None,
+    stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Prove that a network takes the values in a table."""
     network = options.open_network(path, output, units)
-    return xr.prove_values(network, data, tol, timeout=time_left())
+    return xr.prove_values(network, data, tol, certificate=stored, timeout=time_left())

@@ -101,7 +101,7 @@ def _search(question: ErrorClaim, goal: Goal) -> Outcome:
     return sandwich_error(question, goal, start)
 
 
-def _coarse(question: ErrorClaim, best: Outcome) -> Outcome:
+def _coarse(question: ErrorClaim, goal: Goal, best: Outcome) -> Outcome:
     """Ever tighter bounds, by planes on boxes, for as long as there is time."""
     from exact_relu.search.error.sandwich import sandwich_error
 
@@ -109,6 +109,8 @@ def _coarse(question: ErrorClaim, best: Outcome) -> Outcome:
         start = max(best, sampled_start(question), key=lambda outcome: outcome.lower)
         best = best._replace(lower=start.lower, point=start.point)
         for rtol in COARSE_RTOLS:
+            if goal.refuted_by(best.lower):
+                break  # The time that is left goes to checking the counterexample.
             found = sandwich_error(question, Goal(None, Rational(rtol)), best)
             if found.upper is None:
                 return best._replace(lower=found.lower, point=found.point)
@@ -128,7 +130,7 @@ def _search_or_estimate(question: ErrorClaim, goal: Goal) -> Outcome:
         if time_left() or goal.refuted_by(outcome.lower):
             return outcome
     outcome = outcome._replace(obstacle=_OUT_OF_TIME)
-    return _coarse(question, outcome) if outcome.upper is None else outcome
+    return _coarse(question, goal, outcome) if outcome.upper is None else outcome
 
 
 def _upper(outcomes: Sequence[Outcome], boxes: int) -> Rational | None:

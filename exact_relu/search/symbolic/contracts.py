@@ -86,7 +86,7 @@ def _box_around(given: tuple[Between, ...], inputs: int) -> Box:
     return tuple(box)
 
 
-def _admissible_points(network: Network, given: tuple[Between, ...]) -> Iterator[Point]:
+def admissible_points(network: Network, given: tuple[Between, ...]) -> Iterator[Point]:
     grids = {
         term.argument.atoms[0].argument: abs(term.argument.leading)
         for condition in given
@@ -101,7 +101,7 @@ def _admissible_points(network: Network, given: tuple[Between, ...]) -> Iterator
 
 
 def _refutation(network: Network, contract: Contract) -> Result | None:
-    for point in _admissible_points(network, contract.given):
+    for point in admissible_points(network, contract.given):
         if failing := first_failing(contract.shows, point, network.block(point)):
             claim = ContractBroken(network.block, contract.given, failing, point)
             return verified(claim, network=network)

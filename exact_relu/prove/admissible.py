@@ -1,0 +1,61 @@
+"""Whether any input meets a claim's conditions. If none does, it is true but says nothing."""
+
+from contextlib import suppress
+from typing import Any
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.numbers import Point
+from exact_relu.network.algebra import affine
+from exact_relu.network.core import Network
+from exact_relu.result import Result
+from exact_relu.statements.phrases import readable_point
+from exact_relu.statements.query import Query
+
+SHOWN_INPUTS = 12
+_NONE = "No input that meets the conditions was found. If there is none, this says nothing."
+
+
+def noting_admissible(result: Result, query: Query | None = None) -> Result:
+    """Add an input that meets the conditions of a proved contract or property, if it has any."""
+    if not result or result.certificate is None:
+        return result
+    claim: Any = result.certificate.claim
+    asked = {} if query is None else query.details
+    point = None
+    with suppress(OutOfBudget, InputError):
+        if claim.kind == "contract" and (given := asked.get("given", claim.given)):
+            from exact_relu.search.symbolic.contracts import admissible_points
+
+            point = next(admissible_points(Network(claim.network), given), None)
+        elif claim.kind == "property" and not _is_free(unsafe := asked.get("unsafe", claim.unsafe)):
+            point = _candidate(claim.network, unsafe)
+        else:
+            return result
+    if point is None:
+        return result.noting(_NONE)
+    shown = f", such as {readable_point(point)}" if len(point) <= SHOWN_INPUTS else ""
+    return result.noting(f"computed: some input meets the conditions{shown}")
+
+
+def _on_inputs(way: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Those of the inequalities that name no output."""
+    return tuple(each for each in way if all(atom.kind == "x" for atom in each.value.atoms))
+
+
+def _is_free(unsafe: tuple[Any, ...]) -> bool:
+    """Whether some way to be unsafe asks nothing of the inputs but to be in a box."""
+    return any(not _on_inputs(way) for part in unsafe for way in part.any_of)
+
+
+def _candidate(network: Block, unsafe: tuple[Any, ...]) -> Point | None:
+    """An input that the right outputs would make unsafe. Finding one is a linear program."""
+    from exact_relu.kernel.linear.property import Unsafe
+    from exact_relu.search.linear.split import find_split
+
+    nothing = affine([[0] * network.inputs]).block
+    for part in unsafe:
+        inputs_only = Unsafe(part.box, tuple(map(_on_inputs, part.any_of)))
+        if isinstance(found := find_split(inputs_only.avoided_by(nothing)), tuple):
+            return found
+    return None
