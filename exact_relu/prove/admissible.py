@@ -5,7 +5,8 @@ from typing import Any
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, OutOfBudget
-from exact_relu.kernel.numbers import Point
+from exact_relu.kernel.judgement import Between
+from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.algebra import affine
 from exact_relu.network.core import Network
 from exact_relu.result import Result
@@ -13,6 +14,7 @@ from exact_relu.statements.phrases import readable_point
 from exact_relu.statements.query import Query
 
 SHOWN_INPUTS = 12
+REACH = Rational(10**9)
 _NONE = "No input that meets the conditions was found. If there is none, this says nothing."
 
 
@@ -25,9 +27,7 @@ def noting_admissible(result: Result, query: Query | None = None) -> Result:
     point = None
     with suppress(OutOfBudget, InputError):
         if claim.kind == "contract" and (given := asked.get("given", claim.given)):
-            from exact_relu.search.symbolic.contracts import admissible_points
-
-            point = next(admissible_points(Network(claim.network), given), None)
+            point = _satisfying(claim.network, given)
         elif claim.kind == "property" and not _is_free(unsafe := asked.get("unsafe", claim.unsafe)):
             point = _candidate(claim.network, unsafe)
         else:
@@ -36,6 +36,23 @@ def noting_admissible(result: Result, query: Query | None = None) -> Result:
         return result.noting(_NONE)
     shown = f", such as {readable_point(point)}" if len(point) <= SHOWN_INPUTS else ""
     return result.noting(f"computed: some input meets the conditions{shown}")
+
+
+def _satisfying(network: Block, given: tuple[Between, ...]) -> Point | None:
+    """Trial points miss a thin set, such as x + y = 1, so linear conditions are then solved."""
+    from exact_relu.kernel.linear.failures import Inequality
+    from exact_relu.kernel.linear.property import Unsafe
+    from exact_relu.kernel.symbolic.conditions import first_failing
+    from exact_relu.search.symbolic.contracts import admissible_points
+
+    if (point := next(admissible_points(Network(network), given), None)) is not None:
+        return point
+    linear = [c for c in given if c.value.degree <= 1 and all(a.is_variable for a in c.value.atoms)]
+    margins = [c.value - c.lo for c in linear if c.lo is not None]
+    margins += [c.hi - c.value for c in linear if c.hi is not None]
+    box = ((-REACH, REACH),) * network.inputs
+    point = _candidate(network, (Unsafe(box, (tuple(map(Inequality, margins)),)),))
+    return None if point is None or first_failing(given, point) else point
 
 
 def _on_inputs(way: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -267,3 +267,25 @@ def test_a_proof_shows_an_admissible_input_or_says_that_it_found_none(run):
 
     assert "such as (1)" in contract(1) and "No input that meets" in contract(0)
     assert "such as (1, 1)" in spec(2) and "No input that meets" in spec(3)
+
+
+def test_an_admissible_input_is_found_on_a_line():
+    def given(x, y):
+        return [xr.equal(3 * x + y, 1), xr.equal(x, y)]
+
+    result = xr.prove_contract(xr.affine([[3, 1]]), given, lambda x, y, z: [xr.equal(z, 1)])
+    assert result and "such as (0.25, 0.25)" in result.notes[0]
+
+
+def test_traces_must_be_the_same_rows_with_the_same_gain(certify):
+    def ask(last, gain, **stored):
+        Path("run.csv").write_text(f"u,y\n0,0\n1,0.5\n0,{last}\n")
+        memory = {"weights": "2^-t", "gain": gain}
+        system = {"input": {"u": "0:1"}, "traces": {"files": ["run.csv"]}, "memory": memory}
+        return xr.approximate_system(system, "0.2", **stored)
+
+    stored = ask("0.25", 1)
+    assert ask("1/4", 1, certificate=stored)
+    for changed in ("0.26", 1), ("0.25", 2):
+        with pytest.raises(xr.InvalidCertificate):
+            ask(*changed, certificate=stored)
