@@ -1,7 +1,7 @@
 """The Kuhn interpolant of a table, at one neuron and three weights for each node.
 
-The interpolant is a weighted sum of orthants (see `kernel.kuhn.lattice`). An orthant is the smaller
-of two orthants A and B on fewer axes, and min(A, B) = A - relu(A - B).
+The interpolant is a weighted sum of orthants (see `kernel.constructions.lattice`). An orthant is
+the smaller of two orthants A and B on fewer axes, and min(A, B) = A - relu(A - B).
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +10,7 @@ from math import prod
 from typing import TypeAlias
 
 from exact_relu.kernel.affine import Affine, Row, sparse_row
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
@@ -19,16 +20,38 @@ Level: TypeAlias = dict[int, tuple[int, int]]
 """For each orthant that a layer makes, the two of which it is the smaller. The second may be 0."""
 
 
+def uniform_lattice(box: Box, cells: Sequence[int]) -> Lattice:
+    """Equal cells from each end of the box to the other. A range that is a point has none."""
+    return Lattice(
+        [
+            [lo + (hi - lo) * j / count for j in range(count + 1)] if lo < hi else [lo]
+            for (lo, hi), count in zip(box, cells, strict=True)
+        ]
+    )
+
+
+def orthant_weights(lattice: Lattice, table: Sequence[Rational]) -> list[Rational]:
+    """The weight of each orthant in the interpolant: the table, differenced along each axis."""
+    values = list(table)
+    for count, stride in zip(lattice.shape, lattice.strides, strict=True):
+        checkpoint()
+        values = [
+            value - values[node - stride] if node // stride % count else value
+            for node, value in enumerate(values)
+        ]
+    return values
+
+
 def kuhn_network(
     lattice: Lattice, table: Sequence[Rational], carried: Iterable[tuple[int, Rational]] = ()
 ) -> Network:
     """The interpolant of `table`, then an output relu(x_l + c) for each (l, c) in `carried`.
 
-    >>> square = Lattice.spanning([(ZERO, ONE), (ZERO, ONE)], [1, 1])
+    >>> square = uniform_lattice([(ZERO, ONE), (ZERO, ONE)], [1, 1])
     >>> print(*kuhn_network(square, [ZERO, ZERO, ZERO, ONE])(["1/3", "1/2"]))
     1/3
     """
-    weights = {n: c for n, c in enumerate(lattice.coefficients(table)) if c}
+    weights = {n: c for n, c in enumerate(orthant_weights(lattice, table)) if c}
     constant = weights.pop(0, ZERO)
     levels, ramps = _levels(lattice.shape, list(weights))
     hinges, forms = _hinges(lattice, ramps)

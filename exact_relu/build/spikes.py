@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import product
 
+from exact_relu.build.kuhn import uniform_lattice
 from exact_relu.kernel.affine import Affine, Row, within_weights
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
@@ -75,4 +76,4 @@ def lattice_spikes(lattice: Lattice, kept: Iterable[int] = ()) -> Network:
 def partition_of_unity(radii: Sequence[int]) -> Network:
     """A spike at each integer point n with |n_l| <= radii[l]. They sum to 1 there. Lemma 3.6."""
     box = tuple((-ONE * whole(radius, "a radius"), ONE * radius) for radius in radii)
-    return lattice_spikes(Lattice.spanning(box, [2 * radius for radius in radii]))
+    return lattice_spikes(uniform_lattice(box, [2 * radius for radius in radii]))

@@ -66,9 +66,8 @@ class _Job:
             return plan_state(self.analysis, eps)
         window = self._window(method, eps)
         if method == "compact":
-            return plan_compact(
-                window, self.analysis.dynamics.model.last_lag if self.analysis else 0
-            )
+            taps = self.analysis.dynamics.model.taps if self.analysis else []
+            return plan_compact(window, max((lag for _, lag in taps), default=0))
         if self.source.weights and self.source.gain is None and window.memory.gain <= 1:
             # The class that the file names, unless the system's units make that far too wide.
             with suppress(TooLarge):

@@ -13,6 +13,7 @@ from exact_relu.kernel.judgement import Judgement, Proof, Step
 OLD_STEPS: dict[str, str] = {
     "subtract": "subtract",
     "symbolic": "symbolic",
+    "simplex": "simplex",
 }
 """For each rule whose hints have changed, the module of this package with its `OldStep`."""
 

@@ -12,7 +12,9 @@ from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.network_json import read_network
 from exact_relu.upgrade.proofs import OldProof, read_old_proof
 
-OLD_WITNESSES: dict[str, str] = {}
+OLD_WITNESSES: dict[str, str] = {
+    "system_error": "systems",
+}
 """For each kind whose witness has changed, the module of this package with its `OldWitness`.
 
 That record reads the old witness, and its `upgraded(claim)` gives the new one.

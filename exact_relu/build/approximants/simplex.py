@@ -4,10 +4,9 @@ import math
 import random
 from dataclasses import dataclass
 
-from exact_relu.build.kuhn import kuhn_network, kuhn_nonzeros
+from exact_relu.build.kuhn import kuhn_network, kuhn_nonzeros, orthant_weights, uniform_lattice
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.constructions.interpolation import interpolation_error, node_values
-from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.constructions.interpolation import SpanTree, node_values
 from exact_relu.kernel.constructions.simplex import Simplex
 from exact_relu.kernel.formulas.balls import Unenclosed, below, precision
 from exact_relu.kernel.formulas.derivatives import slopes
@@ -16,6 +15,7 @@ from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.limits import MAX_LATTICE_NODES
 from exact_relu.kernel.numbers import ZERO, Point, Rational, ceil, floor, power
 from exact_relu.network.core import Network
+from exact_relu.search.constructions.spans import SpanSearch
 
 ROUNDING_SHARE = Rational(1, 256)
 """The part of eps that is left for rounding the weights."""
@@ -30,6 +30,7 @@ class SimplexPlan:
     eps: Rational
     cells: tuple[int, ...]
     bits: int
+    spans: SpanTree
 
     @property
     def shape(self) -> list[int]:
@@ -42,13 +43,14 @@ class SimplexPlan:
 
     def build(self) -> tuple[Network, Simplex]:
         """The network, and the step that proves it to be within eps of the formula on the box."""
-        lattice = Lattice.spanning(self.box, self.cells)
+        lattice = uniform_lattice(self.box, self.cells)
         with precision(self.bits):
             table = [below(value.mid()) for value in node_values(self.formula, lattice, self.bits)]
         # Rounding the weights, and not the table, leaves at zero those that should be.
         step = power(2, -ceil(lattice.size / (self.eps * ROUNDING_SHARE)).bit_length())
-        weights = [floor(c / step + Rational(1, 2)) * step for c in lattice.coefficients(table)]
-        return kuhn_network(lattice, lattice.table(weights)), Simplex(lattice, self.bits)
+        weights = [floor(c / step + Rational(1, 2)) * step for c in orthant_weights(lattice, table)]
+        rule = Simplex(lattice, self.bits, (self.spans,) if self.spans else ())
+        return kuhn_network(lattice, lattice.table(weights)), rule
 
 
 def plan_simplex(
@@ -64,21 +66,23 @@ def plan_simplex(
     densities = _densities(formula, box, samples, bits)
     goal = eps * (1 - ROUNDING_SHARE)
 
-    def plan(scale: Rational) -> SimplexPlan:
+    def plan(scale: Rational, spans: SpanTree = ()) -> SimplexPlan:
         cells = tuple(int(max(1, ceil(scale * density))) for density in densities)
-        return SimplexPlan(formula, box, eps, cells, bits)
+        return SimplexPlan(formula, box, eps, cells, bits, spans)
 
     failed, passed, scale = ZERO, None, Rational(1)
+    spans: SpanTree = ()
     previous = None
     while passed is None or passed - failed > max(1, passed / 32):
         if math.prod(plan(scale).shape) > min(limit, MAX_LATTICE_NODES):
             return plan(scale)
-        lattice = Lattice.spanning(box, plan(scale).cells)
-        bound = interpolation_error(formula, lattice, goal * 7 / 8, bits)
+        lattice = uniform_lattice(box, plan(scale).cells)
+        search = SpanSearch(formula, lattice, bits)
+        bound = search.error(goal * 7 / 8)
         if bound is not None and bound <= goal:
+            passed, spans = scale, search.tree(goal)
             if 8 * bound > 7 * goal and lattice.size > 1000:
-                return plan(scale)
-            passed = scale
+                break
         else:
             failed = scale
         if passed is not None:
@@ -90,7 +94,7 @@ def plan_simplex(
         )
         previous = None if bound is None else (scale, bound)
         scale = wanted if hopeless else min(wanted, 3 * scale)
-    return plan(passed)
+    return plan(passed, spans)
 
 
 def _extrapolate(

@@ -13,7 +13,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.limits import MAX_LATTICE_AXES
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil
-from exact_relu.kernel.systems.register import Coverage, bound_by_class, sensitivity, start_error
+from exact_relu.kernel.systems.register import Coverage, bound_by_class, lag_gain, start_error
 from exact_relu.network.core import Network
 
 MAX_NODES = 10**6
@@ -56,7 +56,7 @@ def _by_lags(window: Window, budget: Rational, last_lag: int) -> list[Axis] | No
     if _tail(window, most) >= budget:
         return None
     count = next((n for n in range(1, most) if 32 * _tail(window, n) <= budget), most)
-    slopes = [sensitivity(window.system, lag) for lag in range(count)]
+    slopes = [lag_gain(window.system, lag) for lag in range(count)]
 
     def error(lag: int, axis: Axis) -> Rational:
         return slopes[lag] * axis.coverage(window).mean_distance

@@ -11,7 +11,8 @@ from typing import Any
 from exact_relu.build.recurrent.draft import Draft, Plan, TooLarge, binary_step, nearest
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.constructions.interpolation import cell_bound
+from exact_relu.kernel.constructions.interpolation import cell_bound, span_bound, whole_span
+from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose, enclose_at
@@ -30,6 +31,7 @@ from exact_relu.kernel.systems.contraction import Contraction, StepMap, Truncati
 from exact_relu.kernel.systems.surrogate import Spline, Value, Wiring
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu
+from exact_relu.search.constructions.spans import every_cell
 from exact_relu.search.systems.invariant_box import NotShown, least_radii, state_loop
 from exact_relu.search.systems.memory import Analysis
 
@@ -66,7 +68,8 @@ def _total(terms: Iterable[Any]) -> Expression:
 
 def fit(formula: Formula, interval: Interval, error: Rational, bits: int) -> Spline:
     """A spline within `error` of the formula, whose slopes are binary fractions."""
-    knots = _knots(formula, interval, error * 62 / 64, bits)
+    tolerance = error * 62 / 64
+    knots = _knots(formula, interval, tolerance, bits)
     values: list[Rational] = []
     for index, knot in enumerate(knots):
         value = enclose_at(formula, (knot,), bits)[0]
@@ -76,7 +79,12 @@ def fit(formula: Formula, interval: Interval, error: Rational, bits: int) -> Spl
             values.append(values[-1] + slope * run)
         else:
             values.append(nearest(value, binary_step(error / 32)))
-    return Spline(tuple(knots), tuple(values), error)
+    # Each cell was made to pass by itself. Those of a parabola also pass all at once.
+    lattice = Lattice([knots])
+    whole = whole_span(lattice)
+    bound = span_bound(formula, lattice, whole, bits)
+    spans = every_cell(whole) if bound is None or bound > tolerance else ()
+    return Spline(tuple(knots), tuple(values), error, spans)
 
 
 @dataclass(frozen=True)
@@ -209,7 +217,10 @@ class Tuner:
         outputs = [output.wire for output in step.read(wiring, wires, states)]
         network = Network.of(wires, outputs + step.kept(wires, states)).recurrent(step.state)
         taps = tuple(cut.taps for cut in step.filters)
-        rule = Contraction(margins, trial.drifts, taps, trial.splines, trial.numbers, self.bits)
+        grids = self.dynamics.grids(step.widened)
+        rule = Contraction(
+            margins, trial.drifts, taps, trial.splines, trial.numbers, self.bits, grids
+        )
         return Draft(network, rule, trial.error)
 
 

@@ -1,13 +1,16 @@
 """How far the Kuhn interpolant of a table is from a formula, on the lattice's box.
 
-At a point x the interpolant is the mean of the table over random corners v of x's cell, where the
-mean of v is x. Along an axis with spacing h, v_l - x_l has mean magnitude at most h/2 and mean
-square at most h^2/4. Taylor's theorem about x then gives a bound of order 0, 1 or 2.
+Theorem. If the table is within a of f at every node, and `cell_bound` is at most b on some spans
+of cells that cover the lattice, then the interpolant is within a + b of f.
+
+Proof. At a point x the interpolant is the mean of the table over random corners v of x's cell,
+where the mean of v is x. So it is within a of the mean of f(v). Along an axis with spacing h,
+v_l - x_l has mean magnitude at most h/2 and mean square at most h^2/4. Taylor's theorem about x
+then bounds the mean of f(v) - f(x), to the order 0, 1 or 2.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
-from heapq import heappop, heappush
 from itertools import pairwise
 from math import prod
 from typing import TypeAlias
@@ -16,20 +19,26 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.constructions.sheets import at_nodes, axis_sheets
+from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Ball, Unenclosed, above, ball, ball_around, precision
 from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose, enclose_at
 from exact_relu.kernel.formulas.series import run
 from exact_relu.kernel.formulas.taylor import derivative_bounds
-from exact_relu.kernel.numbers import ZERO, Rational
+from exact_relu.kernel.numbers import ZERO, Index, Rational
+from exact_relu.kernel.trees import replay
 
 Span: TypeAlias = tuple[tuple[int, int], ...]
 """Some cells of a lattice: the first and the last knot along each axis."""
 
+SpanTree: TypeAlias = tuple[Index | None, ...]
+"""In preorder, the axis along which each span is halved, or None. An empty tree is one leaf."""
+
 
 def node_values(formula: Formula, lattice: Lattice, bits: int) -> list[Ball]:
     """An enclosure of the formula at each node."""
+    formula.require_inputs(len(lattice.shape))
     with precision(bits):
         lattice.require_room(bits)
         try:
@@ -52,6 +61,7 @@ def cell_bound(formula: Formula, box: Box, steps: Sequence[Rational], bits: int)
     None if the formula is not shown to be defined on the box.
     """
     with suppress(Unenclosed):
+        # The first-order terms have mean 0, and the mean of |(v - x)^a| is at most h^a / 4.
         return sum(
             max(-lo, hi) * prod(map(pow, steps, powers)) / 4
             for powers, (lo, hi) in derivative_bounds(formula, box, 2, bits).items()
@@ -67,37 +77,41 @@ def cell_bound(formula: Formula, box: Box, steps: Sequence[Rational], bits: int)
     return bound
 
 
-def interpolation_error(
-    formula: Formula, lattice: Lattice, enough: Rational, bits: int
-) -> Rational | None:
-    """A bound for the whole lattice, refined until it is at most `enough` or rests on one cell."""
-    gaps = [[b - a for a, b in pairwise(axis)] for axis in lattice.knots]
-    pending: list[tuple[bool, Rational, Span]] = []
+def whole_span(lattice: Lattice) -> Span:
+    return tuple((0, count - 1) for count in lattice.shape)
 
-    def consider(span: Span) -> None:
-        box = tuple((axis[a], axis[b]) for axis, (a, b) in zip(lattice.knots, span, strict=True))
-        steps = [max(axis[a:b], default=ZERO) for axis, (a, b) in zip(gaps, span, strict=True)]
-        bound = cell_bound(formula, box, steps, bits)
-        heappush(pending, (bound is not None, -(bound or ZERO), span))
 
-    consider(tuple((0, count - 1) for count in lattice.shape))
-    while True:
-        progress("bounding the interpolation error", len(pending))
-        enclosed, negated, span = heappop(pending)
-        longest = max(b - a for a, b in span)
-        if longest <= 1 or (enclosed and -negated <= enough):
-            return -negated if enclosed else None
-        axis = [b - a for a, b in span].index(longest)
-        first, last = span[axis]
-        for half in pairwise((first, (first + last) // 2, last)):
-            consider((*span[:axis], half, *span[axis + 1 :]))
+def halves(axis: int | None, span: Span) -> list[Span] | None:
+    """The two spans that meet at the middle knot of this axis. A leaf has no axis."""
+    if axis is None:
+        return None
+    require(axis < len(span), f"the lattice has no axis {axis}")
+    first, last = span[axis]
+    require(last - first > 1, "a span is halved inside a cell")
+    ends = first, (first + last) // 2, last
+    return [(*span[:axis], half, *span[axis + 1 :]) for half in pairwise(ends)]
+
+
+def span_bound(formula: Formula, lattice: Lattice, span: Span, bits: int) -> Rational | None:
+    """One `cell_bound` for all the cells of a span."""
+    box = tuple((axis[a], axis[b]) for axis, (a, b) in zip(lattice.knots, span, strict=True))
+    steps = [max(gaps[a:b], default=ZERO) for gaps, (a, b) in zip(lattice.gaps, span, strict=True)]
+    return cell_bound(formula, box, steps, bits)
 
 
 def is_within(
-    formula: Formula, lattice: Lattice, table: Sequence[Rational], bound: Rational, bits: int
+    formula: Formula,
+    lattice: Lattice,
+    table: Sequence[Rational],
+    bound: Rational,
+    tree: SpanTree,
+    bits: int,
 ) -> bool:
     """Whether the formula is shown to be defined, and within `bound` of the interpolant."""
-    formula.require_inputs(len(lattice.shape))
     allowed = bound - node_error(node_values(formula, lattice, bits), table, bits)
-    between = interpolation_error(formula, lattice, allowed, bits) if allowed >= 0 else None
-    return between is not None and between <= allowed
+    for done, (_, span) in enumerate(replay(tree or [None], whole_span(lattice), halves)):
+        progress("bounding the interpolation error", done)
+        between = span_bound(formula, lattice, span, bits)
+        if between is None or between > allowed:
+            return False
+    return True

@@ -6,10 +6,9 @@ The interpolant of a table is the sum of c_n O_n, where c is the table differenc
 Outside the lattice it has its value at the nearest point of the lattice's box.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from math import prod
-from operator import add, sub
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
@@ -32,20 +31,11 @@ class Lattice:
             raise InputError(
                 f"a lattice has 1 to {MAX_LATTICE_AXES:,} axes and 1 to {MAX_LATTICE_NODES:,} nodes"
             )
-        if any(a >= b for axis in self.knots for a, b in pairwise(axis)):
+        self.gaps = [[b - a for a, b in pairwise(axis)] for axis in self.knots]
+        if any(gap <= 0 for gaps in self.gaps for gap in gaps):
             raise InputError("the knots of a lattice must increase")
         self.size = prod(self.shape)
         self.strides = tuple(prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
-
-    @staticmethod
-    def spanning(box: Box, cells: Sequence[int]) -> "Lattice":
-        """Equal cells from each end of the box to the other. A range that is a point has none."""
-        return Lattice(
-            [
-                [lo + (hi - lo) * j / count for j in range(count + 1)] if lo < hi else [lo]
-                for (lo, hi), count in zip(box, cells, strict=True)
-            ]
-        )
 
     @property
     def box(self) -> Box:
@@ -59,23 +49,14 @@ class Lattice:
     def nodes(self) -> Iterator[Point]:
         return product(*self.knots)
 
-    def coefficients(self, table: Sequence[Rational]) -> list[Rational]:
-        """The weight of each orthant in the interpolant of `table`."""
-        return self._along_axes(table, sub, reversed)
-
     def table(self, coefficients: Sequence[Rational]) -> list[Rational]:
-        """The values at the nodes of a weighted sum of orthants."""
-        return self._along_axes(coefficients, add, iter)
-
-    def _along_axes(
-        self, values: Sequence[Rational], combine: Callable, order: Callable
-    ) -> list[Rational]:
-        values = list(values)
+        """The values at the nodes of a weighted sum of orthants: running sums along each axis."""
+        values = list(coefficients)
         for count, stride in zip(self.shape, self.strides, strict=True):
             checkpoint()
             for first in range(0, self.size if count > 1 else 0, count * stride):
-                for n in order(range(first + stride, first + count * stride)):
-                    values[n] = combine(values[n], values[n - stride])
+                for node in range(first + stride, first + count * stride):
+                    values[node] += values[node - stride]
         return values
 
     @staticmethod

@@ -1,7 +1,12 @@
 """Reading Kuhn interpolants off a network's weights.
 
-Every value in the network is kept as a sum of multiples of functions that are never negative:
-orthants, the nodes' hat functions, hinges relu(x_l - t_j) at the knots, and relu(t_0 - x_l).
+Every value in the network is kept as a *form*: a sum of multiples of functions that are never
+negative. They are the orthants, the nodes' hat functions, the hinges relu(x_l - t_j) at the knots,
+and relu(t_0 - x_l).
+
+Theorem. Each form equals its value everywhere on the box. An input is t_0 + relu(x_l - t_0) -
+relu(t_0 - x_l), affine maps act on forms exactly, and each case of `_relu` is an identity. A neuron
+that falls under none of them is refused.
 """
 
 from collections import abc, defaultdict
@@ -9,10 +14,9 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from exact_relu.kernel.affine import Row, within_weights
-from exact_relu.kernel.blocks import Block, Parallel, Sequence
+from exact_relu.kernel.affine import Affine, Row, within_weights
+from exact_relu.kernel.blocks import Block, Layers, Repeat, Semantics, run
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.constructions.spike import is_spike
 from exact_relu.kernel.errors import InvalidCertificate, require
@@ -37,10 +41,10 @@ def _combination(row: Row, bias: Rational, forms: abc.Sequence[Form]) -> Form:
     for column, weight in row:
         for key, value in forms[column].items():
             total[key] = total[key] + value * weight if key in total else value * weight
-    return {key: value for key, value in total.items() if value}
+    return {key: within_size(value) for key, value in total.items() if value}
 
 
-class Reading:
+class Reading(Semantics[Form]):
     """What a block's outputs are on a box, in terms of a lattice."""
 
     def __init__(self, block: Block, lattice: Lattice, box: Box) -> None:
@@ -51,10 +55,11 @@ class Reading:
         self._is_spike = cache(is_spike)
         self._digits = cache(self._digits_of)
         self._terms = 0
-        self._outputs = self._run(block, [self._line(axis) for axis in range(block.inputs)])
+        self._outputs = run(block, [self._line(axis) for axis in range(block.inputs)], self)
 
     def table(self, output: int) -> list[Rational]:
         """The table whose Kuhn interpolant this output is, everywhere on the box."""
+        require(0 <= output < len(self._outputs), f"there is no output {output}")
         form = self._as_ramps(self._outputs[output])
         coefficients, hats = [ZERO] * self.lattice.size, {}
         for key, value in form.items():
@@ -77,10 +82,12 @@ class Reading:
         return rest.get(0, ZERO)
 
     def _vanishes(self, hinge: Hinge) -> bool:
+        """Whether it is 0 on the whole box."""
         knots, (lo, hi) = self.lattice.knots[hinge.axis], self.box[hinge.axis]
         return lo >= knots[0] if hinge.knot == UNDER else hi <= knots[hinge.knot]
 
     def _line(self, axis: int) -> Form:
+        """The input itself."""
         return {0: self.lattice.knots[axis][0], Hinge(axis, 0): ONE, Hinge(axis, UNDER): -ONE}
 
     def _as_line(self, form: Form) -> tuple[int, Rational, Rational] | None:
@@ -93,33 +100,22 @@ class Reading:
             return None
         return hinge.axis, slope, self.lattice.knots[hinge.axis][0] - form.get(0, ZERO) / slope
 
-    def _run(self, block: Block, forms: abc.Sequence[Form]) -> abc.Sequence[Form]:
-        if (node := self._centre(forms)) is not None and self._is_spike(block):
+    def summary(self, block: Block, values: abc.Sequence[Form]) -> abc.Sequence[Form] | None:
+        if (node := self._centre(values)) is not None and self._is_spike(block):
             return [{-1 - node: ONE}]
-        if isinstance(block, Parallel):
-            return [form for part, own in block.share(forms) for form in self._run(part, own)]
-        if isinstance(block, Sequence):
-            for part in block.parts:
-                forms = self._run(part, forms)
-            return forms
-        for index, layer in enumerate(block.layers):
-            checkpoint()
-            sizes = list(map(len, forms))
-            self._terms = within_weights(
-                self._terms + sum(sizes[column] for row in layer.rows for column, _ in row)
-            )
-            sums = [_combination(*pair, forms) for pair in zip(layer.rows, layer.bias, strict=True)]
-            forms = sums
-            if index < block.depth:
-                forms = [
-                    # The inputs of every layer but the first are neurons, and never negative.
-                    form if index and bias >= 0 and all(w > 0 for _, w in row) else self._relu(form)
-                    for form, row, bias in zip(sums, layer.rows, layer.bias, strict=True)
-                ]
-            for form in forms:
-                for value in form.values():
-                    within_size(value)
-        return forms
+        # Flattened, so that a neuron that is carried from one copy to the next is seen to be one.
+        return run(Layers(block.layers), values, self) if isinstance(block, Repeat) else None
+
+    def affine(self, layer: Affine, values: abc.Sequence[Form]) -> list[Form]:
+        terms = sum(len(values[column]) for row in layer.rows for column, _ in row)
+        self._terms = within_weights(self._terms + terms)
+        return [_combination(*pair, values) for pair in zip(layer.rows, layer.bias, strict=True)]
+
+    def activate(self, layer: Affine, values: abc.Sequence[Form], after_relu: bool) -> list[Form]:
+        return [
+            form if after_relu and bias >= 0 and all(w > 0 for _, w in row) else self._relu(form)
+            for form, row, bias in zip(values, layer.rows, layer.bias, strict=True)
+        ]
 
     def _relu(self, form: Form) -> Form:
         if line := self._as_line(form):
@@ -140,6 +136,7 @@ class Reading:
     def _relu_of_line(self, form: Form, axis: int, slope: Rational, root: Rational) -> Form:
         lo, hi = self.box[axis]
         if (knot := self._knot_at[axis].get(root)) is not None:
+            # relu(-z) = relu(z) - z, for a negative slope.
             hinge: Form = {Hinge(axis, knot): abs(slope)}
             return hinge if slope > 0 else _combination(((0, ONE), (1, ONE)), ZERO, [form, hinge])
         if lo < root < hi:
@@ -147,7 +144,10 @@ class Reading:
         return form if (root <= lo) == (slope > 0) else {}
 
     def _as_ramps(self, form: Form) -> Form:
-        """The same function, with a hinge only where the lattice ends."""
+        """The same function, with a hinge only where the lattice ends.
+
+        The hinge at t_j is the sum of the later ramps times their widths, plus the last hinge.
+        """
         result: Form = defaultdict(lambda: ZERO)
         bends = defaultdict(list)
         for key, value in form.items():

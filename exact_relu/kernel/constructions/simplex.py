@@ -1,7 +1,11 @@
-"""A network whose outputs are Kuhn interpolants is near the formulas that they interpolate."""
+"""Rule `simplex`: a network whose outputs are Kuhn interpolants is near the formulas.
+
+Theorem. If an output is the interpolant of a table on the inputs' box (reading.py), and that
+interpolant is within E of f on a lattice that covers the box (interpolation.py), so is the output.
+"""
 
 from exact_relu.kernel.box import includes
-from exact_relu.kernel.constructions.interpolation import is_within
+from exact_relu.kernel.constructions.interpolation import SpanTree, is_within
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.constructions.reading import Reading
 from exact_relu.kernel.error.conditions import Near
@@ -13,13 +17,16 @@ from exact_relu.kernel.numbers import Index
 class Simplex(Step, tag="simplex"):
     lattice: Lattice
     bits: Index
+    spans: tuple[SpanTree, ...] = ()
+    """A tree for each condition, or none at all if the lattice is never cut."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         box, conditions = goal.domain.bounds(), goal.conditions(Near)
         reading = Reading(goal.block, self.lattice, box)
         require(includes(self.lattice.box, box), "the lattice does not cover the inputs")
-        for near in conditions:
-            require(0 <= near.output < goal.block.outputs, f"there is no output {near.output}")
+        trees = self.spans or ((),) * len(conditions)
+        require(len(trees) == len(conditions), "each condition needs its tree of spans")
+        for near, tree in zip(conditions, trees, strict=True):
             table = reading.table(near.output)
-            shown = is_within(near.target, self.lattice, table, near.bound, self.bits)
+            shown = is_within(near.target, self.lattice, table, near.bound, tree, self.bits)
             require(shown, f"cannot show that {near}")

@@ -1,20 +1,26 @@
-"""The recurrence rule for a network whose own state follows the system's.
+"""Rule `contraction`: a recurrent network whose own state follows the system's.
 
-One step of the network is exactly the surrogates of the system's formulas. So its state is the
-system's, pushed at each step by at most the surrogates' errors, and the loop bounds the drift.
+Theorem. Let one step of the network be the surrogates of the system's formulas, and let those of
+`next` err by at most e on the states' box, widened by some margins. If the `Loop` holds there with
+the pushes e, for drifts that are within the margins, then at every time the network's state is
+within the drifts of the system's. So its outputs err by at most what their surrogates do.
+
+Proof. By induction on time. The system's states stay in the box, and the network's earlier states
+were within the drifts of them, so in the widened box. There the network runs the system's own
+recurrence, pushed by at most e at each step, and the loop bounds the difference by the drifts.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from operator import le
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
-from exact_relu.kernel.blocks import Block, Recurrent
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block, Layers, Recurrent, Semantics, run
 from exact_relu.kernel.box import Box, Interval, includes
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.interpolation import is_within
-from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.errors import require
+from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.operations import add, multiply
 from exact_relu.kernel.limits import MAX_LAG
@@ -23,8 +29,10 @@ from exact_relu.kernel.polynomial import Polynomial, relu, variables
 from exact_relu.kernel.symbolic.wires import applied, rectified
 from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
 from exact_relu.kernel.systems.model import Model
-from exact_relu.kernel.systems.sensitivity import shortened
-from exact_relu.kernel.systems.surrogate import Spline, Surrogate, Value, Wiring
+from exact_relu.kernel.systems.sensitivity import Grids, shortened
+from exact_relu.kernel.systems.surrogate import Spline, Surrogate, Value, Wire, Wiring
+
+T = TypeVar("T")
 
 
 class Truncation(NamedTuple):
@@ -66,14 +74,15 @@ class StepMap:
             self.lags[source] = max(self.lags[source], lag)
         self.state = len(model.states) + sum(self.lags)
 
-    def _windows(self, wires: Sequence[Any]) -> list[list[Any]]:
+    def _windows(self, wires: Sequence[Wire]) -> list[list[Wire]]:
+        """For each input, its value at each lag."""
         windows, start = [], len(self.model.inputs) + len(self.model.states)
         for wire, signal, lags in zip(wires, self.model.inputs, self.lags, strict=False):
             windows.append([wire, *(past + signal.rest for past in wires[start : start + lags])])
             start += lags
         return windows
 
-    def advance(self, wiring: Wiring, wires: Sequence[Any]) -> list[Value]:
+    def advance(self, wiring: Wiring, wires: Sequence[Wire]) -> list[Value]:
         """The new states, each with its distance from `next` of the network's own old state."""
         model, windows = self.model, self._windows(wires)
         held = zip(wires[len(model.inputs) :], model.initial, strict=False)
@@ -81,7 +90,7 @@ class StepMap:
         before = model.for_next(states, Value(None), lambda i, lag: Value(windows[i][lag]))
         return [surrogate(wiring, before) for surrogate in self._next]
 
-    def read(self, wiring: Wiring, wires: Sequence[Any], states: Sequence[Value]) -> list[Value]:
+    def read(self, wiring: Wiring, wires: Sequence[Wire], states: Sequence[Value]) -> list[Value]:
         """The outputs, from new states that are given with their distances from the true ones."""
         windows, filters = self._windows(wires), []
         for (source, _), cut in zip(self.model.filters, self.filters, strict=True):
@@ -91,7 +100,7 @@ class StepMap:
         now = self.model.variables(states, filters, lambda i, lag: Value(windows[i][lag]))
         return [surrogate(wiring, now) for surrogate in self._outputs]
 
-    def kept(self, wires: Sequence[Any], states: Sequence[Value]) -> list[Any]:
+    def kept(self, wires: Sequence[Wire], states: Sequence[Value]) -> list[Wire]:
         """The wires of the network's next state."""
         kept = [h.wire - initial for h, initial in zip(states, self.model.initial, strict=True)]
         for window, signal in zip(self._windows(wires), self.model.inputs, strict=True):
@@ -99,33 +108,45 @@ class StepMap:
         return kept
 
 
-class _Run:
-    """A block's outputs on all inputs, as sums of relu terms in one normal form.
+class _NormalForm(Semantics[Polynomial]):
+    """A block's outputs on all inputs, as sums of relu terms.
 
-    A value that the layers show to be never negative is its own relu wherever it is met, and the
-    relu of its opposite is 0.
+    A neuron's value is never negative, so wherever it is met it is its own relu, and the relu of
+    its opposite is 0. Every step is an identity, so equal polynomials are equal functions.
     """
 
     def __init__(self, block: Block, inputs: Sequence[Polynomial]) -> None:
-        self._nonnegative: set[Polynomial] = set()
+        self._neurons: set[Polynomial] = set()
         while True:
             self._bent: set[Polynomial] = set()
-            wires = inputs
-            for index, layer in enumerate(block.layers[:-1]):
-                sums = applied(layer, wires)
-                wires = rectified(layer, sums, after_relu=index > 0, rectify=self.relu)
-                self._nonnegative.update(wires)
-            if self._bent.isdisjoint(self._nonnegative):
+            self.outputs = run(Layers(block.layers), inputs, self)
+            # A value that was bent before it was met as a neuron has two forms: run again.
+            if self._bent.isdisjoint(self._neurons):
                 break
-        self.outputs = applied(block.layers[-1], wires)
 
-    def relu(self, value: Polynomial) -> Polynomial:
-        if value in self._nonnegative:
-            return value
-        if (opposite := -value) in self._nonnegative:
+    def affine(self, layer: Affine, values: Sequence[Polynomial]) -> Sequence[Polynomial]:
+        return applied(layer, values)
+
+    def activate(
+        self, layer: Affine, values: Sequence[Polynomial], after_relu: bool
+    ) -> Sequence[Polynomial]:
+        neurons = rectified(layer, values, after_relu=after_relu, rectify=self.rectify)
+        self._neurons.update(neurons)
+        return neurons
+
+    def rectify(self, wire: Polynomial) -> Polynomial:
+        if wire in self._neurons:
+            return wire
+        if (opposite := -wire) in self._neurons:
             return Polynomial({})
-        self._bent.update((value, opposite))
-        return relu(value)
+        self._bent.update((wire, opposite))
+        return relu(wire)
+
+
+def _take(hints: Iterator[T], name: str) -> T:
+    if (hint := next(hints, None)) is None:
+        raise InvalidCertificate(f"a {name} is missing")
+    return hint
 
 
 class Contraction(Record, tag_field="rule", tag="contraction"):
@@ -137,59 +158,51 @@ class Contraction(Record, tag_field="rule", tag="contraction"):
     splines: tuple[Spline, ...]
     numbers: Point
     bits: Index
+    grids: Grids = ()
+    """For the `next` formulas on the widened box."""
 
-    def error(self, network: Recurrent, dynamics: Dynamics, box: Box) -> Rational:
-        """A bound on the error for every admissible input and at every time."""
-        model = dynamics.model
-        require(
-            len(self.margins) == len(self.drifts) == len(box),
-            "each state needs a drift and a margin",
-        )
+    def step(self, model: Model, box: Box) -> StepMap:
+        fits = len(self.margins) == len(self.drifts) == len(box)
+        require(fits, "each state needs a drift and a margin")
         require(all(map(le, self.drifts, self.margins)), "a drift is above its margin")
         require(min(self.drifts, default=ZERO) >= 0, "a drift is negative")
         require(len(self.taps) == len(model.filters), "each filter needs its taps")
         filters = [Truncation.of(model, *pair) for pair in enumerate(self.taps)]
-        step = StepMap(model, box, self.margins, filters, self.bits)
+        return StepMap(model, box, self.margins, filters, self.bits)
+
+    def error(self, network: Recurrent, dynamics: Dynamics, box: Box) -> Rational:
+        """A bound on the error for every admissible input and at every time."""
+        model, step = dynamics.model, self.step(dynamics.model, box)
         sizes = step.state, len(model.inputs) + step.state, len(model.outputs) + step.state
         fits = sizes == (network.state, network.inputs, network.outputs)
         require(fits, "the network's inputs, outputs and state are not those of the system")
         wires = variables("x", network.inputs)
-        run = _Run(network, wires)
-        wiring = Wiring(run.relu, Polynomial.total, self._splines(), self._numbers(), self.bits)
+        form = _NormalForm(network, wires)
+        wiring = self._wiring(form)
         pushed = step.advance(wiring, wires)
-        loop = Loop(dynamics, dynamics.stretches(step.widened, inputs_move=False), ONE)
-        bounded = loop.holds(self.drifts, tuple(state.error for state in pushed))
+        remainders = dynamics.remainders(step.widened, self.grids, inputs_move=False)
+        bounded = Loop(dynamics, remainders, ONE).holds(self.drifts, tuple(h.error for h in pushed))
         require(bounded, "the network's state is not shown to stay near the system's")
-        states = [
-            Value(state.wire, drift) for state, drift in zip(pushed, self.drifts, strict=True)
-        ]
+        states = [Value(h.wire, drift) for h, drift in zip(pushed, self.drifts, strict=True)]
         outputs = step.read(wiring, wires, states)
         wanted = [output.wire for output in outputs] + step.kept(wires, states)
-        for index, (found, expected) in enumerate(zip(run.outputs, wanted, strict=True)):
+        for index, (found, expected) in enumerate(zip(form.outputs, wanted, strict=True)):
             require(found == expected, f"output {index} of the step is not the formulas' surrogate")
         return max(output.error for output in outputs)
 
-    def _numbers(self) -> Callable[[Interval], Rational]:
-        numbers = list(reversed(self.numbers))
-
-        def number(_: Interval) -> Rational:
-            require(numbers, "a number is missing")
-            return numbers.pop()
-
-        return number
-
-    def _splines(self) -> Callable[[Formula, Interval], Spline]:
-        splines = enumerate(self.splines)
+    def _wiring(self, form: _NormalForm) -> Wiring:
+        """It takes the numbers and the splines in order, and checks each spline."""
+        splines, numbers = enumerate(self.splines), iter(self.numbers)
 
         def spline(formula: Formula, interval: Interval) -> Spline:
-            index, found = next(splines, (-1, Spline((), (), ZERO)))
-            require(0 < len(found.knots) == len(found.values), "a spline is missing or malformed")
-            lattice = Lattice([found.knots])
-            require(
-                includes(lattice.box, (interval,)), f"spline {index} does not cover its argument"
-            )
-            near = is_within(formula, lattice, found.values, found.error, self.bits)
+            index, found = _take(splines, "spline")
+            lattice = found.lattice()
+            covers = includes(lattice.box, (interval,))
+            require(covers, f"spline {index} does not cover its argument")
+            near = is_within(formula, lattice, found.values, found.error, found.spans, self.bits)
             require(near, f"spline {index} is not shown to be within its error")
             return found
 
-        return spline
+        return Wiring(
+            form.rectify, Polynomial.total, spline, lambda _: _take(numbers, "number"), self.bits
+        )

@@ -1,4 +1,11 @@
-"""How much the outputs depend on each past input: Lipschitz fading memory."""
+"""How much the outputs depend on each past input: Lipschitz fading memory.
+
+Theorem. Let two input sequences differ by at most p_l at each lag l, with p_(l+1) <= p_l / r from
+the lag n on. If the `Loop` holds at the rate r with the radii v, the states n steps ago differ by
+at most v p_n. Each later step changes them by at most the sensitivity of `next`, and a filter
+differs by at most the sum of response(l) p_l. The outputs' sensitivity at these changes is the
+*influence* of p. It is proportional to p, so the influence of 1/w is a gain for the weights w.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -17,7 +24,7 @@ from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, readabl
 from exact_relu.kernel.systems.filters import slowest_ratio
 from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
 from exact_relu.kernel.systems.memory_weights import Weights
-from exact_relu.kernel.systems.sensitivity import Sensitivity, shortened
+from exact_relu.kernel.systems.sensitivity import Grids, Sensitivity, padded, shortened
 
 SETTLING_STEPS = 16
 """The lags for which a constant change is followed step by step before the radii take over."""
@@ -44,16 +51,15 @@ class Fading(Record):
 class Plant:
     """A system given by formulas, whose states stay in `box`, and whose inputs may change."""
 
-    def __init__(self, dynamics: Dynamics, box: Box) -> None:
+    def __init__(self, dynamics: Dynamics, box: Box, grids: Grids) -> None:
         self.dynamics, self.model = dynamics, dynamics.model
-        variables = self.model.box(box)
-
-        def stretch(formula: Formula) -> Sensitivity:
-            return Sensitivity(formula, variables, (), dynamics.pieces, len(variables))
-
-        self.remainders = dynamics.stretches(box, inputs_move=True)
-        self.next = list(map(stretch, self.model.next))
-        self.outputs = list(map(stretch, self.model.outputs))
+        self.remainders = dynamics.remainders(box, grids, inputs_move=True)
+        variables, formulas = self.model.box(box), self.model.next + self.model.outputs
+        whole = [
+            Sensitivity(formula, variables, (), grid, len(variables))
+            for formula, grid in zip(formulas, padded(grids), strict=False)
+        ]
+        self.next, self.outputs = whole[: len(box)], whole[len(box) :]
 
 
 class Influence:
@@ -96,6 +102,7 @@ class Influence:
         def earlier(now: int, _source: int, lag: int) -> Rational:
             return change(now + lag)
 
+        # The least E such that the changes from this lag on are at most E, E/rate, E/rate^2, ...
         envelope = change(lead)
         states = [radius * envelope for radius in self.fading.radii]
         for lag in reversed(range(lead if states else 0)):
@@ -103,7 +110,7 @@ class Influence:
             envelope = shortened(max(change(lag), envelope * self.fading.rate))
             before = self.model.for_next(states, ZERO, partial(earlier, lag))
             pairs = zip(self.plant.next, self.fading.radii, strict=True)
-            states = [min(stretch(before), radius * envelope) for stretch, radius in pairs]
+            states = [min(of(before), radius * envelope) for of, radius in pairs]
         filters = []
         for response, total in zip(self._responses, tails, strict=True):
             for lag in filter(change, range(lead)):
@@ -111,7 +118,7 @@ class Influence:
                 total = shortened(total + response(lag)[1] * change(lag))
             filters.append(total)
         now = self.model.variables(states, filters, partial(earlier, 0))
-        return max(stretch(now) for stretch in self.plant.outputs)
+        return max(of(now) for of in self.plant.outputs)
 
     def node_values(self, knots: Sequence[Point], bits: int) -> list[Ball]:
         """The output when the input l steps ago is a knot of axis l, and was at rest before."""

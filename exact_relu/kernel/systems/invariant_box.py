@@ -30,18 +30,25 @@ from exact_relu.kernel.numbers import (
     within_size,
 )
 from exact_relu.kernel.systems.model import Model
-from exact_relu.kernel.systems.sensitivity import Sensitivity, remainder_range, shortened
+from exact_relu.kernel.systems.sensitivity import (
+    Grids,
+    Sensitivity,
+    padded,
+    remainder_range,
+    shortened,
+)
 
 Matrix: TypeAlias = tuple[Point, ...]
 
 
 class Settling(Record):
-    """A box that the states never leave, with A, m, and how finely boxes are cut to bound d."""
+    """A box that the states never leave, with A, m, and the grids on which to bound formulas."""
 
     box: Box
     linear: Matrix = ()
     steps: Index = 1
-    pieces: Index = 1
+    grids: Grids = ()
+    """For the `next` formulas, and then the outputs."""
 
 
 def applied(matrix: Sequence[Sequence[Rational]], vector: Sequence[Rational]) -> Point:
@@ -69,7 +76,7 @@ class Dynamics:
 
     def __init__(self, model: Model, settling: Settling) -> None:
         size = len(model.states)
-        self.model, self.pieces = model, settling.pieces
+        self.model = model
         self.linear = settling.linear or ((ZERO,) * size,) * size
         square = len(self.linear) == size and all(len(row) == size for row in self.linear)
         require(square, "the linear part needs a row and a column for each state")
@@ -81,12 +88,15 @@ class Dynamics:
             bits += sum(256 + bit_size(entry) for row in self.powers[-1] for entry in row)
             require(bits <= MAX_POWER_BITS, "the powers of the linear part are too long")
 
-    def reach(self, box: Box) -> Box:
-        """A box around every state whose predecessors were all in `box`."""
+    def reached(self, box: Box, grids: Grids) -> Box:
+        """A box around every state whose predecessors were all in `box`.
+
+        Before m steps have passed, the sum starts from the initial state, and later from `box`.
+        """
         variables = self.model.box(box)
         pushes = tuple(
-            remainder_range(formula, variables, row, self.pieces)
-            for formula, row in zip(self.model.next, self.linear, strict=True)
+            remainder_range(formula, variables, row, grid)
+            for formula, row, grid in zip(self.model.next, self.linear, padded(grids), strict=False)
         )
         start = tuple((value, value) for value in self.model.initial)
         reached, pushed = start, tuple((ZERO, ZERO) for _ in box)
@@ -99,17 +109,18 @@ class Dynamics:
             reached = tuple(map(hull, reached, _image(self.powers[step], origin, pushed)))
         return reached
 
-    def require_invariant(self, box: Box) -> None:
+    def require_invariant(self, box: Box, grids: Grids) -> None:
         require_box(box, len(self.model.states))
-        require(includes(box, self.reach(box)), "the states are not shown to stay in their box")
+        stays = includes(box, self.reached(box, grids))
+        require(stays, "the states are not shown to stay in their box")
 
-    def stretches(self, box: Box, *, inputs_move: bool) -> list[Sensitivity]:
-        """Those of d, for states in the box."""
+    def remainders(self, box: Box, grids: Grids, *, inputs_move: bool) -> list[Sensitivity]:
+        """The sensitivities of d, for states in the box."""
         variables = self.model.box(box)
         moving = len(variables if inputs_move else box)
         return [
-            Sensitivity(formula, variables, row, self.pieces, moving)
-            for formula, row in zip(self.model.next, self.linear, strict=True)
+            Sensitivity(formula, variables, row, grid, moving)
+            for formula, row, grid in zip(self.model.next, self.linear, padded(grids), strict=False)
         ]
 
 
@@ -120,10 +131,11 @@ class Loop:
     At the rate 1, one run may also be pushed by `pushes` at every step.
     """
 
-    def __init__(self, dynamics: Dynamics, stretches: list[Sensitivity], rate: Rational) -> None:
+    def __init__(self, dynamics: Dynamics, remainders: list[Sensitivity], rate: Rational) -> None:
         require(0 < rate <= 1, "a rate must lie in (0, 1]")
-        self.model, self.stretches, self.rate = dynamics.model, stretches, rate
-        self.carried = self.summed = tuple((ZERO,) * len(stretches) for _ in stretches)
+        self.model, self.remainders, self.rate = dynamics.model, remainders, rate
+        # These become |A^m| / rate^m, and the sum of |A^k| / rate^k over k < m.
+        self.carried = self.summed = tuple((ZERO,) * len(remainders) for _ in remainders)
         growth = ONE
         for matrix in dynamics.powers:
             checkpoint()
@@ -140,11 +152,9 @@ class Loop:
         return self.model.for_next(earlier, ZERO, lambda _, lag: power(self.rate, -lag))
 
     def holds(self, radii: Point, pushes: Point) -> bool:
-        if len(radii) != len(self.stretches) or any(radius < 0 for radius in radii):
+        if len(radii) != len(self.remainders) or any(radius < 0 for radius in radii):
             return False
         changes = self.changes(radii)
-        fresh = [
-            stretch(changes) + push for stretch, push in zip(self.stretches, pushes, strict=True)
-        ]
+        fresh = [of(changes) + push for of, push in zip(self.remainders, pushes, strict=True)]
         terms = zip(applied(self.carried, radii), applied(self.summed, fresh), radii, strict=True)
         return all(old + new <= radius for old, new, radius in terms)

@@ -110,7 +110,6 @@ class Model:
         formulas = [Formula(text, variables) for text in texts]
         self.next, self.outputs = formulas[: len(self.states)], formulas[len(self.states) :]
         self.initial = tuple(state.initial for state in self.states)
-        self.last_lag = max(lag for _, lag in self.taps)
         for state, formula in zip(self.states, self.next, strict=True):
             if any(
                 0 <= index - len(self.states) < len(self.filters) for index in formula.variables

@@ -48,7 +48,7 @@ class Coverage(NamedTuple):
         return max(self.spacing / 2, self.margin)
 
 
-def sensitivity(system: Functional, lag: int) -> Rational:
+def lag_gain(system: Functional, lag: int) -> Rational:
     """A Lipschitz constant of the output in the input at this lag."""
     checkpoint()
     return system([ZERO] * lag + [Rational(1)], ZERO)
@@ -56,7 +56,7 @@ def sensitivity(system: Functional, lag: int) -> Rational:
 
 def bound_by_lags(system: Functional, signal: Input, axes: Sequence[Coverage]) -> Rational:
     """Move one lag at a time to its knot, and then all the older ones to rest."""
-    moves = (sensitivity(system, lag) * axis.mean_distance for lag, axis in enumerate(axes))
+    moves = (lag_gain(system, lag) * axis.mean_distance for lag, axis in enumerate(axes))
     return sum(moves, system([ZERO] * len(axes), signal.reach))
 
 

@@ -1,11 +1,16 @@
-"""Bounds on a formula less a linear function of its first variables: its range and its slopes."""
+"""Bounds on a formula less a linear function of its first variables: its range and its slopes.
+
+Theorem. Let a grid cut a box into pieces. The range on the box is within the hull of the ranges on
+the pieces. A segment in the box passes through the pieces in turn, so a bound on the change that
+holds on every piece, and is proportional to the distance moved, holds on the box.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise, product
+from itertools import chain, pairwise, product, repeat
+from math import prod
 from operator import ge
-
-from gmpy2 import iroot
+from typing import TypeAlias
 
 from exact_relu.kernel.affine import Row
 from exact_relu.kernel.box import Box, Interval
@@ -17,7 +22,16 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.formulas.operations import absolute, add, hull, multiply
 from exact_relu.kernel.limits import MAX_BRANCHES, MAX_SENSITIVITY_PIECES
-from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, round_up
+from exact_relu.kernel.numbers import ZERO, Index, Point, Rational, bit_size, round_up
+
+Grid: TypeAlias = dict[str, Index]
+"""Into how many equal parts the range of each named variable is cut."""
+Grids: TypeAlias = tuple[Grid, ...]
+"""A grid for each formula in turn. The formulas past the last grid are not cut."""
+
+
+def padded(grids: Grids) -> Iterator[Grid]:
+    return chain(grids, repeat({}))
 
 
 def shortened(bound: Rational) -> Rational:
@@ -31,19 +45,14 @@ def is_affine(formula: Formula) -> bool:
     return plain and polynomial is not None and polynomial.degree <= 1
 
 
-def _pieces(formula: Formula, box: Box, most: int) -> Iterator[Box]:
-    """The box in at most so many pieces, cut evenly along the variables whose slope varies."""
-    require(
-        1 <= most <= MAX_SENSITIVITY_PIECES,
-        f"a box is cut into 1 to {MAX_SENSITIVITY_PIECES:,} pieces",
-    )
-    axes = [axis for axis in formula.variables if most > 1 and box[axis][0] < box[axis][1]]
-    with suppress(Unenclosed):
-        along = slopes_less(formula, box, (), len(box)) if axes else []
-        axes = [axis for axis in axes if along[axis][0] < along[axis][1]]
-    sides, (count, _) = [[side] for side in box], iroot(most, len(axes) or 1)
-    for axis in axes:
-        lo, hi = box[axis]
+def _pieces(formula: Formula, box: Box, grid: Grid) -> Iterator[Box]:
+    names = formula.names or ()
+    require(set(grid) <= set(names), "a grid names something that is not a variable")
+    few = 1 <= prod(grid.values()) <= MAX_SENSITIVITY_PIECES
+    require(few, f"a box is cut into 1 to {MAX_SENSITIVITY_PIECES:,} pieces")
+    sides = [[side] for side in box]
+    for name, count in grid.items():
+        lo, hi = box[axis := names.index(name)]
         sides[axis] = list(pairwise(lo + (hi - lo) * j / count for j in range(count + 1)))
     return product(*sides)
 
@@ -55,15 +64,17 @@ def slopes_less(formula: Formula, box: Box, linear: Point, moving: int) -> list[
         found = [(known.get(axis, ZERO),) * 2 for axis in range(moving)]
     else:
         found = slopes(formula, box, axes=range(moving))[:moving]
-    return [add(slope, (-a, -a)) for slope, a in zip(found, linear, strict=False)] + found[
-        len(linear) :
-    ]
+    found[: len(linear)] = [add(slope, (-a, -a)) for slope, a in zip(found, linear, strict=False)]
+    return found
 
 
-def remainder_range(formula: Formula, box: Box, linear: Point, pieces: int) -> Interval:
-    """Bounds on formula - linear . x, where `linear` has an entry for each state."""
+def remainder_range(formula: Formula, box: Box, linear: Point, grid: Grid) -> Interval:
+    """Bounds on formula - linear . x, where `linear` has an entry for each state.
+
+    On each piece it is the better of the plain enclosure and the mean value form in the states.
+    """
     ranges = []
-    for piece in _pieces(formula, box, pieces):
+    for piece in _pieces(formula, box, grid):
         along = slopes_less(formula, piece, linear, len(linear))
         ends = []
         for side in (0, 1):
@@ -91,12 +102,13 @@ class Sensitivity:
     Only the first `moving` variables may change.
     """
 
-    def __init__(self, formula: Formula, box: Box, linear: Point, pieces: int, moving: int) -> None:
+    def __init__(self, formula: Formula, box: Box, linear: Point, grid: Grid, moving: int) -> None:
         found = {
             tuple(map(shortened, row))
-            for piece in _pieces(formula, box, pieces)
+            for piece in _pieces(formula, box, grid)
             for row in _magnitudes(formula, piece, linear, moving)
         }
+        # A row that is nowhere above another never gives the largest sum.
         largest: list[Point] = []
         for row in sorted(found, reverse=True):
             checkpoint()
@@ -105,9 +117,6 @@ class Sensitivity:
         self.rows: list[Row] = [
             tuple(pair for pair in enumerate(row) if pair[1]) for row in largest
         ]
-
-    def steepest(self, changes: Sequence[Rational]) -> Row:
-        return max(self.rows, key=lambda row: dot(row, changes))
 
     def __call__(self, changes: Sequence[Rational]) -> Rational:
         return shortened(max(dot(row, changes) for row in self.rows))

@@ -1,7 +1,17 @@
-"""A piecewise-linear stand-in for a formula, with a bound on its error.
+"""The surrogate of a formula: a piecewise-linear function of wires, with a bound on its error.
 
-Sums, multiples, abs, min and max are kept exactly. Each largest curved part that depends on one
-value is replaced by a spline, and a product by the difference of two squares.
+Theorem. Let the true values of a formula's variables lie in a box, and let each have a wire that is
+within a stated error of it. Then the surrogate's wire is within its error of the formula's value.
+
+Proof. By induction on the nodes, whose true values lie in their enclosures on the box.
+- A constant is replaced by a number, and errs by the distance to the far end of its enclosure.
+- Sums and multiples are kept, and add and scale the errors. So are abs, min and max, which move by
+  no more than their arguments do.
+- A curve g(a) is replaced by a spline s that is near g wherever the true a may be. With w the wire
+  of a, |s(w) - g(a)| <= |s(w) - s(a)| + |s(a) - g(a)|, and the slopes of s bound the first term.
+- A product is a sum of multiples of squares, and a^b is exp(b log a). These are curves.
+
+This holds for any numbers and splines, so a witness supplies them.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -9,21 +19,26 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.constructions.interpolation import SpanTree
+from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.formulas.formula import KINKS, Formula
-from exact_relu.kernel.formulas.intervals import node_ranges
+from exact_relu.kernel.formulas.intervals import enclose, node_ranges
 from exact_relu.kernel.formulas.operations import absolute, add, multiply
 from exact_relu.kernel.formulas.program import Builder
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_up
 from exact_relu.kernel.systems.sensitivity import shortened
 
-_SQUARE = Formula("x^2")
+_SQUARE, _LOG, _EXP = Formula("x^2"), Formula("log(x)"), Formula("exp(x)")
+
+Wire: TypeAlias = Any
+"""A number, or whatever a `Wiring` makes, which can be added and multiplied by numbers."""
 
 
 class Spline(Record):
@@ -32,6 +47,12 @@ class Spline(Record):
     knots: Point
     values: Point
     error: Rational
+    spans: SpanTree = ()
+    """The groups of cells on which the error is bounded."""
+
+    def lattice(self) -> Lattice:
+        require(0 < len(self.knots) == len(self.values), "a spline is malformed")
+        return Lattice([self.knots])
 
     def slopes(self) -> list[Rational]:
         points = zip(self.knots, self.values, strict=True)
@@ -41,7 +62,7 @@ class Spline(Record):
 class Value(NamedTuple):
     """A wire, which is within `error` of the true value that it stands for."""
 
-    wire: Any
+    wire: Wire
     error: Rational = ZERO
 
 
@@ -53,13 +74,14 @@ class Wiring:
     `number(interval)` gives any number, and one in the interval serves best.
     """
 
-    relu: Callable[[Any], Any]
-    total: Callable[[Iterable[Any]], Any]
+    relu: Callable[[Wire], Wire]
+    total: Callable[[Iterable[Wire]], Wire]
     spline: Callable[[Formula, Interval], Spline]
     number: Callable[[Interval], Rational]
     bits: int
 
     def mix(self, terms: Iterable[tuple[Value, Rational]]) -> Value:
+        """The sum of each value times its weight."""
         terms = list(terms)
         wire = self.total(value.wire * weight for value, weight in terms)
         return Value(wire, shortened(sum((v.error * abs(weight) for v, weight in terms), ZERO)))
@@ -81,7 +103,7 @@ class Wiring:
         number = lo if lo == hi else self.number(interval)
         return Value(number, max(hi - number, number - lo))
 
-    def product(self, a: Value, b: Value, ranges: Sequence[Interval]) -> Value:
+    def product(self, a: Value, b: Value, ranges: Box) -> Value:
         """ab = qa + pb - pq + (a - p)(b - q), and 4k xy = (x + ky)^2 - (x - ky)^2.
 
         It is best to take p and q in the middle of the ranges, and k to make those equally long.
@@ -100,6 +122,12 @@ class Wiring:
         wire, error = self.mix(terms)
         return Value(wire - p * q, error)
 
+    def power(self, a: Value, b: Value, ranges: Box) -> Value:
+        """a^b = exp(b log a)."""
+        logarithm, logarithms = self.curve(_LOG, a, ranges[0]), enclose(_LOG, ranges[:1], self.bits)
+        exponent = self.product(logarithm, b, (logarithms, ranges[1]))
+        return self.curve(_EXP, exponent, multiply(logarithms, ranges[1]))
+
 
 class Surrogate:
     """A formula on a box, which holds the true values of its variables."""
@@ -111,11 +139,11 @@ class Surrogate:
         self.sources: list[int | None] = []
         """For each node, the earliest node of which it is a function. None for a constant."""
         self.curved: list[bool] = []
+        """Whether it is a function of an earlier source, and not a piecewise-linear one."""
         for index, (op, args, _) in enumerate(self.program):
             sources = {self.sources[arg] for arg in args} - {None}
-            constant = self.ranges[index][0] == self.ranges[index][1] or (
-                op != "var" and not sources
-            )
+            lo, hi = self.ranges[index]
+            constant = lo == hi or (op != "var" and not sources)
             source = None if constant else sources.pop() if len(sources) == 1 else index
             scaling = op == "mul" and any(self.sources[arg] is None for arg in args)
             bends = not (op == "add" or op in KINKS or scaling) or any(self.curved[a] for a in args)
@@ -124,6 +152,7 @@ class Surrogate:
 
     @cached_property
     def _needed(self) -> list[int]:
+        """The nodes that get a wire. One spline stands for all between a curve and its source."""
         needed = {len(self.program) - 1}
         for index in reversed(range(len(self.program))):
             if index in needed and (source := self.sources[index]) is not None:
@@ -145,13 +174,13 @@ class Surrogate:
             else:
                 values[index] = self._combine(wiring, node.op, node.args, values)
         wire, error = values[len(self.program) - 1]
-        return Value(wiring.total(()) + wire, error)
+        return Value(wiring.total(()) + wire, error)  # Even a constant becomes a wire.
 
     def _combine(
         self, wiring: Wiring, op: str, args: Sequence[int], values: dict[int, Value]
     ) -> Value:
         a, b = values[args[0]], values[args[-1]]
-        worse = max(a.error, b.error)
+        worse, ranges = max(a.error, b.error), tuple(self.ranges[arg] for arg in args)
         match op:
             case "add":
                 return Value(a.wire + b.wire, shortened(a.error + b.error))
@@ -164,17 +193,14 @@ class Surrogate:
             case "mul":
                 for factor, other in (args, args[::-1]):
                     if self.sources[factor] is None:
+                        # For the number n in place of c: |n w - c a| <= |n| |w - a| + |n - c| |a|.
                         number, error = values[factor]
                         scaled = wiring.mix([(values[other], number)])
                         error *= absolute(self.ranges[other])[1]
                         return Value(scaled.wire, scaled.error + error)
-                return wiring.product(a, b, [self.ranges[arg] for arg in args])
-        # What remains is a^b, where both vary.
-        logarithm = wiring.curve(Formula("log(x)"), a, self.ranges[args[0]])
-        with precision(wiring.bits):
-            *_, logarithms = node_ranges(Formula("log(x)"), (self.ranges[args[0]],))
-        exponent = wiring.product(logarithm, b, [logarithms, self.ranges[args[1]]])
-        return wiring.curve(Formula("exp(x)"), exponent, multiply(logarithms, self.ranges[args[1]]))
+                return wiring.product(a, b, ranges)
+        # Any other operation with one varying argument is a curve, so this is a^b.
+        return wiring.power(a, b, ranges)
 
     def _part(self, result: int, source: int) -> Formula:
         """The node `result` as a formula in the node `source` alone."""
@@ -186,7 +212,7 @@ class Surrogate:
             elif lo == hi:
                 copies.append(builder.constant(lo))
             else:
-                # No other variable is reached from `result`, or it would be one that has no range.
+                # `result` reaches no other variable. If it did, the second input would be refused.
                 own = 1 if op == "var" else value
                 copies.append(builder.node(op, *(copies[arg] for arg in args), value=own))
         part = copy(self.formula)

@@ -1,4 +1,9 @@
-"""A recurrent network is near a system, for every admissible input and at every time."""
+"""A recurrent network is near a system, for every admissible input and at every time.
+
+The check has three parts, each a theorem of its own module. The system's states stay in a box
+(invariant_box.py). It has the stated fading memory (fading.py, or traces.py). And the network
+follows it, by the rule `register` or `contraction`.
+"""
 
 from exact_relu.kernel.blocks import Block, Recurrent
 from exact_relu.kernel.claim import Claim
@@ -53,14 +58,11 @@ class SystemErrorBound(Claim, tag="system_error"):
     def _against_equations(
         self, network: Recurrent, model: Model, witness: SystemWitness
     ) -> Rational:
-        dynamics, box, rule = (
-            Dynamics(model, witness.settling),
-            witness.settling.box,
-            witness.recurrence,
-        )
-        dynamics.require_invariant(box)
+        settling, rule = witness.settling, witness.recurrence
+        dynamics, box = Dynamics(model, settling), settling.box
+        dynamics.require_invariant(box, settling.grids)
         if self.memory is not None:
-            influence = Influence(Plant(dynamics, box), witness.fading)
+            influence = Influence(Plant(dynamics, box, settling.grids), witness.fading)
             gain = influence.gain(self.memory.weights)
             require(
                 gain <= self.memory.gain,

@@ -32,7 +32,8 @@ from exact_relu.kernel.systems.invariant_box import (
     unit_matrix,
 )
 from exact_relu.kernel.systems.model import Model
-from exact_relu.kernel.systems.sensitivity import dot, is_affine, slopes_less
+from exact_relu.kernel.systems.sensitivity import Grids, dot, is_affine, slopes_less
+from exact_relu.search.systems.grids import even_grids
 
 MAX_ROUNDS = 60
 MAX_RETREATS = 10
@@ -40,6 +41,17 @@ MAX_RETREATS = 10
 
 class NotShown(Exception):
     """A sufficient condition failed. The message says which, and the verdict is undecided."""
+
+
+class GriddedDynamics(Dynamics):
+    """It chooses its own grid, of at most so many pieces, for each box."""
+
+    def __init__(self, model: Model, settling: Settling, pieces: int) -> None:
+        super().__init__(model, settling)
+        self.pieces = pieces
+
+    def grids(self, box: Box) -> Grids:
+        return even_grids(self.model.next, self.model.box(box), self.pieces)
 
 
 def _plus(left: Matrix, right: Matrix, factor: Rational = ONE) -> Matrix:
@@ -62,7 +74,8 @@ def _fixed_point(matrix: Matrix, shift: Sequence[Rational]) -> Point | None:
 def _linearised(loop: Loop, radii: Point) -> tuple[Matrix, Point]:
     """The loop near these radii, as a matrix and the inputs' share."""
     size = len(radii)
-    rows = [stretch.steepest(loop.changes(radii)) for stretch in loop.stretches]
+    changes = loop.changes(radii)
+    rows = [max(each.rows, key=lambda row: dot(row, changes)) for each in loop.remainders]
     slopes = tuple(tuple(dict(row).get(j, ZERO) for j in range(size)) for row in rows)
     from_inputs = tuple(dot(row, loop.changes((ZERO,) * size)) for row in rows)
     return _plus(loop.carried, times(loop.summed, slopes), 1 / loop.rate), from_inputs
@@ -85,9 +98,9 @@ def least_radii(loop: Loop, pushes: Point) -> Point | None:
     return None
 
 
-def state_loop(dynamics: Dynamics, box: Box) -> Loop:
+def state_loop(dynamics: GriddedDynamics, box: Box) -> Loop:
     """The loop for two runs on the same inputs."""
-    return Loop(dynamics, dynamics.stretches(box, inputs_move=False), ONE)
+    return Loop(dynamics, dynamics.remainders(box, dynamics.grids(box), inputs_move=False), ONE)
 
 
 def _slopes(model: Model, box: Box) -> list[list[tuple[Rational, Rational]]]:
@@ -103,7 +116,7 @@ def _not_forgetting(model: Model, box: Box) -> NotShown:
     )
 
 
-def _growth(dynamics: Dynamics, box: Box, reached: Box, spare: Rational) -> Point:
+def _growth(dynamics: GriddedDynamics, box: Box, reached: Box, spare: Rational) -> Point:
     """How far each lower end and then each upper end must move, if the slopes stay as they are."""
     size, loop = len(box), state_loop(dynamics, box)
     radii = least_radii(loop, (ONE,) * size)
@@ -131,14 +144,14 @@ def _growth(dynamics: Dynamics, box: Box, reached: Box, spare: Rational) -> Poin
     )
 
 
-def _invariant_box(dynamics: Dynamics) -> Box:
+def _invariant_box(dynamics: GriddedDynamics) -> Box:
     """Grow a box from the initial state, and step back where it has grown too far to be bounded."""
     safe = box = tuple((value, value) for value in dynamics.model.initial)
     size, growth, failures = len(box), None, []
     for attempt in range(MAX_ROUNDS):
         checkpoint()
         try:
-            reached = dynamics.reach(box)
+            reached = dynamics.reached(box, dynamics.grids(box))
             safe, growth = box, _growth(dynamics, box, reached, Rational(2) ** (attempt // 3 - 10))
             if includes(box, reached):
                 return box
@@ -177,26 +190,28 @@ def _linear_part(model: Model) -> Settling | None:
             return Settling((), linear, steps) if norm < 1 else None
 
 
-def _attempts(model: Model) -> Iterator[Settling]:
+def _attempts(model: Model) -> Iterator[tuple[Settling, int]]:
+    """Linear parts to try, each with a number of pieces."""
     curved = not all(map(is_affine, model.next + model.outputs))
     for pieces in (16, 256) if curved else (1,):
-        yield Settling((), pieces=pieces)
+        yield Settling(()), pieces
         with suppress(Unenclosed):
             if len(model.states) > 1 and (found := _linear_part(model)):
-                yield Settling((), found.linear, found.steps, pieces)
+                yield found, pieces
 
 
-def settlings(model: Model) -> Iterator[tuple[Dynamics, Settling]]:
+def settlings(model: Model) -> Iterator[tuple[GriddedDynamics, Settling]]:
     """Proofs that the states are bounded and forget, the simplest first. There is at least one."""
     failures, found = [], False
-    for attempt in _attempts(model):
+    for attempt, pieces in _attempts(model):
         try:
-            dynamics = Dynamics(model, attempt)
+            dynamics = GriddedDynamics(model, attempt, pieces)
             box = _invariant_box(dynamics) if model.states else ()
         except (InvalidCertificate, NotShown) as failure:
             failures.append(failure)
         else:
             found = True
-            yield dynamics, Settling(box, attempt.linear, attempt.steps, attempt.pieces)
+            grids = even_grids(model.next + model.outputs, model.box(box), pieces)
+            yield dynamics, Settling(box, attempt.linear, attempt.steps, grids)
     if not found:
         raise NotShown(str(failures[0]))

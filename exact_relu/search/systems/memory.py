@@ -23,12 +23,17 @@ from exact_relu.kernel.numbers import (
 from exact_relu.kernel.systems.decay import PowerLaw
 from exact_relu.kernel.systems.fading import Fading, Influence, Memory, Plant
 from exact_relu.kernel.systems.filters import slowest_ratio
-from exact_relu.kernel.systems.invariant_box import Dynamics, Loop, Settling
+from exact_relu.kernel.systems.invariant_box import Loop, Settling
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.systems.model import Model
 from exact_relu.kernel.systems.traces import Sample, Samples
 from exact_relu.search.error.defined import require_defined
-from exact_relu.search.systems.invariant_box import NotShown, least_radii, settlings
+from exact_relu.search.systems.invariant_box import (
+    GriddedDynamics,
+    NotShown,
+    least_radii,
+    settlings,
+)
 
 _RATES = [
     *("0.125", "0.25", "0.375", "0.5", "0.6", "0.7", "0.8"),
@@ -41,7 +46,7 @@ _LEADS = (0, 4, 16, 64, 256, 1024, 4096, 16384)
 class Analysis:
     """What is known of a system given by formulas. One that is not Lipschitz has no memory."""
 
-    dynamics: Dynamics
+    dynamics: GriddedDynamics
     settling: Settling
     memory: Memory | None = None
     influence: Influence | None = None
@@ -123,7 +128,7 @@ def analyse(model: Model, source: SystemFile, eps: Rational) -> Analysis:
         _require_outputs_defined(model, settling)
         fallback = fallback or Analysis(dynamics, settling)
         try:
-            plant = Plant(dynamics, settling.box)
+            plant = Plant(dynamics, settling.box, settling.grids)
             found = _membership(plant, source.weights) if source.weights else _derived(plant, eps)
         except Unenclosed as error:
             failure = NotShown(f"the system is not shown to be Lipschitz: its slope meets {error}")

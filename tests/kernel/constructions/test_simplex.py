@@ -5,9 +5,10 @@ import pytest
 
 import exact_relu as xr
 from exact_relu.build.approximants.simplex import plan_simplex
-from exact_relu.build.kuhn import kuhn_network
+from exact_relu.build.kuhn import kuhn_network, uniform_lattice
 from exact_relu.build.spikes import lattice_spikes, spike
 from exact_relu.kernel.affine import Affine, sparse_row
+from exact_relu.kernel.constructions.interpolation import whole_span
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.constructions.reading import Reading
 from exact_relu.kernel.constructions.simplex import Simplex
@@ -17,6 +18,7 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Judgement, Proof, inside
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.domain import as_domain
+from exact_relu.search.constructions.spans import every_cell
 
 SQUARE = as_domain("0:1,0:1").box
 
@@ -27,9 +29,9 @@ def establish(network, step, text, box, bound, output=0):
 
 
 def interpolant(function, cells, box=SQUARE):
-    lattice = Lattice.spanning(box, cells)
+    lattice = uniform_lattice(box, cells)
     table = [Rational(function(*node)) for node in lattice.nodes()]
-    return kuhn_network(lattice, table), Simplex(lattice, 64)
+    return kuhn_network(lattice, table), Simplex(lattice, 64, (every_cell(whole_span(lattice)),))
 
 
 def altered(network, draw):
@@ -98,6 +100,43 @@ def test_agreeing_at_the_nodes_is_not_enough(text):
         establish(network, step, text, SQUARE, "0.9")
 
 
+def kink_within(bound, *spans):
+    """|x - 3/8| is 1/8 from its interpolant. So is the bound on every span that holds the kink."""
+    network, step = interpolant(lambda x, y: abs(x - Rational(3, 8)), [4, 1])
+    establish(network, Simplex(step.lattice, 64, spans), "abs(x - 3/8)", SQUARE, bound)
+
+
+@pytest.mark.parametrize("tree", [(), (None,), (0, None, None), (0, 0, None, None, None)])
+def test_any_tree_proves_a_true_bound_and_none_a_false_one(tree):
+    kink_within("1/8", tree)
+    with pytest.raises(xr.InvalidCertificate, match="cannot show"):
+        kink_within("0.124", tree)
+
+
+@pytest.mark.parametrize(
+    ("spans", "message"),
+    [
+        ([(0, None)], "leaves a case out"),
+        ([(0, 0, None, None)], "leaves a case out"),
+        ([(None, None)], "left over"),
+        ([(1, None, None)], "inside a cell"),
+        ([(2, None, None)], "no axis 2"),
+        ([(), ()], "each condition"),
+    ],
+)
+def test_a_tree_must_cover_the_lattice_with_whole_cells(spans, message):
+    with pytest.raises(xr.InvalidCertificate, match=message):
+        kink_within("1", *spans)
+
+
+def test_the_checker_cuts_nothing_that_the_witness_does_not():
+    box = as_domain("0:4").box
+    network, step = plan_simplex(Formula("sqrt(x)"), box, xr.rational("0.3")).build()
+    establish(network, step, "sqrt(x)", box, "0.3")
+    with pytest.raises(xr.InvalidCertificate, match="cannot show"):
+        establish(network, Simplex(step.lattice, step.bits), "sqrt(x)", box, "0.3")
+
+
 def test_the_lattice_must_cover_the_inputs_and_the_output_must_exist():
     network, step = interpolant(lambda x, y: x, [1, 1])
     with pytest.raises(xr.InvalidCertificate, match="does not cover"):
@@ -113,7 +152,7 @@ def test_a_spike_between_the_knots_is_not_overlooked():
     t = 1000 * x - 300
     network = xr.Network.of([x, y], [xr.relu(t) - 2 * xr.relu(t - 1) + xr.relu(t - 2)])
     with pytest.raises(xr.InvalidCertificate, match="bends between the knots"):
-        establish(network, Simplex(Lattice.spanning(SQUARE, [4, 4]), 64), "0", SQUARE, "0.5")
+        establish(network, Simplex(uniform_lattice(SQUARE, [4, 4]), 64), "0", SQUARE, "0.5")
 
 
 def test_whatever_table_is_read_off_an_altered_network_is_its_function():
@@ -145,12 +184,12 @@ def test_no_altered_spike_passes_unless_it_is_still_the_spike():
 
 
 def test_spikes_are_hats_only_on_a_lattice_that_covers_the_box_at_their_own_spacing():
-    lattice = Lattice.spanning(SQUARE, [2, 2])
+    lattice = uniform_lattice(SQUARE, [2, 2])
     spikes = lattice_spikes(lattice).block
     assert Reading(spikes, lattice, SQUARE).table(4) == [0, 0, 0, 0, 1, 0, 0, 0, 0]
     for other, box in (
         (lattice, as_domain("0:2,0:1").box),
-        (Lattice.spanning(SQUARE, [4, 2]), SQUARE),
+        (uniform_lattice(SQUARE, [4, 2]), SQUARE),
     ):
         with pytest.raises(xr.InvalidCertificate):
             Reading(spikes, other, box).table(4)

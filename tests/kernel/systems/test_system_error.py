@@ -23,6 +23,7 @@ JOBS = {
     "cut filter": (EXAMPLES["power-law filter"][0], "1/100", "state"),
     "state": (CURVED_HEATER, "0.01", "state"),
     "product": (system("pi*(u*u[t-1])", weights=None), "0.1", "state"),
+    "gridded": (system("h", {"h": "sin(h)*cos(h)/2 + u"}, None), "0.1", "state"),
     "exact": (HEATER, "0.01", "state"),
     "spring": (
         system("tanh(a)", {"a": "0.8*a + 0.4*b + u", "b": "0.8*b - 0.4*a"}, None),
@@ -96,7 +97,15 @@ def test_a_certificate_replays_and_is_written_the_same_each_time(name):
         ("compact", "witness.fading.rate", "3/4", "fade faster"),
         ("compact", "witness.settling.box.0", ["0", "0"], "stay in their box"),
         ("compact", "witness.settling.box", [], "0 ranges"),
-        ("compact", "witness.settling.pieces", 0, "pieces"),
+        ("compact", "witness.settling.grids", [{"h": 0}], "pieces"),
+        ("compact", "witness.settling.grids", [{"h": 65, "u": 64}], "pieces"),
+        ("compact", "witness.settling.grids", [{"y": 2}], "not a variable"),
+        ("gridded", "witness.settling.grids", None, "stay in their box|not shown to forget"),
+        ("gridded", "witness.recurrence.grids", None, "stay near"),
+        ("gridded", "witness.recurrence.grids.0", {"u": 16}, "stay near"),
+        ("state", "witness.recurrence.splines.0.spans", None, "within its error"),
+        ("state", "witness.recurrence.splines.0.spans.-1", None, "leaves a case out"),
+        ("state", "witness.recurrence.splines.0.spans.0", 1, "no axis 1"),
         ("exact", "claim.system.states.0.next", "h + 0.4*u", "stay in their box"),
         ("exact", "claim.system.states.0.next", "0.9*h + 0.39*u", "not the formulas' surrogate"),
         ("exact", "claim.system.states.0.initial", "1", "not the formulas' surrogate"),
@@ -128,6 +137,10 @@ def test_a_certificate_replays_and_is_written_the_same_each_time(name):
 def test_an_altered_certificate_is_invalid(name, path, value, message):
     with pytest.raises(xr.InvalidCertificate, match=message):
         replay(changed(name, path, value))
+
+
+def test_a_finer_grid_than_the_search_chose_serves_as_well():
+    assert replay(changed("gridded", "witness.recurrence.grids.0", {"h": 64, "u": 3})).upper < 1
 
 
 def test_a_bounded_state_that_does_not_forget_cannot_absorb_errors():

@@ -1,0 +1,1 @@
+"""The searches behind the rules for the networks that are built here."""
