@@ -16,8 +16,8 @@ import exact_relu as xr
 from exact_relu.build.recurrent.compact import plan_compact
 from exact_relu.build.recurrent.printed import PrintedLattice
 from exact_relu.build.recurrent.window import Window
+from exact_relu.entropy.bounds import packing_bound
 from exact_relu.formats.bitstring import printed_bit_count
-from exact_relu.kernel.entropy.covering import packing_bound
 from exact_relu.kernel.systems.fading import Memory
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.systems.model import Input

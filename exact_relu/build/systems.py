@@ -9,11 +9,11 @@ from exact_relu.build.recurrent.draft import Draft, Plan, TooLarge
 from exact_relu.build.recurrent.printed import plan_printed
 from exact_relu.build.recurrent.state import plan_state
 from exact_relu.build.recurrent.window import Window
+from exact_relu.entropy.bounds import packing_bound
 from exact_relu.formats.bitstring import printed_bit_count
 from exact_relu.formats.files import naming
 from exact_relu.formats.systems import SystemFile, read_system
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.entropy.covering import packing_bound
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.numbers import (

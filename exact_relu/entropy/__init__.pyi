@@ -1,4 +1,3 @@
-from .arguments import Weights as Weights
 from .asymptotics import asymptotic_ratio as asymptotic_ratio
 from .asymptotics import class_growth as class_growth
 from .asymptotics import family_growth as family_growth
@@ -23,3 +22,4 @@ from .signs import vc_dimension as vc_dimension
 from .tables import function_classes as function_classes
 from .tables import growth_from_exponent as growth_from_exponent
 from .tables import system_classes as system_classes
+from .weights import Weights as Weights

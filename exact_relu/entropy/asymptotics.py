@@ -5,6 +5,7 @@ from typing import Any
 
 from exact_relu.entropy.arguments import as_accuracy, as_weights
 from exact_relu.entropy.growth import Growth, growth_in
+from exact_relu.entropy.weights import positive
 from exact_relu.kernel.entropy.closed_forms import (
     Arithmetic,
     ExponentialMemory,
@@ -15,7 +16,7 @@ from exact_relu.kernel.entropy.closed_forms import (
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Number, Rational
 from exact_relu.kernel.systems.decay import Form, PowerLaw
-from exact_relu.kernel.systems.memory_weights import Weights, positive
+from exact_relu.kernel.systems.memory_weights import Weights
 
 FAMILIES: dict[str, tuple[type[Memory], str]] = {
     "exponential": (ExponentialMemory, "b"),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from exact_relu.entropy.arguments import as_accuracy, as_trade_off, as_weights, bounded
 from exact_relu.entropy.limits import Limit, limit_of
+from exact_relu.entropy.weights import positive
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.entropy.bounds import (
@@ -12,13 +13,13 @@ from exact_relu.kernel.entropy.bounds import (
     Entropy,
     Quantities,
     Ratio,
-    quantities,
 )
+from exact_relu.kernel.entropy.covering import counted_lags, multiplied_out
 from exact_relu.kernel.errors import InputError, OutOfBudget
-from exact_relu.kernel.formulas.balls import Unenclosed
-from exact_relu.kernel.limits import MAX_LOGS, MAX_TYPE
-from exact_relu.kernel.numbers import ZERO, Number, Rational, round_down, round_up
-from exact_relu.kernel.systems.memory_weights import Weights, positive
+from exact_relu.kernel.formulas.balls import Unenclosed, precision
+from exact_relu.kernel.limits import MAX_LOGS, MAX_PRODUCT_BITS, MAX_STATED_HORIZON, MAX_TYPE
+from exact_relu.kernel.numbers import ONE, ZERO, Number, Rational, ceil, round_down, round_up
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
 from exact_relu.statements.query import Query
@@ -35,11 +36,28 @@ def _outward(interval: Interval) -> Interval:
     return max(ZERO, round_down(lo * (1 - margin), _DIGITS)), round_up(hi * (1 + margin), _DIGITS)
 
 
+def packing_bound(weights: Weights, amplitude: Rational, eps: Rational) -> int:
+    """Lemma 3.5: the binary logarithm of the class's eps-packing number is at least this."""
+    factor = 2 * amplitude / eps
+    if weights.exceeds(4 * MAX_PRODUCT_BITS // ceil(factor).bit_length(), 1 / factor):
+        raise InputError("the bound is too long to write out: `entropy_bounds` encloses it")
+    return multiplied_out(weights, factor, 1, 0) - 1
+
+
+def _horizon(known: Quantities, name: str) -> int | None:
+    """The last lag that counts, where eps is rational and that lag is not enormous."""
+    lo, hi = known.bracket or (ZERO, ONE)
+    if lo != hi or known.weights.exceeds(MAX_STATED_HORIZON, hi / known.reach[name]):
+        return None
+    return counted_lags(known.weights, known.reach[name] / hi) - 1
+
+
 def _bound(known: Quantities, name: str) -> Bound:
-    if known.magnitudes[name].exact is not None:
-        return Bound(0, *known.enclose(name, 0), known.horizon(name))
-    logs = next((n for n in range(MAX_LOGS) if known.is_below(name, n, _READABLE)), MAX_LOGS)
-    return Bound(logs, *_outward(known.enclose(name, logs)), known.horizon(name))
+    if (magnitude := known.magnitudes[name]).exact is not None:
+        return Bound(0, *known.enclose(name, 0), _horizon(known, name))
+    with precision(known.bits):
+        logs = next((n for n in range(MAX_LOGS) if magnitude.iterated(n)[1] < _READABLE), MAX_LOGS)
+    return Bound(logs, *_outward(known.enclose(name, logs)), _horizon(known, name))
 
 
 def _ratio(known: Quantities, order: int, type: int) -> Ratio:
@@ -95,7 +113,7 @@ def entropy_bounds(
         scale = None if growth is None else (growth.order, growth.type)
     try:
         with time_limit(timeout):
-            known = quantities(weights, reach, accuracy, trade_off)
+            known = Quantities(weights, reach, accuracy, trade_off)
             bounds = {name: _bound(known, name) for name in QUANTITIES}
             ratio = None if scale is None else _ratio(known, *scale)
             claim = Entropy(weights, reach, accuracy, trade_off, **bounds, ratio=ratio)

@@ -12,9 +12,10 @@ from typing import Any
 
 from exact_relu.entropy.arguments import as_history, as_trade_off, as_weights, lags_above
 from exact_relu.entropy.paths import Node, regular_path
+from exact_relu.entropy.weights import positive
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Number, Point, Rational, ceil, floor, rational
-from exact_relu.kernel.systems.memory_weights import Weights, positive
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.statements.phrases import readable_point
 
 

@@ -7,10 +7,11 @@ from math import prod
 from typing import Any
 
 from exact_relu.entropy.arguments import as_history, as_weights, lags_above
+from exact_relu.entropy.weights import positive
 from exact_relu.kernel.entropy.packing import Histories, HistoryPacking, SystemPacking, distance
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ZERO, Number, Point, Rational
-from exact_relu.kernel.systems.memory_weights import Weights, positive
+from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, verified
 from exact_relu.statements.query import Query

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import inf
 
+from exact_relu.entropy.weights import positive
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ZERO, Number, Rational, rational, readable
-from exact_relu.kernel.systems.memory_weights import positive
 from exact_relu.network.arguments import whole
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from exact_relu.entropy.asymptotics import FAMILIES, squeeze
 from exact_relu.entropy.growth import Growth
+from exact_relu.entropy.weights import positive
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.systems.memory_weights import positive
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def _polynomial_product_has_the_limit() -> bool:
 
 
 def _polynomial_product_is_positive() -> Result:
-    lags = Weights.polynomial(1, 2).horizon(Rational(1, 10) / 10) + 1
+    lags = Weights("(1+t)^-2").horizon(Rational(1, 10) / 10) + 1
     return at_most(0, f"log(10^{lags}/{factorial(lags)}^2)")
 
 

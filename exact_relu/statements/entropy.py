@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
-from exact_relu.kernel.entropy.bounds import QUANTITIES, quantities
+from exact_relu.kernel.entropy.bounds import QUANTITIES, Quantities
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.numbers import (
     ZERO,
@@ -66,7 +66,7 @@ def _entropy(claim: Entropy) -> str:
 def _may_be_cut_off(claim: Entropy) -> bool:
     logarithms = [bound for name in QUANTITIES if (bound := getattr(claim, name)).logs]
     at_zero = any(bound is not None and bound.lower <= 0 for bound in (*logarithms, claim.ratio))
-    return at_zero or not quantities(*claim.setting).is_small
+    return at_zero or not Quantities(*claim.setting).log_inverse > 1
 
 
 @FACTS.of("entropy")

@@ -8,7 +8,7 @@ from support import document_of, replay
 
 import exact_relu as xr
 from exact_relu.entropy import Net, Packing, Weights, is_regular_path, regular_path
-from exact_relu.kernel.entropy.covering import packing_bound
+from exact_relu.entropy.bounds import packing_bound
 
 HISTORIES = st.lists(st.fractions(-1, 1, max_denominator=24), min_size=4, max_size=4)
 

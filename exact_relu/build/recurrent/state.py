@@ -8,11 +8,12 @@ from functools import cache
 from operator import le
 from typing import Any
 
+from msgspec.structs import replace
+
 from exact_relu.build.recurrent.draft import Draft, Plan, TooLarge, binary_step, nearest
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.constructions.interpolation import cell_bound, span_bound, whole_span
-from exact_relu.kernel.constructions.lattice import Lattice
+from exact_relu.kernel.constructions.interpolation import cell_bound
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose, enclose_at
@@ -31,7 +32,7 @@ from exact_relu.kernel.systems.contraction import Contraction, StepMap, Truncati
 from exact_relu.kernel.systems.surrogate import Spline, Value, Wiring
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu
-from exact_relu.search.constructions.spans import every_cell
+from exact_relu.search.constructions.spans import SpanSearch
 from exact_relu.search.systems.invariant_box import NotShown, least_radii, state_loop
 from exact_relu.search.systems.memory import Analysis
 
@@ -39,6 +40,8 @@ MAX_KNOTS = 100_000
 MAX_ROUNDS = 40
 _ROUGH = 1024
 """A rough spline errs by this fraction of its range, and predicts a fine one's slopes and size."""
+_BETWEEN = Rational(62, 64)
+"""The part of a spline's error that is spent between its knots. The rest is for rounding."""
 
 Fitter = Callable[[int, Formula, Interval], Spline]
 
@@ -68,8 +71,7 @@ def _total(terms: Iterable[Any]) -> Expression:
 
 def fit(formula: Formula, interval: Interval, error: Rational, bits: int) -> Spline:
     """A spline within `error` of the formula, whose slopes are binary fractions."""
-    tolerance = error * 62 / 64
-    knots = _knots(formula, interval, tolerance, bits)
+    knots = _knots(formula, interval, error * _BETWEEN, bits)
     values: list[Rational] = []
     for index, knot in enumerate(knots):
         value = enclose_at(formula, (knot,), bits)[0]
@@ -79,12 +81,7 @@ def fit(formula: Formula, interval: Interval, error: Rational, bits: int) -> Spl
             values.append(values[-1] + slope * run)
         else:
             values.append(nearest(value, binary_step(error / 32)))
-    # Each cell was made to pass by itself. Those of a parabola also pass all at once.
-    lattice = Lattice([knots])
-    whole = whole_span(lattice)
-    bound = span_bound(formula, lattice, whole, bits)
-    spans = every_cell(whole) if bound is None or bound > tolerance else ()
-    return Spline(tuple(knots), tuple(values), error, spans)
+    return Spline(tuple(knots), tuple(values), error)
 
 
 @dataclass(frozen=True)
@@ -210,8 +207,15 @@ class Tuner:
 
     def draft(self, errors: Sequence[Rational]) -> Draft:
         margins, trial = self.tuned(errors)
-        step, splines, numbers = trial.step, iter(trial.splines), iter(trial.numbers)
-        wiring = Wiring(relu, _total, lambda *_: next(splines), lambda _: next(numbers), self.bits)
+        step, numbers, splines = trial.step, iter(trial.numbers), list[Spline]()
+
+        def with_spans(formula: Formula, _: Interval) -> Spline:
+            spline = trial.splines[len(splines)]
+            spans = SpanSearch(formula, spline.lattice(), self.bits).tree(spline.error * _BETWEEN)
+            splines.append(replace(spline, spans=spans))
+            return spline
+
+        wiring = Wiring(relu, _total, with_spans, lambda _: next(numbers), self.bits)
         wires = inputs(len(self.model.inputs) + step.state)
         states = step.advance(wiring, wires)
         outputs = [output.wire for output in step.read(wiring, wires, states)]
@@ -219,7 +223,7 @@ class Tuner:
         taps = tuple(cut.taps for cut in step.filters)
         grids = self.dynamics.grids(step.widened)
         rule = Contraction(
-            margins, trial.drifts, taps, trial.splines, trial.numbers, self.bits, grids
+            margins, trial.drifts, taps, tuple(splines), trial.numbers, self.bits, grids
         )
         return Draft(network, rule, trial.error)
 

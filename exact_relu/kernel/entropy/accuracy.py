@@ -64,7 +64,7 @@ class Accuracy:
             size = bit_size(self.factor) + (bit_size(self.base) - 1) * abs(self.exponent)
             if size <= MAX_EPS_BITS:
                 return (self.factor * power(self.base, self.exponent.numerator),) * 2
-        return ends(self.log().exp()) if abs(self.log()) < MAX_BRACKETED_LOG else None
+        return ends(log.exp()) if abs(log := self.log()) < MAX_BRACKETED_LOG else None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Accuracy) and self.text == other.text

@@ -4,29 +4,31 @@ The kernel evaluates the bounds. That they are bounds is Pan, Hutter and Bölcsk
 Corollary 3.10 and Theorem 3.11, which docs/spec/entropy.md restates.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
 
 from flint import arb
 
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.entropy.accuracy import Accuracy
-from exact_relu.kernel.entropy.covering import horizon, product
+from exact_relu.kernel.entropy.covering import Shape, product
 from exact_relu.kernel.entropy.magnitude import Magnitude
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.formulas.balls import Ball, above, below, precision
-from exact_relu.kernel.limits import MAX_LOGS, MAX_PRECISION, MAX_TYPE
-from exact_relu.kernel.numbers import (
-    Index,
-    Rational,
-    bit_size,
-)
+from exact_relu.kernel.formulas.balls import above, below, precision
+from exact_relu.kernel.limits import MAX_LOGS, MAX_PRECISION, MAX_STATED_HORIZON, MAX_TYPE
+from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, bit_size
 from exact_relu.kernel.systems.decay import PowerLaw
 from exact_relu.kernel.systems.memory_weights import Weights
 
-QUANTITIES = ("below", "above", "packing", "covering", "connections", "bit_scale")
+_SHAPES = {
+    "below": (1, 0),
+    "above": (2, 1),
+    "packing": (1, 0),
+    "covering": (2, 1),
+    "connections": None,
+}
+QUANTITIES = (*_SHAPES, "bit_scale")
 
 
 class Bound(Record):
@@ -48,40 +50,35 @@ class Quantities:
         self.reach = {name: k * amplitude for name, k in zip(QUANTITIES, multiples, strict=True)}
         extra = bit_size(weights.form.power) if isinstance(weights.form, PowerLaw) else 0
         self.bits = min(192 + extra, MAX_PRECISION)
+        with precision(self.bits):
+            self._log_eps = eps.log()
+            self.log_inverse = (-self._log_eps / arb.const_log2()).max(arb(1))
 
     @cached_property
-    def _log_inverse(self) -> Ball:
-        return (-self.eps.log() / arb.const_log2()).max(arb(1))
-
-    @property
-    def is_small(self) -> bool:
-        """Whether eps is below 1/2."""
+    def bracket(self) -> Interval | None:
         with precision(self.bits):
-            return self._log_inverse > 1
-
-    def _less_one(self, name: str) -> Magnitude:
-        found = product(self.weights, self.reach[name], self.eps, (1, 0))
-        if found.exact is not None:
-            return Magnitude.of(found.exact - 1)
-        return found.times(-arb.const_log2(), arb(0))
+            return self.eps.bracket()
 
     @cached_property
     def magnitudes(self) -> dict[str, Magnitude]:
+        @cache
+        def at(reach: Rational, shape: Shape) -> Magnitude:
+            return product(self.weights, reach, shape, self._log_eps, self.bracket)
+
         with precision(self.bits):
-            found = {name: self._less_one(name) for name in ("below", "packing")}
-            for name, shape in ("above", (2, 1)), ("covering", (2, 1)), ("connections", None):
-                found[name] = product(self.weights, self.reach[name], self.eps, shape)
-            extra = self._log_inverse.log()
+            found = {name: at(self.reach[name], shape) for name, shape in _SHAPES.items()}
+            found |= {name: found[name].less_one() for name in ("below", "packing")}
+            extra = self.log_inverse.log()
             logs = (end * arb.const_log2() + extra for end in found["connections"].iterated(2))
             return found | {"bit_scale": found["connections"].times(*logs)}
 
-    def horizon(self, name: str) -> int | None:
-        with precision(self.bits):
-            return horizon(self.weights, self.reach[name], self.eps)
-
-    def is_below(self, name: str, logs: int, limit: int) -> bool:
-        with precision(self.bits):
-            return self.magnitudes[name].iterated(logs)[1] < limit
+    def has_horizon(self, name: str, lag: int) -> bool:
+        """Whether this lag counts and the next does not. Weights never rise, so it is the last."""
+        lo, hi = self.bracket or (ZERO, ONE)
+        if lo != hi or not -1 <= lag <= MAX_STATED_HORIZON:
+            return False
+        exceeds, threshold = self.weights.exceeds, hi / self.reach[name]
+        return (lag < 0 or exceeds(lag, threshold)) and not exceeds(lag + 1, threshold)
 
     def enclose(self, name: str, logs: int) -> Interval:
         magnitude = self.magnitudes[name]
@@ -97,14 +94,11 @@ class Quantities:
             log_digit = (arb(3).log() / arb.const_log2()).log()
             lo = self.magnitudes["below"].iterated(order)[0]
             hi = self.magnitudes["above"].times(log_digit, log_digit).iterated(order)[1]
-            return below(lo / self._log_inverse**type), above(hi / self._log_inverse**type)
+            return below(lo / self.log_inverse**type), above(hi / self.log_inverse**type)
 
     def bit_ratio(self, order: int, type: int) -> Rational:
         with precision(self.bits):
-            return above(self.magnitudes["bit_scale"].iterated(order)[1] / self._log_inverse**type)
-
-
-quantities = memoized(4)(Quantities)
+            return above(self.magnitudes["bit_scale"].iterated(order)[1] / self.log_inverse**type)
 
 
 class Ratio(Record):
@@ -137,7 +131,7 @@ class Entropy(Claim, tag="entropy"):
     def verify(self, witness: NoWitness) -> None:
         require(self.amplitude > 0, "the amplitude is not positive")
         require(self.s >= 1, "s is below 1")
-        known = quantities(*self.setting)
+        known = Quantities(*self.setting)
         for name in QUANTITIES:
             bound = getattr(self, name)
             require(0 <= bound.logs <= MAX_LOGS, f"`{name}` takes more than {MAX_LOGS} logarithms")
@@ -145,10 +139,8 @@ class Entropy(Claim, tag="entropy"):
             require(
                 bound.lower <= lo and hi <= bound.upper, f"`{name}` is not shown to be in range"
             )
-            stated = bound.horizon
-            require(
-                stated is None or stated == known.horizon(name), f"`{name}` has another horizon"
-            )
+            right = bound.horizon is None or known.has_horizon(name, bound.horizon)
+            require(right, f"`{name}` has another horizon")
         if (ratio := self.ratio) is not None:
             require(0 <= ratio.order <= MAX_LOGS and 0 < ratio.type <= MAX_TYPE, "no such ratio")
             lo, hi = known.ratios(ratio.order, ratio.type)

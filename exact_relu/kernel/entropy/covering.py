@@ -1,18 +1,19 @@
 """The products over lags that bound the metric entropy of a class of fading-memory systems.
 
 With x_l = reach * w[l] / eps, each runs over the lags 0..T at which x_l > 1. All are monotone in
-eps. Everything but `packing_bound` works at Arb's current precision.
+eps. A short product is multiplied out. The logarithm of a long one is bounded by closed_forms.py,
+or block by block, as docs/spec/entropy.md lays down. All work at Arb's current precision.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from math import prod
 
-from flint import arb
+from flint import arb, ctx
 
+from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint, memoized
-from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.entropy.closed_forms import (
     Arithmetic,
     ExponentialMemory,
@@ -27,9 +28,8 @@ from exact_relu.kernel.limits import (
     MAX_FACTOR_BITS,
     MAX_PRODUCT_BITS,
     MAX_SINGLE_LAGS,
-    MAX_STATED_HORIZON,
 )
-from exact_relu.kernel.numbers import ONE, Rational, ceil, power
+from exact_relu.kernel.numbers import ONE, Rational, power
 from exact_relu.kernel.systems.decay import Form, PowerLaw
 from exact_relu.kernel.systems.memory_weights import Weights, log_power
 
@@ -52,10 +52,13 @@ def _level_sum(s: Ball, slope: int, offset: int) -> Ball:
 _ARB = Arithmetic(lambda value: arb(value).log(), arb.exp, _level_sum)
 
 
-def _memory(form: Form) -> Memory:
-    if isinstance(form, PowerLaw):
-        return PolynomialMemory(_ARB, ball(form.power))
-    return ExponentialMemory(_ARB, log_power(form.base, form.rate))
+@memoized(1)
+def _memory(form: Form, _bits: int) -> Memory:
+    if not isinstance(form, PowerLaw):
+        return ExponentialMemory(_ARB, log_power(form.base, form.rate))
+    # The sums are slow, and s is 1/p in all of them.
+    sums = cache(partial(_level_sum, 1 / ball(form.power)))
+    return PolynomialMemory(_ARB._replace(level_sum=lambda _, a, c: sums(a, c)), ball(form.power))
 
 
 def _closed(form: Form, log_factor: Ball, shape: Shape) -> Magnitude:
@@ -64,13 +67,13 @@ def _closed(form: Form, log_factor: Ball, shape: Shape) -> Magnitude:
         return Magnitude.of(0 if shape is None else 1)
     if not log_x > 0:
         raise OutOfBudget(_TOO_CLOSE)
-    memory = _memory(form)
+    memory = _memory(form, ctx.prec)
     shift, lo, hi = memory.connections(log_x) if shape is None else memory.ceilings(log_x, *shape)
     return Magnitude(arb(shift), lo, hi)
 
 
 @memoized(16)
-def _lags(weights: Weights, factor: Rational) -> int:
+def counted_lags(weights: Weights, factor: Rational) -> int:
     return weights.horizon(1 / factor) + 1
 
 
@@ -85,7 +88,7 @@ def _block_ends(lags: int) -> Iterator[int]:
 
 def _by_blocks(weights: Weights, factor: Rational, shape: Shape) -> Magnitude:
     """Within a block of lags, x_l lies between its values at the two ends."""
-    lags = _lags(weights, factor)
+    lags = counted_lags(weights, factor)
     lo = hi = 2 * arb(lags).log() if shape is None else arb(0)
     for end, start in pairwise(_block_ends(lags)):
         checkpoint()
@@ -101,7 +104,7 @@ def _by_blocks(weights: Weights, factor: Rational, shape: Shape) -> Magnitude:
 
 def _runs(weights: Weights, factor: Rational) -> Iterator[tuple[int, int]]:
     """(ceil(x_l), how many lags in a row have it), skipping the lags between two that agree."""
-    lags = _lags(weights, factor)
+    lags = counted_lags(weights, factor)
     ceiling = lru_cache(64)(lambda lag: weights.ceiling(lag, factor))
     pending = [(0, lags)] if lags else []
     while pending:
@@ -113,17 +116,9 @@ def _runs(weights: Weights, factor: Rational) -> Iterator[tuple[int, int]]:
 
 
 @memoized(16)
-def _multiplied_out(weights: Weights, factor: Rational, slope: int, offset: int) -> int:
+def multiplied_out(weights: Weights, factor: Rational, slope: int, offset: int) -> int:
     runs = _runs(weights, factor)
     return int(prod(power(slope * value + offset, count).numerator for value, count in runs))
-
-
-def packing_bound(weights: Weights, amplitude: Rational, eps: Rational) -> int:
-    """Lemma 3.5: the binary logarithm of the class's eps-packing number is at least this."""
-    factor = 2 * amplitude / eps
-    if weights.exceeds(4 * MAX_PRODUCT_BITS // ceil(factor).bit_length(), 1 / factor):
-        raise InputError("the bound is too long to write out: `entropy_bounds` encloses it")
-    return _multiplied_out(weights, factor, 1, 0) - 1
 
 
 def _at_rational(weights: Weights, factor: Rational, shape: Shape) -> Magnitude:
@@ -135,12 +130,15 @@ def _at_rational(weights: Weights, factor: Rational, shape: Shape) -> Magnitude:
     else:
         found = _by_blocks(weights, factor, shape)
     if shape is not None and found.iterated(1)[1] < MAX_PRODUCT_BITS:
-        return Magnitude.of(_multiplied_out(weights, factor, *shape))
+        return Magnitude.of(multiplied_out(weights, factor, *shape))
     return found
 
 
-def product(weights: Weights, reach: Rational, eps: Accuracy, shape: Shape) -> Magnitude:
-    log_factor, bracket = ball(reach).log() - eps.log(), eps.bracket()
+def product(
+    weights: Weights, reach: Rational, shape: Shape, log_eps: Ball, bracket: Interval | None
+) -> Magnitude:
+    """The product at eps, from its logarithm and any rationals around it."""
+    log_factor = ball(reach).log() - log_eps
     if bracket is not None and log_factor < MAX_FACTOR_BITS * arb.const_log2():
         most = _at_rational(weights, reach / bracket[0], shape)
         if bracket[0] == bracket[1]:
@@ -156,11 +154,3 @@ def product(weights: Weights, reach: Rational, eps: Accuracy, shape: Shape) -> M
             f"eps below 2^-{MAX_FACTOR_BITS} needs exponential, geometric or polynomial weights"
         )
     return _closed(weights.form, log_factor, shape)
-
-
-def horizon(weights: Weights, reach: Rational, eps: Accuracy) -> int | None:
-    """The last lag that counts, where eps is rational and that lag is not enormous."""
-    lo, hi = eps.bracket() or (None, ONE)
-    if lo != hi or weights.exceeds(MAX_STATED_HORIZON, hi / reach):
-        return None
-    return _lags(weights, reach / hi) - 1

@@ -37,6 +37,12 @@ class Magnitude:
         scale = (-self.shift).exp()
         return Magnitude(self.shift, self.lo + log_lo * scale, self.hi + log_hi * scale)
 
+    def less_one(self) -> "Magnitude":
+        """Q - 1. A Q that is not known exactly is at least 2, so it is at most halved."""
+        if self.exact is not None:
+            return Magnitude.of(self.exact - 1)
+        return self.times(-arb.const_log2(), arb(0))
+
     def iterated(self, logs: int) -> tuple[Ball, Ball]:
         """Balls around a lower and an upper bound on Q after `logs` applications of `lg_plus`."""
         return self._iterated(self.lo, logs), self._iterated(self.hi, logs)

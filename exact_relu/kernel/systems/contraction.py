@@ -15,7 +15,7 @@ from operator import le
 from typing import NamedTuple, TypeVar
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Block, Layers, Recurrent, Semantics, run
+from exact_relu.kernel.blocks import Block, Layers, Recurrent, run
 from exact_relu.kernel.box import Box, Interval, includes
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.interpolation import is_within
@@ -26,7 +26,7 @@ from exact_relu.kernel.formulas.operations import add, multiply
 from exact_relu.kernel.limits import MAX_LAG
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial, relu, variables
-from exact_relu.kernel.symbolic.wires import applied, rectified
+from exact_relu.kernel.symbolic.wires import OnPolynomials, Wires
 from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
 from exact_relu.kernel.systems.model import Model
 from exact_relu.kernel.systems.sensitivity import Grids, shortened
@@ -108,14 +108,14 @@ class StepMap:
         return kept
 
 
-class _NormalForm(Semantics[Polynomial]):
+class _NormalForm(OnPolynomials):
     """A block's outputs on all inputs, as sums of relu terms.
 
     A neuron's value is never negative, so wherever it is met it is its own relu, and the relu of
     its opposite is 0. Every step is an identity, so equal polynomials are equal functions.
     """
 
-    def __init__(self, block: Block, inputs: Sequence[Polynomial]) -> None:
+    def __init__(self, block: Block, inputs: Wires) -> None:
         self._neurons: set[Polynomial] = set()
         while True:
             self._bent: set[Polynomial] = set()
@@ -124,13 +124,8 @@ class _NormalForm(Semantics[Polynomial]):
             if self._bent.isdisjoint(self._neurons):
                 break
 
-    def affine(self, layer: Affine, values: Sequence[Polynomial]) -> Sequence[Polynomial]:
-        return applied(layer, values)
-
-    def activate(
-        self, layer: Affine, values: Sequence[Polynomial], after_relu: bool
-    ) -> Sequence[Polynomial]:
-        neurons = rectified(layer, values, after_relu=after_relu, rectify=self.rectify)
+    def activate(self, layer: Affine, values: Wires, after_relu: bool) -> Wires:
+        neurons = super().activate(layer, values, after_relu)
         self._neurons.update(neurons)
         return neurons
 

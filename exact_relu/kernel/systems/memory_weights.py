@@ -1,27 +1,29 @@
-"""Weight sequences: how fast a system forgets. Pan, Hutter and Bölcskei, Definition 2.15."""
+"""Weight sequences: how fast a system forgets. Pan, Hutter and Bölcskei, Definition 2.15.
+
+`exceeds`, `ceiling` and `horizon` each have one right answer. They raise the precision until it is
+certain, and past the limit they give none, so no verdict depends on how they reach it.
+"""
 
 from collections.abc import Iterator
 
 import gmpy2
 
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.formulas.balls import Ball, Overflow, Unenclosed, ball, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.grammar import split_list
-from exact_relu.kernel.formulas.intervals import enclose_at
+from exact_relu.kernel.formulas.intervals import node_ranges
 from exact_relu.kernel.limits import MAX_HORIZON_BITS, MAX_PRECISION
 from exact_relu.kernel.numbers import (
     ONE,
     ZERO,
-    Number,
     Rational,
     bit_size,
     ceil,
     rational,
-    readable,
 )
 from exact_relu.kernel.systems.cancelling import rational_value
 from exact_relu.kernel.systems.decay import Form, fades, form_of
@@ -41,6 +43,12 @@ def log_power(base: Rational | None, exponent: Rational) -> Ball:
     return ball(exponent) if base is None else ball(exponent) * ball(base - 1).log1p()
 
 
+@memoized(16)
+def _log_ratio(top: Rational, bottom: Rational, bits: int) -> Ball:
+    with precision(bits):
+        return ball(top / bottom).log()
+
+
 def _is_power(value: Rational, base: Rational | None, exponent: Rational) -> bool:
     """Whether value = base^exponent, for base >= 1 and exponent >= 0. None stands for e."""
     if base == 1 or not exponent:
@@ -55,30 +63,12 @@ def _is_power(value: Rational, base: Rational | None, exponent: Rational) -> boo
     return whole_top and whole_bottom and fits and root**exponent.numerator == value
 
 
-def positive(name: str, value: Number, at_most_one: bool = False) -> Rational:
-    """A user's parameter, which is named in the error if it is out of range."""
-    number = rational(value)
-    if number <= 0 or (at_most_one and number > 1):
-        allowed = "lie in (0, 1]" if at_most_one else "be positive"
-        raise InputError(f"{name} must {allowed}, not {readable(number)}")
-    return number
-
-
-def _in_range(name: str, value: Number, at_most_one: bool = False) -> str:
-    number = positive(name, value, at_most_one)
-    return str(number) if number.denominator == 1 else f"({number})"
-
-
-def _times(factor: str, text: str) -> str:
-    return text if factor == "1" else f"{factor}*{text}"
-
-
 class Weights:
     """w[0] >= w[1] >= ... in (0, 1], tending to 0. Anything else is refused on construction.
 
     The text is a formula in t, after any number of first values.
 
-    >>> Weights.parse("1, 0.9, 2^-t").horizon(xr.rational("1/8"))
+    >>> Weights("1, 0.9, 2^-t").horizon(xr.rational("1/8"))
     2
     """
 
@@ -117,32 +107,13 @@ class Weights:
                 )
             before = hi
 
-    @staticmethod
-    def parse(text: str) -> "Weights":
-        return Weights(text)
-
-    @staticmethod
-    def exponential(a: Number, b: Number) -> "Weights":
-        """a e^(-b t): Definition 4.1."""
-        return Weights(_times(_in_range("a", a, True), f"exp(-{_times(_in_range('b', b), 't')})"))
-
-    @staticmethod
-    def geometric(a: Number, ratio: Number) -> "Weights":
-        """a ratio^t."""
-        if not 0 < rational(ratio) < 1:
-            raise InputError(f"the ratio must lie in (0, 1), not {readable(rational(ratio))}")
-        return Weights(_times(_in_range("a", a, True), f"({rational(ratio)})^t"))
-
-    @staticmethod
-    def polynomial(q: Number, p: Number) -> "Weights":
-        """q (1 + t)^-p: Definition 4.4."""
-        return Weights(_times(_in_range("q", q, True), f"(1+t)^-{_in_range('p', p)}"))
-
+    @memoized(2**13)
     def enclose(self, lag: int, bits: int = 64) -> Interval:
         """Bounds on w[lag]. They are equal where the formula stays rational."""
         if lag in self._exact:
             return self._exact[lag], self._exact[lag]
-        lo, hi = enclose_at(self.formula, (Rational(lag),), bits)
+        with precision(bits):
+            lo, hi = node_ranges(self.formula, ((Rational(lag),) * 2,))[-1]
         return max(lo, ZERO), hi
 
     def exceeds(self, lag: int, threshold: Rational) -> bool:
@@ -164,16 +135,20 @@ class Weights:
         if self.form is None:
             lo, hi = self.enclose(lag, bits)
             return True if lo > threshold else False if hi <= threshold else None
-        room, divisor = self.form.scale / threshold, self.form.divisor(lag)
+        scale, divisor = self.form.scale, self.form.divisor(lag)
         with precision(bits):
-            margin = ball(room).log() - log_power(*divisor)
-        return True if margin > 0 else False if margin < 0 or _is_power(room, *divisor) else None
+            margin = _log_ratio(scale, threshold, bits) - log_power(*divisor)
+        if margin > 0:
+            return True
+        # No precision can show a tie, so look for one exactly.
+        return False if margin < 0 or _is_power(scale / threshold, *divisor) else None
 
     def ceiling(self, lag: int, factor: Rational) -> int:
         """ceil(factor * w[lag]), for a positive factor."""
         precisions = _precisions()
         while True:
-            lo, hi = (ceil(factor * end) for end in self.enclose(lag, next(precisions)))
+            least, most = self.enclose(lag, next(precisions))
+            lo, hi = ceil(factor * least), ceil(factor * most)
             if hi - lo <= 1:
                 return int(hi if hi > lo and self.exceeds(lag, lo / factor) else lo)
 

@@ -69,9 +69,3 @@ def tree_for_table(
     """A tree that shows the table's interpolant to be within `bound`, if halving finds one."""
     allowed = bound - node_error(node_values(formula, lattice, bits), table, bits)
     return SpanSearch(formula, lattice, bits).tree(allowed)
-
-
-def every_cell(span: Span) -> SpanTree:
-    """The tree whose leaves are single cells."""
-    axis = _longest_axis(span)
-    return (axis, *(node for half in halves(axis, span) or [] for node in every_cell(half)))

@@ -89,7 +89,8 @@ def _membership(plant: Plant, weights: Weights) -> tuple[Memory, Influence]:
 def _candidates(model: Model) -> Iterator[Weights]:
     powers = [k.form.power for _, k in model.filters if isinstance(k.form, PowerLaw)]
     if powers:
-        return iter([Weights.polynomial(1, (min(powers) - 1) * 2 / 3)])
+        p = (min(powers) - 1) * 2 / 3
+        return iter([Weights(f"(1+t)^-{p}" if p.denominator == 1 else f"(1+t)^-({p})")])
     return (Weights(f"{rate}^t") for rate in sorted(set(_RATES), key=rational))
 
 

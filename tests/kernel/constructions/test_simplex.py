@@ -8,7 +8,7 @@ from exact_relu.build.approximants.simplex import plan_simplex
 from exact_relu.build.kuhn import kuhn_network, uniform_lattice
 from exact_relu.build.spikes import lattice_spikes, spike
 from exact_relu.kernel.affine import Affine, sparse_row
-from exact_relu.kernel.constructions.interpolation import whole_span
+from exact_relu.kernel.constructions.interpolation import halves, whole_span
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.constructions.reading import Reading
 from exact_relu.kernel.constructions.simplex import Simplex
@@ -18,7 +18,6 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Judgement, Proof, inside
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.domain import as_domain
-from exact_relu.search.constructions.spans import every_cell
 
 SQUARE = as_domain("0:1,0:1").box
 
@@ -26,6 +25,11 @@ SQUARE = as_domain("0:1,0:1").box
 def establish(network, step, text, box, bound, output=0):
     near = Near(output, Formula(text), xr.rational(bound))
     Proof([step]).establish(Judgement.of(network.block, inside(box), (near,)))
+
+
+def every_cell(span):
+    axis = next((axis for axis, (first, last) in enumerate(span) if last - first > 1), None)
+    return (axis, *(node for half in halves(axis, span) or [] for node in every_cell(half)))
 
 
 def interpolant(function, cells, box=SQUARE):

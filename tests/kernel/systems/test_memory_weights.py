@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exact_relu import InputError, entropy_bounds, rational
+from exact_relu.entropy import Weights
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import Unenclosed, enclose_at
 from exact_relu.kernel.systems.cancelling import rational_value
 from exact_relu.kernel.systems.decay import Exponential, PowerLaw, fades, form_of
-from exact_relu.kernel.systems.memory_weights import Weights
 
 
 @pytest.mark.parametrize(
