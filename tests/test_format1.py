@@ -9,7 +9,7 @@ import oracle
 import pytest
 from gallery import BEYOND_THE_ORACLE, EXPECTED, FORMAT1, FROZEN, FROZEN_FALSEHOODS, falsified
 from oracle.networks import Net
-from support import document_of, fraction
+from support import document_of, fraction, replay
 
 import exact_relu as xr
 
@@ -78,3 +78,10 @@ def test_an_export_of_regions_lists_the_regions_of_its_network():
         assert sorted(exact(region.vertices)) == sorted(exact(entry["vertices"]))
         assert sorted(exact(region.inequalities)) == sorted(exact(entry["inequalities"]))
         assert str(region.volume) == entry["volume"]
+
+
+def test_the_network_that_an_upgrade_hands_to_subtract_is_checked():
+    document = document_of(xr.check(FORMAT1 / "sup_error-subtract_nested.json"))
+    document["witness"]["proof"][-1]["network"] = document["claim"]["network"]
+    with pytest.raises(xr.InvalidCertificate, match="not shown to compute the targets"):
+        replay(document)

@@ -9,6 +9,7 @@ argument and its table cannot be changed, and depend on nothing but their value.
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from math import prod
 from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -164,7 +165,8 @@ class Polynomial(_Frozen):
 
     def __mul__(self, other: Any) -> "Polynomial":
         if not isinstance(other, Polynomial):
-            factor = rational(other)
+            if (factor := rational(other)) == 1 or not self.terms:
+                return self
             return Polynomial({m: within_size(value * factor) for m, value in self.terms.items()})
         if len(self.terms) * len(other.terms) > MAX_TERMS:
             raise InputError(f"a polynomial has more than {MAX_TERMS:,} terms, the limit")
@@ -248,14 +250,17 @@ class Polynomial(_Frozen):
 
     def replace(self, image: Callable[[Atom], "Polynomial"]) -> "Polynomial":
         """The polynomial with each top-level atom replaced by its image."""
-        images = {atom: image(atom) for atom in self.atoms}
-        parts = []
+        changed = {atom: new for atom in self.atoms if (new := image(atom)) is not atom.polynomial}
+        if not changed:
+            return self
+        kept, parts = {}, []
         for monomial, value in self.terms.items():
-            part = images[monomial[0]] * value if monomial else constant(value)
-            for atom in monomial[1:]:
-                part *= images[atom]
-            parts.append(part)
-        return Polynomial.total(parts)
+            if changed.keys().isdisjoint(monomial):
+                kept[monomial] = value
+            else:
+                first, *others = (changed.get(atom, atom.polynomial) for atom in monomial)
+                parts.append(prod(others, start=first * value))
+        return Polynomial.total([Polynomial(kept), *parts])
 
     def substitute(self, values: Mapping[Atom, "Polynomial"]) -> "Polynomial":
         """The polynomial with these atoms replaced, all at once and at every level."""

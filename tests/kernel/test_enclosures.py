@@ -13,7 +13,7 @@ from exact_relu.kernel.error.patches import affine_of
 from exact_relu.kernel.formulas.balls import Unenclosed, precision
 from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.formulas.hull import hull_bounds, is_nonnegative, value_at
+from exact_relu.kernel.formulas.hull import bernstein_bounds, hull_bounds, is_nonnegative, value_at
 from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.formulas.taylor import Frame, derivative_bounds, taylor_model
 from exact_relu.network.domain import as_domain
@@ -134,6 +134,13 @@ def test_sturm_decides_the_sign_of_a_product(roots, start):
         polynomial, interval = Formula(text).polynomial, box(f"{start}:{start + 2}")
         expected = all(value_at(polynomial, point) >= 0 for point in grid(interval))
         assert is_nonnegative(polynomial, interval[0]) == expected
+
+
+def test_bernstein_coefficients_on_a_product_of_intervals():
+    """On [0, 1], x - x^2 has the coefficients 0, 1/2 and 0. Those of y are its ends."""
+    p = Formula("(x - x^2)*y + 1").polynomial
+    sides = [tuple(map(xr.rational, side)) for side in ((0, 1), (-2, 6))]
+    assert bernstein_bounds(p, [{a: s} for a, s in zip(p.atoms, sides, strict=True)]) == (0, 4)
 
 
 def test_bernstein_coefficients_include_those_that_are_zero():

@@ -6,7 +6,7 @@ from math import comb, factorial, prod
 from operator import mul
 from typing import TypeAlias
 
-from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 from gmpy2 import mpq
 
 from exact_relu.kernel.box import Box, Interval
@@ -63,7 +63,8 @@ def bernstein_bounds(polynomial: Polynomial, hulls: Sequence[Hull]) -> Interval:
         raise Unenclosed("the polynomial has too many Bernstein coefficients")
     _require_room(count, polynomial, [values for hull in hulls for values in hull.values()])
     ring = fmpq_mpoly_ctx.get(("w", sum(sizes)), "lex")
-    unused, means, ones = iter(ring.gens()), {}, []
+    unused, ones = iter(ring.gens()), []
+    means: dict[Atom, fmpq_mpoly] = {}
     for hull, size in zip(hulls, sizes, strict=True):
         weights = list(islice(unused, size))
         means |= {atom: sum(map(mul, weights, map(as_fmpq, hull[atom]))) for atom in hull}
@@ -72,7 +73,7 @@ def bernstein_bounds(polynomial: Polynomial, hulls: Sequence[Hull]) -> Interval:
     for m, value in polynomial.terms.items():
         checkpoint()
         padding = (one ** (n - own[m]) for one, n, own in zip(ones, degrees, used, strict=True))
-        form += prod([*padding, *map(means.get, m)], start=as_fmpq(value))
+        form += prod([*padding, *(means[atom] for atom in m)], start=as_fmpq(value))
     orderings = prod(map(factorial, degrees))
     values = [
         mpq(int(c.p) * prod(map(factorial, map(int, powers))), int(c.q) * orderings)

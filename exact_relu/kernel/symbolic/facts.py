@@ -9,13 +9,22 @@ rules, and the order of the questions.
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order, constant, frac
 from exact_relu.kernel.symbolic.estimates import Estimate, numbered
-from exact_relu.kernel.symbolic.ranges import INFINITY, Bound, Range, is_finite, termwise_range
+from exact_relu.kernel.symbolic.ranges import (
+    INFINITY,
+    REALS,
+    Bound,
+    Range,
+    at_most,
+    common,
+    is_finite,
+    termwise_range,
+)
 
 Answer: TypeAlias = Estimate | Index | None
 """A number splits into cases on that atom. None leaves the question to interval arithmetic."""
@@ -44,6 +53,14 @@ def _ratio(p: Polynomial, q: Polynomial) -> Rational:
     return p.terms.get(q.monomials[-1], ZERO) / q.leading
 
 
+@memoized(4096)
+def _refinement(grid: Atom, term: Atom) -> Rational | None:
+    """The whole k >= 1 for which `grid` is frac(k*p), where `term` is frac(p)."""
+    k = _ratio(grid.argument, term.argument)
+    whole = k >= 1 and k.denominator == 1
+    return k if whole and frac(term.argument * k) == grid.polynomial else None
+
+
 class Facts:
     """Bounds on single atoms, and `relations` between several: polynomials that are >= 0."""
 
@@ -70,8 +87,7 @@ class Facts:
                 (end - p.constant_term) / p.leading if is_finite(end) else end * side
                 for end in (lo, hi)[::side]
             ]
-            known = self.range(atom)
-            lo, hi = self._ends[atom] = max(known[0], ends[0]), min(known[1], ends[1])
+            lo, hi = self._ends[atom] = common(self.range(atom), ends)
             self._impossible |= lo > hi
             if atom.kind == "frac" and hi < 1:
                 self._grids[atom] = hi
@@ -83,11 +99,11 @@ class Facts:
 
     def range(self, atom: Atom) -> Range:
         if atom.is_variable:
-            return self._ends.get(atom, (-INFINITY, INFINITY))
+            return self._ends.get(atom, REALS)
         if atom not in self._ranges:
-            lo, hi = self._range_by_definition(atom)
-            least, greatest = self._ends.get(atom, (lo, hi))
-            self._ranges[atom] = max(lo, least), min(hi, greatest)
+            self._ranges[atom] = common(
+                self._range_by_definition(atom), self._ends.get(atom, REALS)
+            )
         return self._ranges[atom]
 
     def _range_by_definition(self, atom: Atom) -> Range:
@@ -97,12 +113,8 @@ class Facts:
             lo, hi = termwise_range(atom.argument, self.range)
             return max(lo, ZERO), max(hi, ZERO)
         # For a whole k >= 1, k*frac(p) = j + frac(k*p) with j <= k - 1.
-        hi = ONE
-        for grid, top in self._grids.items():
-            k = _ratio(grid.argument, atom.argument)
-            if k >= 1 and k.denominator == 1 and frac(atom.argument * k) == grid.polynomial:
-                hi = min(hi, 1 - (1 - top) / k)
-        return ZERO, hi
+        finer = ((k, top) for grid, top in self._grids.items() if (k := _refinement(grid, atom)))
+        return ZERO, min((1 - (1 - top) / k for k, top in finer), default=ONE)
 
     def floors(self, p: Polynomial) -> tuple[int, int] | None:
         """The least and the greatest floor that p may have, if p is bounded."""
@@ -111,8 +123,6 @@ class Facts:
 
     def simplify(self, p: Polynomial) -> Polynomial:
         """An equal polynomial, without the terms whose value or case the facts decide."""
-        if all(self._image(atom) is atom.polynomial for atom in p.atoms):
-            return p
         return p.replace(self._image)
 
     def _image(self, atom: Atom) -> Polynomial:
@@ -191,7 +201,7 @@ class Facts:
         return (hi is None or self._at_most(p, hi)) and (lo is None or self._at_most(-p, -lo))
 
     def _at_most(self, p: Polynomial, end: Rational) -> bool:
-        return all(bound <= end for bound in self.upper_bounds(p, end))
+        return all(at_most(bound, end) for bound in self.upper_bounds(p, end))
 
     def _cases(self, p: Polynomial, atom: Atom) -> Iterator[Case]:
         """Cases in each of which the term is a polynomial in the atoms below it."""

@@ -1,12 +1,12 @@
 """Interval arithmetic on a polynomial whose atoms vary independently.
 
-A bound is a rational or an infinity. Infinities are only compared, or multiplied by their signs,
-so no finite value is ever rounded.
+A bound is a rational or an infinity. Only the sign of an infinity is ever used, so no finite
+value is rounded.
 """
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, power
@@ -17,10 +17,22 @@ Range: TypeAlias = tuple[Bound, Bound]
 Ranges: TypeAlias = Callable[[Atom], Range]
 
 INFINITY = math.inf
+REALS: Range = -INFINITY, INFINITY
 
 
 def is_finite(bound: Bound) -> bool:
     return type(bound) is Rational
+
+
+def at_most(a: Bound, b: Bound) -> bool:
+    """Comparing long fractions multiplies them. Subtracting binary ones does not."""
+    return a - b <= 0 if is_finite(a) and is_finite(b) else a <= b
+
+
+def common(one: Sequence[Bound], other: Sequence[Bound]) -> Range:
+    """The intersection. If it is empty, its lower end is above its upper."""
+    (a, b), (c, d) = one, other
+    return c if at_most(a, c) else a, b if at_most(b, d) else d
 
 
 def _times(a: Bound, b: Bound) -> Bound:

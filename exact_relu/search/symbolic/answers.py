@@ -11,7 +11,7 @@ from exact_relu.kernel.polynomial import Polynomial, atom_order
 from exact_relu.kernel.symbolic.estimates import Estimate, Part, Shows
 from exact_relu.kernel.symbolic.execution import Execution, Lemma, Symbolic
 from exact_relu.kernel.symbolic.facts import Answer, Answers, Facts
-from exact_relu.kernel.symbolic.ranges import INFINITY, Bound, termwise_range
+from exact_relu.kernel.symbolic.ranges import INFINITY, Bound, at_most, termwise_range
 from exact_relu.search.symbolic.bounds import Multipliers, by_elimination, by_parts
 
 MAX_CASES = 10**5
@@ -100,7 +100,9 @@ class Search(Answers):
 
     def _bound(self, facts: Facts, p: Polynomial, enough: Bound) -> Answer:
         plain = _Attempt(termwise_range(p, facts.range)[1], {})
-        best = plain if plain.bound <= enough else _best(facts, p, enough, plain)
+        if at_most(plain.bound, enough):
+            return None
+        best = _best(facts, p, enough, plain)
         if best.bound > enough and facts.relations:
             linear = _Attempt(*by_elimination(p, facts.relations, facts.range))
             best = linear if linear.bound < best.bound else best

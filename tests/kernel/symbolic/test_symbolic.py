@@ -97,6 +97,9 @@ def blocks(document, name):
         lambda d: rules(d, "symbolic")[1]["lemmas"][0].update(block=99),
         lambda d: rules(d, "symbolic")[1]["lemmas"][0]["given"].pop(0),
         lambda d: d["witness"]["proof"].clear(),
+        lambda d: rules(d, "symbolic")[0].pop("answers"),
+        lambda d: rules(d, "symbolic")[0]["answers"].pop(0),
+        lambda d: rules(d, "symbolic")[0]["answers"].extend([None] * 100),
     ],
 )
 def test_an_altered_certificate_is_invalid(alter):
@@ -137,3 +140,26 @@ def test_a_bound_below_a_true_value_is_never_proved(seed):
         given=lambda a, b: [between(-1, a, 1), between(-1, b, 1)],
         shows=lambda a, b, c, d: [between(None, c + d, bound)],
     )
+
+
+def test_a_certificate_does_not_depend_on_the_search_that_found_it(monkeypatch):
+    document = document_of(xr.prove_contract(product(4)))
+    monkeypatch.setattr("exact_relu.search.symbolic.answers.MAX_CASES", 0)
+    assert xr.prove_contract(product(4)).verdict == "undecided"
+    assert replay(document).verdict == "proved"
+
+
+def test_answers_still_serve_a_weaker_claim():
+    document = document_of(xr.prove_contract(square(2)))
+    document["claim"]["shows"][0].update(lo="-1000", hi="1000")
+    assert replay(document).verdict == "proved"
+
+
+def test_the_example_of_the_specification():
+    ramp = xr.Network.of([x], [relu(2 * x - 1)])
+    proved = xr.prove_contract(
+        ramp, lambda x: [between(0, x, 1)], lambda x, y: [between(None, y - x, 0)]
+    )
+    document = document_of(proved)
+    document["witness"]["proof"] = [{"rule": "symbolic", "answers": [None, 1]}]
+    assert replay(document).verdict == "proved"
