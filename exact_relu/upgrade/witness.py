@@ -14,6 +14,8 @@ from exact_relu.upgrade.proofs import OldProof, read_old_proof
 
 OLD_WITNESSES: dict[str, str] = {
     "system_error": "systems",
+    "lp_error": "lp_error",
+    "lp_error_exceeds": "lp_error",
 }
 """For each kind whose witness has changed, the module of this package with its `OldWitness`.
 

@@ -11,7 +11,6 @@ from exact_relu.build.approximants.knots import fit, golden_points, require_few_
 from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.error.distance import bits_for
 from exact_relu.kernel.error.patches import Patch
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.balls import Unenclosed
@@ -24,6 +23,8 @@ from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
+from exact_relu.search.error.bisection import bits_for
+from exact_relu.search.error.dividing import flat_kink
 from exact_relu.search.error.sampling import sample
 
 MAX_REPAIRS = 40
@@ -96,7 +97,7 @@ def _flat_kinks(formula: Formula, interval: Interval) -> list[Rational]:
     pending, knots = [Patch((interval,))], [interval[0]]
     while pending:
         patch = pending.pop()
-        if plane := patch.kink(formula):
+        if plane := flat_kink(formula, patch):
             pending += reversed(patch.cut(0, -plane[1] / plane[0]))
         else:
             knots.append(patch.box[0][1])

@@ -19,7 +19,7 @@ from exact_relu.kernel.constructions.grids import Grid, gaps_overlap
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Judgement, Premises, Step, inside
+from exact_relu.kernel.judgement import Domain, Judgement, Premises, Step
 from exact_relu.kernel.numbers import Index, Rational
 from exact_relu.kernel.polynomial import Polynomial, variable, variables
 from exact_relu.kernel.symbolic.comparators import ranks
@@ -48,8 +48,8 @@ class Median(Step, tag="median"):
         self._require_order_statistic(goal.block, blocks)
         self._require_disjoint_gaps(box)
         for copy, block, shows in zip(self.copies, blocks, self._shares(goal), strict=True):
-            given = inside(box) + copy.grid.outside_gaps()
-            premise(copy.premise, Judgement.of(block, given, (shows,)))
+            outside_gaps = Domain(box, goal.domain.conditions + copy.grid.outside_gaps())
+            premise(copy.premise, Judgement(block, outside_gaps, (shows,)))
 
     def _require_order_statistic(self, network: Block, blocks: list[Block]) -> None:
         dimension, count = network.inputs, len(blocks)

@@ -89,7 +89,7 @@ class _Walk:
         self._sides, grid = function.sides(), function.grid
         self._frame = grid.frame
         self._gaps = [grid.gap * grid.step(axis) for axis in range(len(box))]
-        self._coordinates = grid.coordinates()
+        self._scaled = [[t * side for t in grid.coordinates()] for side in self._sides]
         self._divided = self._cells_to_divide()
 
     def _cells_to_divide(self) -> list[set[Position]]:
@@ -125,9 +125,8 @@ class _Walk:
         if not depth and not self._divided[0]:
             yield inherited, self._box
             return
-        terms, side = self._levels[depth].terms, self._sides[depth]
+        terms, side, scaled = self._levels[depth].terms, self._sides[depth], self._scaled[depth]
         curved = any(any(term.powers) for term in terms)
-        scaled = [t * side for t in self._coordinates]
         for position, cell in self._children(depth, parent, len(parent)):
             index = index_of(position, side)
             local = [t - at for t, at in zip(scaled, position, strict=True)] if curved else scaled

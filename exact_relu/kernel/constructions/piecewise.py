@@ -7,102 +7,83 @@ The integral of the p-th power is at most the sum of the pieces' volumes times (
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
-from typing import TypeAlias
+from typing import NamedTuple
 
 from exact_relu.kernel.box import Box, readable_box
 from exact_relu.kernel.budget import progress, spread
 from exact_relu.kernel.constructions.multilevel import Multilevel
 from exact_relu.kernel.error.conditions import Integral, Near, integral_above
-from exact_relu.kernel.error.distance import distance
+from exact_relu.kernel.error.covers import Cover, distance
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, inside
-from exact_relu.kernel.limits import MAX_PRECISION
-from exact_relu.kernel.numbers import ZERO, Index, Rational
+from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
+from exact_relu.kernel.numbers import Index, Rational
 from exact_relu.kernel.polynomial import Polynomial, variable
 
 BATCH = 2000
-MAX_CUTS = 5000
-
-Piece: TypeAlias = tuple[Polynomial, Box]
 
 
-def follows(function: Multilevel, error: Rational) -> tuple[Between, ...]:
-    return (Between(variable("y", 0) - function.polynomial(), -error, error),)
+class Piece(NamedTuple):
+    name: str
+    polynomial: Polynomial
+    cell: Box
 
 
-@dataclass(frozen=True)
-class Gauge:
-    """Bounds the distances of pieces from the target. None is tightened below `enough`."""
-
-    target: Formula
-    enough: Rational
-    bits: int
-
-    def _bound(self, polynomial: Polynomial, cell: Box) -> Rational:
-        goal, bits = self.enough, self.bits
-        return distance(polynomial, self.target, cell, goal=goal, cuts=MAX_CUTS, bits=bits)
-
-    def _bounds(self, pieces: list[Piece]) -> list[tuple[Rational, Box]]:
-        return [(self._bound(polynomial, cell), cell) for polynomial, cell in pieces]
-
-    def _first_too_far(self, pieces: list[Piece]) -> Piece | None:
-        return next((piece for piece in pieces if self._bound(*piece) > self.enough), None)
-
-    def bounds(self, function: Multilevel, box: Box) -> Iterator[tuple[Rational, Box]]:
-        return chain.from_iterable(spread(self._bounds, _batches(function, box)))
-
-    def too_far(self, function: Multilevel, box: Box) -> Piece | None:
-        """A piece that is not shown to be within `enough`, if there is one."""
-        return next(filter(None, spread(self._first_too_far, _batches(function, box))), None)
-
-
-def _batches(function: Multilevel, box: Box) -> Iterator[list[Piece]]:
-    pieces, done = function.pieces(box), 0
+def batches(function: Multilevel, box: Box) -> Iterator[list[Piece]]:
+    """The function's pieces, named by their numbers, in lists that workers can take."""
+    pieces = (Piece(str(number), *piece) for number, piece in enumerate(function.pieces(box)))
+    done = 0
     while batch := list(islice(pieces, BATCH)):
         progress("checking cells", done)
         done += len(batch)
         yield batch
 
 
+def follows(function: Multilevel, error: Rational) -> tuple[Between, ...]:
+    return (Between(variable("y", 0) - function.polynomial(), -error, error),)
+
+
 class Piecewise(Step, tag="piecewise"):
     function: Multilevel
     error: Rational
     premise: Index
-    bits: Index
-    negligible: Rational = ZERO
-    """For an integral: a distance that is not worth bounding more tightly."""
+    usual: Cover
+    special: dict[str, Cover]
+    """The pieces that need a cover other than the usual one, by name."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         box = goal.domain.bounds()
         self.function.require_around(box)
         require(goal.block.outputs == 1, "the block must have one output")
-        require(self.error >= 0 and self.negligible >= 0, "an error is negative")
-        require(16 <= self.bits <= MAX_PRECISION, "the precision is not from 16 to 16,384 bits")
-        outside_gaps = self.function.grid.outside_gaps()
+        require(self.error >= 0, "the error is negative")
         require(
-            set(outside_gaps) <= set(goal.domain.conditions),
+            set(self.function.grid.outside_gaps()) <= set(goal.domain.conditions),
             "the inputs may lie in the grid's gaps",
         )
-        given = inside(box) + outside_gaps
-        premise(self.premise, Judgement.of(goal.block, given, follows(self.function, self.error)))
+        shows = follows(self.function, self.error)
+        premise(self.premise, Judgement(goal.block, goal.domain, shows))
         match goal.shows:
             case [Near(output=0) as near]:
-                self._require_near(near, box)
+                for error, cell in self._errors(near.target, box):
+                    if error > near.bound:
+                        raise InvalidCertificate(f"cannot show that {near} on {readable_box(cell)}")
             case [Integral() as integral]:
-                self._require_integral(integral, box)
+                errors = self._errors(integral.target, box)
+                total = sum(integral_above(error, integral.p, cell) for error, cell in errors)
+                require(total <= integral.bound, f"cannot show that {integral}")
             case _:
-                require(False, "the rule shows one bound on the distance from a formula")
+                raise InvalidCertificate("the rule shows one bound on the distance from a formula")
 
-    def _require_near(self, near: Near, box: Box) -> None:
-        allowed = near.bound - self.error
-        require(allowed >= 0, "the error is above the bound")
-        if piece := Gauge(near.target, allowed, self.bits).too_far(self.function, box):
-            raise InvalidCertificate(f"cannot show that {near} on {readable_box(piece[1])}")
+    def _errors(self, target: Formula, box: Box) -> Iterator[tuple[Rational, Box]]:
+        """For each piece, a bound on the output's distance from the target, and the cell."""
+        task = partial(self._errors_of, target)
+        return chain.from_iterable(spread(task, batches(self.function, box)))
 
-    def _require_integral(self, integral: Integral, box: Box) -> None:
-        bounds = Gauge(integral.target, self.negligible, self.bits).bounds(self.function, box)
-        total = sum(integral_above(bound + self.error, integral.p, cell) for bound, cell in bounds)
-        require(total <= integral.bound, f"cannot show that {integral}")
+    def _errors_of(self, target: Formula, pieces: list[Piece]) -> list[tuple[Rational, Box]]:
+        return [
+            (self.error + distance(polynomial, target, cell, cover), cell)
+            for name, polynomial, cell in pieces
+            for cover in [self.special.get(name, self.usual)]
+        ]

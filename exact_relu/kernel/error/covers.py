@@ -8,12 +8,11 @@ A cover lists the cuts and the leaves in preorder. Each leaf names a way to encl
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar, cast
 
 from flint import arb
 
 from exact_relu.kernel.box import Box, Interval, readable_box
-from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.patches import Patch, as_patch
 from exact_relu.kernel.error.vertices import Vertices
@@ -27,6 +26,9 @@ from exact_relu.kernel.formulas.taylor import Frame, Model, polynomial_model, ta
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational, readable
 from exact_relu.kernel.polynomial import Polynomial
+from exact_relu.kernel.trees import replay
+
+T = TypeVar("T")
 
 
 class Cut(Record, array_like=True, tag="cut"):
@@ -35,6 +37,17 @@ class Cut(Record, array_like=True, tag="cut"):
 
     def halves(self, patch: Patch) -> tuple[Patch, Patch]:
         return patch.cut(self.axis, self.at)
+
+
+class Halve(Record, array_like=True, tag="halve"):
+    """A cut that names no place, so that one cover can serve many cells."""
+
+    axis: Index
+
+    def halves(self, patch: Patch) -> tuple[Patch, Patch]:
+        require(0 <= self.axis < len(patch.box), "a cut is along an input that does not exist")
+        lo, hi = patch.box[self.axis]
+        return patch.cut(self.axis, (lo + hi) / 2)
 
 
 class Slice(Record, array_like=True, tag="slice"):
@@ -121,8 +134,9 @@ class Sturm(Record, array_like=True, tag="sturm"):
         return -self.level, self.level
 
 
+Division: TypeAlias = Cut | Halve | Slice
 Leaf: TypeAlias = Ranges | Taylor | Chord | Bernstein | Sturm | Vertices
-Cover: TypeAlias = tuple[Cut | Slice | Leaf, ...]
+Cover: TypeAlias = tuple[Division | Leaf, ...]
 
 
 def line_of(polynomial: Polynomial) -> tuple[Rational, Rational]:
@@ -132,11 +146,15 @@ def line_of(polynomial: Polynomial) -> tuple[Rational, Rational]:
 
 
 def difference_model(polynomial: Polynomial, formula: Formula, patch: Patch, order: int) -> Model:
-    """A model on the patch's box that is right on the patch."""
+    """A model on the patch's box that is right on the patch.
+
+    A branch may be undefined in the part of the box outside the patch, as sqrt(x - y) is for
+    sqrt(abs(x - y)). Then the formula is modelled as it stands.
+    """
     frame, simpler = Frame(patch.box, order), patch.simplify(formula)
     try:
         model = taylor_model(simpler, frame)
-    except Unenclosed:  # A branch may be undefined in the part of the box outside the patch.
+    except Unenclosed:
         model = taylor_model(formula, frame)
     return polynomial_model(polynomial, frame) + model * -1
 
@@ -148,35 +166,36 @@ def exact_difference(polynomial: Polynomial, formula: Formula, patch: Patch) -> 
     return polynomial - target
 
 
-def require_comparable(polynomial: Polynomial, formula: Formula, patch: Patch) -> None:
-    inputs = len(patch.box)
+def leaves(tree: Iterable[Division | T], whole: Patch) -> Iterator[tuple[T, Patch]]:
+    """Each leaf of a tree of cuts, with its patch. The patches tile the whole."""
+
+    def branch(node: Division | T, patch: Patch) -> tuple[Patch, Patch] | None:
+        return node.halves(patch) if isinstance(node, Cut | Halve | Slice) else None
+
+    return cast(Iterator[tuple[T, Patch]], replay(tree, whole, branch))
+
+
+def distance(
+    polynomial: Polynomial, formula: Formula, cell: Box | Polytope, cover: Cover
+) -> Rational:
+    """The cover's upper bound on |polynomial - formula| over the cell."""
+    whole, greatest = as_patch(cell), ZERO
+    inputs = len(whole.box)
     require(is_plain(polynomial, inputs), "a polynomial has terms other than the cell's inputs")
     require(all(i < inputs for i in formula.variables), "the formula has too many variables")
-
-
-def leaves(cover: Iterable[Any], whole: Patch) -> Iterator[tuple[Any, Patch]]:
-    """Each leaf of a tree of cuts, with its part. The parts cover the whole."""
-    pending = [whole]
-    for hint in cover:
-        checkpoint()
-        require(pending, "a cover has hints left over")
-        if isinstance(hint, Cut | Slice):
-            pending += reversed(hint.halves(pending.pop()))
-        else:
-            yield hint, pending.pop()
-    require(not pending, "a cover leaves part of its cell out")
+    leaf: Leaf
+    for leaf, patch in leaves(cover, whole):
+        lo, hi = leaf.bounds(polynomial, formula, patch)
+        greatest = max(greatest, -lo, hi)
+    return greatest
 
 
 def require_within(
     polynomial: Polynomial, formula: Formula, cell: Box | Polytope, bound: Rational, cover: Cover
 ) -> None:
     """Raise `InvalidCertificate` unless |polynomial - formula| <= bound on the whole cell."""
-    whole = as_patch(cell)
-    require_comparable(polynomial, formula, whole)
-    for leaf, patch in leaves(cover, whole):
-        lo, hi = leaf.bounds(polynomial, formula, patch)
-        if not -bound <= lo <= hi <= bound:
-            place = readable_box(patch.box)
-            raise InvalidCertificate(
-                f"the error is not shown to be within {readable(bound)} on {place}"
-            )
+    if distance(polynomial, formula, cell, cover) > bound:
+        place = readable_box(as_patch(cell).box)
+        raise InvalidCertificate(
+            f"the error is not shown to be within {readable(bound)} on {place}"
+        )

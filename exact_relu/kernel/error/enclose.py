@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.error.comparison import Part, PieceBatch, over_parts
 from exact_relu.kernel.error.conditions import Near
 from exact_relu.kernel.error.covers import Cover, require_within
+from exact_relu.kernel.error.parts import Part, PieceBatch, over_parts
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step

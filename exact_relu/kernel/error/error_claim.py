@@ -1,13 +1,17 @@
 """What the claims about a network's error share."""
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, require_box
+from exact_relu.kernel.box import Box, Interval, require_box
 from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.error.distance import least_size
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.formula import Formula, targets
 from exact_relu.kernel.formulas.intervals import enclose_at
-from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.kernel.numbers import ZERO, Point, Rational
+
+
+def least_size(value: Rational, enclosure: Interval) -> Rational:
+    """A lower bound on the distance from `value` to whatever is enclosed."""
+    return max(enclosure[0] - value, value - enclosure[1], ZERO)
 
 
 class ErrorClaim(Claim, kw_only=True):

@@ -7,11 +7,10 @@ from math import prod
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.error.error_claim import ErrorClaim
-from exact_relu.kernel.error.quadrature import Quadrature, Total, power_integrals, root
+from exact_relu.kernel.error.quadrature import Quadrature, root
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.judgement import Domain, Judgement, Proof
@@ -36,28 +35,26 @@ class LpClaim(ErrorClaim, kw_only=True):
 
     Witness = LpWitness
 
-    def totals(self, rule: Quadrature) -> tuple[Total, ...]:
-        return power_integrals(self._block(), self.formulas(), self.domain, self.norm, rule)
+    def require_well_formed(self) -> None:
+        super().require_well_formed()
+        require(1 <= self.norm <= MAX_NORM, f"the norm is not from 1 to {MAX_NORM}")
 
     def enclosure(self, witness: LpWitness) -> Interval:
         """The bounds on the distance that the witness establishes."""
         self.require_well_formed()
-        require(1 <= self.norm <= MAX_NORM, f"the norm is not from 1 to {MAX_NORM}")
         match witness:
             case LpWitness(Quadrature() as rule, None, None, None):
-                los, his, _ = zip(*self.totals(rule), strict=True)
-                with precision(rule.bits):
-                    return root((max(los), max(his)), self.norm)
+                return rule.norm(self.block(), self.formulas(), self.domain, self.norm)
             case LpWitness(None, Proof() as proof, level, None) if level is not None:
                 shows = (Near(k, formula, level) for k, formula in enumerate(self.formulas()))
-                proof.establish(Judgement(self._block(), Domain(self.domain), tuple(shows)))
+                proof.establish(Judgement(self.block(), Domain(self.domain), tuple(shows)))
                 return ZERO, self.bound_from_level(level)
             case LpWitness(None, Proof() as proof, None, integral) if integral is not None:
                 require(self.network.outputs == 1, "a proof of an integral needs one output")
                 require(all(lo < hi for lo, hi in self.domain), "an integral needs a full box")
                 require(integral >= 0, "the integral is negative")
                 goal = Integral(self.formulas()[0], self.norm, integral)
-                proof.establish(Judgement(self._block(), Domain(self.domain), (goal,)))
+                proof.establish(Judgement(self.block(), Domain(self.domain), (goal,)))
                 return ZERO, self.bound_from_integral(integral)
         raise InvalidCertificate("the witness needs a quadrature, or a proof with its bound")
 
@@ -69,11 +66,9 @@ class LpClaim(ErrorClaim, kw_only=True):
         with precision(PROOF_BITS):
             return root((integral, integral), self.norm)[1]
 
-    def _block(self) -> Block:
-        return self.network if self.against is None else _difference(self.network, self.against)
-
-
-_difference = memoized(1)(difference)
+    def block(self) -> Block:
+        """What is compared with the formulas."""
+        return self.network if self.against is None else difference(self.network, self.against)
 
 
 class LpError(LpClaim, tag="lp_error", kw_only=True):

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 from math import comb, factorial, prod
 from typing import Any
 
-from flint import arb, fmpq_mat
+from flint import arb, arb_poly, fmpq_mat
 
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint
@@ -50,6 +50,8 @@ def model_integral(model: Model, patch: Patch) -> Interval:
     product, over the vertices v, of 1/(1 - v.z).
     """
     frame = model.frame
+    if len(frame.box) == 1 and frame.box[0][0] < frame.box[0][1]:
+        return _by_antiderivative(model, patch.box[0])
     free = [(i, unit) for i, unit in enumerate(frame.units) if frame.box[i][0] < frame.box[i][1]]
     if comb(len(free) + frame.order, frame.order) > MAX_MOMENTS:
         raise OutOfBudget(f"a quadrature needs more than {MAX_MOMENTS:,} moments, the limit")
@@ -74,6 +76,16 @@ def model_integral(model: Model, patch: Patch) -> Interval:
         weight = arb(prod(map(factorial, powers))) / factorial(sum(powers) + len(free))
         total, radius = total + value.mid() * moments[monomial] * weight, radius + value.rad()
     return ends(total + arb(0, radius) * moments[0] / factorial(len(free)))
+
+
+def _by_antiderivative(model: Model, side: Interval) -> Interval:
+    """With one input. A coefficient may vary within its ball, so only midpoints are integrated."""
+    frame, [(lo, hi)] = model.frame, model.frame.box
+    terms = [model.terms.get(n * frame.units[0], arb(0)) for n in range(frame.order + 1)]
+    antiderivative = arb_poly([term.mid() for term in terms]).integral()
+    start, stop = (antiderivative(_unit_coordinate(end, (lo, hi))) for end in side)
+    radius = arb(0, sum(term.rad() for term in terms))
+    return ends((stop - start) * ball((hi - lo) / 2) + radius * ball(side[1] - side[0]))
 
 
 def _unit_coordinate(value: Rational, side: Interval) -> Ball:

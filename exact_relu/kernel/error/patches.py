@@ -1,6 +1,5 @@
 """The cells on which a polynomial is compared with a formula: boxes, and convex polytopes."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -53,7 +52,10 @@ class Patch(NamedTuple):
         return as_patch(below), as_patch(above)
 
     def simplify(self, formula: Formula) -> Formula:
-        """A formula that is equal on this patch, without the kinks that are seen to miss it."""
+        """A formula that is equal on this patch, without the kinks that `bounds` puts outside it.
+
+        Taking a branch can make an outer kink's switch a polynomial, so this goes inside out.
+        """
         while formula.switches:
             signs = {}
             for index, switch in formula.switches.items():
@@ -66,11 +68,6 @@ class Patch(NamedTuple):
             formula = formula.branch(signs)
         return formula
 
-    def kink(self, formula: Formula) -> Point | None:
-        """The plane of a flat kink of the formula that crosses this patch, if there is one."""
-        switches = self.simplify(formula).switches.values()
-        return next((plane_of(s, len(self.box)) for s in switches if s.degree == 1), None)
-
 
 def plane_of(affine: Polynomial, inputs: int) -> Point:
     """(a1, ..., an, b) for the plain polynomial a.x + b."""
@@ -81,12 +78,6 @@ def affine_of(plane: Point) -> Polynomial:
     terms: dict[Monomial, Rational]
     terms = {(Atom("x", axis),): value for axis, value in enumerate(plane[:-1])}
     return Polynomial({**terms, (): plane[-1]})
-
-
-def widest_axis(box: Box, extent: Box, axes: Iterable[int]) -> int | None:
-    """The one of `axes` that has the largest share of its extent, unless all are pinned."""
-    shares = {i: (box[i][1] - box[i][0]) / (extent[i][1] - extent[i][0] or 1) for i in axes}
-    return max(filter(shares.__getitem__, shares), key=shares.__getitem__, default=None)
 
 
 def as_patch(cell: Box | Polytope) -> Patch:

@@ -5,7 +5,6 @@ E - d of that function, the output is within E of the formula on the box.
 """
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Near
 from exact_relu.kernel.error.covers import Cover, Cut, leaves, require_within
@@ -23,9 +22,11 @@ class Strip(Record, array_like=True, tag="strip"):
     premise: Index
 
 
-def near_plane(block: Block, box: Box, output: int, plane: Point, bound: Rational) -> Judgement:
+def near_plane(
+    block: Block, domain: Domain, output: int, plane: Point, bound: Rational
+) -> Judgement:
     error = variable("y", output) - affine_of(plane)
-    return Judgement(block, Domain(box), (Between(error, -bound, bound),))
+    return Judgement(block, domain, (Between(error, -bound, bound),))
 
 
 class Sandwich(Step, tag="sandwich"):
@@ -37,9 +38,11 @@ class Sandwich(Step, tag="sandwich"):
         require(len(conditions) == len(self.trees), "each condition needs one tree")
         for near, tree in zip(conditions, self.trees, strict=True):
             require(0 <= near.output < block.outputs, "an output does not exist")
+            strip: Strip
             for strip, (box, *_) in leaves(tree, Patch(goal.domain.bounds())):
                 plane, rest = strip.plane, near.bound - strip.distance
                 require(len(plane) == len(box) + 1, "a plane has the wrong number of coefficients")
                 require(rest >= 0, "a strip is wider than the bound")
                 require_within(affine_of(plane), near.target, box, strip.distance, strip.cover)
-                premise(strip.premise, near_plane(block, box, near.output, plane, rest))
+                part = Domain(box, goal.domain.constraints)
+                premise(strip.premise, near_plane(block, part, near.output, plane, rest))

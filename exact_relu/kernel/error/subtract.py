@@ -11,8 +11,8 @@ from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.error.conditions import Near
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.judgement import Judgement, Premises, Step
-from exact_relu.kernel.linear.difference import difference, within
+from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
+from exact_relu.kernel.linear.difference import difference
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order, variables
 from exact_relu.kernel.symbolic.wires import OnPolynomials
@@ -67,7 +67,6 @@ class Subtract(Step, tag="subtract"):
             found = blocks.run(self.network, variables("x", block.inputs), OnPolynomials())
             require(list(found) == targets, "the network is not shown to compute the targets")
         error = difference(block, self.network or network_for(targets, block.inputs))
-        premise(
-            self.premise,
-            within(error, goal.domain.bounds(), min(near.bound for near in conditions)),
-        )
+        bound = min(near.bound for near in conditions)
+        shows = (Between(output, -bound, bound) for output in variables("y", error.outputs))
+        premise(self.premise, Judgement(error, goal.domain, tuple(shows)))

@@ -15,17 +15,13 @@ class Unfold(Step, tag="unfold"):
     premise: Index
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        premise(self.premise, unfolded(goal))
-
-
-def unfolded(goal: Judgement) -> Judgement:
-    shows = []
-    for near in goal.conditions(Near):
-        if near.target.polynomial is None:
-            raise InvalidCertificate("the target is not a piecewise polynomial")
-        require(0 <= near.output < goal.block.outputs, "an output does not exist")
-        inputs = near.target.variables
-        require(all(i < goal.block.inputs for i in inputs), "the target has too many variables")
-        error = variable("y", near.output) - near.target.polynomial
-        shows.append(Between(error, -near.bound, near.bound))
-    return Judgement(goal.block, goal.domain, tuple(shows))
+        shows = []
+        for near in goal.conditions(Near):
+            if near.target.polynomial is None:
+                raise InvalidCertificate("the target is not a piecewise polynomial")
+            require(0 <= near.output < goal.block.outputs, "an output does not exist")
+            inputs = near.target.variables
+            require(all(i < goal.block.inputs for i in inputs), "the target has too many variables")
+            error = variable("y", near.output) - near.target.polynomial
+            shows.append(Between(error, -near.bound, near.bound))
+        premise(self.premise, Judgement(goal.block, goal.domain, tuple(shows)))

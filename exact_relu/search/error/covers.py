@@ -3,12 +3,12 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, progress
@@ -23,7 +23,7 @@ from exact_relu.kernel.error.covers import (
     Sturm,
     Taylor,
 )
-from exact_relu.kernel.error.distance import bits_for, first_bound, least_size, usual_leaves
+from exact_relu.kernel.error.error_claim import least_size
 from exact_relu.kernel.error.patches import Patch, as_patch
 from exact_relu.kernel.error.subtract import linear_targets
 from exact_relu.kernel.error.vertices import Vertices
@@ -37,7 +37,9 @@ from exact_relu.kernel.limits import MAX_PRECISION, MAX_TAYLOR_ORDER
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial
+from exact_relu.search.error.bisection import bits_for, first_bound, usual_leaves
 from exact_relu.search.error.dividing import (
+    flat_kink,
     middle,
     ridge_cut,
     simplest,
@@ -46,6 +48,8 @@ from exact_relu.search.error.dividing import (
     worst_vertex,
 )
 from exact_relu.search.error.goal import DEFAULT_RTOL, Goal
+
+T = TypeVar("T")
 
 MAX_STEPS = 300_000
 MAX_DEPTH = 3000
@@ -270,7 +274,7 @@ class _Search:
 
     def divide(self, node: _Node) -> bool:
         patch = node.patch
-        node.cut = Slice(plane) if (plane := patch.kink(node.formula)) else None
+        node.cut = Slice(plane) if (plane := flat_kink(node.formula, patch)) else None
         if node.cut is None and len(patch.box) > 1 and (error := node.exact_error()) is not None:
             turn = node.depth % 4 < 3 if error.degree == 2 else node.depth % 4 == 3
             if turn and len(patch.box) <= 4:
@@ -318,5 +322,7 @@ def search_covers(
     return Found(lower, point, goal.rounded(max(lower, floor), top), covers, top <= search.level)
 
 
-def commonest(covers: Iterable[Cover]) -> Cover:
-    return max((tally := Counter(covers)), key=tally.__getitem__)
+def usual_and_special(trees: Mapping[str, T]) -> tuple[T, dict[str, T]]:
+    """The commonest tree, and the others by name."""
+    [(usual, _)] = Counter(trees.values()).most_common(1)
+    return usual, {name: tree for name, tree in trees.items() if tree != usual}

@@ -10,7 +10,7 @@ from flint import arb
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.error.covers import Cut, Slice, line_of
-from exact_relu.kernel.error.patches import Patch, widest_axis
+from exact_relu.kernel.error.patches import Patch, plane_of
 from exact_relu.kernel.error.vertices import vertex_errors
 from exact_relu.kernel.formulas.balls import Unenclosed, ball, below, precision
 from exact_relu.kernel.formulas.derivatives import slopes
@@ -44,6 +44,18 @@ def middle(lo: Rational, hi: Rational) -> Rational:
     """A simple number near the midpoint. Cutting here again and again reaches every rational."""
     margin = (hi - lo) * Rational(3, 8)
     return simplest(lo + margin, hi - margin)
+
+
+def flat_kink(formula: Formula, patch: Patch) -> Point | None:
+    """The plane of a flat kink of the formula that crosses this patch, if there is one."""
+    switches = patch.simplify(formula).switches.values()
+    return next((plane_of(s, len(patch.box)) for s in switches if s.degree == 1), None)
+
+
+def widest_axis(box: Box, extent: Box, axes: Iterable[int]) -> int | None:
+    """The one of `axes` that has the largest share of its extent, unless all are pinned."""
+    shares = {i: (box[i][1] - box[i][0]) / (extent[i][1] - extent[i][0] or 1) for i in axes}
+    return max(filter(shares.__getitem__, shares), key=shares.__getitem__, default=None)
 
 
 def widest_cut(box: Box, extent: Box, axes: Iterable[int]) -> Cut | None:

@@ -6,11 +6,10 @@ from functools import partial
 from typing import NamedTuple
 
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.error.comparison import Part, PieceBatch, over_parts
 from exact_relu.kernel.error.covers import Cover
-from exact_relu.kernel.error.distance import bits_for
 from exact_relu.kernel.error.enclose import Enclose
 from exact_relu.kernel.error.error_claim import ErrorClaim
+from exact_relu.kernel.error.parts import Part, PieceBatch, over_parts
 from exact_relu.kernel.error.subtract import linear_targets
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formulas.balls import Unenclosed
@@ -18,7 +17,8 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.limits import MAX_VERTEX_INPUTS
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_down
-from exact_relu.search.error.covers import Found, commonest, search_covers
+from exact_relu.search.error.bisection import bits_for
+from exact_relu.search.error.covers import Found, search_covers, usual_and_special
 from exact_relu.search.error.goal import Goal
 
 
@@ -106,7 +106,5 @@ def enclose_error(question: ErrorClaim, goal: Goal, start: Outcome) -> Outcome:
                 progress("enclosing cells", len(covers))
     except OutOfBudget as error:
         return Outcome(lower, point, obstacle=str(error))
-    covers = dict(sorted(covers.items()))
-    usual = commonest(covers.values())
-    special = {name: cover for name, cover in covers.items() if cover != usual}
+    usual, special = usual_and_special(dict(sorted(covers.items())))
     return Outcome(lower, point, upper, Proof([Enclose(usual, special, bits)]))

@@ -2,7 +2,6 @@
 
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.lp_error import LpClaim, LpError, LpErrorExceeds, LpWitness
-from exact_relu.kernel.error.quadrature import Quadrature
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
@@ -14,36 +13,32 @@ from exact_relu.network.domain import Domain
 from exact_relu.result import Result, verified
 from exact_relu.search.error.error_results import fields_of, question_about, unsettled
 from exact_relu.search.error.goal import Goal
+from exact_relu.search.error.quadrature import Mesh, Refinement
 
-MAX_ROUNDS = 24
+MAX_ROUNDS = 48
 SHRINKING_AT_ZERO = 2**20
 """How far to shrink an enclosure, where no distance was seen and none is allowed."""
 
 
-def _first_rule(claim: LpClaim, goal: Goal) -> Quadrature:
+def _first_round(claim: LpClaim, goal: Goal) -> Refinement:
     free = sum(lo < hi for lo, hi in claim.domain)
     order = min(goal.bits // 4 - 4, MAX_QUADRATURE_ORDER) if free <= 1 else 4 if free <= 4 else 2
-    return Quadrature(min(2 * goal.bits + 64, MAX_PRECISION), order)
+    return Refinement(min(2 * goal.bits + 64, MAX_PRECISION), order)
 
 
-def _next_rule(claim: LpClaim, rule: Quadrature, ratio: Rational) -> Quadrature:
-    """Aim to shrink the enclosure by `ratio`. It shrinks a little slower than the tolerance."""
+def _next_round(claim: LpClaim, mesh: Mesh, last: Refinement, ratio: Rational) -> Refinement:
+    """Aim to shrink the enclosure by `ratio`. No work is lost by falling short."""
     # In several inputs the cost grows quickly, so a step is kept small enough to finish.
-    inputs, even = claim.network.inputs, claim.norm % 2 == 0
+    inputs, even, order = claim.network.inputs, claim.norm % 2 == 0, last.order
     least = Rational(1, 2**24 if inputs == 1 else 2**12 if even else 2**8)
-    totals, ratio = claim.totals(rule), min(max(ratio, least), 1)
-    start, order = max((total.hi - total.lo) / total.patches for total in totals), rule.order
-    if rule.tolerance is not None:
-        start = min(8 * start, rule.tolerance)
-    else:
+    if last.tolerance is None:
         # Few cells are large ones, on which a higher order saves more than it costs.
-        more = 2 * (totals[0].patches < 200)
+        order += 2 * (len(mesh.cells) < 200)
         if even and inputs in (2, 3):
-            more += 4 if inputs == 2 else 2
-        order = min(order + more, MAX_QUADRATURE_ORDER)
-    shrinking = float(ratio) ** 1.2 if inputs == 1 else float(ratio) ** 1.3 / 2
-    tolerance = round_down(start * Rational(min(shrinking, 0.25)), 4)
-    return Quadrature(min(rule.bits + 32, MAX_PRECISION), order, tolerance or None)
+            order += 4 if inputs == 2 else 2
+    tolerance = mesh.tolerance_for(min(max(ratio, least), 1) * Rational(7, 8))
+    bits = min(last.bits + 32, MAX_PRECISION)
+    return Refinement(bits, min(order, MAX_QUADRATURE_ORDER), tolerance)
 
 
 def _widened(lo: Rational, hi: Rational, goal: Goal) -> tuple[Rational, Rational]:
@@ -64,23 +59,25 @@ def prove_lp_error(
         raise InputError("norm: a union of boxes is measured only in the sup norm")
     fields = {**fields_of(questions[0]), "norm": p}
     claim = LpClaim(**fields)
-    rule, lower, upper = _first_rule(claim, goal), ZERO, None
+    refinement, lower, upper = _first_round(claim, goal), ZERO, None
     first, cause = ZERO, "the enclosures could not be made tight enough"
     try:
+        mesh = Mesh(claim, refinement)
         for _ in range(MAX_ROUNDS):
-            witness = LpWitness(rule)
-            lower, upper = _widened(*claim.enclosure(witness), goal)
+            lower, upper = _widened(*mesh.norm(), goal)
             if goal.refuted_by(lower):
                 exceeds = LpErrorExceeds(**fields, bound=goal.bound, lower=lower)
-                return verified(exceeds, witness, network)
+                return verified(exceeds, LpWitness(mesh.quadrature()), network)
             if goal.reached_by(lower, upper):
-                return verified(LpError(**fields, lower=lower, upper=upper), witness, network)
+                enclosed = LpError(**fields, lower=lower, upper=upper)
+                return verified(enclosed, LpWitness(mesh.quadrature()), network)
             first = first or upper
             if upper * SHRINKING_AT_ZERO < first and not goal.level(lower):
                 break
             middle = (lower + upper) / 2
             room = middle * goal.rtol if goal.bound is None else abs(goal.bound - middle)
-            rule = _next_rule(claim, rule, room / (upper - lower))
+            refinement = _next_round(claim, mesh, refinement, room / (upper - lower))
+            mesh.refine(refinement)
     except (OutOfBudget, Unenclosed) as error:
         cause = str(error)
     return unsettled("lp_error", network, cause, lower, upper)

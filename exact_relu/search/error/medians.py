@@ -1,16 +1,21 @@
 """Proofs for a median of copies, each of which follows a piecewise polynomial outside its gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from exact_relu.kernel.blocks import numbered_blocks
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import spread
 from exact_relu.kernel.constructions.median import Copy, Median
 from exact_relu.kernel.constructions.multilevel import Multilevel
-from exact_relu.kernel.constructions.piecewise import Gauge, Piecewise
+from exact_relu.kernel.constructions.piecewise import Piece, Piecewise, batches
 from exact_relu.kernel.error.conditions import integral_above
-from exact_relu.kernel.errors import InvalidCertificate
+from exact_relu.kernel.error.covers import Cover
 from exact_relu.kernel.formulas.balls import Unenclosed, ball, ends, precision
+from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.series import run
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.limits import MAX_PRECISION
@@ -18,7 +23,8 @@ from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, round_up
 from exact_relu.network.core import Network
 from exact_relu.result import Result
 from exact_relu.search.error.aims import Aim, Missed
-from exact_relu.search.error.covers import search_covers
+from exact_relu.search.error.bisection import bisect
+from exact_relu.search.error.covers import search_covers, usual_and_special
 from exact_relu.search.error.lp_error import lp_result
 from exact_relu.search.symbolic.contracts import Writer
 
@@ -31,20 +37,49 @@ class Part(NamedTuple):
     error: Rational
 
 
+class Covered(NamedTuple):
+    """The cover shows that the piece is within `distance` of the formula."""
+
+    piece: Piece
+    distance: Rational
+    cover: Cover
+
+
+def covered_pieces(
+    function: Multilevel, formula: Formula, box: Box, enough: Rational, bits: int
+) -> Iterator[Covered]:
+    """A cover for each piece. No distance is bounded more tightly than `enough`."""
+    task = partial(_cover_batch, formula, enough, bits)
+    return chain.from_iterable(spread(task, batches(function, box)))
+
+
+def _cover_batch(
+    formula: Formula, enough: Rational, bits: int, pieces: list[Piece]
+) -> list[Covered]:
+    return [Covered(p, *bisect(p.polynomial, formula, p.cell, enough, bits)) for p in pieces]
+
+
+def piecewise_step(
+    function: Multilevel, error: Rational, premise: int, pieces: Iterable[Covered]
+) -> Piecewise:
+    covers = {covered.piece.name: covered.cover for covered in pieces}
+    # A box within a gap has no pieces.
+    return Piecewise(function, error, premise, *usual_and_special(covers or {"": ()}))
+
+
 def median_proof(
     network: Network,
     parts: Sequence[Part],
-    bits: int = 64,
+    pieces: Sequence[Iterable[Covered]],
     shares: Sequence[Rational] = (),
-    negligible: Rational = ZERO,
 ) -> Proof:
     """The steps for a sup bound, or for an integral if each copy has its share of it."""
     proof, copies = Proof(), []
     writer, numbers = Writer(proof, network), numbered_blocks(network.block)
-    for part, share in zip(parts, shares or [None] * len(parts), strict=True):
+    for part, own, share in zip(parts, pieces, shares or [None] * len(parts), strict=True):
         block = part.network.block
         contract = writer.premise(block, network.hints[block])
-        piecewise = proof.add(Piecewise(part.function, part.error, contract, bits, negligible))
+        piecewise = proof.add(piecewise_step(part.function, part.error, contract, own))
         copies.append(Copy(numbers[block], part.function.grid, piecewise, share))
     proof.add(Median(tuple(copies)))
     return proof
@@ -69,23 +104,24 @@ def _precision(parts: Sequence[Part], aim: Aim, error: Rational) -> int:
     return min(bits + degree * cells.bit_length(), MAX_PRECISION)
 
 
-def _find_miss(parts: Sequence[Part], aim: Aim, bound: Rational, bits: int) -> None:
-    """Raise `Missed` at the first piece that is not shown to be within the bound."""
-    for part in parts:
-        gauge = Gauge(aim.formula, max(bound - part.error, ZERO), bits)
-        if piece := gauge.too_far(part.function, aim.box):
-            raise Missed(search_covers([(piece[0], aim.formula, piece[1])], rtol=ONE / 4).point)
+def _within(part: Part, aim: Aim, bound: Rational, bits: int) -> Iterator[Covered]:
+    """The copy's pieces. Raises `Missed` at the first that is not shown to be within the bound."""
+    enough = max(bound - part.error, ZERO)
+    for covered in covered_pieces(part.function, aim.formula, aim.box, enough, bits):
+        if covered.distance > enough:
+            raise _missed(covered.piece, aim)
+        yield covered
+
+
+def _missed(piece: Piece, aim: Aim) -> Missed:
+    return Missed(search_covers([(piece.polynomial, aim.formula, piece.cell)], rtol=ONE / 4).point)
 
 
 def median_error(network: Network, parts: Sequence[Part], aim: Aim, bound: Rational) -> Result:
     """Prove that the network is within `bound` of the formula, or raise `Missed`."""
     bits = _precision(parts, aim, bound)
-    try:
-        return aim.conclude(network, median_proof(network, parts, bits), bound)
-    except InvalidCertificate:
-        # Failure is rare, so the cells are not checked beforehand.
-        _find_miss(parts, aim, bound, bits)
-        raise
+    pieces = [_within(part, aim, bound, bits) for part in parts]
+    return aim.conclude(network, median_proof(network, parts, pieces), bound)
 
 
 def measured_median_error(
@@ -96,24 +132,27 @@ def measured_median_error(
     No piece's error is bounded more tightly than `negligible`.
     """
     bits = _precision(parts, aim, negligible)
-    gauge = Gauge(aim.formula, negligible, bits)
-    errors = [
-        [(bound + part.error, cell) for bound, cell in gauge.bounds(part.function, aim.box)]
+    pieces = [
+        list(covered_pieces(part.function, aim.formula, aim.box, negligible, bits))
         for part in parts
     ]
-    level = _padded(max(error for own in errors for error, _ in own))
+    errors = [
+        [(covered.distance + part.error, covered.piece) for covered in own]
+        for part, own in zip(parts, pieces, strict=True)
+    ]
+    greatest, worst = max(chain.from_iterable(errors), key=lambda pair: pair[0])
+    level = _padded(greatest)
     if (p := aim.p) is not None and all(lo < hi for lo, hi in aim.box):
-        shares = [_padded(sum(integral_above(e, p, cell) for e, cell in own)) for own in errors]
+        shares = [_padded(sum(integral_above(e, p, at.cell) for e, at in own)) for own in errors]
         integral = sum(shares)
         meets_eps = aim.eps is None or _padded(integral) <= integral_above(aim.eps, p, ())
         if meets_eps and integral < integral_above(level, p, aim.box):
-            proof = median_proof(network, parts, bits, shares, negligible)
+            proof = median_proof(network, parts, pieces, shares)
             about = network, aim.formula, aim.domain, p
             return lp_result(*about, proof, integral=integral, bound=aim.eps)
     if aim.eps is not None and level > aim.tolerance:
-        _find_miss(parts, aim, level / 2, bits)
-        raise Missed
-    return aim.conclude(network, median_proof(network, parts, bits), level)
+        raise _missed(worst, aim)
+    return aim.conclude(network, median_proof(network, parts, pieces), level)
 
 
 def _padded(bound: Rational) -> Rational:

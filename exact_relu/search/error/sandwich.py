@@ -14,7 +14,7 @@ from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formulas.balls import Unenclosed, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.taylor import Frame, taylor_model
-from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.judgement import Domain, Proof
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point, Rational, round_down, round_up
 from exact_relu.network.core import Network
@@ -75,7 +75,9 @@ class _Search:
             return None
         distance = round_up(max(-lo, hi) * Rational(257, 256), 8)
         while 2 * distance <= (level := self.level) and not self.goal.refuted_by(self.lower):
-            goal = near_plane(self.question.network, patch.box, output, plane, level - distance)
+            goal = near_plane(
+                self.question.network, Domain(patch.box), output, plane, level - distance
+            )
             found = find_split(goal)
             if isinstance(found, Split):
                 return Strip(plane, distance, (self.leaf,), self.proof.add(found))

@@ -14,11 +14,11 @@ from exact_relu.build.approximants.job import Job
 from exact_relu.build.gadgets import order_statistic
 from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.judgement import Judgement, Proof, inside
+from exact_relu.kernel.judgement import Between, Domain, Judgement, Proof, inside
 from exact_relu.kernel.numbers import ONE, Rational
-from exact_relu.kernel.polynomial import Table
+from exact_relu.kernel.polynomial import Table, variable
 from exact_relu.network.domain import as_domain
-from exact_relu.search.error.medians import median_proof
+from exact_relu.search.error.medians import covered_pieces, median_proof
 
 EPS = Rational(1, 50)
 CURVE, SURFACE = Formula("sin(3*x)"), Formula("x*y/8")
@@ -31,13 +31,17 @@ def copies_for(formula=CURVE):
     return tuple(plan_compact(Job(formula, domain, EPS, smoothness=Rational(2))).copies)
 
 
+def proof_for(network, parts, formula=CURVE, enough=EPS / 2, shares=()):
+    box = as_domain("0:1", network.inputs).box
+    pieces = [covered_pieces(part.function, formula, box, enough, 64) for part in parts]
+    return median_proof(network, parts, pieces, shares)
+
+
 def establish(network, parts, condition=None, box=None, **options):
-    goal = Judgement.of(
-        network.block,
-        inside(box or as_domain("0:1", network.inputs).box),
-        (condition or Near(0, CURVE, EPS),),
-    )
-    median_proof(network, parts, **options).establish(goal)
+    condition = condition or Near(0, CURVE, EPS)
+    box = box or as_domain("0:1", network.inputs).box
+    goal = Judgement.of(network.block, inside(box), (condition,))
+    proof_for(network, parts, condition.target, **options).establish(goal)
 
 
 def invalid(reason):
@@ -144,7 +148,7 @@ def test_the_products_error_cannot_be_left_out():
 
 def test_one_copy_says_nothing_about_its_gaps():
     network, parts = median_of(copies_for())
-    steps = median_proof(network, parts).steps[:-1]
+    steps = proof_for(network, parts).steps[:-1]
     goal = Judgement.of(
         parts[-1].network.block, inside(as_domain("0:1").box), (Near(0, CURVE, EPS),)
     )
@@ -157,7 +161,7 @@ def test_an_integral_is_the_sum_of_the_copies_shares():
 
     def integral(share, bound):
         condition = Integral(CURVE, Rational(2), bound)
-        establish(network, parts, condition, shares=[share] * 3, negligible=EPS / 100)
+        establish(network, parts, condition, shares=[share] * 3, enough=EPS / 100)
 
     integral(EPS**2, 3 * EPS**2)
     with invalid("shares add up to more"):
@@ -166,6 +170,22 @@ def test_an_integral_is_the_sum_of_the_copies_shares():
         integral(EPS**2 / 1000, EPS**2)
     with invalid("needs a share"):
         establish(network, parts, Integral(CURVE, Rational(2), ONE))
+
+
+def test_the_domains_constraints_reach_the_copies():
+    network, parts = median_of(copies_for())
+    constraint = Between(3 * variable("x", 0), hi=ONE)
+    goal = Judgement(network.block, Domain(as_domain("0:1").box, (constraint,)), ())
+    for condition, shares in (
+        (Near(0, CURVE, EPS), ()),
+        (Integral(CURVE, ONE, 3 * ONE), [ONE] * 3),
+    ):
+        steps, asked = proof_for(network, parts, shares=shares).steps, {}
+        steps[-1].prove(replace(goal, shows=(condition,)), asked.__setitem__)
+        for index, needed in list(asked.items()):
+            steps[index].prove(needed, asked.__setitem__)
+        assert len(asked) == 6
+        assert all(constraint in needed.domain.constraints for needed in asked.values())
 
 
 @cache
@@ -200,7 +220,11 @@ def test_a_wrong_weight_in_a_stored_lookup_is_found():
         ("median", ["copies", 0, "grid", "cells"], 0),
         ("median", ["copies", 0, "grid", "frame"], []),
         ("median", ["copies", 0, "grid", "frame"], [["0", "0"]]),
-        ("piecewise", ["bits"], 0),
+        ("piecewise", ["usual"], []),
+        ("piecewise", ["usual"], [["chord", 0]]),
+        ("piecewise", ["usual"], [["ranges", 64]]),
+        ("piecewise", ["usual"], [["halve", 0], ["chord", 64]]),
+        ("piecewise", ["special"], {"1": []}),
         ("piecewise", ["error"], "-1"),
         ("piecewise", ["error"], "1"),
         ("piecewise", ["function", "offset"], "7"),

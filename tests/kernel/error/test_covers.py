@@ -9,13 +9,14 @@ from exact_relu.kernel.error.covers import (
     Bernstein,
     Chord,
     Cut,
+    Halve,
     Ranges,
     Slice,
     Sturm,
     Taylor,
+    distance,
     require_within,
 )
-from exact_relu.kernel.error.distance import distance
 from exact_relu.kernel.error.patches import as_patch
 from exact_relu.kernel.error.vertices import Vertices
 from exact_relu.kernel.formulas.balls import Unenclosed
@@ -25,6 +26,7 @@ from exact_relu.kernel.formulas.taylor import derivative_bounds
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.polynomial import variable
 from exact_relu.network.domain import as_domain
+from exact_relu.search.error.bisection import bisect
 from exact_relu.search.error.covers import search_covers
 
 Q = xr.rational
@@ -168,8 +170,22 @@ def test_a_taylor_polynomial_is_certified_to_thirty_digits():
     assert Q("1.1699e-31") < found.lower <= found.upper < Q("1.17e-31")
 
 
-def test_distance_without_hints_is_a_close_upper_bound():
-    assert Q("1/4") <= distance(polynomial("x"), Formula("sqrt(x)"), UNIT) <= Q("9/32")
-    assert distance(polynomial("x"), Formula("sqrt(x)"), UNIT, goal=Q("0.24")) >= Q("1/4")
+@pytest.mark.parametrize("enough", ["0", "0.24", "0.26"])
+def test_bisection_gives_a_close_upper_bound_and_its_cover(enough):
+    problem = polynomial("x"), Formula("sqrt(x)"), UNIT
+    bound, cover = bisect(*problem, Q(enough), 64)
+    assert Q("1/4") <= bound == distance(*problem, cover) <= Q("9/32")
+
+
+def test_bisection_gives_up_at_a_pole(monkeypatch):
+    monkeypatch.setattr("exact_relu.search.error.bisection.MAX_CUTS", 30)
     with pytest.raises(Unenclosed):
-        distance(polynomial("x"), Formula("1/(x^2 - 1/2)"), UNIT, cuts=30)
+        bisect(polynomial("x"), Formula("1/(x^2 - 1/2)"), UNIT, Q(0), 64)
+
+
+def test_halving_cuts_in_the_middle_of_a_side_that_has_one():
+    line, cover = (polynomial("x"), Formula("x")), (Halve(0), Ranges(64), Ranges(64))
+    assert distance(*line, UNIT, cover) == Q("1/2")
+    for box, axis in ((UNIT, 1), (UNIT, -1), (((Q(1), Q(1)),), 0)):
+        with pytest.raises(xr.InvalidCertificate, match="a cut"):
+            distance(*line, box, (Halve(axis), *cover[1:]))

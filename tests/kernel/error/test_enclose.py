@@ -138,6 +138,21 @@ def test_a_written_out_target_keeps_its_bound(rule):
             establish(BIGGEST, "-1:1", [CELLS, rule], goal)
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [Subtract(0), Unfold(0), Sandwich(((Strip((Q(1), Q(0), Q(0)), Q(0), (Bernstein(),), 0),),))],
+    ids=lambda rule: type(rule).__name__,
+)
+def test_a_premise_may_use_the_constraints_between_inputs(rule):
+    def where_y_passes_x_by_at_most(margin):
+        given = (*inside(as_domain("0:1", 2).box), Between(y - x, hi=Q(margin)))
+        Proof([CELLS, rule]).establish(Judgement.of(BIGGEST.block, given, (near("x", "1/4"),)))
+
+    where_y_passes_x_by_at_most("1/4")
+    with pytest.raises(xr.InvalidCertificate):
+        where_y_passes_x_by_at_most("0.26")
+
+
 def test_subtract_builds_nested_kinks_and_refuses_curved_ones():
     steps = [CELLS, Subtract(0)]
     establish(BIGGEST, "-1:1", steps, near("min(max(x, y), 1 - abs(x)/4)", "1/4"))

@@ -1,16 +1,23 @@
+import json
+from random import Random
+
 import pytest
 from formulas import encloses, evaluator, expression_of
 from support import document_of, replay
 
 import exact_relu as xr
 from exact_relu.kernel.budget import time_limit
+from exact_relu.kernel.error.covers import Halve
+from exact_relu.kernel.error.quadrature import Integrate, Quadrature
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.network.domain import as_domain
+from exact_relu.prove.check import theorem_in
 from exact_relu.search.error.lp_error import lp_result
 
 Q = xr.rational
 x, y, z = xr.inputs(3)
 ZERO, PLANE = xr.Network.of([x], [0 * x]), xr.Network.of([x, y], [0 * x])
+LEAF = ["integrate", 64, 20]
 BIGGEST = xr.Network.of([x, y], [x + xr.relu(y - x)])
 
 
@@ -88,14 +95,51 @@ def test_an_altered_claim_is_invalid(fields):
     [
         {},
         {"level": "0"},
-        {"quadrature": {"bits": 64, "order": 0}},
-        {"quadrature": {"bits": 64, "order": 4, "tolerance": "0"}},
+        *(
+            {"quadrature": {"bits": 64, "usual": tree, "special": {}}}
+            for tree in (
+                [],
+                [LEAF, LEAF],
+                [["halve", 0], LEAF],
+                [["halve", 1], LEAF, LEAF],
+                [["cut", 0, "1"], LEAF, LEAF],
+                [["slice", ["1", "-2"]], LEAF, LEAF],
+                [["integrate", 0, 20]],
+                [["integrate", 64, 0]],
+                [["integrate", 64, 1]],
+                [["integrate", 64, 65]],
+                [["integrate", 64, 20, -1]],
+                [["integrate", 64, 20, 9]],
+            )
+        ),
+        {"quadrature": {"bits": 64, "usual": [LEAF], "special": {"0:0": []}}},
     ],
 )
 def test_a_malformed_witness_is_invalid(witness):
     document = document_of(xr.prove_error(ZERO, "exp(x)", domain="0:1", norm=2))
+    replay({**document, "witness": {"quadrature": {"bits": 64, "usual": [LEAF], "special": {}}}})
     with pytest.raises(xr.InvalidCertificate):
         replay({**document, "witness": witness})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_tree_encloses_the_norm(seed):
+    """The integral of |sin|^p over [-1, 2] is known for p = 1, 2 and 3."""
+    random, p = Random(seed), 1 + seed % 3
+
+    def tree(depth):
+        if depth and random.random() < 0.8:
+            return Halve(0), *tree(depth - 1), *tree(depth - 1)
+        return (Integrate(64, random.randint(1, 6), random.randint(0, 3)),)
+
+    integral = {
+        1: "2 - cos(1) - cos(2)",
+        2: "3/2 - (sin(2) + sin(4))/4",
+        3: "4/3 - cos(1) - cos(2) + (cos(1)^3 + cos(2)^3)/3",
+    }[p]
+    problem = ZERO.block, [Formula("sin(x)")], as_domain("-1:2").box, Q(p)
+    truth = evaluator(expression_of(f"({integral})^(1/{p})"))((0,))
+    assert encloses(Quadrature(64, tree(3), {}).norm(*problem), truth)
 
 
 def test_a_false_refutation_is_invalid():
@@ -124,10 +168,10 @@ def test_a_sup_bound_gives_an_upper_bound_that_grows_with_the_volume():
 @pytest.mark.parametrize("target", ["sin(1/x)", "sin(1/(1 - x))"])
 def test_a_pole_is_found_before_the_oscillations_beside_it_are_resolved(target):
     document = document_of(xr.prove_error(ZERO, "sin(x)", domain="0:1", norm=2))
-    document["claim"]["target"] = target
-    document["witness"]["quadrature"]["tolerance"] = "2^-30"
+    document["format"], document["claim"]["target"] = "exact-relu-certificate/1", target
+    document["witness"]["quadrature"] = {"bits": 128, "order": 6, "tolerance": "2^-30"}
     with time_limit(60), pytest.raises(xr.InvalidCertificate, match="undefined"):
-        replay(document)
+        theorem_in(json.dumps(document).encode())
 
 
 def test_a_high_power_of_a_long_weight_is_refused_before_it_is_formed():

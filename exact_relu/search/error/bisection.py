@@ -1,7 +1,4 @@
-"""The distance from a polynomial to a formula on a box, by bisection and without hints.
-
-This is for rules that have very many easy cells. `within` takes hints, and proves tighter bounds.
-"""
+"""A cover of a box by plain bisection. It is quick for easy cells, of which there may be many."""
 
 import heapq
 import math
@@ -14,12 +11,14 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.error.covers import (
     Bernstein,
     Chord,
+    Cover,
+    Halve,
     Leaf,
     Ranges,
     Taylor,
-    require_comparable,
 )
-from exact_relu.kernel.error.patches import Patch, as_patch
+from exact_relu.kernel.error.error_claim import least_size
+from exact_relu.kernel.error.patches import Patch
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.hull import corners, value_at
@@ -28,16 +27,14 @@ from exact_relu.kernel.limits import MAX_PRECISION, MAX_TAYLOR_ORDER
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial
 
+MAX_CUTS = 5000
+RTOL = Rational(1, 8)
+
 
 def bits_for(error: Rational) -> int:
     """A precision at which rounding is usually far below this error."""
     scale = error.denominator.bit_length() - error.numerator.bit_length()
     return min(64 * (1 + max(0, scale + 40) // 64), MAX_PRECISION)
-
-
-def least_size(value: Rational, enclosure: tuple[Rational, Rational]) -> Rational:
-    """A lower bound on the distance from `value` to whatever is enclosed."""
-    return max(enclosure[0] - value, value - enclosure[1], ZERO)
 
 
 def usual_leaves(polynomial: Polynomial, formula: Formula, patch: Patch, bits: int) -> list[Leaf]:
@@ -62,47 +59,44 @@ def first_bound(
     return math.inf, None
 
 
-def distance(
-    polynomial: Polynomial,
-    formula: Formula,
-    box: Box,
-    *,
-    goal: Rational = ZERO,
-    rtol: Rational = Rational(1, 8),  # noqa: B008
-    cuts: int = 500,
-    bits: int | None = None,
-) -> Rational:
-    """An upper bound on |polynomial - formula| over the box.
+def bisect(
+    polynomial: Polynomial, formula: Formula, box: Box, enough: Rational, bits: int
+) -> tuple[Rational, Cover]:
+    """An upper bound on |polynomial - formula| over the box, and the cover that shows it.
 
-    Bisection stops when the bound is at most `goal`, or is within `rtol` of an error above `goal`
-    that was seen, or after `cuts` cuts.
+    The patch with the greatest bound is halved, along the axes in turn, until that bound is at most
+    `enough`, or is within `RTOL` of a greater error that was seen.
     """
-    whole, ticket = as_patch(box), count()
-    bits = bits or (bits_for(goal) if goal else 128)
-    require_comparable(polynomial, formula, whole)
+    whole, ticket = Patch(box), count()
     leaves = usual_leaves(polynomial, formula, whole, bits)
+    bound, leaf = first_bound(leaves, polynomial, formula, whole)
+    if leaf is not None and bound <= enough:
+        return bound, (leaf,)
     axes = [axis for axis, (lo, hi) in enumerate(box) if lo < hi]
+    # A node is named by its path in 0s and 1s, so sorting the names gives the preorder.
+    tree: dict[str, Any] = {"": leaf}
 
-    def entry(patch: Patch, depth: int) -> tuple:
-        return -first_bound(leaves, polynomial, formula, patch)[0], next(ticket), depth, patch
+    def entry(patch: Patch, path: str) -> tuple[Any, int, str, Patch]:
+        bound, tree[path] = first_bound(leaves, polynomial, formula, patch)
+        return -bound, next(ticket), path, patch
 
     def error_at(point: Point) -> Rational:
         return least_size(value_at(polynomial, point), enclose_at(formula, point, bits))
 
-    pending, seen = [entry(whole, 0)], ZERO
-    for _ in range(cuts if axes else 0):
+    pending, seen = [(-bound, next(ticket), "", whole)], ZERO
+    for _ in range(MAX_CUTS if axes else 0):
         checkpoint()
-        top, _, depth, patch = pending[0]
-        if -top <= goal:
+        top, _, path, patch = pending[0]
+        if -top <= enough:
             break
         centre = tuple((lo + hi) / 2 for lo, hi in patch.box)
         seen = max(seen, *map(error_at, [centre, *(corners(patch.box) if len(axes) <= 4 else ())]))
-        if seen > goal and -top <= seen * (1 + rtol):
+        if seen > enough and -top <= seen * (1 + RTOL):
             break
         heapq.heappop(pending)
-        axis = axes[depth % len(axes)]
-        for half in patch.cut(axis, centre[axis]):
-            heapq.heappush(pending, entry(half, depth + 1))
+        tree[path] = cut = Halve(axes[len(path) % len(axes)])
+        for side, half in zip("01", cut.halves(patch), strict=True):
+            heapq.heappush(pending, entry(half, path + side))
     if type(upper := -pending[0][0]) is not Rational:
         raise Unenclosed("the formula is not shown to be defined on a cell")
-    return upper
+    return upper, tuple(tree[path] for path in sorted(tree))

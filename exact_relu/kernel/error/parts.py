@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint, memoized, spread
+from exact_relu.kernel.budget import checkpoint, spread
 from exact_relu.kernel.error.patches import affine_of
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Unenclosed, above, ball, precision
@@ -22,8 +22,9 @@ from exact_relu.kernel.polynomial import Polynomial
 
 T = TypeVar("T")
 
-PIECES_IN_A_BATCH = 4096
 NEIGHBOURS = 16
+"""The specification's size for the groups of pieces that share a rough bound on curvature."""
+PIECES_IN_A_BATCH = 256 * NEIGHBOURS
 
 
 class Part(NamedTuple):
@@ -80,10 +81,6 @@ class PieceBatch(Sequence[Part]):
         return bounds
 
 
-# A search and the check that follows it need the same pieces.
-_pieces = memoized(1)(exact_pieces)
-
-
 def over_parts(
     block: Block, box: Box, outputs: Sequence[int], task: Callable[[Sequence[Part]], T]
 ) -> Iterator[T]:
@@ -91,14 +88,14 @@ def over_parts(
     if block.inputs > 1:
         walk = Walk(block.layers, Polytope.of_box(box))
         return in_tasks(partial(_on_cells, task, walk, outputs))
-    pieces = _pieces(block, box[0])
-    stretches = (
+    pieces = exact_pieces(block, box[0])
+    batches = (
         PieceBatch(position, start, knots[start:stop], values[start:stop])
         for position, (knots, values) in enumerate(pieces[output] for output in outputs)
         for start in range(0, max(len(knots) - 1, 1), PIECES_IN_A_BATCH)
         for stop in [start + PIECES_IN_A_BATCH + 1]
     )
-    return spread(task, stretches)
+    return spread(task, batches)
 
 
 def _on_cells(
