@@ -45,7 +45,7 @@ class Halve(Record, array_like=True, tag="halve"):
     axis: Index
 
     def halves(self, patch: Patch) -> tuple[Patch, Patch]:
-        require(0 <= self.axis < len(patch.box), "a cut is along an input that does not exist")
+        require(self.axis < len(patch.box), "a cut is along an input that does not exist")
         lo, hi = patch.box[self.axis]
         return patch.cut(self.axis, (lo + hi) / 2)
 

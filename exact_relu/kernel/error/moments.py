@@ -1,15 +1,16 @@
 """Integrals over a patch, in the coordinates that vary: of Taylor models, and of |affine|^p."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations_with_replacement
 from math import comb, factorial, prod
-from typing import Any
+from typing import Any, TypeAlias
 
-from flint import arb, arb_poly, fmpq_mat
+from flint import arb, fmpq_mat
 
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.error.patches import Patch, affine_of
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formulas.balls import Ball, ball, ends
@@ -43,49 +44,52 @@ def volume(patch: Patch) -> Rational:
     return prod((hi - lo for lo, hi in patch.box if lo < hi), start=ONE)
 
 
+Axis: TypeAlias = tuple[int, int]
+"""An input's number, and the monomial that stands for it in a Taylor model."""
+
+
+@memoized(16)
+def _monomials(free: tuple[Axis, ...], order: int) -> dict[int, tuple[list[Axis], int, int]]:
+    """For each t^a in d inputs, lowest degree first: the inputs in it, a!, and (|a| + d)!."""
+    if comb(len(free) + order, order) > MAX_MOMENTS:
+        raise OutOfBudget(f"a quadrature needs more than {MAX_MOMENTS:,} moments, the limit")
+    return {
+        sum(unit for _, unit in factors): (
+            sorted(set(factors)),
+            prod(map(factorial, Counter(factors).values())),
+            factorial(degree + len(free)),
+        )
+        for degree in range(order + 1)
+        for factors in combinations_with_replacement(free, degree)
+    }
+
+
 def model_integral(model: Model, patch: Patch) -> Interval:
     """The integral over a patch of a model on its box.
 
     Over a simplex, t^a integrates to d! volume a!/(|a| + d)! times the coefficient of z^a in the
     product, over the vertices v, of 1/(1 - v.z).
     """
-    frame = model.frame
-    if len(frame.box) == 1 and frame.box[0][0] < frame.box[0][1]:
-        return _by_antiderivative(model, patch.box[0])
-    free = [(i, unit) for i, unit in enumerate(frame.units) if frame.box[i][0] < frame.box[i][1]]
-    if comb(len(free) + frame.order, frame.order) > MAX_MOMENTS:
-        raise OutOfBudget(f"a quadrature needs more than {MAX_MOMENTS:,} moments, the limit")
-    monomials = [
-        (sum(unit for _, unit in factors), sorted(set(factors)))
-        for degree in range(frame.order + 1)
-        for factors in combinations_with_replacement(free, degree)
-    ]
-    moments = {monomial: arb(0) for monomial, _ in monomials}
+    box = model.frame.box
+    free = tuple([(i, unit) for i, unit in enumerate(model.frame.units) if box[i][0] < box[i][1]])
+    monomials = _monomials(free, model.frame.order)
+    moments = dict.fromkeys(monomials, arb(0))
     for vertices, size in simplices(patch):
-        series = {monomial: arb(0) for monomial in moments} | {0: ball(size)}
+        series = dict.fromkeys(monomials, arb(0)) | {0: ball(size)}
         for vertex in vertices:
             checkpoint()
-            t = {i: _unit_coordinate(vertex[i], frame.box[i]) for i, _ in free}
-            for monomial, factors in monomials:
+            t = {i: _unit_coordinate(vertex[i], box[i]) for i, _ in free}
+            for monomial, (factors, _, _) in monomials.items():
                 for axis, unit in factors:
                     series[monomial] += t[axis] * series[monomial - unit]
         moments = {monomial: moments[monomial] + series[monomial] for monomial in moments}
+    # A coefficient may vary within its ball, so only its midpoint multiplies the moment.
     total = radius = arb(0)
     for monomial, value in model.terms.items():
-        powers = [frame.exponent(monomial, axis) for axis, _ in free]
-        weight = arb(prod(map(factorial, powers))) / factorial(sum(powers) + len(free))
-        total, radius = total + value.mid() * moments[monomial] * weight, radius + value.rad()
+        _, numerator, denominator = monomials[monomial]
+        total += value.mid() * moments[monomial] * (arb(numerator) / denominator)
+        radius += value.rad()
     return ends(total + arb(0, radius) * moments[0] / factorial(len(free)))
-
-
-def _by_antiderivative(model: Model, side: Interval) -> Interval:
-    """With one input. A coefficient may vary within its ball, so only midpoints are integrated."""
-    frame, [(lo, hi)] = model.frame, model.frame.box
-    terms = [model.terms.get(n * frame.units[0], arb(0)) for n in range(frame.order + 1)]
-    antiderivative = arb_poly([term.mid() for term in terms]).integral()
-    start, stop = (antiderivative(_unit_coordinate(end, (lo, hi))) for end in side)
-    radius = arb(0, sum(term.rad() for term in terms))
-    return ends((stop - start) * ball((hi - lo) / 2) + radius * ball(side[1] - side[0]))
 
 
 def _unit_coordinate(value: Rational, side: Interval) -> Ball:

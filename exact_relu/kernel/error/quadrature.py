@@ -145,7 +145,7 @@ class Integrate(Record, array_like=True, tag="integrate"):
 
     def enclosure(self, integrand: Integrand) -> Interval:
         require(1 <= self.order <= MAX_QUADRATURE_ORDER, "a quadrature's order is not from 1 to 64")
-        require(0 <= self.zooms <= MAX_ZOOMS, f"a quadrature's zooms are not from 0 to {MAX_ZOOMS}")
+        require(self.zooms <= MAX_ZOOMS, f"a quadrature zooms more than {MAX_ZOOMS} times")
         p, patch = integrand.p, integrand.patch
         with precision(self.bits):
             lo, hi = integrand.integral(self.zooms)

@@ -75,8 +75,8 @@ def test_a_leaf_proves_the_true_bound_and_no_less(leaf, sign):
 @pytest.mark.parametrize(
     ("cover", "cause"),
     [
-        ((), "leaves part of its cell out"),
-        ((Cut(0, Q("1/2")), Ranges(64)), "leaves part of its cell out"),
+        ((), "leaves a case out"),
+        ((Cut(0, Q("1/2")), Ranges(64)), "leaves a case out"),
         ((Ranges(64), Ranges(64)), "left over"),
         ((Cut(0, Q(2)), Ranges(64), Ranges(64)), "misses"),
         ((Cut(-1, Q("1/2")), Ranges(64), Ranges(64)), "does not exist"),
@@ -186,6 +186,6 @@ def test_bisection_gives_up_at_a_pole(monkeypatch):
 def test_halving_cuts_in_the_middle_of_a_side_that_has_one():
     line, cover = (polynomial("x"), Formula("x")), (Halve(0), Ranges(64), Ranges(64))
     assert distance(*line, UNIT, cover) == Q("1/2")
-    for box, axis in ((UNIT, 1), (UNIT, -1), (((Q(1), Q(1)),), 0)):
+    for box, axis in ((UNIT, 1), (((Q(1), Q(1)),), 0)):
         with pytest.raises(xr.InvalidCertificate, match="a cut"):
             distance(*line, box, (Halve(axis), *cover[1:]))

@@ -145,7 +145,8 @@ def test_a_written_out_target_keeps_its_bound(rule):
 )
 def test_a_premise_may_use_the_constraints_between_inputs(rule):
     def where_y_passes_x_by_at_most(margin):
-        given = (*inside(as_domain("0:1", 2).box), Between(y - x, hi=Q(margin)))
+        constraint = Between(variable("x", 1) - variable("x", 0), hi=Q(margin))
+        given = (*inside(as_domain("0:1", 2).box), constraint)
         Proof([CELLS, rule]).establish(Judgement.of(BIGGEST.block, given, (near("x", "1/4"),)))
 
     where_y_passes_x_by_at_most("1/4")

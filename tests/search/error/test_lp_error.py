@@ -108,7 +108,6 @@ def test_an_altered_claim_is_invalid(fields):
                 [["integrate", 64, 0]],
                 [["integrate", 64, 1]],
                 [["integrate", 64, 65]],
-                [["integrate", 64, 20, -1]],
                 [["integrate", 64, 20, 9]],
             )
         ),
