@@ -119,7 +119,10 @@ def errors():
     yield "sup_error_exceeds", error(ARCH, wave, domain=(0, 1), bound="1/8")
     yield "lp_error", error(ARCH, wave, domain=(0, 1), norm=2, **close)
     flat = error(ARCH, "sin(x)/4 - 3*x", domain=(1, 3), **close)
-    yield "lp_error-level", l2_from(flat, flat.certificate.witness.proof, level=flat.upper)
+    yield (
+        "lp_error-level",
+        l2_from(flat, flat.certificate.witness.proof, level=xr.rational(flat.upper)),
+    )
     yield "lp_error-against", error(rounded, against=HILL, domain=SQUARE, norm=1)
     yield "lp_error_exceeds", error(ARCH, "x", domain=(0, 1), norm=3, bound="1/3")
 

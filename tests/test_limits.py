@@ -81,7 +81,11 @@ HOSTILE = {
     "moments": (
         "check",
         zero_against(
-            "x^2", [["0", "1"]] * 8, {"quadrature": {"bits": 64, "order": 64}}, "lp_error", norm="2"
+            "x^2",
+            [["0", "1"]] * 8,
+            {"quadrature": {"bits": 64, "usual": [["integrate", 64, 64]], "special": {}}},
+            "lp_error",
+            norm="2",
         ),
         "moments",
     ),
