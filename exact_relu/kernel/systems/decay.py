@@ -1,4 +1,8 @@
-"""Seeing that a formula in t fades to zero, and whether it is in one of the paper's families."""
+"""Seeing that a formula in t fades to zero, and whether it is in one of the paper's families.
+
+Theorem. Each node has the `Trend` that it is given. This is an induction: every case composes
+monotone functions, and the signs that it needs for all t follow from those at the start.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto

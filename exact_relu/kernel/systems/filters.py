@@ -1,4 +1,10 @@
-"""Linear filters with an endless impulse response, and sums over their lags."""
+"""Linear filters with an endless impulse response, and sums over their lags.
+
+The sums are geometric series or values of Hurwitz's zeta function. To divide them by weights needs
+a bound on w[l + 1] / w[l]. That follows the formula: the ratio of a product or a power is the
+product or the power of the ratios, and that of a sum, min or max of positive terms lies
+between theirs.
+"""
 
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.errors import InputError, InvalidCertificate, quoted, require

@@ -4,8 +4,12 @@ Write next(h, u) = A h + d(h, u), for any matrix A. Then for any number m of ste
 
     h[t] = A^m h[t - m] + the sum over k < m of A^k d[t - k].
 
-Bounds on d give bounds on h by induction. With A = 0 and m = 1 this is the usual contraction
-argument. Another A lets the signs of an oscillation cancel.
+Theorem. If a box holds the right side for all earlier states in the box, and does so from the
+initial state during the first m steps, then the states never leave it. This is an induction on
+time, and `Loop` is the same one for the difference of two runs.
+
+With A = 0 and m = 1 this is the usual contraction argument.
+Another A lets the signs of an oscillation cancel.
 """
 
 from collections.abc import Sequence

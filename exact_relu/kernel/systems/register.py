@@ -1,10 +1,13 @@
-"""The recurrence rule for a network that remembers its last inputs and interpolates on them.
+"""Rule `register`: a network that remembers its last inputs, and interpolates on them.
 
-If each state output is the previous input or state, then by induction from the zero state the
-network sees the window of its last inputs. Its output is a mean of table entries over the corners
-v of the window's cell, where v_l is the upper knot when one uniform number U is below the window's
-relative place in the cell. The table is near the system at the nodes, and the system's fading
-memory bounds its change from the true input to each corner.
+Theorem. Let each state output be the previous input or state, and let the output be the Kuhn
+interpolant of a table. Then at every time the error is at most the table's distance from the system
+at the nodes, plus `lattice_error`.
+
+Proof. By induction from the zero state, the network sees the window of its last inputs. Its output
+is a mean of table entries over the corners v of the window's cell, where v_l is the upper knot when
+one uniform number U is below the window's relative place in the cell. The system's fading memory
+bounds its change from the true input to each corner.
 """
 
 from collections.abc import Sequence

@@ -100,6 +100,7 @@ class Samples:
             top, (left, right) = heights[index] + slack, (end + slack for end in rising[index])
             start = bisect_right(heights, top)
             for other, (down, up) in enumerate(rising[start:], start):
+                # Otherwise the latest inputs alone are far enough apart.
                 if down > left and up > right:
                     needed = heights[other] - top
                     if self.distance(low, self.all[other], needed) < needed:
@@ -145,6 +146,7 @@ class Extension:
         lower = _envelope(
             axes, [(-y, d, x) for y, d, x in zip(heights, distances, pasts, strict=True)]
         )
+        # Each height is rounded by under one unit, and each distance by under two.
         slack = 3 * unit + self.gain * spread * (signal.hi - signal.lo)
         with precision(bits + 64):
             middles = (lowest + (a - b) * unit / 2 for a, b in zip(upper, lower, strict=True))
