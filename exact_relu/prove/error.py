@@ -18,11 +18,11 @@ from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, consistent
 from exact_relu.search.error.defined import require_defined
+from exact_relu.search.error.demand import DEFAULT_RTOL, Demand
 from exact_relu.search.error.error_results import (
     question_about,
     unsettled,
 )
-from exact_relu.search.error.goal import DEFAULT_RTOL, Goal
 from exact_relu.search.error.sup_error import prove_sup_error
 from exact_relu.statements.query import Query
 
@@ -84,7 +84,7 @@ def prove_error(
     return noting_float(result, bound)
 
 
-def _query(questions: list[ErrorClaim], kind: str, p: Rational | None, goal: Goal) -> Query:
+def _query(questions: list[ErrorClaim], kind: str, p: Rational | None, goal: Demand) -> Query:
     first, *others = questions
     also = tuple(Section(str(other.target), other.domain) for other in others)
     return Query(
@@ -101,11 +101,11 @@ def _query(questions: list[ErrorClaim], kind: str, p: Rational | None, goal: Goa
     )
 
 
-def _goal(bound: Number | None, rtol: Number | None) -> Goal:
+def _goal(bound: Number | None, rtol: Number | None) -> Demand:
     tolerance = DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")
     if 0 < tolerance < FINEST_RTOL:
         raise InputError("rtol: it is below 2^-1000, which is the limit")
-    return Goal(None if bound is None else nonnegative(bound, "bound"), tolerance)
+    return Demand(None if bound is None else nonnegative(bound, "bound"), tolerance)
 
 
 def _questions(

@@ -37,7 +37,7 @@ from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, consistent, undecided, verified
-from exact_relu.search.error.goal import DEFAULT_RTOL
+from exact_relu.search.error.demand import DEFAULT_RTOL
 from exact_relu.search.linear.steep import enumerated_steep, sampled_steep, search_cases
 from exact_relu.statements.query import Query
 

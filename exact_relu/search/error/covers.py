@@ -38,6 +38,7 @@ from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.search.error.bisection import bits_for, first_bound, usual_leaves
+from exact_relu.search.error.demand import DEFAULT_RTOL, Demand
 from exact_relu.search.error.dividing import (
     flat_kink,
     middle,
@@ -47,7 +48,6 @@ from exact_relu.search.error.dividing import (
     widest_cut,
     worst_vertex,
 )
-from exact_relu.search.error.goal import DEFAULT_RTOL, Goal
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ CLOSEST = Rational(1, 2**256)
 class Found(NamedTuple):
     """The error is at least `lower` at `point`, and the covers show that it is at most `upper`.
 
-    `upper` is None if there are no covers. `settled` says that the goal was reached.
+    `upper` is None if there are no covers. `settled` says that the demand was reached.
     """
 
     lower: Rational
@@ -121,11 +121,11 @@ class _Node:
 
 
 class _Search:
-    def __init__(self, goal: Goal, floor: Rational, step: Rational | None) -> None:
-        self.goal, self.floor = goal, floor
+    def __init__(self, demand: Demand, floor: Rational, step: Rational | None) -> None:
+        self.demand, self.floor = demand, floor
         self.lower = ZERO
         self.point: Point | None = None
-        self.bits = bits_for((goal.bound or 1) * (goal.rtol or DEFAULT_RTOL) * 8)
+        self.bits = bits_for((demand.bound or 1) * (demand.rtol or DEFAULT_RTOL) * 8)
         self.quick = None if step is None else Vertices(self.bits, step)
         self.roots: list[_Node] = []
         self.heap: list[tuple[Any, int, _Node]] = []
@@ -138,7 +138,7 @@ class _Search:
 
     @property
     def level(self) -> Rational:
-        return self.goal.level(max(self.lower, self.floor))
+        return self.demand.level(max(self.lower, self.floor))
 
     @cached_property
     def extent(self) -> Box:
@@ -153,7 +153,7 @@ class _Search:
             self.roots.append(_Node(polynomial, formula, as_patch(cell), self.bits))
             self.push(self.roots[-1].assess(self.quick))
         formulas = list({root.formula for root in self.roots})
-        exact = self.goal.bound is None and all(f.polynomial is not None for f in formulas)
+        exact = self.demand.bound is None and all(f.polynomial is not None for f in formulas)
         lines = all(root.polynomial.degree <= 1 for root in self.roots)
         linear = exact and lines and linear_targets(formulas) is not None
         spare = STEPS_TO_EXACT
@@ -163,7 +163,7 @@ class _Search:
                 spare -= not linear
                 if not (exact and spare and self.top > max(self.lower, self.floor)):
                     return
-            if self.goal.refuted_by(self.lower) or (step > STEPS_AT_ZERO and not self.level):
+            if self.demand.refuted_by(self.lower) or (step > STEPS_AT_ZERO and not self.level):
                 return
             if not self.refine(self.heap[0][2]):
                 return
@@ -183,7 +183,7 @@ class _Search:
 
     def is_tied(self, node: _Node) -> bool:
         return node.leaf is not None and node.upper - self.lower < self.lower * min(
-            CLOSEST, self.goal.rtol / 4 or CLOSEST
+            CLOSEST, self.demand.rtol / 4 or CLOSEST
         )
 
     def examine(self, node: _Node) -> None:
@@ -200,7 +200,7 @@ class _Search:
             noise = self.probe_all(node)
         if error is not None:
             node.attempt(Bernstein())
-            level = self.lower if self.goal.bound is None else self.goal.bound
+            level = self.lower if self.demand.bound is None else self.demand.bound
             if len(patch.box) == 1 and level < node.upper < level * (1 + DEFAULT_RTOL):
                 node.attempt(Sturm(level))
         elif node.upper > self.level:
@@ -307,19 +307,19 @@ def search_covers(
     runs out, the best bounds so far are returned. Affine maps on many polytopes are quicker with a
     `step`, the size of a grid on which they share bounds on the formula's curvature.
     """
-    problems, goal = list(problems), Goal(bound, rtol)
-    search = _Search(goal, floor, step)
+    problems, demand = list(problems), Demand(bound, rtol)
+    search = _Search(demand, floor, step)
     with suppress(OutOfBudget):
         if problems:
             search.run(problems)
     lower, point = search.lower, search.point
-    if len(search.roots) < len(problems) or goal.refuted_by(lower):
-        return Found(lower, point, None, [], goal.refuted_by(lower))
+    if len(search.roots) < len(problems) or demand.refuted_by(lower):
+        return Found(lower, point, None, [], demand.refuted_by(lower))
     top = search.top if problems else ZERO
     if top == math.inf:
         return Found(lower, point, None, [], False)
     covers = [tuple(root.hints(top)) for root in search.roots]
-    return Found(lower, point, goal.rounded(max(lower, floor), top), covers, top <= search.level)
+    return Found(lower, point, demand.rounded(max(lower, floor), top), covers, top <= search.level)
 
 
 def usual_and_special(trees: Mapping[str, T]) -> tuple[T, dict[str, T]]:

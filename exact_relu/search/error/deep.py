@@ -13,8 +13,8 @@ from exact_relu.kernel.symbolic.execution import Execution
 from exact_relu.kernel.symbolic.ranges import is_finite
 from exact_relu.network.core import Network
 from exact_relu.result import Result
+from exact_relu.search.error.demand import Demand
 from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
-from exact_relu.search.error.goal import Goal
 from exact_relu.search.samples import trial_points
 from exact_relu.search.symbolic.answers import Search, answered
 from exact_relu.search.symbolic.contracts import Writer
@@ -39,7 +39,7 @@ def _from_hints(network: Network, question: ErrorClaim) -> tuple[Proof, Rational
     return proof, upper
 
 
-def _worst_trial(question: ErrorClaim, goal: Goal, upper: Rational | None) -> Attained:
+def _worst_trial(question: ErrorClaim, goal: Demand, upper: Rational | None) -> Attained:
     """The greatest error at the trial points, stopping at one that settles the question."""
     worst = ZERO
     where: Point | None = None
@@ -55,7 +55,7 @@ def _worst_trial(question: ErrorClaim, goal: Goal, upper: Rational | None) -> At
 def _settled(
     network: Network,
     question: ErrorClaim,
-    goal: Goal,
+    goal: Demand,
     proof: Proof,
     upper: Rational | None,
     cause: str = "the hints do not give a tight enough bound",
@@ -71,7 +71,7 @@ def _settled(
     return unsettled("sup_error", network, cause, least.lower, upper)
 
 
-def deep_error(network: Network, question: ErrorClaim, goal: Goal) -> Result | None:
+def deep_error(network: Network, question: ErrorClaim, goal: Demand) -> Result | None:
     """None if a target is not a piecewise polynomial, and undecided if the hints fall short."""
     if any(formula.polynomial is None for formula in question.formulas()):
         return None

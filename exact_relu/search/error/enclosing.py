@@ -19,7 +19,7 @@ from exact_relu.kernel.limits import MAX_VERTEX_INPUTS
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_down
 from exact_relu.search.error.bisection import bits_for
 from exact_relu.search.error.covers import Found, search_covers, usual_and_special
-from exact_relu.search.error.goal import Goal
+from exact_relu.search.error.demand import Demand
 
 
 class Outcome(NamedTuple):
@@ -43,10 +43,10 @@ def sampled_start(question: ErrorClaim) -> Outcome:
     return Outcome()
 
 
-def _rough_bits(question: ErrorClaim, goal: Goal) -> int | None:
+def _rough_bits(question: ErrorClaim, demand: Demand) -> int | None:
     """Rough bounds are not exact, so they are no help with a piecewise-linear target."""
     linear = linear_targets(question.formulas()) is not None
-    return None if linear or question.network.inputs > 1 else bits_for(goal.bound or ONE)
+    return None if linear or question.network.inputs > 1 else bits_for(demand.bound or ONE)
 
 
 def _grid_step(question: ErrorClaim) -> Rational | None:
@@ -60,7 +60,7 @@ def _grid_step(question: ErrorClaim) -> Rational | None:
 
 def _search(
     formulas: Sequence[Formula],
-    goal: Goal,
+    demand: Demand,
     floor: Rational,
     bits: int | None,
     step: Rational | None,
@@ -68,7 +68,7 @@ def _search(
 ) -> tuple[list[str], Found]:
     def search(chosen: Sequence[Part], floor: Rational) -> tuple[list[str], Found]:
         problems = [(part.polynomial, formulas[part.position], part.cell) for part in chosen]
-        found = search_covers(problems, goal.bound, goal.rtol, floor, step)
+        found = search_covers(problems, demand.bound, demand.rtol, floor, step)
         return [part.name for part in chosen], found
 
     if bits is None or not isinstance(parts, PieceBatch):
@@ -87,18 +87,18 @@ def _search(
     return names + more, Found(best.lower, best.point, upper, covers, settled)
 
 
-def enclose_error(question: ErrorClaim, goal: Goal, start: Outcome) -> Outcome:
-    """Search cell by cell, until the goal is reached or refuted."""
+def enclose_error(question: ErrorClaim, demand: Demand, start: Outcome) -> Outcome:
+    """Search cell by cell, until the demand is reached or refuted."""
     lower, point, upper = start.lower, start.point, ZERO
     formulas, covers = question.formulas(), dict[str, Cover]()
-    bits = _rough_bits(question, goal)
-    task = partial(_search, formulas, goal, lower, bits, _grid_step(question))
+    bits = _rough_bits(question, demand)
+    task = partial(_search, formulas, demand, lower, bits, _grid_step(question))
     try:
         batches = over_parts(question.network, question.domain, range(len(formulas)), task)
         for names, found in batches:
             if found.point is not None and (point is None or found.lower > lower):
                 lower, point = found.lower, found.point
-            if found.upper is None or goal.refuted_by(lower):
+            if found.upper is None or demand.refuted_by(lower):
                 return Outcome(lower, point)
             upper = max(upper, found.upper)
             covers.update(zip(names, found.covers, strict=True))

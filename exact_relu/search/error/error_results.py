@@ -28,9 +28,9 @@ from exact_relu.kernel.numbers import (
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
 from exact_relu.result import Result, undecided, verified
-from exact_relu.search.error.goal import Goal
+from exact_relu.search.error.demand import Demand
 
-ANY_GOAL = Goal()
+ANY_GOAL = Demand()
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def fields_of(question: ErrorClaim) -> dict[str, Any]:
     return {name: getattr(question, name) for name in ErrorClaim.__struct_fields__}
 
 
-def attained(question: ErrorClaim, point: Point | None, goal: Goal = ANY_GOAL) -> Attained:
+def attained(question: ErrorClaim, point: Point | None, goal: Demand = ANY_GOAL) -> Attained:
     """The error at a point, at a precision past which it hardly changes."""
     if point is None or not contains(question.domain, point):
         return Attained()

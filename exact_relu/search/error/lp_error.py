@@ -11,8 +11,8 @@ from exact_relu.kernel.numbers import ZERO, Rational, round_down, round_up
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
 from exact_relu.result import Result, verified
+from exact_relu.search.error.demand import Demand
 from exact_relu.search.error.error_results import fields_of, question_about, unsettled
-from exact_relu.search.error.goal import Goal
 from exact_relu.search.error.quadrature import Mesh, Refinement
 
 MAX_ROUNDS = 48
@@ -20,10 +20,10 @@ SHRINKING_AT_ZERO = 2**20
 """How far to shrink an enclosure, where no distance was seen and none is allowed."""
 
 
-def _first_round(claim: LpClaim, goal: Goal) -> Refinement:
+def _first_round(claim: LpClaim, demand: Demand) -> Refinement:
     free = sum(lo < hi for lo, hi in claim.domain)
-    order = min(goal.bits // 4 - 4, MAX_QUADRATURE_ORDER) if free <= 1 else 4 if free <= 4 else 2
-    return Refinement(min(2 * goal.bits + 64, MAX_PRECISION), order)
+    order = min(demand.bits // 4 - 4, MAX_QUADRATURE_ORDER) if free <= 1 else 4 if free <= 4 else 2
+    return Refinement(min(2 * demand.bits + 64, MAX_PRECISION), order)
 
 
 def _next_round(claim: LpClaim, mesh: Mesh, last: Refinement, ratio: Rational) -> Refinement:
@@ -41,41 +41,44 @@ def _next_round(claim: LpClaim, mesh: Mesh, last: Refinement, ratio: Rational) -
     return Refinement(bits, min(order, MAX_QUADRATURE_ORDER), tolerance)
 
 
-def _widened(lo: Rational, hi: Rational, goal: Goal) -> tuple[Rational, Rational]:
+def _widened(lo: Rational, hi: Rational, demand: Demand) -> tuple[Rational, Rational]:
     """Shorter bounds, with slack for another machine's rounding."""
     if lo == hi:
         return lo, hi
     slack = (hi - lo) / 4
-    lower, upper = round_down(max(lo - slack, lo / 2), goal.bits), round_up(hi + slack, goal.bits)
-    if goal.bound is not None and hi <= goal.bound:
-        return lower, min(upper, goal.bound)
-    return (lower if goal.refuted_by(lower) == goal.refuted_by(lo) else lo), upper
+    lower, upper = (
+        round_down(max(lo - slack, lo / 2), demand.bits),
+        round_up(hi + slack, demand.bits),
+    )
+    if demand.bound is not None and hi <= demand.bound:
+        return lower, min(upper, demand.bound)
+    return (lower if demand.refuted_by(lower) == demand.refuted_by(lo) else lo), upper
 
 
 def prove_lp_error(
-    network: Network, questions: list[ErrorClaim], p: Rational, goal: Goal
+    network: Network, questions: list[ErrorClaim], p: Rational, demand: Demand
 ) -> Result:
     if len(questions) > 1:
         raise InputError("norm: a union of boxes is measured only in the sup norm")
     fields = {**fields_of(questions[0]), "norm": p}
     claim = LpClaim(**fields)
-    refinement, lower, upper = _first_round(claim, goal), ZERO, None
+    refinement, lower, upper = _first_round(claim, demand), ZERO, None
     first, cause = ZERO, "the enclosures could not be made tight enough"
     try:
         mesh = Mesh(claim, refinement)
         for _ in range(MAX_ROUNDS):
-            lower, upper = _widened(*mesh.norm(), goal)
-            if goal.refuted_by(lower):
-                exceeds = LpErrorExceeds(**fields, bound=goal.bound, lower=lower)
+            lower, upper = _widened(*mesh.norm(), demand)
+            if demand.refuted_by(lower):
+                exceeds = LpErrorExceeds(**fields, bound=demand.bound, lower=lower)
                 return verified(exceeds, LpWitness(mesh.quadrature()), network)
-            if goal.reached_by(lower, upper):
+            if demand.reached_by(lower, upper):
                 enclosed = LpError(**fields, lower=lower, upper=upper)
                 return verified(enclosed, LpWitness(mesh.quadrature()), network)
             first = first or upper
-            if upper * SHRINKING_AT_ZERO < first and not goal.level(lower):
+            if upper * SHRINKING_AT_ZERO < first and not demand.level(lower):
                 break
             middle = (lower + upper) / 2
-            room = middle * goal.rtol if goal.bound is None else abs(goal.bound - middle)
+            room = middle * demand.rtol if demand.bound is None else abs(demand.bound - middle)
             refinement = _next_round(claim, mesh, refinement, room / (upper - lower))
             mesh.refine(refinement)
     except (OutOfBudget, Unenclosed) as error:
@@ -102,5 +105,5 @@ def lp_result(
     claim = LpClaim(**fields)
     upper = claim.bound_from_integral(integral) if level is None else claim.bound_from_level(level)
     witness = LpWitness(proof=proof, level=level, integral=integral)
-    upper = Goal(bound).rounded(ZERO, upper)
+    upper = Demand(bound).rounded(ZERO, upper)
     return verified(LpError(**fields, lower=ZERO, upper=upper), witness, network)

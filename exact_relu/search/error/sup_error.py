@@ -17,9 +17,9 @@ from exact_relu.kernel.linear.difference import difference
 from exact_relu.kernel.numbers import ZERO, Rational, ceil
 from exact_relu.network.core import Network
 from exact_relu.result import Result
+from exact_relu.search.error.demand import Demand
 from exact_relu.search.error.enclosing import Outcome, enclose_error, sampled_start
 from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
-from exact_relu.search.error.goal import Goal
 
 MAX_WALKED_INPUTS = 7
 FEW_CELLS = 5000
@@ -34,25 +34,25 @@ _OUT_OF_TIME = "the time limit ran out"
 
 
 def prove_sup_error(
-    network: Network, questions: Sequence[ErrorClaim], goal: Goal, exact: bool
+    network: Network, questions: Sequence[ErrorClaim], demand: Demand, exact: bool
 ) -> Result:
-    """If `exact`, a piecewise-linear error is found exactly and not within the goal's tolerance."""
+    """If `exact`, a piecewise-linear error is found exactly and not within `demand.rtol`."""
     question = questions[0]
-    linear_goal = goal._replace(rtol=ZERO) if exact else goal
+    linear_demand = demand._replace(rtol=ZERO) if exact else demand
     if question.against is not None and network.inputs > 1:
-        return _by_difference(network, question, question.against, linear_goal, ())
+        return _by_difference(network, question, question.against, linear_demand, ())
     if question.against is not None:
-        return _by_search(network, questions, goal._replace(rtol=ZERO))
+        return _by_search(network, questions, demand._replace(rtol=ZERO))
     if network.hints and len(questions) == 1:
         from exact_relu.search.error.deep import deep_error
 
-        if (deep := deep_error(network, question, goal)) is not None:
-            return _or_else(deep, lambda: _by_search(network, questions, goal))
+        if (deep := deep_error(network, question, demand)) is not None:
+            return _or_else(deep, lambda: _by_search(network, questions, demand))
     targets = linear_targets(question.formulas())
     if targets and len(questions) == 1 and not _can_walk(question, VERY_FEW_CELLS):
         other = network_for(targets, network.inputs)
-        return _by_difference(network, question, other, linear_goal, (Subtract(0),))
-    return _by_search(network, questions, goal)
+        return _by_difference(network, question, other, linear_demand, (Subtract(0),))
+    return _by_search(network, questions, demand)
 
 
 def _or_else(first: Result, attempt: Callable[[], Result]) -> Result:
@@ -87,21 +87,21 @@ def _strips(question: ErrorClaim, level: Rational) -> int:
     return strips
 
 
-def _search(question: ErrorClaim, goal: Goal) -> Outcome:
+def _search(question: ErrorClaim, demand: Demand) -> Outcome:
     start = Outcome() if _can_walk(question, VERY_FEW_CELLS) else sampled_start(question)
-    if goal.refuted_by(start.lower):
+    if demand.refuted_by(start.lower):
         return start
-    level = goal.level(start.lower)
+    level = demand.level(start.lower)
     if _can_walk(question, FEW_CELLS) or _can_walk(
         question, CELLS_FOR_A_STRIP * _strips(question, level)
     ):
-        return enclose_error(question, goal, start)
+        return enclose_error(question, demand, start)
     from exact_relu.search.error.sandwich import sandwich_error
 
-    return sandwich_error(question, goal, start)
+    return sandwich_error(question, demand, start)
 
 
-def _coarse(question: ErrorClaim, goal: Goal, best: Outcome) -> Outcome:
+def _coarse(question: ErrorClaim, demand: Demand, best: Outcome) -> Outcome:
     """Ever tighter bounds, by planes on boxes, for as long as there is time."""
     from exact_relu.search.error.sandwich import sandwich_error
 
@@ -109,28 +109,28 @@ def _coarse(question: ErrorClaim, goal: Goal, best: Outcome) -> Outcome:
         start = max(best, sampled_start(question), key=lambda outcome: outcome.lower)
         best = best._replace(lower=start.lower, point=start.point)
         for rtol in COARSE_RTOLS:
-            if goal.refuted_by(best.lower):
+            if demand.refuted_by(best.lower):
                 break  # The time that is left goes to checking the counterexample.
-            found = sandwich_error(question, Goal(None, Rational(rtol)), best)
+            found = sandwich_error(question, Demand(None, Rational(rtol)), best)
             if found.upper is None:
                 return best._replace(lower=found.lower, point=found.point)
             best = found._replace(obstacle=best.obstacle)
     return best
 
 
-def _search_or_estimate(question: ErrorClaim, goal: Goal) -> Outcome:
+def _search_or_estimate(question: ErrorClaim, demand: Demand) -> Outcome:
     if question.against is not None:
         error = difference(question.network, question.against)
         question = ErrorClaim(network=error, target="0", domain=question.domain)
     with time_limit(time_left() * SEARCH_SHARE):
         try:
-            outcome = _search(question, goal)
+            outcome = _search(question, demand)
         except OutOfBudget as error:
             outcome = Outcome(obstacle=str(error))
-        if time_left() or goal.refuted_by(outcome.lower):
+        if time_left() or demand.refuted_by(outcome.lower):
             return outcome
     outcome = outcome._replace(obstacle=_OUT_OF_TIME)
-    return _coarse(question, goal, outcome) if outcome.upper is None else outcome
+    return _coarse(question, demand, outcome) if outcome.upper is None else outcome
 
 
 def _upper(outcomes: Sequence[Outcome], boxes: int) -> Rational | None:
@@ -138,18 +138,18 @@ def _upper(outcomes: Sequence[Outcome], boxes: int) -> Rational | None:
     return max(uppers) if len(uppers) == boxes else None
 
 
-def _by_search(network: Network, questions: Sequence[ErrorClaim], goal: Goal) -> Result:
+def _by_search(network: Network, questions: Sequence[ErrorClaim], demand: Demand) -> Result:
     outcomes, least, cause = list[Outcome](), Attained(), ""
     try:
         for question in questions:
-            outcomes.append(outcome := _search_or_estimate(question, goal))
-            own = attained(question, outcome.point, goal)
-            if goal.bound is not None and own.lower > goal.bound:
-                return refuted(network, question, goal.bound, own)
+            outcomes.append(outcome := _search_or_estimate(question, demand))
+            own = attained(question, outcome.point, demand)
+            if demand.bound is not None and own.lower > demand.bound:
+                return refuted(network, question, demand.bound, own)
             least = max(least, own, key=lambda candidate: candidate.lower)
             cause = cause or outcome.obstacle
         upper = _upper(outcomes, len(questions))
-        if upper is not None and goal.reached_by(least.lower, upper):
+        if upper is not None and demand.reached_by(least.lower, upper):
             proofs = [outcome.proof for outcome in outcomes if outcome.proof is not None]
             return proved(network, questions, proofs, least, upper)
     except OutOfBudget as error:
@@ -162,19 +162,21 @@ def _by_search(network: Network, questions: Sequence[ErrorClaim], goal: Goal) ->
 
 
 def _by_difference(
-    network: Network, question: ErrorClaim, other: Block, goal: Goal, last: Sequence[Step]
+    network: Network, question: ErrorClaim, other: Block, demand: Demand, last: Sequence[Step]
 ) -> Result:
     """Bound the difference from another network. `last` leads from that to the question."""
     from exact_relu.search.error.difference import Largest, largest_difference
 
     def conclude(largest: Largest) -> Result:
         least = Attained(largest.lower, largest.point)
-        if goal.bound is not None and largest.lower > goal.bound:
-            return refuted(network, question, goal.bound, least)
+        if demand.bound is not None and largest.lower > demand.bound:
+            return refuted(network, question, demand.bound, least)
         if largest.proof is None or largest.upper is None:
             return unsettled("sup_error", network, _OUT_OF_TIME, largest.lower, largest.upper)
         proof = Proof([*largest.proof.steps, *last])
         return proved(network, [question], [proof], least, largest.upper)
 
     box = question.domain
-    return largest_difference(network.block, other, box, conclude, bound=goal.bound, rtol=goal.rtol)
+    return largest_difference(
+        network.block, other, box, conclude, bound=demand.bound, rtol=demand.rtol
+    )

@@ -7,7 +7,7 @@ from exact_relu.kernel.numbers import Rational, ceil, round_up
 DEFAULT_RTOL = Rational(1, 2**20)
 
 
-class Goal(NamedTuple):
+class Demand(NamedTuple):
     """To prove or refute `bound`, or without one to enclose the error within `rtol`."""
 
     bound: Rational | None = None
