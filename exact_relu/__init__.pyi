@@ -8,9 +8,6 @@ from .build.spikes import partition_of_unity as partition_of_unity
 from .build.spikes import spike as spike
 from .build.systems import approximate_system as approximate_system
 from .entropy.bounds import entropy_bounds as entropy_bounds
-from .enumeration.regions import regions as regions
-from .enumeration.regions import stream_regions as stream_regions
-from .enumeration.slices import slice_through as slice_through
 from .formats.networks import load as load
 from .formats.networks import save as save
 from .formats.tables import read_table as read_table
@@ -59,4 +56,7 @@ from .prove.size import prove_size as prove_size
 from .prove.values import prove_values as prove_values
 from .report.page import write_report as write_report
 from .result import Result as Result
+from .search.regions.regions import regions as regions
+from .search.regions.regions import stream_regions as stream_regions
+from .search.regions.slices import slice_through as slice_through
 from .search.workers import using as using

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from exact_relu.enumeration.regions import Regions, regions
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.linear.regions import RegionCount
@@ -10,6 +9,7 @@ from exact_relu.network.core import NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
+from exact_relu.search.regions.regions import Regions, regions
 from exact_relu.statements.query import Query
 
 

@@ -10,13 +10,13 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from exact_relu.enumeration.regions import regions
 from exact_relu.formats.files import PathLike, write_atomically
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below
 from exact_relu.plots.canvas import picture_bytes
 from exact_relu.plots.results import draw_claim, drawing_for
 from exact_relu.result import Result
+from exact_relu.search.regions.regions import regions
 from exact_relu.statements.phrases import readable_point
 
 MAX_DRAWN_REGIONS = 50_000

@@ -102,14 +102,16 @@ def test_workers_end_with_their_parent(name):
 def test_regions_need_no_cache_and_no_compiler(certify):
     # A file in the place of a folder cannot be written into, even by root.
     shutil.copytree(Path(xr.__file__).parent, "exact_relu", symlinks=True)
-    shutil.rmtree("exact_relu/enumeration/__pycache__", ignore_errors=True)
-    Path("exact_relu/enumeration/__pycache__").touch()
+    shutil.rmtree("exact_relu/search/regions/__pycache__", ignore_errors=True)
+    Path("exact_relu/search/regions/__pycache__").touch()
     Path("home").touch()
     xr.save(gaussian_network((2, 12, 12, 1)), "net.json")
     job = ["regions", "net.json", "--domain", "-1:1"]
-    large = "from exact_relu.enumeration import search as s; s.COLD_PATIENCE = s.FIRST_SLICE = -1"
+    large = (
+        "from exact_relu.search.regions import search as s; s.COLD_PATIENCE = s.FIRST_SLICE = -1"
+    )
     for setup, arguments, setting in [
-        ("import exact_relu.enumeration.floats", ["--plot", "net.png"], {}),
+        ("import exact_relu.search.regions.floats", ["--plot", "net.png"], {}),
         (large, [], {"NUMBA_DISABLE_JIT": "1"}),
     ]:
         environment = {"HOME": str(Path("home").resolve()), **setting}

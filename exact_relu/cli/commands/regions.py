@@ -13,7 +13,7 @@ from exact_relu.kernel.budget import time_left
 from exact_relu.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from exact_relu.enumeration.regions import Regions
+    from exact_relu.search.regions.regions import Regions
 
 
 def _print_computed(found: "Regions", as_json: bool) -> int:
@@ -53,9 +53,9 @@ def command(
     stored: options.StoredProof = None,
 ) -> "xr.Result | int":
     """Count the linear regions on a box, exactly."""
-    from exact_relu.enumeration.views import picture_format
     from exact_relu.network.domain import bracket
     from exact_relu.prove.regions import certified_count
+    from exact_relu.search.regions.views import picture_format
 
     reserve(export, "regions export")
     reserve(plot, "picture")

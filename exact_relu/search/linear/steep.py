@@ -10,8 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from gmpy2 import mpz
 
-from exact_relu.enumeration.region import Atlas
-from exact_relu.enumeration.search import Search
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.box import Box
@@ -21,6 +19,8 @@ from exact_relu.kernel.linear.polytope import Form, integer_form
 from exact_relu.kernel.linear.steepness import Gradients, Multipliers, Steep
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational
 from exact_relu.search.linear.exact_lp import Basis, maximize
+from exact_relu.search.regions.region import Atlas
+from exact_relu.search.regions.search import Search
 
 FloatMaps: TypeAlias = list[tuple[Any, Any]]
 

@@ -9,12 +9,12 @@ from hypothesis import given
 from small_networks import degenerate_problems, gaussian_network, integer_arrays
 
 import exact_relu as xr
-from exact_relu.enumeration import floats
-from exact_relu.enumeration.search import Search
 from exact_relu.kernel.linear.cells import Walk
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.domain import as_domain
+from exact_relu.search.regions import floats
+from exact_relu.search.regions.search import Search
 
 
 def agreed_count(network, domain=(-1, 1)):

@@ -11,8 +11,8 @@ from numba import int64
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from exact_relu.enumeration.cache import compiled
-from exact_relu.enumeration.signs import (
+from exact_relu.search.regions.cache import compiled
+from exact_relu.search.regions.signs import (
     Array,
     enclose_points,
     inlined,

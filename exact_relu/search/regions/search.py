@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
-from exact_relu.enumeration.cache import is_cached
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
@@ -18,9 +17,10 @@ from exact_relu.kernel.budget import checkpoint, time_left
 from exact_relu.kernel.linear.cells import Node, Path, Trail, Walk, in_tasks, on_free_inputs
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ONE
+from exact_relu.search.regions.cache import is_cached
 
 if TYPE_CHECKING:
-    from exact_relu.enumeration.descent import FloatNetwork
+    from exact_relu.search.regions.descent import FloatNetwork
 
 Run: TypeAlias = tuple[bytes, bytes]
 """A key that sorts like the paths, and the patterns of some consecutive cells."""
@@ -73,7 +73,7 @@ class Search:
     def _float_network(self) -> "FloatNetwork | None":
         from numba import config
 
-        from exact_relu.enumeration.floats import float_network
+        from exact_relu.search.regions.floats import float_network
 
         # The walk uses machine instructions, so Python cannot run it.
         return None if config.DISABLE_JIT else float_network(self.walk)
@@ -85,7 +85,7 @@ class Search:
         start, stop = time.monotonic(), None
         floats = None
         if self.uses_floats and self._float_network is not None:
-            from exact_relu.enumeration.floats import FloatWalk
+            from exact_relu.search.regions.floats import FloatWalk
 
             floats = FloatWalk(self._float_network, self.walk.domain.dimension)
         trail, runs = Trail(self.walk), list[Run]()

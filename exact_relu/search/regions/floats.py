@@ -7,11 +7,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from exact_relu.enumeration.descent import FloatNetwork, Workspace, descend
-from exact_relu.enumeration.signs import CEILING, Array
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.linear.cells import Node, Path, Walk
+from exact_relu.search.regions.descent import FloatNetwork, Workspace, descend
+from exact_relu.search.regions.signs import CEILING, Array
 
 ROUNDOFF = 2.0**-53
 LEAST_WEIGHT = 2.0**-1000

@@ -5,7 +5,6 @@ from itertools import pairwise
 from operator import mul
 from typing import Any
 
-from exact_relu.enumeration.region import Atlas, Region
 from exact_relu.formats.documents import write_json
 from exact_relu.formats.files import PathLike, extension
 from exact_relu.kernel.blocks import Layers
@@ -16,6 +15,7 @@ from exact_relu.kernel.linear.pieces import Pieces, exact_pieces
 from exact_relu.kernel.linear.polytope import Vertex
 from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.plots.regions import draw_pieces, draw_regions
+from exact_relu.search.regions.region import Atlas, Region
 
 EXPORT_FORMAT = "exact-relu-regions/1"
 MAX_EXPORT_BYTES = 2**30

@@ -2,7 +2,7 @@ import shutil
 import subprocess
 import sys
 
-from exact_relu.enumeration import cache
+from exact_relu.search.regions import cache
 
 
 def test_the_cache_is_used_until_an_inlined_file_changes(tmp_path, monkeypatch):

@@ -3,9 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from exact_relu.enumeration import views
-from exact_relu.enumeration.region import Atlas, Region
-from exact_relu.enumeration.search import Run, Search
 from exact_relu.formats.files import PathLike, write_atomically
 from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
@@ -15,6 +12,9 @@ from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.network.points import as_point
 from exact_relu.plots.canvas import picture_bytes
+from exact_relu.search.regions import views
+from exact_relu.search.regions.region import Atlas, Region
+from exact_relu.search.regions.search import Run, Search
 from exact_relu.statements.linear import count_statement
 from exact_relu.statements.phrases import readable_point
 

@@ -14,8 +14,8 @@ from small_networks import degenerate_problems, gaussian_network, z3_cells
 from support import reference_outputs, shared
 
 import exact_relu as xr
-from exact_relu.enumeration import regions as module
-from exact_relu.enumeration import search
+from exact_relu.search.regions import regions as module
+from exact_relu.search.regions import search
 
 r = xr.relu
 
