@@ -7,6 +7,7 @@ the smaller of two orthants A and B on fewer axes, and min(A, B) = A - relu(A - 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from math import prod
+from operator import sub
 from typing import TypeAlias
 
 from exact_relu.kernel.affine import Affine, Row, sparse_row
@@ -35,10 +36,9 @@ def orthant_weights(lattice: Lattice, table: Sequence[Rational]) -> list[Rationa
     values = list(table)
     for count, stride in zip(lattice.shape, lattice.strides, strict=True):
         checkpoint()
-        values = [
-            value - values[node - stride] if node // stride % count else value
-            for node, value in enumerate(values)
-        ]
+        for start in range(0, lattice.size if count > 1 else 0, count * stride):
+            run = values[start : start + count * stride]
+            values[start + stride : start + count * stride] = map(sub, run[stride:], run)
     return values
 
 

@@ -118,9 +118,9 @@ class Reading(Semantics[Form]):
         ]
 
     def _relu(self, form: Form) -> Form:
-        if line := self._as_line(form):
-            return self._relu_of_line(form, *line)
-        if any(isinstance(key, Hinge) for key in form):
+        if Hinge in map(type, form):
+            if line := self._as_line(form):
+                return self._relu_of_line(form, *line)
             form = self._as_ramps(form)
         match list(form.items()):
             case [(int(p), a), (int(q), b)] if a == -b and min(p, q) >= 0:
