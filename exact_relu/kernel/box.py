@@ -14,6 +14,10 @@ def require_box(box: Box, dimension: int) -> None:
     require(all(lo <= hi for lo, hi in box), "a range of the domain is empty")
 
 
+def free_inputs(box: Box) -> list[int]:
+    return [index for index, (lo, hi) in enumerate(box) if lo != hi]
+
+
 def contains(box: Box, point: Point) -> bool:
     return len(point) == len(box) and all(
         lo <= value <= hi for (lo, hi), value in zip(box, point, strict=True)

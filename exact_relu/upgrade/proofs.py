@@ -11,6 +11,7 @@ from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Judgement, Proof, Step
 
 OLD_STEPS: dict[str, str] = {
+    "split": "linear",
     "piecewise": "error",
     "subtract": "subtract",
     "symbolic": "symbolic",

@@ -10,7 +10,7 @@ from support import document_of, fraction, reference_outputs, replay, shared
 import exact_relu as xr
 from exact_relu import relu
 from exact_relu.kernel.numbers import Rational
-from exact_relu.search.linear import floats
+from exact_relu.search.linear import boxes
 
 [x], (u, v) = xr.inputs(1), xr.inputs(2)
 SPIKE = relu(t := 10**9 * x) - 2 * relu(t - 1) + relu(t - 2)
@@ -101,7 +101,8 @@ def test_a_spike_that_floats_cannot_see_is_found():
 def test_a_search_that_floats_mislead_is_repeated_with_care(monkeypatch):
     network = seeded_network(2, [2, 12, 12, 1], denominator=10)
     honest = xr.prove_range(network, (-1, 1))
-    monkeypatch.setattr(floats, "ROUNDING", -10.0)
+    plain = boxes.plain_bounds
+    monkeypatch.setattr(boxes, "plain_bounds", lambda *a: (plain(*a)[0] - 10, plain(*a)[1]))
     misled = xr.prove_range(network, (-1, 1))
     assert (misled.lower, misled.upper) == (honest.lower, honest.upper)
     assert misled.certificate.data != honest.certificate.data
@@ -118,7 +119,7 @@ def test_a_bound_attained_on_a_large_set_is_proved_without_listing_regions(shape
 
 
 def test_workers_write_the_same_bytes():
-    network = seeded_network(1, [4, 18, 18, 1], denominator=100)
+    network = seeded_network(1, [4, 28, 28, 1], denominator=100)
     alone = xr.prove_range(network, (-1, 1))
     with ProcessPoolExecutor(2, get_context("spawn")) as executor, xr.using(executor):
         together = xr.prove_range(network, (-1, 1))

@@ -16,7 +16,7 @@ from flint import fmpz_mat
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint, spread
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.limits import MAX_CELL_VALUES
@@ -259,10 +259,6 @@ class Trail:
 
     def at(self, path: Path) -> Node:
         return self.follow(lambda node: path[len(node.path)] if node.path != path else None)
-
-
-def free_inputs(box: Box) -> list[int]:
-    return [index for index, (lo, hi) in enumerate(box) if lo != hi]
 
 
 def on_free_inputs(block: Block, box: Box) -> tuple[tuple[Affine, ...], Box]:

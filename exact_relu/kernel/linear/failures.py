@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.blocks import Block
@@ -9,7 +10,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Between, Condition, Judgement
-from exact_relu.kernel.numbers import Point
+from exact_relu.kernel.numbers import Index, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial
 
 
@@ -36,6 +37,20 @@ class Never(Condition):
         return "never " + " and ".join(map(str, self.all_of))
 
 
+Multipliers: TypeAlias = tuple[tuple[Index, Rational], ...]
+"""(fact, multiplier) pairs, as dual.py defines them."""
+
+
+class Exactly(Record):
+    """Multipliers whose bound may be attained, and so must be worked out with no rounding."""
+
+    exactly: Multipliers
+
+
+Cases: TypeAlias = tuple[Index | Multipliers | Exactly, ...]
+"""A tree in preorder: a neuron, then its inactive and its active case; or a leaf."""
+
+
 @dataclass(frozen=True)
 class Failure:
     """Where every row, a function of the inputs followed by the outputs, is >= 0 or > 0."""
@@ -59,6 +74,12 @@ class Failure:
             strict.append(inequality.strict)
         size = block.inputs + block.outputs
         return Failure(Affine(size, tuple(rows), tuple(constants)), tuple(strict))
+
+    def is_strict(self, multipliers: Multipliers) -> bool:
+        """Whether a strict row has a positive multiplier."""
+        return any(
+            fact < len(self.strict) and self.strict[fact] and m > 0 for fact, m in multipliers
+        )
 
     def happens(self, inputs: Point, outputs: Point) -> bool:
         values = zip(self.rows((*inputs, *outputs)), self.strict, strict=True)

@@ -1,4 +1,4 @@
-"""A network as a list of distinct neurons, each a function of earlier variables.
+"""Flat layers as a graph of distinct neurons that computes the same function.
 
 Variable 0 is the constant 1, the inputs follow, and then the neurons in order. Neurons that share
 a hyperplane become one, so a network minus itself has no neurons and the output 0.
@@ -7,9 +7,10 @@ a hyperplane become one, so a network minus itself has no neurons and the output
 from collections.abc import Sequence
 from itertools import groupby
 
-from exact_relu.kernel.affine import Affine, Row, substituted
-from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import memoized
+from exact_relu.kernel.affine import Affine, Row, substituted, within_weights
+from exact_relu.kernel.graph.block import Graph
+from exact_relu.kernel.graph.nodes import AnyNode, Dense, Relu
+from exact_relu.kernel.graph.tensor import Tensor
 from exact_relu.kernel.numbers import ONE, ZERO
 
 
@@ -57,8 +58,8 @@ class _Neurons:
         return [index for index in range(len(self.rows)) if self.first + index in used]
 
 
-class Circuit:
-    """`layers` has each neuron's argument, which uses no neuron of its own layer."""
+class NeuronGraph:
+    """`groups` has, layer by layer, the argument of each neuron that some output depends on."""
 
     def __init__(self, layers: Sequence[Affine]) -> None:
         self.inputs = layers[0].inputs
@@ -67,24 +68,34 @@ class Circuit:
         for depth, layer in enumerate(layers[:-1]):
             values = neurons.layer(layer, values, depth)
         last = zip(layers[-1].rows, layers[-1].bias, strict=True)
-        outputs = [substituted(row, bias, values) for row, bias in last]
-        kept = neurons.needed_by(outputs)
-        places = {neurons.first + old: neurons.first + new for new, old in enumerate(kept)}
-
-        def renumbered(row: Row) -> Row:
-            if len(kept) == len(neurons.rows):
-                return row
-            return tuple([(places.get(variable, variable), weight) for variable, weight in row])
-
-        self.neurons = len(kept)
-        self.outputs = list(map(renumbered, outputs))
-        self.layers = [
-            [renumbered(neurons.rows[index]) for index in group]
-            for _, group in groupby(kept, neurons.depths.__getitem__)
+        self.outputs = [substituted(row, bias, values) for row, bias in last]
+        self.groups = [
+            {neurons.first + index: neurons.rows[index] for index in group}
+            for _, group in groupby(neurons.needed_by(self.outputs), neurons.depths.__getitem__)
         ]
 
+    def graph(self) -> Graph:
+        """A dense node and a ReLU for each group, and a dense node for the outputs."""
+        nodes: list[AnyNode] = []
+        variables = {0: list(range(1, 1 + self.inputs))}  # Those in each value that has any.
+        homes = dict.fromkeys(variables[0], 0)
+        for group in self.groups:
+            nodes.append(_dense(list(group.values()), variables, homes))
+            nodes.append(Relu(sources=(len(nodes),), shape=(len(group),)))
+            variables[len(nodes)] = list(group)
+            homes |= dict.fromkeys(group, len(nodes))
+        return Graph(self.inputs, [*nodes, _dense(self.outputs, variables, homes)])
 
-@memoized(1)
-def circuit_of(block: Block) -> Circuit:
-    """A property may have thousands of boxes, and they share this."""
-    return Circuit(block.layers)
+
+def _dense(rows: list[Row], variables: dict[int, list[int]], homes: dict[int, int]) -> Dense:
+    sources = sorted({homes[v] for v in {v for row in rows for v, _ in row} if v}) or [0]
+    read = [variable for source in sources for variable in variables[source]]
+    within_weights(len(rows) * len(read))
+    terms = list(map(dict, rows))
+    weights = tuple([row.get(variable, ZERO) for row in terms for variable in read])
+    return Dense(
+        sources=tuple(sources),
+        shape=(len(rows),),
+        weights=Tensor("rational", (len(rows), len(read)), weights),
+        bias=Tensor("rational", (len(rows),), tuple(row.get(0, ZERO) for row in terms)),
+    )

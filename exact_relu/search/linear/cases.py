@@ -1,67 +1,138 @@
 """Excluding a failure on one box by cases on neurons, with a linear program for each case.
 
-The program's variables are the box's symbols and a margin, by which the failure's rows are to
-exceed zero. HiGHS solves it in floats, and its basis is finished exactly when that is needed.
+The program's variables are *symbols* in [-1, 1]: one for each free input, one for the place of each
+open neuron between its lines, and a margin, by which the failure's rows are to exceed zero. HiGHS
+solves it in floats, and its basis is finished exactly when that is needed.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import highspy
 import numpy as np
-from gmpy2 import mpz
 
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.linear.cells import free_inputs
-from exact_relu.kernel.linear.failures import Failure
-from exact_relu.kernel.linear.split import Cases
-from exact_relu.kernel.linear.star import Multipliers, Star
+from exact_relu.kernel.graph.block import joined
+from exact_relu.kernel.graph.nodes import Linear
+from exact_relu.kernel.graph.tensor import Array, approximately, over_one_denominator
+from exact_relu.kernel.linear.dual import Leaf, closed, exactly, neurons_of, rationals
+from exact_relu.kernel.linear.failures import Exactly, Failure, Multipliers
+from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.kernel.numbers import ONE, Point, Rational, rational, round_down
+from exact_relu.search.linear.dual_ascent import by_neuron
 from exact_relu.search.linear.exact_lp import Basis, maximize
-from exact_relu.search.linear.floats import Array, FloatCircuit
+from exact_relu.search.linear.neuron_tree import CaseTree
 from exact_relu.search.linear.question import Question, point_in
 
 TOLERANCE = 1e-7
 MULTIPLIER_BITS = 40
 
 
-class Program:
-    """The facts of a failure on a star, each scaled to have 1-norm 1."""
+def _facts(relaxation: Relaxation, failure: Failure) -> Array:
+    """The failure's rows, then h and h - z for each open neuron, as forms in 1 and the symbols."""
+    [centre], [radius], exact = relaxation.centre, relaxation.radius, relaxation.exact
+    free, crossing = np.flatnonzero(radius), by_neuron(relaxation, "height") > 0
+    forms = np.zeros((1 + len(free) + crossing.sum(), len(centre)), centre.dtype)
+    forms[0], forms[1 + np.arange(len(free)), free] = centre, radius[free]
+    values, facts, used = [forms], [], 1 + len(free)
+    for value, node in enumerate(relaxation.graph.nodes, 1):
+        z = joined(values, node)
+        if isinstance(node, Linear):
+            values.append(y := np.zeros((len(z), node.size), z.dtype))
+            y[:used] = node.apply(z[:used])
+            y[0] += node.offsets(exact)
+            continue
+        _, [upper], [height], [paired], [gap] = relaxation.lines[value]
+        own = np.flatnonzero(height > 0)
+        values.append(h := z * upper)
+        # The symbol's lower end is slack, as the facts keep h above both of its lower lines.
+        h[used + np.arange(len(own)), own] = height[own]
+        if paired.any():
+            later, earlier = (neurons[paired] for neurons in relaxation.twins[value])
+            h[:, later] = h[:, earlier] + (z[:, later] - z[:, earlier]) * (
+                ONE / 2 if exact else 0.5
+            )
+            h[used + np.searchsorted(own, later), later] = gap[paired]
+        facts.append(np.stack([h[:, own], h[:, own] - z[:, own]], axis=2).reshape(len(z), -1))
+        used += len(own)
+    ends = np.concatenate([values[0], values[-1]], axis=1)
+    rows = np.zeros((len(ends), failure.rows.outputs), ends.dtype)
+    for index, row in enumerate(failure.rows.rows):
+        weights = np.array([weight for _, weight in row], object)
+        columns = ends[:, [column for column, _ in row]]
+        rows[:, index] = columns @ (weights if exact else approximately(weights))
+    return np.concatenate([rows, *facts], axis=1).T
 
-    def __init__(self, star: Star, failure: Failure) -> None:
-        self.star, self.failure, self.count = star, failure, len(failure.strict)
-        self.facts = [*range(self.count)]
-        self.facts += [self.count + 2 * n + side for n in star.unsettled for side in (0, 1)]
-        self.rows: list[list[mpz]] = []
-        self.units: list[Rational] = []
-        """What a multiplier of 1 on each row of `matrix` is on its fact."""
-        self.norms: list[mpz] = []
-        for fact in self.facts:
-            checkpoint()
-            row, denominator = star.combination(failure, ((fact, ONE),))
-            self.norms.append(norm := sum(map(abs, row)) or mpz(1))
-            # Only a strict row needs a margin, but without one any row may as well have it.
-            has_margin = fact < self.count and failure.strict[fact] == any(failure.strict)
-            self.rows.append([*row, -2 * norm * has_margin])
-            self.units.append(Rational(denominator, norm))
-        scaled = zip(self.rows, self.norms, strict=True)
-        self.matrix = np.array([[float(entry / norm) for entry in row] for row, norm in scaled])
+
+class Program:
+    """The facts of a failure on one box, each scaled to have a 1-norm of about 1."""
+
+    def __init__(self, relaxation: Relaxation, box: Box, failure: Failure) -> None:
+        self.relaxation, self.box, self.count = relaxation, box, len(failure.strict)
+        self.open = np.flatnonzero(by_neuron(relaxation, "height") > 0).tolist()
+        self.facts = [
+            *range(self.count),
+            *(self.count + 2 * n + s for n in self.open for s in (0, 1)),
+        ]
+        places, neurons = {n: i for i, n in enumerate(self.open)}, neurons_of(relaxation.graph)
+        self._pairs = [
+            (places[neurons[value][later]], places[neurons[value][earlier]])
+            for value, twins in relaxation.twins.items()
+            for later, earlier in zip(*twins, strict=True)
+            if neurons[value][later] in places and neurons[value][earlier] in places
+        ]
+        self.failure, self.forms = failure, _facts(relaxation, failure)
+        sizes = abs(self.forms).sum(axis=1).tolist()
+        for index, constant in enumerate(failure.rows.bias):
+            sizes[index] = rational(sizes[index]) + abs(constant)
+        self.norms = [round_down(rational(size), 8) or ONE for size in sizes]
+        norms = np.array(self.norms, object)[:, None]
+        scaled = self.forms / (norms if relaxation.exact else approximately(norms))
+        # Only a strict row needs a margin, but without one any row may as well have it.
+        self.margins = [-2 * (s == any(failure.strict)) for s in failure.strict]
+        self.margins += [0] * (2 * len(self.open))
+        self.matrix = np.column_stack([approximately(scaled), self.margins])
+        self._levels = self.matrix[: self.count, 0].copy()
+        self.aim(failure)
         self.solver = _solver(self.matrix)
 
     def aim(self, failure: Failure) -> None:
-        """Change to a failure of one row that differs only in its constant."""
-        change = (failure.rows.bias[0] - self.failure.rows.bias[0]) * self.units[0]
-        constant = self.rows[0][0] + change * self.norms[0]
-        self.rows[0] = [constant.numerator] + [a * constant.denominator for a in self.rows[0][1:]]
-        self.norms[0] *= constant.denominator
-        self.matrix[0, 0] = float(self.rows[0][0] / self.norms[0])
+        """Change to a failure that differs only in its constants."""
+        constants = zip(failure.rows.bias, self.norms, strict=False)
+        self.matrix[: self.count, 0] = self._levels + approximately([c / n for c, n in constants])
         self.failure = failure
+
+    @cached_property
+    def _exact(self) -> tuple[Relaxation, Array]:
+        relaxation = exactly(self.relaxation, [self.box])
+        forms = self.forms if self.relaxation.exact else _facts(relaxation, self.failure)
+        return relaxation, rationals(forms)
+
+    def _exact_rows(self) -> Array:
+        rows = np.column_stack([self._exact[1], np.multiply(self.norms, self.margins)])
+        rows[: self.count, 0] += self.failure.rows.bias
+        return rows
+
+    def closes(self, multipliers: Multipliers, exact: bool = False) -> bool:
+        relaxation = self._exact[0] if exact else self.relaxation
+        return bool(multipliers) and closed(relaxation, [Leaf(0, self.failure, multipliers)])[0]
+
+    def promises(self, symbols: Array) -> bool:
+        """Whether floats say that the failure happens at the input with these symbols."""
+        if self.relaxation.exact:
+            return False
+        point = self.relaxation.centre[0].copy()
+        free = np.flatnonzero(self.relaxation.radius[0])
+        point[free] += self.relaxation.radius[0, free] * symbols
+        ends = [*point.tolist(), *self.relaxation.graph.values(point)[-1].tolist()]
+        return min(self.failure.rows(ends)) > 0
 
     def _multipliers(self, duals: Array) -> Multipliers:
         scale = abs(duals).max()
         return tuple(
-            (self.facts[i], round_down(rational(duals[i]) * self.units[i], MULTIPLIER_BITS))
+            (self.facts[i], round_down(rational(duals[i]) / self.norms[i], MULTIPLIER_BITS))
             for i in np.flatnonzero(abs(duals) > 1e-12 * scale)
         )
 
@@ -79,20 +150,21 @@ class Program:
         else:
             duals = np.array(solver.getDualRay()[2])
         duals = np.where(zero, duals, np.maximum(duals, 0)) if len(duals) else np.zeros(count)
-        closed = (point is None or point[-1] < 0) and np.isfinite(duals).all()
-        return self._multipliers(duals) if closed else (), point, np.array(solution.col_dual)
+        hopeful = (point is None or point[-1] < 0) and np.isfinite(duals).all()
+        return self._multipliers(duals) if hopeful else (), point, np.array(solution.col_dual)
 
     def finish(self, vanishing: int) -> tuple[Multipliers, list[Rational] | None]:
         """Exactly: the best multipliers, and a best point if there is one."""
         signed = [(i, 1) for i in range(len(self.facts))]
         signed += [(i, -1) for i, fact in enumerate(self.facts) if vanishing >> fact & 1]
-        rows = self.rows + [[-entry for entry in self.rows[i]] for i, _ in signed[len(self.rows) :]]
+        scaled = [over_one_denominator(row) for row in self._exact_rows()]
+        rows = [[sign * entry for entry in scaled[i][0]] for i, sign in signed]
         duals, point = maximize(rows, self._basis(signed))
-        return tuple(
-            (self.facts[i], sign * duals[row] * self.units[i] * self.norms[i])
-            for row, (i, sign) in enumerate(signed)
-            if duals.get(row)
-        ), point
+        multipliers = dict.fromkeys(self.facts, 0 * ONE)
+        for row, dual in duals.items():
+            i, sign = signed[row]
+            multipliers[self.facts[i]] += sign * dual / scaled[i][1]
+        return tuple(pair for pair in multipliers.items() if pair[1]), point
 
     def _basis(self, signed: list[tuple[int, int]]) -> Basis | None:
         basis, solution = self.solver.getBasis(), self.solver.getSolution()
@@ -110,30 +182,33 @@ class Program:
 
     def undecided(self, vanishing: int) -> Iterator[tuple[int, int]]:
         """Each such neuron's place among the unsettled ones, and the neuron."""
-        for place, neuron in enumerate(self.star.unsettled):
+        for place, neuron in enumerate(self.open):
             if not vanishing >> self.count + 2 * neuron & 3:
                 yield place, neuron
+
+    def _stakes(self, costs: Array) -> Array:
+        """For each open neuron, what the optimum owes to its symbol, or to that of its twin."""
+        stakes = abs(costs[len(costs) - 1 - len(self.open) : -1])
+        for later, earlier in self._pairs:
+            stakes[earlier] += stakes[later]
+        return stakes
 
     def worst(self, vanishing: int, point: Array, costs: Array) -> tuple[int, int] | None:
         """The neuron whose relaxation the point gains most from, and 1 if it is active there."""
         slacks = (self.matrix[:, 0] + self.matrix[:, 1:] @ point)[self.count :].reshape(-1, 2)
-        gaps, first = slacks.min(axis=1), len(point) - 1 - len(slacks)
-        gains = np.sqrt(abs(gaps)) * (abs(costs[first:-1]) + TOLERANCE)
+        gaps = slacks.min(axis=1)
+        gains = np.sqrt(abs(gaps)) * (self._stakes(costs) + TOLERANCE)
         open_ones = [(gains[i], i) for i, _ in self.undecided(vanishing) if gaps[i] > TOLERANCE]
         if not open_ones:
             return None
         _, place = max(open_ones)
-        return self.star.unsettled[place], int(slacks[place].argmin())
+        return self.open[place], int(slacks[place].argmin())
 
-    def broken(self, vanishing: int, point: list[Rational]) -> int:
+    def broken(self, vanishing: int, point: list[Rational], costs: Array) -> int:
         """A neuron that the exact point gives a value other than relu of its argument."""
-
-        def positive(row: list[mpz]) -> bool:
-            return row[0] + sum(a * b for a, b in zip(row[1:], point, strict=True)) > 0
-
-        rows = self.rows[self.count :]
-        neurons = self.undecided(vanishing)
-        return next(n for i, n in neurons if positive(rows[2 * i]) and positive(rows[2 * i + 1]))
+        values = self._exact_rows()[self.count :] @ [ONE, *point]
+        places = [i for i, _ in self.undecided(vanishing) if min(values[2 * i : 2 * i + 2]) > 0]
+        return self.open[max(places, key=self._stakes(costs).__getitem__)]
 
 
 def _solver(matrix: Array) -> highspy.Highs:
@@ -154,48 +229,38 @@ def _input_at(box: Box, symbols: Sequence[Any]) -> Point:
     return point_in(box, [(1 + max(-1, min(symbol, 1))) / 2 for symbol in symbols])
 
 
-def _preorder(nodes: dict[int, int | Multipliers], count: int) -> Cases:
-    ordered, pending = [], [0]
-    while pending:
-        ordered.append(node := nodes[vanishing := pending.pop()])
-        if isinstance(node, int):
-            pending += [vanishing | side << count + 2 * node for side in (2, 1)]
-    return tuple(ordered)
-
-
-def find_cases(
-    question: Question, way: int, star: Star, box: Box, floats: FloatCircuit | None, limit: float
-) -> Cases | None:
-    """Cases that exclude a failure. None if it happens, or if they would be over `limit` nodes."""
-    program = Program(star, question.failures()[way])
-    nodes: dict[int, int | Multipliers] = {}
-    pending, inputs = [0], len(free_inputs(box))
+def close_cases(
+    question: Question, way: int, program: Program, tree: CaseTree, pending: list[int], limit: float
+) -> bool:
+    """Finish the tree below these cases, unless the failure happens or it passes `limit` nodes."""
+    box, inputs = program.box, len(free_inputs(program.box))
 
     def beats(symbols: Sequence[Any]) -> bool:
         return question.offer(_input_at(box, symbols[:inputs]))
 
     while pending:
         checkpoint()
-        if question.counterexample is not None or len(nodes) > limit:
-            return None
-        vanishing, choice = pending[-1], None
-        multipliers, point, costs = program.solve(vanishing)
-        closed, moved = star.excludes(program.failure, multipliers, vanishing), False
-        if not closed and point is not None and point[-1] > TOLERANCE:
-            choice = program.worst(vanishing, point, costs)
-            if choice and floats and floats.promises(question, way, box, point[:inputs]):
-                moved = beats(point.tolist())
-        if not closed and choice is None:
-            multipliers, exact = program.finish(vanishing)
-            if exact is not None and not star.excludes(program.failure, multipliers, vanishing):
-                moved = beats(exact)
-                choice = None if moved else (program.broken(vanishing, exact), 0)
+        if question.counterexample is not None or len(tree) > limit:
+            return False
+        vanishing, choice, moved = pending[-1], None, False
+        leaf: Multipliers | Exactly
+        leaf, point, costs = program.solve(vanishing)
+        if not program.closes(leaf):
+            if point is not None and point[-1] > TOLERANCE:
+                choice = program.worst(vanishing, point, costs)
+                moved = program.promises(point[:inputs]) and beats(point.tolist())
+            if choice is None and not moved:
+                multipliers, exact = program.finish(vanishing)
+                leaf = Exactly(multipliers)
+                if exact is not None and not program.closes(multipliers, exact=True):
+                    moved = beats(exact)
+                    choice = None if moved else (program.broken(vanishing, exact, costs), 0)
         if moved:
             program.aim(question.failures()[way])
             continue
         pending.pop()
-        nodes[vanishing] = multipliers if choice is None else choice[0]
+        tree[vanishing] = leaf if choice is None else choice[0]
         if choice is not None:
             fact = program.count + 2 * choice[0]
             pending += [vanishing | 1 << fact + side for side in (1 - choice[1], choice[1])]
-    return _preorder(nodes, program.count)
+    return True

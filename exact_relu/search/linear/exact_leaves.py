@@ -1,19 +1,17 @@
 """Settling in exact arithmetic the boxes that floats leave open."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from math import comb, inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.errors import InvalidCertificate
-from exact_relu.kernel.linear.split import Cases, Leaf, Parts
-from exact_relu.kernel.linear.star import Multipliers
-from exact_relu.kernel.numbers import ONE, Point
+from exact_relu.kernel.linear.failures import Multipliers
+from exact_relu.kernel.linear.split import Settlement
+from exact_relu.kernel.numbers import Point
 from exact_relu.search.linear.question import Question
 
 if TYPE_CHECKING:
-    from exact_relu.search.linear.floats import FloatCircuit
+    from exact_relu.search.linear.floats import FloatProblem
 
 MAX_CELL_INPUTS = 3
 """With more free inputs, linear programs cost less than vertices."""
@@ -42,45 +40,28 @@ class Job(NamedTuple):
     """How many cases a failure may take before the job is given up."""
 
 
-def _cases(
-    question: Question, parts: Parts, floats: "FloatCircuit | None", job: Job
-) -> Leaf | None:
-    star, failures, leaf = parts.star(job.box), question.failures(), list[Cases]()
-    for way, guess in job.guesses.items():
-        guesses = [guess, *(((row, ONE),) for row in range(len(failures[way].strict)))]
-        cases: Cases | None = next(((g,) for g in guesses if star.excludes(failures[way], g)), None)
-        if cases is None:
-            from exact_relu.search.linear.cases import find_cases
-
-            if (cases := find_cases(question, way, star, job.box, floats, job.limit)) is None:
-                return None
-        leaf.append(cases)
-    return tuple(leaf)
-
-
 def settle(
-    question: Question, parts: Parts, floats: "FloatCircuit | None", jobs: Sequence[Job]
-) -> tuple[list[Leaf | None], list[Point]]:
-    """Each box's leaf, which holds once the points are offered to the question too."""
-    question, leaves = question.fork(), list[Leaf | None]()
+    question: Question, problem: "FloatProblem | None", jobs: Sequence[Job]
+) -> tuple[list[Settlement | None], list[Point]]:
+    """How each box is settled, once the points are offered to the question too.
+
+    With no `problem`, cases are found for ranges in rationals.
+    """
+    question, settled = question.fork(), list[Settlement | None]()
     for job in jobs:
         if question.counterexample is not None:
-            leaves.append(None)
-        elif job.method == "cells":
-            question.examine(parts.cells(job.box))
-            leaves.append("cells")
-        elif job.method == "pieces":
-            for point, _ in replace(parts, failures=question.ways).peaks(job.box):
-                question.offer(point)
-            leaves.append("pieces")
+            settled.append(None)
+        elif job.method == "cases":
+            from exact_relu.search.linear.case_trees import find_cases
+
+            settled.append(find_cases(question, problem, job.box, job.guesses, job.limit))
         else:
-            leaves.append(_cases(question, parts, floats, job))
-    return leaves, question.findings()
+            from exact_relu.kernel.linear.by_cells import cells_on, peaks
 
-
-def accepted(parts: Parts, part: tuple[Box, Leaf]) -> bool:
-    try:
-        parts.check([part])
-    except InvalidCertificate:
-        return False
-    return True
+            if job.method == "cells":
+                question.examine(cells_on(question.block, job.box))
+            else:
+                for point, _ in peaks(question.block, job.box, question.ways):
+                    question.offer(point)
+            settled.append(job.method)
+    return settled, question.findings()

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
-from exact_relu.kernel.linear.cells import Cell, free_inputs
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.linear.failures import Failure
-from exact_relu.kernel.linear.split import failing_point
 from exact_relu.kernel.numbers import ZERO, Point, Rational, rational
+
+if TYPE_CHECKING:
+    from exact_relu.kernel.linear.cells import Cell
 
 
 @dataclass
@@ -38,8 +39,10 @@ class Question:
     def failures(self) -> list[Failure]:
         return list(self.ways)
 
-    def examine(self, cells: Iterable[Cell]) -> None:
+    def examine(self, cells: Iterable["Cell"]) -> None:
         """Take note of the points of these cells that matter."""
+        from exact_relu.kernel.linear.by_cells import failing_point
+
         points = (failing_point(cell, way) for cell in cells for way in self.ways)
         if point := next(filter(None, points), None):
             self.offer(point)
@@ -91,7 +94,7 @@ class Climb(Question):
     def failures(self) -> list[Failure]:
         return lowered(self.ways, self.levels())
 
-    def examine(self, cells: Iterable[Cell]) -> None:
+    def examine(self, cells: Iterable["Cell"]) -> None:
         for cell in cells:
             for point, outputs in zip(cell.polytope.points(), cell.values(), strict=True):
                 self._compare(point, outputs)

@@ -4,14 +4,13 @@ import contextlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.blocks import Block, Layers
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Judgement
-from exact_relu.kernel.linear.cells import free_inputs
 from exact_relu.kernel.linear.failures import failures
-from exact_relu.kernel.linear.neuron_graph import circuit_of
-from exact_relu.kernel.linear.split import Parts, Split
+from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point, Rational, rational, round_up
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, is_small, settle
 from exact_relu.search.linear.question import Climb, Question, lowered
@@ -22,10 +21,23 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_FLOAT_DEPTH = 200
+FEW_NEURONS = 8
 SPARSE = 8
 """Weights for each neuron, up to which sweeping a line beats walking its cells."""
 SEARCH_SHARE = 0.9
 """Of the time left. The rest is for proving what bounds can be had if the search fails."""
+
+
+def _neurons(block: Block) -> int:
+    """How many there are once equal ones are merged, or at most if that is not worth finding."""
+    if isinstance(block, Layers) or block.parts:
+        count = sum(layer.outputs for layer in block.layers[:-1])
+        # A search on one line, or with few neurons, need not wait for NumPy.
+        if count <= FEW_NEURONS or (block.inputs == 1 and not block.parts):
+            return count
+    from exact_relu.kernel.linear.dual import graph_of, neurons_of
+
+    return sum(map(len, neurons_of(graph_of(block)).values()))
 
 
 class Search:
@@ -34,6 +46,7 @@ class Search:
     def __init__(self, question: Question, box: Box) -> None:
         self.question, self.box = question, box
         self.tree: Tree | None = None
+        self.neurons = _neurons(question.block)
 
     def run(self, careful: bool) -> Split | None:
         """The step, or None if the question has a counterexample.
@@ -44,13 +57,17 @@ class Search:
         question.begin(self.box)
         if question.counterexample is not None:
             return None
-        job = self._whole()
-        self.tree = tree = self._plant(job)
+        self.tree = tree = self.plant()
         if tree is None:
-            [leaf], points = settle(question, Parts(question.block, (), {}), None, [job])
+            job = self._whole()
+            [leaf], points = settle(question, None, [job])
             for point in points:
                 question.offer(point)
-            return None if leaf is None or question.counterexample else Split((leaf,))
+            return (
+                None
+                if leaf is None or question.counterexample
+                else Split((leaf,), exact=job.method == "cases")
+            )
         tree.grow()
         while careful and question.counterexample is None and tree.doubt():
             tree.grow()
@@ -59,20 +76,20 @@ class Search:
     def _whole(self) -> Job:
         """How to settle the box if it is not to be halved."""
         block, ways = self.question.block, self.question.ways
-        if not (ways and circuit_of(block).neurons) or len(free_inputs(self.box)) > MAX_CELL_INPUTS:
+        if not (ways and self.neurons) or len(free_inputs(self.box)) > MAX_CELL_INPUTS:
             return Job(self.box, "cases", dict.fromkeys(range(len(ways)), ()))
         on_a_line = block.inputs == 1 and all(len(way.strict) == 1 for way in ways)
         sparse = block.nonzeros <= SPARSE * sum(layer.outputs for layer in block.layers)
         return Job(self.box, "pieces" if on_a_line and sparse else "cells", {})
 
-    def _plant(self, whole: Job) -> "Tree | None":
+    def plant(self) -> "Tree | None":
         """A tree, unless floats would not help."""
-        circuit, inputs = circuit_of(self.question.block), len(free_inputs(self.box))
+        block, inputs = self.question.block, len(free_inputs(self.box))
         if (
             not self.question.ways
-            or is_small(min(inputs, MAX_CELL_INPUTS), circuit.neurons)
-            or len(circuit.layers) > MAX_FLOAT_DEPTH
-            or (whole.method == "pieces" and self.question.wants_extremes())
+            or is_small(min(inputs, MAX_CELL_INPUTS), self.neurons)
+            or block.depth > MAX_FLOAT_DEPTH
+            or (self.question.wants_extremes() and self._whole().method == "pieces")
         ):
             return None
         from exact_relu.search.linear.tree import Tree

@@ -10,18 +10,20 @@ import numpy as np
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import in_chunks, progress
-from exact_relu.kernel.linear.neuron_graph import circuit_of
-from exact_relu.kernel.linear.split import Cases, Leaf, Parts, Split
-from exact_relu.kernel.linear.star import Multipliers
-from exact_relu.kernel.numbers import Rational
-from exact_relu.search.linear.dual_ascent import Bounded, bound
-from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, accepted, is_small, settle
-from exact_relu.search.linear.floats import HUGE, Array, FloatCircuit
+from exact_relu.kernel.errors import InvalidCertificate
+from exact_relu.kernel.graph.tensor import Array
+from exact_relu.kernel.linear.dual import graph_of
+from exact_relu.kernel.linear.failures import Cases, Multipliers
+from exact_relu.kernel.linear.split import Settlement, Split
+from exact_relu.kernel.numbers import ONE, Rational
+from exact_relu.search.linear.boxes import Bounded, bound
+from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, is_small, settle
+from exact_relu.search.linear.floats import HUGE, FloatProblem
 from exact_relu.search.linear.question import Question, point_in
 
 SAMPLES, TWIN_SAMPLES = 256, 64
 FEW_STEPS, MANY_STEPS = 6, 24
-TASK_ENTRIES = 2**19
+TASK_ENTRIES = 2**18
 TASKS_IN_A_ROUND, BOXES_IN_A_ROUND = 16, 2048
 JOBS_IN_A_TASK, JOBS_IN_A_ROUND = 8, 64
 JOB_COST = 32
@@ -69,12 +71,9 @@ class Node:
     def multipliers(self, way: int, rows: int) -> Multipliers:
         """Those that floats found for a failure with so many rows."""
         batch = self.bounded
-        weights = enumerate(batch.weights[self.index, way].tolist())
-        pairs = [(min(row, rows - 1), weight) for row, weight in weights]
-        if (tuned := batch.tuned[self.index, way]) >= 0:
-            facts = (batch.facts[tuned] + rows).tolist()
-            pairs += zip(facts, batch.multipliers[tuned].tolist(), strict=True)
-        return tuple([(fact, Rational(amount)) for fact, amount in pairs if 0 < amount < np.inf])
+        if batch.sums is not None and (tuned := batch.tuned[self.index, way]) >= 0:
+            return batch.sums.multipliers(tuned, rows)
+        return ((int(batch.rows[self.index, way]), ONE),)
 
 
 class Tree:
@@ -82,18 +81,17 @@ class Tree:
 
     def __init__(self, question: Question, box: Box) -> None:
         self.question, self.box = question, box
-        self.floats = floats = FloatCircuit(circuit_of(question.block), box, question.ways)
+        self.floats = floats = FloatProblem(graph_of(question.block), box, question.ways)
         self.whole: dict[int, Cases] = {}
         inputs = len(floats.free)
         samples = np.random.default_rng(0).random((SAMPLES, inputs))
         samples = np.round(np.clip(1.25 * samples - 0.125, 0, 1) * 1024) / 1024
-        with np.errstate(all="ignore"):
-            self.parts = Parts(question.block, (), floats.pair_twins(samples[:TWIN_SAMPLES]))
-            scores = floats.scores(samples)
-        if not np.isfinite(scores).all():
+        floats.pair_twins(samples[:TWIN_SAMPLES])
+        scores = floats.scores(samples)
+        if not (abs(scores) < HUGE).all():
             raise OverflowError("the network's values are beyond floats")
         self._offer(samples[scores.argmax(axis=0)], scores.max(axis=0))
-        self.batch = max(2, TASK_ENTRIES // floats.entries)
+        self.batch = max(2, TASK_ENTRIES // floats.graph.traffic)
         easy = inputs <= MAX_HALVED_INPUTS and floats.members.shape[1] == 1
         self.steps = FEW_STEPS if easy else MANY_STEPS
         self.waiting: list[tuple[float, int, Node]] = []
@@ -172,8 +170,8 @@ class Tree:
         ways = self.question.ways
         return {way: node.multipliers(way, len(ways[way].strict)) for way in self._ways()}
 
-    def _run(self, jobs: list[Job], size: int) -> list[Leaf | None]:
-        task = partial(settle, self.question.fork(), self.parts, self.floats)
+    def _run(self, jobs: list[Job], size: int) -> list[Settlement | None]:
+        task = partial(settle, self.question.fork(), self.floats)
         outcomes, known = list(in_chunks(task, jobs, size)), self.question.findings()
         for point in dict.fromkeys(point for _, points in outcomes for point in points):
             if point not in known and self.question.counterexample is None:
@@ -230,7 +228,7 @@ class Tree:
             else:
                 self._halve()
 
-    def _preorder(self) -> Iterator[tuple[Node, int | Leaf]]:
+    def _preorder(self) -> Iterator[tuple[Node, int | Settlement]]:
         """Each node that the proof needs, with its entry there."""
         pending = [self.root]
         while pending:
@@ -249,15 +247,14 @@ class Tree:
     def doubt(self) -> bool:
         """Check exactly the boxes that floats closed, and reopen those that fail, if any."""
         failures = self.question.failures()
-        parts = Parts(
-            self.question.block, [failures[way] for way in self._ways()], self.parts.twins
-        )
-        self.hard = [
-            node
-            for node, entry in self._preorder()
-            if isinstance(entry, tuple) and self._excess(node) < 0
-            if not accepted(parts, (self._box(node), entry))
-        ]
+        ways, self.hard = [failures[way] for way in self._ways()], []
+        step = Split((), self.floats.pairs)
+        for node, entry in self._preorder():
+            if isinstance(entry, tuple) and self._excess(node) < 0:
+                try:
+                    step.settle(self.question.block, ways, [(self._box(node), entry)])
+                except InvalidCertificate:
+                    self.hard.append(node)
         for node in self.hard:
             node.doubted, node.children = True, ()
         return bool(self.hard)
@@ -266,4 +263,4 @@ class Tree:
         """The proof for these levels, which the tree must have reached."""
         self._aim(levels)
         tree = tuple(entry for _, entry in self._preorder())
-        return Split(tree, tuple(self.parts.twins.items()), tuple(self.whole.items()))
+        return Split(tree, self.floats.pairs, tuple(self.whole.items()))

@@ -3,7 +3,7 @@ import pytest
 import exact_relu as xr
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.judgement import Between, Judgement, Proof, inside
-from exact_relu.kernel.linear.failures import Inequality, Never
+from exact_relu.kernel.linear.failures import Exactly, Inequality, Never
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import relu, variable, variables
@@ -18,9 +18,9 @@ ROW_ALONE = ((0, ONE),)
 NOT_NEGATIVE = ((0, ONE), (1, ONE))
 
 
-def prove(shows, *tree, block=RELU, given=None, twins=(), whole=()):
+def prove(shows, *tree, block=RELU, given=None, twins=(), whole=(), exact=True):
     goal = Judgement.of(block, given or inside(UNIT * block.inputs), (shows,))
-    Proof([Split(tree, twins, whole)]).establish(goal)
+    Proof([Split(tree, twins, whole, exact)]).establish(goal)
 
 
 def refused(cause, *arguments, **options):
@@ -42,17 +42,30 @@ def test_an_attained_bound_is_proved_and_the_next_one_is_not(tree):
     refused("fail", Never((Inequality(-y),)), *tree)
 
 
+def test_floats_prove_a_bound_with_room_and_only_rationals_one_that_is_attained():
+    prove(Between(y, lo=-ONE / 10**9), leaf(NOT_NEGATIVE), exact=False)
+    refused("failure open", Between(y, lo=ZERO), leaf(NOT_NEGATIVE), exact=False)
+    prove(Between(y, lo=ZERO), leaf(Exactly(NOT_NEGATIVE)), exact=False)
+    refused("failure open", Between(y, lo=TINY), leaf(Exactly(NOT_NEGATIVE)), exact=False)
+
+
+@pytest.mark.parametrize("size", [ONE / 10**400, ONE / 10**320, ONE * 10**305, ONE * 10**400])
+def test_multipliers_beyond_floats_prove_nothing_false(size):
+    for multipliers in ((0, size),), ((0, size), (1, size)), ((0, ONE), (2, size)):
+        refused("failure open", Between(y, hi=ONE / 2), leaf(multipliers), exact=False)
+
+
 def test_a_multiplier_may_be_negative_only_on_a_fact_that_its_case_makes_zero():
     below_one = Between(y, hi=ONE)
     inactive, active = ((0, ONE), (1, -ONE)), ((0, ONE), (2, -ONE))
     prove(below_one, leaf(0, inactive, active))
-    refused("failure open", Between(y, hi=ZERO), leaf(inactive))
-    refused("failure open", Between(y, hi=ZERO), leaf(0, inactive, inactive))
-    refused("failure open", below_one, leaf(0, active, inactive))
-    refused("failure open", Between(y, lo=ONE * 5), leaf(((0, -ONE),)))
+    refused("negative", Between(y, hi=ZERO), leaf(inactive))
+    refused("negative", Between(y, hi=ZERO), leaf(0, inactive, inactive))
+    refused("negative", below_one, leaf(0, active, inactive))
+    refused("negative", Between(y, lo=ONE * 5), leaf(((0, -ONE),)))
 
 
-@pytest.mark.parametrize("multipliers", [(), ((0, ZERO),), ((0, ONE), (0, -ONE)), ((1, ZERO),)])
+@pytest.mark.parametrize("multipliers", [(), ((0, ZERO),), ((1, ZERO),)])
 def test_a_sum_that_is_zero_for_no_reason_proves_nothing(multipliers):
     refused("failure open", Between(y, hi=ZERO), leaf(multipliers))
 
@@ -80,20 +93,21 @@ def test_linear_conditions_on_the_inputs_are_facts():
 @pytest.mark.parametrize(
     ("tree", "cause"),
     [
-        ([], "not covered"),
-        ([0, "cells"], "not covered"),
+        ([], "leaves a case out"),
+        ([0, "cells"], "leaves a case out"),
         (["cells", "cells"], "left over"),
         ([1, "cells", "cells"], "no input 1"),
         ([-1, "cells", "cells"], "no input -1"),
         ([0] * 5000, "halved over"),
         ([()], "cases for each failure"),
-        ([leaf()], "case is not covered"),
-        ([leaf(0, NOT_NEGATIVE)], "case is not covered"),
+        ([leaf()], "leaves a case out"),
+        ([leaf(0, NOT_NEGATIVE)], "leaves a case out"),
         ([leaf(NOT_NEGATIVE, NOT_NEGATIVE)], "left over"),
         ([leaf(1, NOT_NEGATIVE, NOT_NEGATIVE)], "no neuron 1"),
         ([leaf(0, 0, *[NOT_NEGATIVE] * 3)], "decided twice"),
-        ([leaf(((3, ONE),))], "no fact 3"),
-        ([leaf(((-1, ONE),))], "no fact -1"),
+        ([leaf(((3, ONE),))], "no such fact"),
+        ([leaf(((-1, ONE),))], "no such fact"),
+        ([leaf(((0, ONE), (1, ONE), (1, ONE)))], "two multipliers"),
     ],
 )
 def test_a_malformed_tree_is_invalid_though_the_goal_is_true(tree, cause):
@@ -139,7 +153,7 @@ def test_twins_bound_a_difference_and_not_its_two_sides():
     refused("failure open", close, leaf(ROW_ALONE), block=shifted)
     closer = Between(y, hi=ONE / 1000 - TINY)
     refused("failure open", closer, leaf(ROW_ALONE), block=shifted, twins=twins)
-    for wrong in (((0, 1),), ((1, 1),), ((1, 0), (0, 0)), ((1, -1),), ((1, 0), (1, 0))):
+    for wrong in (((1, 2),), ((1, 1),), ((1, 0), (0, 0)), ((1, -1),), ((1, 0), (1, 0))):
         refused("twin", close, leaf(ROW_ALONE), block=shifted, twins=wrong)
 
 
