@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import write_limits
 
 from exact_relu.kernel.certificate import FORMAT
 
@@ -131,3 +132,8 @@ def test_a_weight_of_100_000_digits_is_used_exactly(capped):
 @pytest.mark.parametrize(("target", "domain"), [("sin(pi*x)", "0:1"), ("sqrt(1-x^2)", "-1:1")])
 def test_a_bound_that_is_attained_ends_by_itself(capped, target, domain):
     assert capped(f"error --target {target} --domain {domain} --bound 1", ZERO).returncode in (0, 3)
+
+
+def test_the_specification_lists_the_current_limits():
+    listed = write_limits.PATH.read_text(encoding="utf-8")
+    assert listed == write_limits.page(), "run scripts/write_limits.py"
