@@ -7,9 +7,9 @@ ROOT = Path(__file__).parents[1]
 PATH = ROOT / "docs" / "spec" / "limits.md"
 HEAD = """# Limits
 
-Past a limit, a job is refused or ends undecided, with a message that names it. A few limits instead
-say where the kernel changes its method, such as from exact to rounded numbers. Besides these, a file has
-at most 2 GB, and a job ends undecided after `--timeout`, which is 600 s by default.
+Past a limit, a job is refused or ends undecided, with a message that names it. A few limits
+instead say where the kernel changes its method, such as from exact to rounded numbers. Besides
+these, a file has at most 2 GB, and a job ends undecided after `--timeout`, by default 600 s.
 """
 
 
