@@ -11,16 +11,16 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import in_chunks
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Judgement
-from exact_relu.kernel.linear.failures import Cases, Multipliers, failures
+from exact_relu.kernel.linear.failures import Cases, failures
 from exact_relu.kernel.linear.split import Split, parts_of
-from exact_relu.kernel.numbers import Index
+from exact_relu.kernel.numbers import Index, Rational
 from exact_relu.search.linear.case_trees import find_cases
 from exact_relu.search.linear.floats import FloatProblem
 from exact_relu.search.linear.question import Question
 from exact_relu.search.linear.split import Search
 from exact_relu.upgrade.proofs import OldStep
 
-OldCases: TypeAlias = tuple[Index | Multipliers, ...]
+OldCases: TypeAlias = tuple[Index | tuple[tuple[Index, Rational], ...], ...]
 BOXES_IN_A_TASK = 32
 
 

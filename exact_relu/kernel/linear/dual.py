@@ -8,7 +8,7 @@ positive if a strict row has a positive multiplier. An upper bound on the sum th
 this excludes the failure.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -89,36 +89,33 @@ class Leaf(NamedTuple):
     multipliers: Multipliers
 
 
+@np.errstate(all="ignore")
 def closed(relaxation: Relaxation, leaves: Sequence[Leaf]) -> list[bool]:
-    """Whether each leaf excludes its failure. The relaxation has a row for each."""
+    """Whether each leaf excludes its failure. The relaxation has a row for each, or one for all."""
     graph, neurons = relaxation.graph, neurons_of(relaxation.graph)
-    ends: dict[tuple[int, int], Rational] = {}  # By leaf, and column of a failure's rows.
-    facts: dict[tuple[int, int], Rational] = {}  # By leaf, and fact of a neuron.
-    constants = []
+    count = 2 * sum(map(len, neurons.values()))
+    ends = np.zeros((len(leaves), 1, graph.inputs + graph.outputs), relaxation.centre.dtype)
+    facts, constants = np.zeros((len(leaves), 1, count), ends.dtype), []
+
+    def fill(row: Array, entries: dict[int, Rational]) -> None:
+        values = list(entries.values())
+        row[list(entries)] = values if relaxation.exact else approximately(values)
+
     for index, (_, failure, multipliers) in enumerate(leaves):
-        rows, constant = failure.rows, ZERO
-        for fact, m in multipliers:
-            if fact >= rows.outputs:
-                facts[index, fact - rows.outputs] = m
-                continue
+        rows, first = failure.rows, failure.rows.outputs
+        fill(facts[index, 0], {fact - first: m for fact, m in multipliers if fact >= first})
+        # The rows are added up exactly, as they may cancel.
+        total, constant = dict[int, Rational](), ZERO
+        for fact, m in (pair for pair in multipliers if pair[0] < first):
             constant += m * rows.bias[fact]
             for column, weight in rows.rows[fact]:
-                ends[index, column] = ends.get((index, column), ZERO) + m * weight
+                total[column] = total.get(column, ZERO) + m * weight
+        fill(ends[index, 0], total)
         constants.append(constant)
-
-    def spelt_out(entries: Mapping[tuple[int, int], Rational], width: int) -> Array:
-        array, values = np.zeros((len(leaves), width), relaxation.centre.dtype), [*entries.values()]
-        if entries:
-            array[*zip(*entries, strict=True)] = (
-                values if relaxation.exact else approximately(values)
-            )
-        return array[:, None]
-
-    x, y = np.split(spelt_out(ends, graph.inputs + graph.outputs), [graph.inputs], axis=2)
+    x, y = np.split(ends, [graph.inputs], axis=2)
     terms = [(0, x), (len(graph.nodes), y)]
-    both = spelt_out(facts, 2 * sum(map(len, neurons.values())))
-    for value, own in neurons.items() if facts else ():
-        on_h, on_gap = (both[:, :, side::2][:, :, own.start : own.stop] for side in (0, 1))
+    for value, own in neurons.items():
+        on_h, on_gap = (facts[:, :, 2 * own.start + side : 2 * own.stop : 2] for side in (0, 1))
         terms += [(value, on_h + on_gap), (graph.nodes[value - 1].sources[0], -on_gap)]
     # A float and a rational are compared exactly.
     return [

@@ -37,14 +37,14 @@ class Never(Condition):
         return "never " + " and ".join(map(str, self.all_of))
 
 
-Multipliers: TypeAlias = tuple[tuple[Index, Rational], ...]
-"""(fact, multiplier) pairs, as dual.py defines them."""
+Multipliers: TypeAlias = tuple[tuple[Index, int], ...]
+"""(fact, multiplier) pairs, as dual.py defines them. Only their ratios matter."""
 
 
 class Exactly(Record):
     """Multipliers whose bound may be attained, and so must be worked out with no rounding."""
 
-    exactly: Multipliers
+    exactly: tuple[tuple[Index, Rational], ...]
 
 
 Cases: TypeAlias = tuple[Index | Multipliers | Exactly, ...]

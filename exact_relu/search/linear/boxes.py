@@ -45,14 +45,14 @@ def bound(problem: FloatProblem, levels: Array, steps: int, boxes: Array) -> Bou
     if len(box):
         ascent = Ascent(problem, relaxation.take(box), problem.members[way])
         settings = ascent.start(np.eye(plain.shape[2])[rows[pairs]])
-        found = ascent.backward(settings := ascent.tune(settings, sizes[pairs], steps))
+        found = ascent.backward(settings := ascent.tune(settings, sizes[pairs], levels[way], steps))
         sums = ascent.sums(settings, found)
         bounds[pairs], tuned[pairs] = sums.bounds, np.arange(len(box))
         on_inputs = found.vectors[0][:, problem.free]
         points = np.concatenate([np.where(on_inputs > 0, highs[box], lows[box]), points])
         if lows.shape[1] <= MAX_BLAMED_INPUTS:
-            losses = abs(found.on_neurons) * ascent.height[:, ascent.tuned]
-            shares = _shares(problem, relaxation)[:, :, ascent.tuned][box]
+            losses = abs(found.on_neurons) * ascent.height
+            shares = _shares(problem, relaxation)[box]
             own = DIRECT_SHARE * abs(on_inputs) * found.relaxation.radius[:, problem.free]
             own += (shares @ losses[:, :, None])[..., 0]
             np.add.at(blame, box, own * np.where(bounds[pairs] < levels[way], 2.0**-20, 1)[:, None])

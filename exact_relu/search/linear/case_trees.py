@@ -8,7 +8,6 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.linear.dual import Leaf, closed, graph_of, relaxed
 from exact_relu.kernel.linear.failures import Cases, Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
-from exact_relu.kernel.numbers import ONE
 from exact_relu.search.linear.dual_ascent import by_neuron
 from exact_relu.search.linear.floats import FloatProblem
 from exact_relu.search.linear.neuron_tree import CaseTree, NeuronTree
@@ -33,7 +32,7 @@ def find_cases(
     trees = []
     for way, guess in guesses.items():
         failure = question.failures()[way]
-        sums = [guess, *(((row, ONE),) for row in range(len(failure.strict)))]
+        sums = [guess, *(((row, 1),) for row in range(len(failure.strict)))]
         verdicts = closed(relaxation, [Leaf(0, failure, own) for own in sums])
         if any(verdicts):
             tree: CaseTree | None = {0: sums[verdicts.index(True)]}

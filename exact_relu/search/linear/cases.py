@@ -21,13 +21,13 @@ from exact_relu.kernel.linear.dual import Leaf, closed, exactly, neurons_of, rat
 from exact_relu.kernel.linear.failures import Exactly, Failure, Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.kernel.numbers import ONE, Point, Rational, rational, round_down
-from exact_relu.search.linear.dual_ascent import by_neuron
+from exact_relu.search.linear.dual_ascent import by_neuron, whole_numbers
 from exact_relu.search.linear.exact_lp import Basis, maximize
 from exact_relu.search.linear.neuron_tree import CaseTree
 from exact_relu.search.linear.question import Question, point_in
 
 TOLERANCE = 1e-7
-MULTIPLIER_BITS = 40
+MULTIPLIER_BITS = 32
 
 
 def _facts(relaxation: Relaxation, failure: Failure) -> Array:
@@ -89,7 +89,8 @@ class Program:
             sizes[index] = rational(sizes[index]) + abs(constant)
         self.norms = [round_down(rational(size), 8) or ONE for size in sizes]
         norms = np.array(self.norms, object)[:, None]
-        scaled = self.forms / (norms if relaxation.exact else approximately(norms))
+        self._float_norms = approximately(self.norms)
+        scaled = self.forms / (norms if relaxation.exact else self._float_norms[:, None])
         # Only a strict row needs a margin, but without one any row may as well have it.
         self.margins = [-2 * (s == any(failure.strict)) for s in failure.strict]
         self.margins += [0] * (2 * len(self.open))
@@ -129,12 +130,11 @@ class Program:
         ends = [*point.tolist(), *self.relaxation.graph.values(point)[-1].tolist()]
         return min(self.failure.rows(ends)) > 0
 
+    @np.errstate(all="ignore")
     def _multipliers(self, duals: Array) -> Multipliers:
-        scale = abs(duals).max()
-        return tuple(
-            (self.facts[i], round_down(rational(duals[i]) / self.norms[i], MULTIPLIER_BITS))
-            for i in np.flatnonzero(abs(duals) > 1e-12 * scale)
-        )
+        duals = duals * (abs(duals) > 1e-12 * abs(duals).max()) / self._float_norms
+        amounts = whole_numbers(duals, MULTIPLIER_BITS).astype(np.int64).tolist()
+        return tuple([pair for pair in zip(self.facts, amounts, strict=True) if pair[1]])
 
     def solve(self, vanishing: int) -> tuple[Multipliers, Array | None, Array]:
         """In floats: multipliers if the case seems closed, a best point, and reduced costs."""

@@ -13,17 +13,20 @@ from exact_relu.kernel.graph.block import joined
 from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.failures import Multipliers
-from exact_relu.kernel.linear.relaxation import Lines, Relaxation
-from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.search.linear.floats import HUGE, FloatProblem
 
 MULTIPLIER_BITS = 16
 SLOPE_RATE, CASE_RATE, WEIGHT_RATE = 0.5, 0.5, 0.25
+MOMENTUM = 0.3
 
 
-def _short(values: Array) -> Array:
-    fractions, exponents = np.frexp(values)
-    return np.ldexp(np.rint(fractions * 2**MULTIPLIER_BITS), exponents - MULTIPLIER_BITS)
+def whole_numbers(values: Array, bits: int) -> Array:
+    """Each row times a power of two, in integers that keep about `bits` bits of every entry."""
+    sizes = abs(values := np.nan_to_num(values, posinf=0, neginf=0))
+    _, top = np.frexp(sizes.max(axis=-1, keepdims=True))
+    _, bottom = np.frexp(sizes.min(axis=-1, keepdims=True, where=sizes > 0, initial=HUGE))
+    return np.rint(np.ldexp(values, np.minimum(bits - bottom, 52 - top)))
 
 
 def by_neuron(relaxation: Relaxation, name: str) -> Array:
@@ -34,7 +37,7 @@ def by_neuron(relaxation: Relaxation, name: str) -> Array:
 
 @dataclass
 class Settings:
-    """A row for each bound. All but `weights` have a column for each neuron that is tuned."""
+    """A row for each bound. All but `weights` have a column for each neuron."""
 
     weights: Array
     slopes: Array
@@ -58,7 +61,7 @@ class Pass:
     vectors: dict[int, Array]
     relaxation: Relaxation
     on_neurons: Array
-    """The coefficient of each tuned neuron that its own lines take, and not its twin's."""
+    """The coefficient of each neuron that its own lines take, and not its twin's."""
 
 
 @dataclass
@@ -74,37 +77,32 @@ class Sums:
     def multipliers(self, index: int, rows: int) -> Multipliers:
         """For a failure with so many rows."""
         own, weights = slice(*self.starts[index : index + 2]), self.weights[index].tolist()
-        pairs = [*enumerate(weights[: rows - 1]), (rows - 1, sum(weights[rows - 1 :]))]
-        pairs += zip((self.facts[own] + rows).tolist(), self.amounts[own].tolist(), strict=True)
-        return tuple([(fact, Rational(amount)) for fact, amount in pairs if 0 < abs(amount) < HUGE])
+        on_rows = enumerate([*weights[: rows - 1], sum(weights[rows - 1 :])])
+        on_neurons = zip((self.facts[own] + rows).tolist(), self.amounts[own].tolist(), strict=True)
+        return (*(pair for pair in on_rows if pair[1]), *on_neurons)
 
 
 class Ascent:
-    """Bounds on failures. The relaxation has a row for each of them, or one for all."""
+    """Bounds on failures, with these `sides`. The relaxation has a row for each, or one for all."""
 
-    def __init__(self, problem: FloatProblem, relaxation: Relaxation, members: Array) -> None:
+    def __init__(
+        self, problem: FloatProblem, relaxation: Relaxation, members: Array, sides: Array | int = 0
+    ) -> None:
         self.problem, self.relaxation, self.members = problem, relaxation, members
-        self.lower, self.upper, self.height = (by_neuron(relaxation, n) for n in Lines._fields[:3])
-        self.tuned = np.flatnonzero((self.height > 0).any(axis=0))
-        """The neurons whose sign is open on some box."""
-        self.layers = np.searchsorted(
-            [n.stop for n in problem.neurons.values()], self.tuned, "right"
-        )
+        undecided = np.equal(sides, 0)
+        self.height = by_neuron(relaxation, "height") * undecided
+        self.upper = np.where(undecided, by_neuron(relaxation, "upper"), np.greater(sides, 0))
+        self.open, self.has_cases = self.height > 0, not undecided.all()
 
     def start(self, weights: Array) -> Settings:
-        slopes = np.broadcast_to(self.lower[:, self.tuned], (len(weights), len(self.tuned)))
-        return Settings(weights, slopes.copy(), np.zeros(slopes.shape, np.int8), 0 * slopes)
+        slopes = by_neuron(self.relaxation, "lower") + np.zeros((len(weights), 1))
+        return Settings(weights, slopes, np.zeros(slopes.shape, np.int8), 0 * slopes)
 
-    def _spread(self, base: Array | float, own: Array, where: Array | None = None) -> dict:
-        """By ReLU node: `base` for all its neurons, with `own` for the tuned ones."""
-        full = np.broadcast_to(base, (len(own), self.height.shape[1])).copy()
-        full[:, self.tuned] = own if where is None else np.where(where, own, full[:, self.tuned])
-        return {v: full[:, n.start : n.stop] for v, n in self.problem.neurons.items()}
+    def _by_node(self, array: Array) -> dict[int, Array]:
+        return {value: array[:, n.start : n.stop] for value, n in self.problem.neurons.items()}
 
-    def _gathered(self, arrays: list[Array]) -> Array:
-        if not arrays:
-            return np.zeros((len(self.members), 0))
-        return np.concatenate(arrays, axis=1)[:, self.tuned]
+    def _joined(self, arrays: list[Array]) -> Array:
+        return np.concatenate([self.members[:, :0], *arrays], axis=1, dtype=float)
 
     def _mixed(self, weights: Array) -> Array:
         """By bound: a weight for every row of every failure."""
@@ -116,62 +114,64 @@ class Ascent:
         return self.problem.graph.nodes[value - 1].sources[0]
 
     def backward(self, settings: Settings) -> Pass:
-        rows, decided = self._mixed(settings.weights), settings.sides != 0
+        rows, lines = self._mixed(settings.weights), {}
         terms = self.problem.terms(rows[:, None])
-        lower = self._spread(self.lower, np.where(decided, settings.sides > 0, settings.slopes))
-        lines = {v: own._replace(lower=lower[v]) for v, own in self.relaxation.lines.items()}
-        if decided.any():
-            upper = self._spread(self.upper, settings.sides > 0, decided)
-            height = self._spread(self.height, 0 * settings.slopes, decided)
-            cases = self._spread(0.0, settings.cases * settings.sides)
-            for v, own in lines.items():
-                later = self.problem.twins[v][0] if v in self.problem.twins else slice(0)
-                paired = own.paired & (height[v][:, later] > 0)
-                lines[v] = own._replace(upper=upper[v], height=height[v], paired=paired)
-                terms.append((self._argument(v), cases[v][:, None]))
+        lower, upper, height = map(self._by_node, (settings.slopes, self.upper, self.height))
+        for v, own in self.relaxation.lines.items():
+            later = self.problem.twins[v][0] if v in self.problem.twins else slice(0)
+            paired = own.paired & (height[v][:, later] > 0)
+            lines[v] = own._replace(lower=lower[v], upper=upper[v], height=height[v], paired=paired)
+        if self.has_cases:
+            cases = self._by_node(settings.cases * settings.sides)
+            terms += [(self._argument(v), own[:, None]) for v, own in cases.items()]
         relaxation, kept = replace(self.relaxation, lines=lines), dict[int, Array]()
         bounds = relaxation.upper(terms, kept)[:, 0] + rows @ self.problem.constants
-        vectors = {value: c[:, 0] for value, c in kept.items()}
-        for value, neurons in self.problem.neurons.items():
-            vectors.setdefault(value, np.zeros((len(rows), len(neurons))))
+        # A node that no output depends on was not visited.
+        vectors = {v: kept[v][:, 0] if v in kept else 0 * lower[v] for v in (0, *lines)}
         taken = [own_share(relaxation, value, vectors[value]) for value in lines]
-        return Pass(bounds, vectors, relaxation, self._gathered(taken))
+        return Pass(bounds, vectors, relaxation, self._joined(taken))
 
     def forward(self, found: Pass) -> list[Array]:
         """The values of the relaxed network at which each bound is reached."""
-        relaxation = found.relaxation
+        relaxation, above = found.relaxation, self._by_node(found.on_neurons > 0)
         values = [relaxation.centre + np.sign(found.vectors[0]) * relaxation.radius]
         for value, node in enumerate(self.problem.graph.nodes, 1):
             z = joined(values, node)
             if isinstance(node, Linear):
                 values.append(node.apply(z) + node.offsets(False))
                 continue
-            lines, c = relaxation.lines[value], found.vectors[value]
-            above = own_share(relaxation, value, c) > 0
-            values.append(h := np.where(above, lines.upper * z + lines.height, lines.lower * z))
+            lines = relaxation.lines[value]
+            h = lines.lower * z
+            h += (lines.upper * z + lines.height - h) * above[value]
             if value in relaxation.twins:
                 later, earlier = relaxation.twins[value]
                 near = h[:, earlier] + (z[:, later] - z[:, earlier]) / 2
-                near += np.sign(c[:, later]) * lines.gap
+                near += np.sign(found.vectors[value][:, later]) * lines.gap
                 h[:, later] = np.where(lines.paired, near, h[:, later])
+            values.append(h)
         return values
 
     def arguments(self, values: list[Array]) -> Array:
-        return self._gathered([values[self._argument(v)] for v in self.problem.neurons])
+        return self._joined([values[self._argument(v)] for v in self.problem.neurons])
 
-    def tune(self, settings: Settings, sizes: Array, steps: int, rate: float = 1) -> Settings:
-        """The best settings that were met. `sizes` says how much each row of a failure varies."""
+    def tune(
+        self, settings: Settings, sizes: Array, levels: Array | float, steps: int, rate: float = 1
+    ) -> Settings:
+        """The best settings met, until all are below their levels. `sizes` is `plain_bounds`'s."""
         everyone = np.arange(len(settings.weights))
         best, now, found = settings[everyone], settings[everyone], self.backward(settings)
-        least, drift, scale = found.bounds, 0.0, self._scale(found.on_neurons)
-        open_ones = np.broadcast_to(self.height[:, self.tuned] > 0, now.slopes.shape)
+        least, drift = found.bounds, np.zeros(now.slopes.shape)
+        pushes = CASE_RATE * self._scale(found.on_neurons) * now.sides if self.has_cases else 0
         for step in range(steps):
+            if (least < levels).all():
+                break
             values, pace = self.forward(found), rate / steps ** (step / steps)
             # A higher slope helps where z > 0, and a case's multiple where the point breaks it.
-            used = (now.sides != 0) | (found.on_neurons < 0) & open_ones
-            drift = 0.3 * drift + np.sign(self.arguments(values)) * used
-            now.slopes = np.clip(now.slopes + SLOPE_RATE * pace * drift, 0, 1)
-            now.cases = np.maximum(now.cases - CASE_RATE * pace * scale * drift * now.sides, 0)
+            used = (now.sides != 0) | (found.on_neurons < 0)
+            drift = MOMENTUM * drift + np.sign(self.arguments(values)) * used
+            now.slopes = np.clip(now.slopes + SLOPE_RATE * pace * drift * self.open, 0, 1)
+            if self.has_cases:
+                now.cases = np.maximum(now.cases - pace * pushes * drift, 0)
             if self.members.shape[1] > 1:
                 rows = np.take_along_axis(self.problem.rows_at(values), self.members, axis=1)
                 now.weights = _remixed(now.weights, rows, sizes, WEIGHT_RATE * pace)
@@ -182,32 +182,34 @@ class Ascent:
 
     def _scale(self, on_neurons: Array) -> Array:
         """A typical coefficient of each neuron's layer, which sets the pace of its case."""
-        same = self.layers[:, None] == np.unique(self.layers)
-        return abs(on_neurons) @ (same / same.sum(axis=0)) @ same.T
+        layers = self._by_node(abs(on_neurons)).values()
+        return self._joined([0 * c + c.mean(axis=1, keepdims=True) for c in layers])
 
     def sums(self, settings: Settings, found: Pass) -> Sums:
-        """The settings as short multipliers on h and h - z, with the kernel's bound for them."""
-        c, usual = found.on_neurons, self.lower[:, self.tuned]
+        """The settings as whole multipliers on h and h - z, with the kernel's bound for them."""
+        c, case, sides = found.on_neurons, settings.cases, settings.sides
         # Where c < 0, a multiple of the other line's fact moves the slope away from the usual one.
-        change = np.maximum(-c, 0) * (settings.slopes - usual) * (self.height[:, self.tuned] > 0)
-        on_h, on_gap = np.maximum(-change, 0), np.maximum(change, 0)
+        change = np.maximum(-c, 0) * (settings.slopes - by_neuron(self.relaxation, "lower"))
         # A decided neuron's facts cancel c, and add the case: z = h - (h - z).
-        case, active, inactive = settings.cases, settings.sides > 0, settings.sides < 0
-        on_h = _short(np.where(active, case, np.where(inactive, -c - case, on_h)))
-        on_gap = _short(np.where(inactive, case, np.where(active, -c - case, on_gap)))
-        rows = self._mixed(weights := _short(settings.weights))
+        on_h = np.select([sides > 0, sides < 0], [case, -c - case], np.maximum(-change, 0))
+        on_gap = np.select([sides < 0, sides > 0], [case, -c - case], np.maximum(change, 0))
+        count, facts = settings.weights.shape[1], np.stack([on_h, on_gap], 2).reshape(len(c), -1)
+        whole = whole_numbers(np.hstack([settings.weights, facts]), MULTIPLIER_BITS)
+        weights, facts = whole[:, :count], whole[:, count:]
+        rows = self._mixed(weights)
         terms = self.problem.terms(rows[:, None])
-        h, z = self._spread(0.0, on_h + on_gap), self._spread(0.0, -on_gap)
-        terms += [
-            pair for v in h for pair in ((v, h[v][:, None]), (self._argument(v), z[v][:, None]))
-        ]
-        bounds = self.relaxation.upper(terms)[:, 0] + rows @ self.problem.constants
-        amounts = np.stack([on_h, on_gap], axis=2)
-        row, column, side = listed = np.nonzero(amounts)
-        starts = np.searchsorted(row, np.arange(len(bounds) + 1))
-        facts = (2 * self.tuned[column] + side).astype(np.int32)
+        h, z = self._by_node(facts[:, ::2] + facts[:, 1::2]), self._by_node(-facts[:, 1::2])
+        for value in h:
+            terms += [(value, h[value][:, None]), (self._argument(value), z[value][:, None])]
+        total = self.relaxation.upper(terms)[:, 0] + rows @ self.problem.constants
+        bounds = total / weights.sum(axis=1)
+        row, fact = listed = np.nonzero(facts)
         return Sums(
-            np.where(abs(bounds) < HUGE, bounds, HUGE), weights, starts, facts, amounts[listed]
+            np.where(abs(bounds) < HUGE, bounds, HUGE),
+            weights.astype(np.int64),
+            np.searchsorted(row, np.arange(len(bounds) + 1)),
+            fact.astype(np.int32),
+            facts[listed].astype(np.int64),
         )
 
 

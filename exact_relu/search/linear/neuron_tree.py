@@ -32,9 +32,9 @@ class NeuronTree:
         self.hard: list[int] = []
         """The cases that gradient steps cannot close."""
 
-    def _ascent(self, count: int) -> Ascent:
-        members = np.tile(self.problem.members[self.way], (count, 1))
-        return Ascent(self.problem, self.relaxation, members)
+    def _ascent(self, sides: Array) -> Ascent:
+        members = np.tile(self.problem.members[self.way], (len(sides), 1))
+        return Ascent(self.problem, self.relaxation, members, sides)
 
     def _level(self) -> float:
         return float(max(-HUGE, min(self.question.levels()[self.way], HUGE)))
@@ -42,7 +42,9 @@ class NeuronTree:
     @np.errstate(all="ignore")
     def grow(self, limit: float) -> bool:
         """Close every case or call it hard, unless the failure happens or the tree is too large."""
-        root = self._ascent(1).start(np.eye(self.plain.shape[1])[self.plain.argmin(axis=1)])
+        root = self._ascent(np.zeros((1, 1))).start(
+            np.eye(self.plain.shape[1])[self.plain.argmin(axis=1)]
+        )
         batch = max(16, BATCH_ENTRIES // self.problem.graph.traffic * 4)
         # Depth first, so that few cases wait and a counterexample is met early.
         waiting = [([0], root)]
@@ -57,15 +59,13 @@ class NeuronTree:
 
     def _bound(self, cases: list[int], settings: Settings) -> tuple[list[int], Settings]:
         """Close what can be closed, and give the halves of the rest."""
-        ascent = self._ascent(len(cases))
+        ascent = self._ascent(settings.sides)
         pace = (STEPS, 0.5) if self.tree else (ROOT_STEPS, 1)
-        found = ascent.backward(settings := ascent.tune(settings, self.sizes, *pace))
+        found = ascent.backward(settings := ascent.tune(settings, self.sizes, self._level(), *pace))
         self._try(found)
         sums, level = ascent.sums(settings, found), self._level()
-        scores = self._scores(ascent, settings, found)
-        stuck = ((settings.sides == 0).sum(axis=1) <= FEW_OPEN) | ~(
-            scores.max(axis=1, initial=0) > 0
-        )
+        scores = self._scores(ascent, found)
+        stuck = (ascent.open.sum(axis=1) <= FEW_OPEN) | ~(scores.max(axis=1, initial=0) > 0)
         for index in np.flatnonzero(sums.bounds < level).tolist():
             self.tree[cases[index]] = sums.multipliers(index, self.rows)
         self.hard += [cases[i] for i in np.flatnonzero(stuck & (sums.bounds >= level)).tolist()]
@@ -73,11 +73,11 @@ class NeuronTree:
         if not len(rest):
             return [], settings
         rest = rest[np.argsort(sums.bounds[rest], kind="stable")]
-        columns, halves = self._choose(settings[rest], scores[rest]), []
-        for index, neuron in zip(rest.tolist(), ascent.tuned[columns].tolist(), strict=True):
+        neurons, halves = self._choose(settings[rest], scores[rest]), []
+        for index, neuron in zip(rest.tolist(), neurons.tolist(), strict=True):
             self.tree[cases[index]] = neuron
             halves += [cases[index] | 1 << self.rows + 2 * neuron + side for side in (0, 1)]
-        return halves, _halves(settings[rest], columns)
+        return halves, _halves(settings[rest], neurons)
 
     def _try(self, found: Pass) -> None:
         """Offer the best of the corners at which the bounds are reached, if it is of interest."""
@@ -89,25 +89,26 @@ class NeuronTree:
             self.question.offer(point_in(self.box, shares.tolist()))
 
     @staticmethod
-    def _scores(ascent: Ascent, settings: Settings, found: Pass) -> Array:
+    def _scores(ascent: Ascent, found: Pass) -> Array:
         """What each open neuron's lines are thought to cost its bound."""
         c = found.on_neurons
-        return np.maximum(c, -c / 4) * ascent.height[:, ascent.tuned] * (settings.sides == 0)
+        return np.maximum(c, -c / 4) * ascent.height
 
     def _choose(self, settings: Settings, scores: Array) -> Array:
         """Of the best-scoring neurons, the one whose halves have the best bounds untuned."""
         candidates = np.argsort(-scores, axis=1, kind="stable")[:, :CANDIDATES]
-        ascent, bounds = self._ascent(2 * len(scores)), []
-        for columns in candidates.T:
-            bounds.append(ascent.backward(_halves(settings, columns)).bounds.reshape(-1, 2).sum(1))
+        bounds = []
+        for halves in (_halves(settings, neurons) for neurons in candidates.T):
+            bounds.append(self._ascent(halves.sides).backward(halves).bounds.reshape(-1, 2).sum(1))
         totals = np.where(
             np.take_along_axis(scores, candidates, 1) > 0, np.transpose(bounds), np.inf
         )
         return candidates[np.arange(len(scores)), np.argmin(totals, axis=1)]
 
 
-def _halves(settings: Settings, columns: Array) -> Settings:
-    """Each row twice: with its column's neuron inactive, and then active."""
-    halves = settings[np.repeat(np.arange(len(columns)), 2)]
-    halves.sides[np.arange(2 * len(columns)), np.repeat(columns, 2)] = [-1, 1] * len(columns)
+def _halves(settings: Settings, neurons: Array) -> Settings:
+    """Each row twice: with its neuron inactive, and then active."""
+    halves = settings[np.repeat(np.arange(len(neurons)), 2)]
+    places = np.arange(2 * len(neurons)), np.repeat(neurons, 2)
+    halves.sides[places], halves.slopes[places] = [-1, 1] * len(neurons), [0, 1] * len(neurons)
     return halves

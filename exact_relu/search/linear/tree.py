@@ -15,7 +15,7 @@ from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.dual import graph_of
 from exact_relu.kernel.linear.failures import Cases, Multipliers
 from exact_relu.kernel.linear.split import Settlement, Split
-from exact_relu.kernel.numbers import ONE, Rational
+from exact_relu.kernel.numbers import Rational
 from exact_relu.search.linear.boxes import Bounded, bound
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, is_small, settle
 from exact_relu.search.linear.floats import HUGE, FloatProblem
@@ -73,7 +73,7 @@ class Node:
         batch = self.bounded
         if batch.sums is not None and (tuned := batch.tuned[self.index, way]) >= 0:
             return batch.sums.multipliers(tuned, rows)
-        return ((int(batch.rows[self.index, way]), ONE),)
+        return ((int(batch.rows[self.index, way]), 1),)
 
 
 class Tree:
