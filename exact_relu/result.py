@@ -14,11 +14,14 @@ from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Point, Rational
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, graphs_in
 from exact_relu.statements import facts, reply, statement
-from exact_relu.statements.query import Query
+from exact_relu.statements.query import Query, Reply
 
 Verdict = Literal["proved", "refuted", "undecided"]
+
+_ABOUT_LAYERS = {"regions", "size", "size_exceeded", "quantized", "not_quantized", "rounded"}
+"""These claims may be true of one flattening of a graph, and false of another."""
 
 
 def _formattable(value: Any) -> Any:
@@ -101,6 +104,20 @@ class Result:
         return "\n".join([f"{self.verdict}: {self.statement}", *self.notes])
 
 
+def reply_to(claim: Claim, query: Query) -> Reply:
+    """`reply`, where a graph stands for its layers, as it does when networks are compared."""
+    asked: dict[str, Any] = {}
+    for name in ("network", "against"):
+        own, given = getattr(claim, name, None), getattr(query, name)
+        if own is None or given is None:
+            continue
+        if claim.kind in _ABOUT_LAYERS:
+            asked[name] = Network(given).flat.block
+        elif graphs_in(own) + graphs_in(given) and Network(own) == Network(given):
+            asked[name] = own
+    return reply(claim, replace(query, **asked))
+
+
 def result_of(
     theorem: Theorem, network: Network | None = None, query: Query | None = None
 ) -> Result:
@@ -108,7 +125,7 @@ def result_of(
     claim = theorem.certificate.claim
     if network is None and hasattr(claim, "network"):
         network = Network(claim.network)
-    said = (statement(claim), facts(claim)) if query is None else reply(claim, query)
+    said = (statement(claim), facts(claim)) if query is None else reply_to(claim, query)
     return Result(claim.verdict, claim.kind, *said, network, theorem)
 
 

@@ -63,7 +63,7 @@ def prove_shattering(
     listed = as_points(points)
     try:
         with time_limit(timeout):
-            chosen = [network.block for network in _patterns(networks, listed).values()]
+            chosen = [network.flat.block for network in _patterns(networks, listed).values()]
             if len(chosen) < 2 ** len(listed):
                 taken = f"{len(chosen):,} of the 2^{len(listed)} patterns of signs"
                 return undecided("shattering", f"the networks take only {taken}")
@@ -144,5 +144,5 @@ def hard_function(networks: Iterable[Network], cells: int, smoothness: int = 1) 
     centres = list(product(axis, repeat=dimension))
     pattern, distance = _farthest(_patterns(listed, centres), len(centres))
     bits = [pattern >> place & 1 for place in range(len(centres))]
-    result = verified(FarSigns([network.block for network in listed], centres, bits, distance))
+    result = verified(FarSigns([network.flat.block for network in listed], centres, bits, distance))
     return HardFunction(side, dimension, order, tuple(2 * bit - 1 for bit in bits), result)

@@ -14,11 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exact_relu.formats.arrays import exact, float_layers, read_npy
+from exact_relu.formats.arrays import as_tensor, float_layers, read_npy, type_named
 from exact_relu.formats.files import MAX_FILE_BYTES
-from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Block, Layers, Recurrent
+from exact_relu.kernel.blocks import Block, Recurrent
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.graph.block import Graph
+from exact_relu.kernel.graph.nodes import AnyNode, Dense, Relu
+from exact_relu.kernel.graph.tensor import FLOAT_FIELDS
 from exact_relu.network.subnormals import keeping_subnormals
 
 _ROLE = re.compile(
@@ -126,18 +128,28 @@ def _arrangement(families: list[list[_Layer]]) -> tuple[list[_Layer], bool]:
 def _network(arrays: dict[str, np.ndarray]) -> Block:
     state = arrays.pop("state", None)
     chain, transposed = _arrangement(_families(_layers(arrays)))
-    maps = []
-    for layer in chain:
+    # Such a file does not say what it computes in, so that is taken to be what it stores.
+    names = [layer.matrix.dtype.name for layer in chain]
+    kinds = [type_named(name) if name in FLOAT_FIELDS else "rational" for name in names]
+    nodes: list[AnyNode] = []
+    for layer, kind in zip(chain, kinds, strict=True):
+        if nodes:
+            nodes.append(Relu(sources=(len(nodes),), shape=nodes[-1].shape, type=nodes[-1].type))
         try:
-            bias = None if layer.bias is None else exact(layer.bias).tolist()
-            maps.append(Affine.dense(exact(layer.oriented(transposed)).tolist(), bias))
+            weights = as_tensor(layer.oriented(transposed))
+            bias = None if layer.bias is None else as_tensor(layer.bias)
         except InputError as error:
             raise InputError(f"the layer of {quoted(layer.name)}: {error}") from None
+        shape = weights.shape[:1]
+        nodes.append(
+            Dense(sources=(len(nodes),), shape=shape, type=kind, weights=weights, bias=bias)
+        )
+    graph = Graph(nodes[0].inputs, nodes, kinds[0])
     if state is None:
-        return Layers(maps)
+        return graph
     if state.shape or state.dtype.kind not in "iu":
         raise InputError("the array 'state' must be one integer, the size of the state")
-    return Recurrent(Layers(maps), int(state))
+    return Recurrent(graph, int(state))
 
 
 def read_npz(data: bytes) -> Block:
@@ -157,6 +169,7 @@ def read_npz(data: bytes) -> Block:
 
 
 def read_safetensors(data: bytes) -> Block:
+    import ml_dtypes
     import safetensors
 
     try:
@@ -165,8 +178,8 @@ def read_safetensors(data: bytes) -> Block:
         raise InputError(f"not a safetensors file: {error}") from None
     arrays = {}
     for name, tensor in sorted(tensors):
-        if tensor["dtype"] == "BF16":  # The upper half of a float32.
-            flat = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4")
+        if tensor["dtype"] == "BF16":
+            flat = np.frombuffer(tensor["data"], ml_dtypes.bfloat16)
         elif kind := re.fullmatch("([FIU])(8|16|32|64)", tensor["dtype"]):
             flat = np.frombuffer(tensor["data"], f"<{kind[1].lower()}{int(kind[2]) // 8}")
         else:

@@ -13,7 +13,7 @@ from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.limits import MAX_LAYERS, MAX_NUMBER_BITS, MAX_WIDTH
 from exact_relu.kernel.numbers import ZERO, Rational
-from exact_relu.kernel.weights.bit_count import bit_count, field_width, require_precision
+from exact_relu.kernel.weights.bit_count import field_width, length_for, require_precision
 from exact_relu.network.core import Network
 
 MAGIC = b"exact-relu-bits/1"
@@ -38,8 +38,10 @@ def encode(network: Network, precision: int | None = None) -> str:
     >>> encode(xr.Network.from_arrays([([[1]], [0])]))
     '10111111111000011'
     """
-    precision, field = require_precision(network.block, precision), field_width(network.block)
-    if bit_count(network.block, precision) > MAX_LENGTH:
+    widths = [network.inputs, *(layer.outputs for layer in network.layers)]
+    precision = require_precision(network.flat.block, precision)
+    field = field_width(widths, network.nonzeros)
+    if length_for(widths, network.nonzeros, precision) > MAX_LENGTH:
         raise InputError(f"the bitstring would be longer than {MAX_LENGTH:,} bits, the limit")
 
     @cache
@@ -47,7 +49,6 @@ def encode(network: Network, precision: int | None = None) -> str:
         return f"{weight < 0:d}{int(abs(weight) * 2**precision) - 1:0{2 * precision}b}"
 
     index_bits = cache(f"{{:0{field}b}}".format)
-    widths = [network.inputs, *(layer.outputs for layer in network.layers)]
     counts = map(index_bits, [network.nonzeros, len(network.layers), *widths])
     places, values = list[str](), list[str]()
     for layer, row, column, weight in entries(network):

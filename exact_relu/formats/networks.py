@@ -35,7 +35,7 @@ def save(network: NetworkLike, path: PathLike) -> None:
     """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded."""
     network = as_network(network)
     with naming(path):
-        data = _encode(network.block, extension(path))
+        data = _encode(network.flat.block, extension(path))
     write_atomically(path, data, "network")
 
 

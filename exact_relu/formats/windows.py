@@ -1,16 +1,15 @@
 """Convolution and pooling on tensors of shape (batch, channels, *space)."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from exact_relu.formats.tensors import Tensor, Trace, empty, matmul, numbers, total
-from exact_relu.kernel.affine import within_weights
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.formats.arrays import as_tensor
+from exact_relu.formats.tensors import Tensor, constant, is_constant, settled, within_entries
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.graph.nodes import Convolution
 
 
 @dataclass(frozen=True)
@@ -36,63 +35,75 @@ class Slide:
         # Rounding up never adds a window that starts beyond the data.
         return count - (self.ceil and (count - 1) * self.stride >= self.before + self.size)
 
-    def positions(self, index: int) -> range:
-        start = index * self.stride - self.before
-        return range(start, start + self.kernel * self.dilation, self.dilation)
+    @property
+    def positions(self) -> np.ndarray:
+        """Where each window reads, with a row for each. The data starts at 0."""
+        within_entries((self.count, self.kernel))
+        starts = np.arange(self.count) * self.stride - self.before
+        return starts[:, None] + np.arange(self.kernel) * self.dilation
 
-    def taps(self, index: int) -> list[int]:
-        """The entries of the kernel that fall on the data."""
-        return [tap for tap, at in enumerate(self.positions(index)) if 0 <= at < self.size]
 
-
-def _output(data: Tensor, channels: int, slides: Sequence[Slide], fan_in: int) -> Tensor:
-    shape = (len(data), channels, *(slide.count for slide in slides))
-    if min(shape) < 1:
+def _counts(slides: Sequence[Slide]) -> tuple[int, ...]:
+    if min(counts := tuple(slide.count for slide in slides)) < 1:
         raise InputError("the window is larger than the padded data")
-    within_weights(math.prod(shape) * fan_in * math.prod(slide.kernel for slide in slides))
-    return empty(shape)
+    return counts
 
 
-def _window(data: Tensor, slides: Sequence[Slide], place: tuple[int, ...]) -> tuple[tuple, Tensor]:
-    """An index of the kernel's entries that fall on the data, and the data under them."""
-    checkpoint()
-    taps = [slide.taps(index) for slide, index in zip(slides, place, strict=True)]
-    under = [
-        [slide.positions(index)[tap] for tap in own]
-        for slide, index, own in zip(slides, place, taps, strict=True)
-    ]
-    window: Any = (..., *np.ix_(*under))
-    return (..., *np.ix_(*taps)), data[window].reshape(*data.shape[:2], -1)
+def _windows(data: Tensor, slides: Sequence[Slide]) -> np.ndarray:
+    """By window and tap: the index in a flattened channel, or -1 in the padding."""
+    counts, kernel = _counts(slides), [slide.kernel for slide in slides]
+    within_entries((*data.shape[:2], *counts, *kernel))
+    indices = np.zeros((1, 1), int)
+    for slide in slides:
+        earlier, own = indices[:, None, :, None], slide.positions[:, None]
+        inside = (earlier >= 0) & (own >= 0) & (own < slide.size)
+        indices = np.where(inside, earlier * slide.size + own, -1)
+        indices = indices.reshape(len(earlier) * slide.count, -1)
+    return indices
 
 
-def convolve(data: Tensor, kernel: Tensor, slides: Sequence[Slide], groups: int) -> Tensor:
+def convolve(
+    trace: Trace, data: Tensor, kernel: Tensor, slides: Sequence[Slide], groups: int
+) -> Tensor:
     """`kernel` has the shape (output channels, input channels of a group, *window)."""
     if groups < 1 or len(kernel) % groups or data.shape[1] != groups * kernel.shape[1]:
         raise InputError(f"the kernel {kernel.shape} does not fit the data {data.shape}")
-    data, kernel = numbers(data), numbers(kernel)
-    result = _output(data, len(kernel), slides, kernel.shape[1])
-    for place in np.ndindex(result.shape[2:]):
-        taps, window = _window(data, slides, place)
-        weights = kernel[taps].reshape(groups, len(kernel) // groups, -1)
-        sums = matmul(weights, window.reshape(len(data), groups, -1, 1))
-        result[(..., *place)] = sums.reshape(len(data), -1)
-    return result
-
-
-def average_pool(data: Tensor, slides: Sequence[Slide], *, count_padding: bool) -> Tensor:
-    result = _output(data, data.shape[1], slides, 1)
-    for place in np.ndindex(result.shape[2:]):
-        window = _window(numbers(data), slides, place)[1]
-        padded = math.prod(
-            sum(at < slide.size + slide.after for at in slide.positions(index))
-            for slide, index in zip(slides, place, strict=True)
+    shape = (len(data), len(kernel), *_counts(slides))
+    if not is_constant(data):
+        return trace.node(
+            Convolution,
+            data,
+            shape,
+            weights=as_tensor(constant(kernel, "each factor of a product")),
+            image=data.shape[1:],
+            strides=tuple(slide.stride for slide in slides),
+            dilations=tuple(slide.dilation for slide in slides),
+            pads=tuple(slide.before for slide in slides),
         )
-        result[(..., *place)] = total(window, (2,)) / (padded if count_padding else window.shape[2])
-    return result
+    windows, channels = _windows(data, slides), settled(data).reshape(*data.shape[:2], -1)
+    patches = np.pad(channels, ((0, 0), (0, 0), (0, 1)))[..., windows.T]
+    matrices = kernel.reshape(groups, len(kernel) // groups, -1)
+    sums = trace.matmul(matrices, patches.reshape(len(data), groups, -1, len(windows)))
+    return sums.reshape(shape)
+
+
+def average_pool(
+    trace: Trace, data: Tensor, slides: Sequence[Slide], *, count_padding: bool
+) -> Tensor:
+    channels = data.shape[1]
+    ones = np.ones(within_entries((channels, 1, *(slide.kernel for slide in slides))), np.int8)
+    sums, divisors = convolve(trace, data, ones, slides, channels), np.array(1)
+    for slide in slides:
+        first, end = (-slide.before, slide.size + slide.after) if count_padding else (0, slide.size)
+        terms = ((first <= slide.positions) & (slide.positions < end)).sum(axis=1)
+        divisors = np.multiply.outer(divisors, terms[:1] if np.ptp(terms) == 0 else terms)
+    return trace.divide(sums, divisors)
 
 
 def max_pool(trace: Trace, data: Tensor, slides: Sequence[Slide]) -> Tensor:
-    result = _output(data, data.shape[1], slides, 1)
-    for place in np.ndindex(result.shape[2:]):
-        result[(..., *place)] = trace.greatest(_window(data, slides, place)[1], (2,))
-    return result
+    windows = _windows(data, slides)
+    # The taps that fall on the data come first. The neurons go by window, then by channel.
+    taps = np.take_along_axis(windows, np.argsort(windows < 0, kind="stable"), -1)
+    lines = np.moveaxis(data.reshape(*data.shape[:2], -1)[..., taps], 2, 0)
+    greatest = trace.knockout(lines, (windows >= 0).sum(axis=1)[:, None, None])
+    return np.moveaxis(greatest, 0, 2).reshape(*data.shape[:2], *_counts(slides))

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from exact_relu.kernel import blocks
 from exact_relu.kernel.affine import Affine
@@ -15,9 +17,14 @@ from exact_relu.network.points import Tally, as_point, as_rows, in_order
 from exact_relu.network.subnormals import keeping_subnormals
 
 if TYPE_CHECKING:
+    from exact_relu.kernel.graph.block import Graph
+    from exact_relu.network.census import Census
     from exact_relu.network.expressions import Expression
 
 Shape: TypeAlias = tuple[int, ...]
+
+_CHEAP_FLATTENING = 60_000
+"""So many products of weights take about a third of a second."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +79,36 @@ class Network:
 
         return network_of(inputs, outputs)
 
+    @cached_property
+    def flat(self) -> "Network":
+        """The network to state claims about layers of: each graph is replaced by its layers."""
+        return (
+            self if (block := _flat(self.block)) is self.block else Network(block, {}, self.shapes)
+        )
+
+    @cached_property
+    def census(self) -> "Census | None":
+        """If the network or its step is one graph: what its arrays show of its layers."""
+        step = self.block.step if isinstance(self.block, blocks.Recurrent) else self.block
+        if step not in (graphs := graphs_in(step)):
+            return None
+        from exact_relu.network.census import census_of  # It loads NumPy.
+
+        return census_of(graphs[0])
+
+    @property
+    def is_cheap_to_flatten(self) -> bool:
+        """Whether its graphs, if it has any, are small enough to flatten just for a report."""
+        if not (graphs := graphs_in(self.block)):
+            return True
+        from exact_relu.network.census import flattening_cost
+
+        return sum(map(flattening_cost, graphs)) <= _CHEAP_FLATTENING
+
+    def _size(self, name: str) -> int:
+        counted = self.census.sizes if self.census else {}
+        return counted[name] if name in counted else getattr(self.flat.block, name)
+
     @property
     def inputs(self) -> int:
         return self.block.inputs
@@ -83,21 +120,21 @@ class Network:
     @property
     def depth(self) -> int:
         """How many ReLU layers there are."""
-        return self.block.depth
+        return self._size("depth")
 
     @property
     def width(self) -> int:
         """The most neurons in a ReLU layer."""
-        return self.block.width
+        return self._size("width")
 
     @property
     def nonzeros(self) -> int:
         """How many weights and biases are not zero."""
-        return self.block.nonzeros
+        return self._size("nonzeros")
 
     @property
     def layers(self) -> tuple[Affine, ...]:
-        return self.block.layers
+        return self.flat.block.layers
 
     @property
     def state(self) -> int | None:
@@ -109,11 +146,13 @@ class Network:
         return {name: getattr(self, name) for name in names}
 
     def known_sizes(self) -> dict[str, int]:
-        """`sizes()`, or those that need no flattening if the network is too deep for it."""
-        try:
-            return self.sizes()
-        except InputError:
-            return {"inputs": self.inputs, "outputs": self.outputs, "depth": self.depth}
+        """`sizes()`, or those that need no flattening if the network is too large for it."""
+        if self.is_cheap_to_flatten:
+            with suppress(InputError):
+                return self.sizes()
+        known = {} if graphs_in(self.block) else {"depth": self.depth}
+        known = self.census.sizes if self.census else known
+        return {"inputs": self.inputs, "outputs": self.outputs, **known}
 
     def __call__(self, point: Any) -> list[Any]:
         """The exact outputs at a point, or the outputs as expressions if given expressions."""
@@ -153,16 +192,53 @@ class Network:
         if isinstance(self.block, blocks.Layers):
             layers = [*self.layers[:-1], pick.after(self.layers[-1])]
             return Network(blocks.Layers(layers), shapes=shapes)
+        if not self.block.parts:
+            from exact_relu.network.graphs import with_output
+
+            return Network(with_output(cast("Graph", self.block), index), shapes=shapes)
         return Network(blocks.Sequence([self.block, blocks.Layers([pick])]), self.hints, shapes)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Network) and blocks.same_network(self.block, other.block)
+        from exact_relu.statements import same_blocks
+
+        return isinstance(other, Network) and (
+            same_blocks(self.block, other.block)
+            or (
+                hash(self) == hash(other) and blocks.same_network(self.flat.block, other.flat.block)
+            )
+        )
 
     def __hash__(self) -> int:
-        return hash((self.inputs, self.outputs, self.depth))
+        return hash((self.inputs, self.outputs))
 
     def __repr__(self) -> str:
-        return f"<Network: {self.inputs} -> {self.outputs}, depth {self.depth}>"
+        return f"<Network: {self.inputs} -> {self.outputs}, depth {self.block.depth}>"
+
+
+def graphs_in(network: Block) -> list["Graph"]:
+    leaves = (block for block in blocks.numbered_blocks(network) if not block.parts)
+    return [cast("Graph", leaf) for leaf in leaves if not isinstance(leaf, blocks.Layers)]
+
+
+def _flat(network: Block) -> Block:
+    """The same blocks, around graphs that are replaced where the kernel flattens them otherwise."""
+    if not (graphs := graphs_in(network)):
+        return network
+    from exact_relu.network.graphs import flat_graph  # It loads NumPy.
+
+    flat: dict[Block, Block] = {graph: flat_graph(graph) for graph in graphs}
+    for block in blocks.numbered_blocks(network):
+        parts = tuple(flat[part] for part in block.parts)
+        match block:
+            case _ if parts == block.parts:
+                flat.setdefault(block, block)
+            case blocks.Recurrent():
+                flat[block] = blocks.Recurrent(parts[0], block.state)
+            case blocks.Repeat():
+                flat[block] = blocks.Repeat(parts[0], block.times)
+            case blocks.Sequence() | blocks.Parallel():
+                flat[block] = type(block)(parts)
+    return flat[network]
 
 
 NetworkLike: TypeAlias = Network | str | os.PathLike[str]

@@ -30,8 +30,7 @@ from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.network.norms import as_norm
 from exact_relu.prove.admissible import noting_admissible
 from exact_relu.prove.arguments import as_span
-from exact_relu.result import Result, result_of, undecided
-from exact_relu.statements import reply
+from exact_relu.result import Result, reply_to, result_of, undecided
 from exact_relu.statements.query import Query
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
@@ -141,7 +140,7 @@ def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputErro
     try:
         with time_limit(timeout), _blaming(path):
             theorem = theorem_in(data)
-            reply(theorem.certificate.claim, pins.about(theorem.certificate.claim))
+            reply_to(theorem.certificate.claim, pins.about(theorem.certificate.claim))
             return noting_admissible(result_of(theorem))
     except OutOfBudget as error:
         return undecided(_heading(data).claim.kind, f"{path} was not checked to the end: {error}")

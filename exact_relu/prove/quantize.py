@@ -62,9 +62,9 @@ def _test(network: Network, grid: Quantization) -> Result:
     for index, layer in enumerate(network.layers):
         for weight in weight_set([layer]):
             if weight not in grid:
-                claim = NotQuantized(network.block, grid.m, grid.eps, index, (weight,))
+                claim = NotQuantized(network.flat.block, grid.m, grid.eps, index, (weight,))
                 return verified(claim, network=network)
-    return verified(Quantized(network.block, grid.m, grid.eps), network=network)
+    return verified(Quantized(network.flat.block, grid.m, grid.eps), network=network)
 
 
 def quantize(
@@ -98,12 +98,12 @@ def quantize(
                 if certificate is None:
                     return _test(network, grid)
                 details = {"m": grid.m, "eps": grid.eps}
-                query = Query(("quantized", "not_quantized"), network.block, details=details)
+                query = Query(("quantized", "not_quantized"), network.flat.block, details=details)
                 return answered(query, certificate, timeout)
             rounded = _rounded(network, grid)
             if domain is None:
-                change = max(changes(rounded.block, network.block))
-                details = {"original": network.block, "to": _name(grid), "change": change}
+                change = max(changes(rounded.block, network.flat.block))
+                details = {"original": network.flat.block, "to": _name(grid), "change": change}
                 if certificate is None:
                     result = verified(Rounded(rounded.block, **details))
                 else:
@@ -114,7 +114,7 @@ def quantize(
 
             result = prove_error(
                 rounded,
-                against=network,
+                against=network.flat,
                 domain=domain,
                 bound=bound,
                 rtol=rtol,

@@ -18,7 +18,7 @@ def certified_count(found: Regions) -> Result:
     reason = found.statement
     if found:
         try:
-            claim = RegionCount(found.network.block, found.domain.box, found.count)
+            claim = RegionCount(found.network.flat.block, found.domain.box, found.count)
             return verified(claim, network=found.network)
         except OutOfBudget as error:
             reason = f"{error} before the computed count of {found.count:,} regions was proved"

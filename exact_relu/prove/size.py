@@ -37,9 +37,11 @@ def prove_size(
         with time_limit(timeout):
             limits = Limits(**(stated or {name: getattr(network, name) for name in given}))
             if certificate is not None:
-                query = Query(("size", "size_exceeded"), network.block, details={"limits": limits})
+                query = Query(
+                    ("size", "size_exceeded"), network.flat.block, details={"limits": limits}
+                )
                 return answered(query, certificate, timeout)
-            claim = SizeExceeded if exceeded(network.block, limits) else Size
-            return verified(claim(network.block, limits), network=network)
+            claim = SizeExceeded if exceeded(network.flat.block, limits) else Size
+            return verified(claim(network.flat.block, limits), network=network)
     except OutOfBudget as error:
         return undecided("size", str(error), network)

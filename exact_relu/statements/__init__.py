@@ -8,9 +8,6 @@ from typing import Any
 
 from exact_relu.kernel.blocks import (
     Block,
-    Parallel,
-    Repeat,
-    Sequence,
     numbered_blocks,
     same_network,
 )
@@ -53,8 +50,13 @@ def reply(claim: Any, query: Query) -> Reply:
 def _same(own: object, asked: object) -> bool:
     if isinstance(own, Block) and isinstance(asked, Block):
         # Networks of one outline need not be flattened, and may be too deep for that.
-        return _outline(own) == _outline(asked) or same_network(own, asked)
+        return same_blocks(own, asked) or same_network(own, asked)
     return own == asked
+
+
+def same_blocks(first: Block, second: Block) -> bool:
+    """Whether two networks are written alike, block by block."""
+    return first is second or _outline(first) == _outline(second)
 
 
 def _outline(network: Block) -> list[object]:
@@ -62,7 +64,9 @@ def _outline(network: Block) -> list[object]:
     numbers = numbered_blocks(network)
 
     def outline(block: Block) -> object:
-        if not isinstance(block, Sequence | Parallel | Repeat):
+        if hasattr(block, "nodes"):  # A graph, whose class would load NumPy.
+            return [getattr(block, name) for name in ("inputs", "type", "nodes")]
+        if not block.parts:
             return block.layers
         counts = getattr(block, "times", 1), getattr(block, "state", 0)
         return type(block), [numbers[part] for part in block.parts], counts

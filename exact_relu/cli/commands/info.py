@@ -16,20 +16,24 @@ def command(
 
     network = options.open_network(path, output, units)
     sizes = network.known_sizes()
-    facts = xr.describe(network) if "nonzeros" in sizes else {}
+    # A deep network of blocks cannot be flattened at all. A large graph tells what it can.
+    facts = xr.describe(network) if "nonzeros" in sizes or network.census else {}
     if as_json:
         print_json({"network": sizes, **facts})
         return 0
     print(readable_sizes(sizes))
-    if not facts:
-        print("It is too large to flatten, so its weights were not counted.")
-        return 0
-    print(f"neurons: {facts['neurons']:,}")
-    print(f"greatest magnitude of a weight or bias: {readable(facts['magnitude'])}")
+    if "neurons" in facts:
+        print(f"neurons: {facts['neurons']:,}")
+    if "magnitude" in facts:
+        print(f"greatest magnitude of a weight or bias: {readable(facts['magnitude'])}")
     if "state" in facts:
         print(f"state: the last {facts['state']:,} of the inputs and of the outputs")
     if "bits" in facts:
         print(f"bitstring: {facts['bits']:,} bits, for multiples of 2^-{facts['precision']}")
-    else:
+    elif "magnitude" in facts:
         print("bitstring: none, as a weight is not a binary fraction")
+    elif network.census:
+        print("Its other sizes need its flat layers, which `certify size` makes.")
+    else:
+        print("It is too large to flatten, so its weights were not counted.")
     return 0

@@ -1,6 +1,6 @@
 """The ONNX operators that compute: affine ones, and those made of ReLUs."""
 
-import math
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -9,48 +9,46 @@ from gmpy2 import is_square, isqrt, mpq
 
 from exact_relu.formats import tensors
 from exact_relu.formats.onnx.node import Node, axes_of, axis_of, integers, operator
-from exact_relu.formats.tensors import (
-    Tensor,
-    add,
-    along,
-    constant,
-    divide,
-    matmul,
-    multiply,
-    numbers,
-)
-from exact_relu.kernel.affine import within_weights
+from exact_relu.formats.tensors import Tensor, along, constant, is_constant, numbers
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Rational, power, readable
 
 
-def _power(base: Tensor, exponent: Tensor) -> Tensor:
-    exponent = constant(exponent, "an exponent")
+def _power(trace: Trace, base: Tensor, exponent: Tensor) -> Tensor:
+    exponent = numbers(constant(exponent, "an exponent"))
     if all(value == 1 for value in exponent.flat):
-        return multiply(base, exponent)
+        return trace.multiply(base, exponent)
     if any(value.denominator != 1 for value in exponent.flat):
         raise InputError("a fractional power is not rational")
     return tensors.each(lambda b, e: power(b, int(e)), constant(base, "a power's base"), exponent)
 
 
-_BINARY = {"Add": add, "Sub": tensors.subtract, "Mul": multiply, "Div": divide, "Pow": _power}
+_BINARY: dict[str, Callable[[Trace, Tensor, Tensor], Tensor]] = {
+    "Add": Trace.add,
+    "Sub": Trace.subtract,
+    "Mul": Trace.multiply,
+    "Div": Trace.divide,
+    "Pow": _power,
+}
 
 
 @operator(*_BINARY)
 def _binary(node: Node, a: Tensor, b: Tensor, broadcast: int = 0, axis: Any = None) -> Tensor:
     if broadcast and axis is not None:
         b = along(b, axis_of(axis, a.ndim), a.ndim)
-    return _BINARY[node.operator](a, b)
+    return _BINARY[node.operator](node.trace, a, b)
 
 
 @operator("Neg")
 def _neg(node: Node, x: Tensor) -> Tensor:
-    return multiply(x, -1)
+    with node.trace.unrounded():
+        return node.trace.multiply(x, np.int8(-1))
 
 
 @operator("Reciprocal")
 def _reciprocal(node: Node, x: Tensor) -> Tensor:
-    return divide(1, x)
+    return node.trace.divide(1, x)
 
 
 def _root(value: Rational) -> Rational:
@@ -61,35 +59,21 @@ def _root(value: Rational) -> Rational:
 
 @operator("Sqrt")
 def _sqrt(node: Node, x: Tensor) -> Tensor:
-    if not tensors.is_constant(x):
+    if not is_constant(x):
         raise InputError("what is under a square root depends on the input")
     return numbers(np.sqrt(x))
 
 
 @operator("Sum", "Mean")
 def _sum(node: Node, *terms: Tensor) -> Tensor:
-    return divide(reduce(add, terms), len(terms) if node.operator == "Mean" else 1)
+    return node.trace.divide(
+        reduce(node.trace.add, terms), len(terms) if node.operator == "Mean" else 1
+    )
 
 
 @operator("MatMul")
 def _matmul(node: Node, a: Tensor, b: Tensor) -> Tensor:
-    return matmul(a, b)
-
-
-@operator("Einsum")
-def _einsum(node: Node, *operands: Tensor, equation: str) -> Tensor:
-    if sum(not tensors.is_constant(operand) for operand in operands) > 1:
-        raise InputError("each factor of a product depends on the input")
-    sizes: dict[str | int, int] = {}  # Of each index. Those of an ellipsis count from its end.
-    for term, operand in zip(
-        equation.replace(" ", "").split("->")[0].split(","), operands, strict=True
-    ):
-        before, _, after = term.partition("...")
-        unnamed = range(len(before + after) - operand.ndim, 0)
-        for index, size in zip([*before, *unnamed, *after], operand.shape, strict=True):
-            sizes[index] = max(size, sizes.get(index, 0))
-    within_weights(math.prod(sizes.values()))
-    return numbers(np.einsum(equation, *map(numbers, operands)))
+    return node.trace.matmul(a, b)
 
 
 @operator("Gemm")
@@ -99,9 +83,11 @@ def _gemm(node: Node, a: Tensor, b: Tensor, c: Any = None, *, alpha: float, beta
         a = a.reshape(len(a), -1)
     if b.ndim != 2 or (a.ndim != 2 and node.opset < 29):
         raise InputError(f"the operands must be matrices, not of shapes {a.shape} and {b.shape}")
-    result = multiply(matmul(a.mT if transA and a.ndim > 1 else a, b.T if transB else b), alpha)
+    result = node.trace.matmul(a.mT if transA and a.ndim > 1 else a, b.T if transB else b)
+    result = node.trace.multiply(result, alpha)
     if c is not None and beta:
-        result = add(result, multiply(np.broadcast_to(c, result.shape), beta))
+        c = c if beta == 1 else node.trace.multiply(c, beta)
+        result = node.trace.add(result, np.broadcast_to(c, result.shape))
     return result
 
 
@@ -112,17 +98,19 @@ def _batch_norm(node: Node, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor
     if training_mode or not is_test or node.outputs > 1:
         raise InputError("in training mode it is not piecewise linear")
     try:
-        slope = divide(scale, tensors.each(_root, constant(add(var, epsilon), "a variance")))
+        slope = node.trace.divide(
+            scale, tensors.each(_root, constant(node.trace.add(var, epsilon), "a variance"))
+        )
     except InputError as error:
         raise InputError(f"{error}: fold the normalisation into the layer before it") from None
     slope, bias, mean = (along(values, 1, x.ndim) for values in (slope, bias, mean))
-    return add(multiply(tensors.subtract(x, mean), slope), bias)
+    return node.trace.add(node.trace.multiply(node.trace.subtract(x, mean), slope), bias)
 
 
 @operator("Dropout")
 def _dropout(node: Node, x: Tensor, ratio: Any = None, training_mode: Any = False, *,
              is_test: int = 1, seed: int = 0) -> list[Tensor]:  # fmt: skip
-    if (training_mode or not is_test) and ratio != 0:
+    if (training_mode or not is_test) and not (is_constant(ratio) and ratio == 0):
         raise InputError("in training mode it is random")
     return [x, np.ones(x.shape, bool)] if node.opset >= 12 else [x]  # Earlier masks are undefined.
 
@@ -146,7 +134,7 @@ def _prelu(node: Node, x: Tensor, slope: Tensor) -> Tensor:
 
 @operator("Abs")
 def _abs(node: Node, x: Tensor) -> Tensor:
-    return node.trace.leaky_relu(x, -1)
+    return node.trace.absolute(x)
 
 
 @operator("Clip")
@@ -156,7 +144,7 @@ def _clip(node: Node, x: Tensor, min: Any = None, max: Any = None) -> Tensor:
 
 @operator("HardSigmoid")
 def _hard_sigmoid(node: Node, x: Tensor, *, alpha: float, beta: float) -> Tensor:
-    return node.trace.clip(add(multiply(x, alpha), beta), 0, 1)
+    return node.trace.clip(node.trace.add(node.trace.multiply(x, alpha), beta), 0, 1)
 
 
 @operator("Max", "Min")
@@ -173,17 +161,17 @@ def _reduce(node: Node, x: Tensor, axes: Any = None, *, keepdims: int,
         chosen = tuple(range(x.ndim))
     match node.operator:
         case "ReduceSum":
-            result = tensors.total(x, chosen)
+            result = node.trace.total(x, chosen)
         case "ReduceMean":
-            result = tensors.mean(x, chosen)
+            result = node.trace.mean(x, chosen)
         case "ReduceL1":
-            result = tensors.total(node.trace.leaky_relu(x, -1), chosen)
+            result = node.trace.total(node.trace.absolute(x), chosen)
         case "ReduceMax":
             result = node.trace.greatest(x, chosen)
         case "ReduceMin":
             result = node.trace.least(x, chosen)
         case _:
-            result = tensors.product(x, chosen)
+            result = node.trace.product(x, chosen)
     return np.expand_dims(result, chosen) if keepdims else result
 
 
@@ -192,13 +180,13 @@ def _cumsum(node: Node, x: Tensor, axis: Tensor, *, exclusive: int, reverse: int
     [index] = integers(axis)
     lines = np.moveaxis(x, axis_of(index, x.ndim), -1)
     tensors.within_entries((lines.shape[-1],) * 2)
-    below = np.tri(lines.shape[-1], k=-bool(exclusive), dtype=int)
-    return np.moveaxis(matmul(lines, below if reverse else below.T), -1, index)
+    below = np.tri(lines.shape[-1], k=-bool(exclusive), dtype=np.int8)
+    return np.moveaxis(node.trace.matmul(lines, below if reverse else below.T), -1, index)
 
 
 @operator("ai.onnx.ml.Scaler")
 def _scaler(node: Node, x: Tensor, *, offset: list[float], scale: list[float]) -> Tensor:
-    return multiply(tensors.subtract(x, offset), scale)
+    return node.trace.multiply(node.trace.subtract(x, offset), scale)
 
 
 @operator("ai.onnx.ml.LinearRegressor")
@@ -208,4 +196,7 @@ def _linear_regressor(node: Node, x: Tensor, *, coefficients: list[float], targe
         raise InputError(f"the transform {post_transform} is not piecewise linear")
     if intercepts and len(intercepts) != targets:
         raise InputError(f"there are {len(intercepts)} intercepts for {targets} targets")
-    return add(matmul(np.atleast_2d(x), np.reshape(coefficients, (targets, -1)).T), intercepts or 0)
+    weights = np.array(coefficients, np.float32).reshape(targets, -1)
+    return node.trace.add(
+        node.trace.matmul(np.atleast_2d(x), weights.T), np.float32(intercepts or 0)
+    )

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import ml_dtypes
 import numpy as np
 
-from exact_relu.formats.tensors import Tensor, Trace
+from exact_relu.formats.tensors import Tensor
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])

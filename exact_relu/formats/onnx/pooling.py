@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from exact_relu.formats import tensors
 from exact_relu.formats.onnx.node import Node, disputed, operator
-from exact_relu.formats.tensors import Tensor, along
+from exact_relu.formats.tensors import Tensor, along, within_entries
 from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import ZERO
 
 _GIVE_PADS = "give explicit pads"
 
@@ -48,8 +46,8 @@ def _slides(x: Tensor, *, kernel_shape: Any, auto_pad: str, strides: Any = None,
 def _conv(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: int, **window: Any) -> Tensor:
     if tuple(window.setdefault("kernel_shape", w.shape[2:])) != w.shape[2:]:
         raise InputError(f"kernel_shape is not the shape of the weights {w.shape}")
-    result = convolve(x, w, _slides(x, **window), group)
-    return result if b is None else tensors.add(result, along(b, 1, x.ndim))
+    result = convolve(node.trace, x, w, _slides(x, **window), group)
+    return result if b is None else node.trace.add(result, along(b, 1, x.ndim))
 
 
 @operator("ConvTranspose")
@@ -63,10 +61,9 @@ def _conv_transpose(node: Node, x: Tensor, w: Tensor, b: Any = None, *, group: i
     rank = x.ndim - 2
     strides, dilations = strides or [1] * rank, dilations or [1] * rank
     sizes = [(size - 1) * stride + 1 for size, stride in zip(x.shape[2:], strides, strict=True)]
-    spread = tensors.empty((*x.shape[:2], *sizes))
-    spread[...] = ZERO
+    spread = np.zeros(within_entries((*x.shape[:2], *sizes)), x.dtype)
     steps: list[Any] = [slice(None, None, stride) for stride in strides]
-    spread[(..., *steps)] = tensors.numbers(x)
+    spread[(..., *steps)] = x
     grouped = np.flip(w, tuple(range(2, w.ndim))).reshape(group, -1, *w.shape[1:]).swapaxes(1, 2)
     reach = np.multiply(np.subtract(w.shape[2:], 1), dilations)
     full = np.concatenate([reach, reach + (output_padding or 0)]).tolist()
@@ -90,7 +87,9 @@ def _pool_slides(x: Tensor, window: dict[str, Any]) -> list[Slide]:
 
 @operator("AveragePool")
 def _average_pool(node: Node, x: Tensor, *, count_include_pad: int = 0, **window: Any) -> Tensor:
-    return average_pool(x, _pool_slides(x, window), count_padding=bool(count_include_pad))
+    return average_pool(
+        node.trace, x, _pool_slides(x, window), count_padding=bool(count_include_pad)
+    )
 
 
 @operator("MaxPool")
@@ -100,5 +99,5 @@ def _max_pool(node: Node, x: Tensor, *, storage_order: int = 0, **window: Any) -
 
 @operator("GlobalAveragePool", "GlobalMaxPool")
 def _global_pool(node: Node, x: Tensor) -> Tensor:
-    pool = node.trace.greatest if node.operator == "GlobalMaxPool" else tensors.mean
+    pool = node.trace.greatest if node.operator == "GlobalMaxPool" else node.trace.mean
     return along(pool(x, tuple(range(2, x.ndim))), 0, x.ndim)

@@ -11,12 +11,14 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, ValueInfoProto
 
+from exact_relu.formats.arrays import type_named
 from exact_relu.formats.files import read_bytes
-from exact_relu.formats.onnx import arithmetic, pooling, shapes, types  # noqa: F401
+from exact_relu.formats.onnx import arithmetic, einsum, pooling, shapes, types  # noqa: F401
 from exact_relu.formats.onnx.graph import Step, steps_of, unique
 from exact_relu.formats.onnx.node import OPERATORS, REAL_TYPES, Node
 from exact_relu.formats.onnx.reference import Input, NoResult, Reference
-from exact_relu.formats.tensors import MISFITS, Tensor, Trace, is_constant, within_entries
+from exact_relu.formats.tensors import MISFITS, Tensor, is_constant, settled, within_entries
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.errors import InputError, quoted
@@ -87,7 +89,9 @@ class _Run:
         self.stored = unique(((tensor.name, tensor) for tensor in graph.initializer), "tensor")
         free = unique(((v.name, v) for v in graph.input if v.name not in self.stored), "input")
         self.inputs = list(map(_input, free.values()))
-        self.trace = Trace([given.shape for given in self.inputs])
+        kinds = {given.dtype.name for given in self.inputs}
+        kind = type_named(kinds.pop()) if len(kinds) == 1 else "rational"
+        self.trace = Trace([given.shape for given in self.inputs], kind)
         self.values = dict(zip(free, self.trace.inputs, strict=True))
         self.types = {given.name: given.dtype for given in self.inputs}
         self.rounded = set(free)
@@ -162,13 +166,14 @@ class _Run:
             operands = [self.value(name) if name else None for name in step.node.input]
             kinds = [self.types[name] for name in step.node.input if name]
             kind = types.result_type(step.operator, kinds, attributes)
+            self.trace.type = type_named(kind.name)
             node = Node(self.trace, step.operator, step.opset, len(step.node.output), kinds, kind)
             with np.errstate(all="ignore"):
                 result = OPERATORS[step.operator](node, *operands, **attributes)
                 results = result if isinstance(result, list) else [result]
                 for name, value in zip(step.node.output, results, strict=False):
                     if name:
-                        self._store(step, name, np.asarray(value), kind)
+                        self._store(step, name, settled(value), kind)
         except InputError as error:
             raise InputError(f"{step.label}: {error}") from None
         except (*MISFITS, AttributeError) as error:

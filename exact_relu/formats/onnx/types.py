@@ -6,7 +6,6 @@ import ml_dtypes
 import numpy as np
 from onnx import TensorProto, helper
 
-from exact_relu.formats import tensors
 from exact_relu.formats.onnx.node import REAL_TYPES, Node, axis_of, operator
 from exact_relu.formats.tensors import Tensor, along, is_constant
 from exact_relu.kernel.errors import InputError
@@ -40,11 +39,11 @@ def held_as(constant: Tensor, kind: np.dtype) -> Tensor:
 @operator("Cast", "CastLike")
 def _cast(node: Node, x: Tensor, like: Any = None, *, to: Any = None, saturate: int = 1,
           round_mode: str = "") -> Tensor:  # fmt: skip
-    """A constant is rounded as the model says. What depends on the input stays a real number."""
+    """A constant is rounded as the model says. What depends on the input gets a node."""
     kind, source = node.result_type, node.operand_types[0]
     if not is_constant(x):
         if kind in REAL_TYPES or (source not in REAL_TYPES and np.can_cast(source, kind)):
-            return x
+            return x if kind == source else node.trace.cast(x)
         raise InputError(f"rounding to {kind} is not piecewise linear")
     if kind not in REAL_TYPES and kind.kind not in "iub":
         raise InputError(f"a conversion to {kind} is not supported")
@@ -72,7 +71,7 @@ def _per_axis(x: Tensor, scale: Tensor, zero: Tensor, axis: int, block_size: int
 def _dequantize(node: Node, x: Tensor, scale: Tensor, zero: Any = None, *, axis: int = 1,
                 block_size: int = 0, output_dtype: int = 0) -> Tensor:  # fmt: skip
     scale, zero = _per_axis(x, scale, np.array(0) if zero is None else zero, axis, block_size)
-    return tensors.multiply(tensors.subtract(x, zero), scale)
+    return node.trace.multiply(node.trace.subtract(x, zero), scale)
 
 
 @operator("QuantizeLinear")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from exact_relu.formats import tensors
-from exact_relu.formats.tensors import Tensor, Trace, add, along, divide, matmul, multiply
+from exact_relu.formats.tensors import ENTRY, Tensor, along
+from exact_relu.formats.trace import Trace
 from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
 from exact_relu.kernel.errors import InputError
 
@@ -45,36 +45,40 @@ class Operations:
         """The type to which PyTorch rounds a number or a constant tensor before it uses it."""
 
     def _number(self, value: Any) -> Any:
-        if value is None or np.asarray(value).dtype == object:
+        if value is None or np.asarray(value).dtype in (object, ENTRY):
             return value
         return np.asarray(value).astype(self._scalar)
 
+    def _times(self, value: Any, alpha: float) -> Tensor:
+        return self._number(value) if alpha == 1 else self.mul(value, alpha)
+
     def linear(self, input: Tensor, weight: Tensor, bias: Any = None) -> Tensor:
-        return add(matmul(input, weight.T), 0 if bias is None else bias)
+        return self._trace.add(self._trace.matmul(input, weight.T), 0 if bias is None else bias)
 
     def matmul(self, input: Tensor, other: Tensor) -> Tensor:
-        return matmul(input, other)
+        return self._trace.matmul(input, other)
 
     def addmm(self, input: Tensor, mat1: Tensor, mat2: Tensor) -> Tensor:
-        return add(matmul(mat1, mat2), input)
+        return self._trace.add(self._trace.matmul(mat1, mat2), input)
 
     def add(self, input: Any, other: Any, *, alpha: float = 1) -> Tensor:
-        return add(self._number(input), self.mul(other, alpha))
+        return self._trace.add(self._number(input), self._times(other, alpha))
 
     def sub(self, input: Any, other: Any, *, alpha: float = 1) -> Tensor:
-        return self.add(input, other, alpha=-alpha)
+        return self._trace.subtract(self._number(input), self._times(other, alpha))
 
     def rsub(self, input: Any, other: Any) -> Tensor:
         return self.sub(other, input)
 
     def mul(self, input: Any, other: Any) -> Tensor:
-        return multiply(self._number(input), self._number(other))
+        return self._trace.multiply(self._number(input), self._number(other))
 
     def div(self, input: Any, other: Any) -> Tensor:
-        return divide(self._number(input), self._number(other))
+        return self._trace.divide(self._number(input), self._number(other))
 
     def neg(self, input: Tensor) -> Tensor:
-        return multiply(input, -1)
+        with self._trace.unrounded():
+            return self._trace.multiply(input, np.int8(-1))
 
     def relu(self, input: Tensor) -> Tensor:
         return self._trace.relu(input)
@@ -86,7 +90,7 @@ class Operations:
         return self._trace.leaky_relu(input, along(weight, 1, input.ndim))
 
     def abs(self, input: Tensor) -> Tensor:
-        return self._trace.leaky_relu(input, -1)
+        return self._trace.absolute(input)
 
     def clamp(self, input: Tensor, min: Any = None, max: Any = None) -> Tensor:
         return self._trace.clip(input, self._number(min), self._number(max))
@@ -101,7 +105,7 @@ class Operations:
         return self.clamp(input, 0, 6)
 
     def hardsigmoid(self, input: Tensor) -> Tensor:
-        return divide(self.relu6(add(input, 3)), 6)
+        return self._trace.divide(self.relu6(self._trace.add(input, 3)), 6)
 
     def maximum(self, input: Tensor, other: Tensor) -> Tensor:
         return self._trace.maximum(input, other)
@@ -121,7 +125,7 @@ class Operations:
         return self.amin(input, reduction.pop("dim", other), *rest, **reduction)
 
     def _reduce(self, kind: str, input: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
-        folds = {"sum": tensors.total, "mean": tensors.mean}
+        folds = {"sum": self._trace.total, "mean": self._trace.mean}
         folds |= {"amax": self._trace.greatest, "amin": self._trace.least}
         result = folds[kind](input, axes := _axes(input, dim))
         return np.expand_dims(result, tuple(axes)) if keepdim else result
@@ -134,8 +138,8 @@ class Operations:
     def _conv(self, rank: int, input: Tensor, weight: Tensor, bias: Any = None, stride: Any = 1,
               padding: Any = 0, dilation: Any = 1, groups: int = 1) -> Tensor:  # fmt: skip
         slides = _slides(input, rank, weight.shape[2:], stride, padding, dilation)
-        result = convolve(input, weight, slides, groups)
-        return result if bias is None else add(result, along(bias, 1, input.ndim))
+        result = convolve(self._trace, input, weight, slides, groups)
+        return result if bias is None else self._trace.add(result, along(bias, 1, input.ndim))
 
     def _max_pool(self, rank: int, input: Tensor, kernel_size: Any, stride: Any = None,
                   padding: Any = 0, dilation: Any = 1, ceil_mode: bool = False,
@@ -151,7 +155,7 @@ class Operations:
         if divisor_override is not None:
             raise InputError("divisor_override is not supported")
         slides = _slides(input, rank, kernel_size, stride, padding, 1, ceil_mode)
-        return average_pool(input, slides, count_padding=count_include_pad)
+        return average_pool(self._trace, input, slides, count_padding=count_include_pad)
 
     mm, clip, clamp_min, dropout1d, dropout2d = matmul, clamp, clamp, dropout, dropout
     sum, mean = partialmethod(_reduce, "sum"), partialmethod(_reduce, "mean")

@@ -1,7 +1,7 @@
 """Following each call of a PyTorch module's own `forward`, to get the network that it computes.
 
 The input is a real tensor, so PyTorch itself decides which results are views and which are copies.
-The exact value of each place in memory is kept beside it. The memory itself holds NaN, so that a
+What each place in memory stands for is kept beside it. The memory itself holds NaN, so that a
 copy which is taken without being followed is no number, and is refused.
 """
 
@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from exact_relu.formats.tensors import MISFITS, Tensor, Trace, numbers
+from exact_relu.formats.arrays import type_named
+from exact_relu.formats.tensors import ENTRY, MISFITS, Tensor, entries, is_constant, settled
 from exact_relu.formats.torch.operations import Operations
 from exact_relu.formats.torch.runner import Runner, address_of, name_of
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.graph.tensor import Type
 from exact_relu.network.core import Network
 
 _BLIND = {
@@ -35,6 +38,7 @@ _MOVES = {
 }
 _WRITES = {"setitem", "copy"}
 _KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
+_UNWRITTEN = -1
 
 
 def _places(tensor: Any) -> np.ndarray:
@@ -46,11 +50,17 @@ def _places(tensor: Any) -> np.ndarray:
     return np.asarray(sum(steps, tensor.storage_offset()))
 
 
+def _type_of(tensor: Any) -> Type:
+    return type_named(str(tensor.dtype).removeprefix("torch."))
+
+
 class Recorder:
     """Follows each call that involves the input, or refuses it by name."""
 
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._torch, self._trace = runner, runner.torch, Trace([runner.shape])
+        self._runner, self._torch = runner, runner.torch
+        self._given = runner.input(np.zeros(runner.shape))
+        self._trace = Trace([runner.shape], _type_of(self._given))
         self._memory: dict[int | None, tuple[Any, Tensor]] = {}
         """By address: the storage, kept alive, and the value of each place that was written."""
         self._following = False
@@ -62,11 +72,10 @@ class Recorder:
         return not addresses.isdisjoint(self._memory)
 
     def network(self) -> Network:
-        given = self._runner.input(np.zeros(self._runner.shape))
-        self._write(given, self._trace.inputs[0])
+        self._write(self._given, self._trace.inputs[0])
         try:
             with self._watch():
-                outputs = self._runner.run(given, self._call)
+                outputs = self._runner.run(self._given, self._call)
         finally:
             if self._refusals:  # The module may have caught it, and TorchScript garbles it.
                 raise self._refusals[0] from None
@@ -94,27 +103,35 @@ class Recorder:
         """A tensor's exact entries. Anything else is returned as it is."""
         if not self._torch.is_tensor(value):
             return value
-        entries = self._runner.entries(value)
+        held = self._runner.entries(value)
         if address_of(value) not in self._memory:
-            return entries
+            return held
         if not value.is_floating_point():
             raise InputError("the index of a maximum or minimum is not continuous")
-        known = np.asarray(self._memory[address_of(value)][1][_places(value)], dtype=object)
-        unwritten = np.array([entry is None for entry in known.flat], bool).reshape(known.shape)
-        known[unwritten] = numbers(entries[unwritten])
-        return known
+        known = self._memory[address_of(value)][1][_places(value).ravel()]
+        unwritten = known["place"] == _UNWRITTEN
+        known[unwritten] = entries(held.ravel()[unwritten])
+        return settled(known.reshape(held.shape))
+
+    def _converted(self, tensor: Any, like: Any) -> Tensor:
+        """The tensor's entries, as they are once they are copied into one of another type."""
+        values, self._trace.type = self._read(tensor), _type_of(like)
+        same = tensor.dtype == like.dtype or is_constant(values)
+        return values if same else self._trace.cast(values)
 
     def _write(self, tensor: Any, values: Tensor) -> None:
         if np.shape(values) != tuple(tensor.shape):
             raise InputError(f"its result has the unexpected shape {tuple(tensor.shape)}")
         if tensor.numel():
-            self._claim(tensor)[_places(tensor)] = numbers(values)[()]
+            self._claim(tensor)[_places(tensor).ravel()] = entries(values).ravel()
             tensor.fill_(math.nan)
 
     def _claim(self, tensor: Any) -> Tensor:
         if (address := address_of(tensor)) not in self._memory:
             size = tensor.untyped_storage().nbytes() // tensor.element_size()
-            self._memory[address] = tensor.untyped_storage(), np.full(size, None)
+            known = np.zeros(size, ENTRY)
+            known["place"] = _UNWRITTEN
+            self._memory[address] = tensor.untyped_storage(), known
         return self._memory[address][1]
 
     def _call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -158,6 +175,7 @@ class Recorder:
         first, *indices = self._runner.tensors(result)
         if first.is_complex():
             raise InputError("its result is not real")
+        self._trace.type = _type_of(first)
         scalar = np.float64 if first.element_size() == 8 else np.float32
         self._write(first, getattr(Operations(self._trace, scalar), bare)(*operands, **named))
         for index in indices:
@@ -180,23 +198,23 @@ class Recorder:
         if all(address_of(part) == address_of(sources[0]) for part in self._runner.tensors(result)):
             return result
         if name in _CONVERSIONS:
-            self._write(result, self._read(sources[0]))
+            self._write(result, self._converted(sources[0], result))
             return result
-        pool: list[Any] = [0]
+        fill = 0
         if name == "pad" and kwargs.get("value"):
-            pool, kwargs = [result.new_tensor(kwargs["value"]).item()], {**kwargs, "value": 0}
-        numbered = []
+            fill, kwargs = result.new_tensor(kwargs["value"]).item(), {**kwargs, "value": 0}
+        pool, numbered, start = [entries([fill])], [], 1
         for source in sources:
-            entries = self._torch.arange(
-                len(pool),
-                len(pool) + source.numel(),
+            numbers = self._torch.arange(
+                start,
+                start := start + source.numel(),
                 dtype=self._torch.float64,
                 device=source.device,
             )
-            numbered.append(entries.reshape(source.shape))
-            pool += numbers(self._read(source)).ravel().tolist()
+            numbered.append(numbers.reshape(source.shape))
+            pool.append(entries(self._read(source)).ravel())
         moved = function(numbered if name in _JOINS else numbered[0], *args[1:], **kwargs)
-        self._write(result, np.array(pool, object)[self._runner.entries(moved).astype(int)])
+        self._write(result, np.concatenate(pool)[self._runner.entries(moved).astype(int)])
         return result
 
     def _assign(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -212,7 +230,7 @@ class Recorder:
             variable and target.element_size() < min(4, value.element_size())
         ):
             raise InputError(f"rounding to {target.dtype} is not piecewise linear")
-        values = self._read(value) if variable else None
+        values = self._converted(value, target) if variable else None
         result = function(*args, **kwargs)
         if values is None:
             values = self._runner.entries(target)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
+import ml_dtypes
 import numpy as np
 
 from exact_relu.formats import runtimes
@@ -43,8 +44,9 @@ class Runner:
                 yield from self.tensors(item)
 
     def entries(self, tensor: Any) -> np.ndarray:
-        wide = tensor.float() if tensor.dtype == self.torch.bfloat16 else tensor
-        return wide.numpy(force=True).copy()
+        if tensor.dtype == self.torch.bfloat16:  # NumPy itself has no such type.
+            return tensor.float().numpy(force=True).astype(ml_dtypes.bfloat16)
+        return tensor.numpy(force=True).copy()
 
     def run(self, given: Any, handler: Handler | None = None) -> Sequence[Any]:
         def dispatch(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

@@ -13,7 +13,7 @@ from operator import mul, sub
 from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Block, Layers, Parallel, Repeat
+from exact_relu.kernel.blocks import Block, Parallel, Repeat
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.errors import OutOfBudget
@@ -178,7 +178,7 @@ class Line:
         """The block's outputs when its inputs are `values`."""
         if block.maps > MAX_LAYERS:
             raise OutOfBudget(f"the network unrolls to over {MAX_LAYERS:,} layers")
-        if isinstance(block, Layers):
+        if not block.parts:
             for done, layer in enumerate(block.layers[:-1], 1):
                 if not done % 8:
                     progress("layers swept", done, block.depth)

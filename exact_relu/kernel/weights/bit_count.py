@@ -4,27 +4,28 @@ Pan, Hutter and Bölcskei, Definition A.1, with fields wide enough for every net
 *precision* is their m ceil(lg(1/eps)): weights are multiples of 2^-precision, at most 2^precision.
 """
 
+from collections.abc import Collection, Sequence
+
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import ZERO, ceil
+from exact_relu.kernel.numbers import ZERO, Rational, ceil
+from exact_relu.kernel.weights.quantization import weight_set
 
 LEAST_PRECISION = 2
 """eps < 1/2 and m >= 1."""
 
 
-def least_precision(block: Block) -> int | None:
+def precision_for(weights: Collection[Rational]) -> int | None:
     """The least precision that holds every weight, or None if one is not a binary fraction."""
-    precision = LEAST_PRECISION
-    for layer in {id(layer): layer for layer in block.layers}.values():
-        checkpoint()
-        weights = [ZERO, *layer.bias, *(weight for row in layer.rows for _, weight in row)]
-        denominators = {weight.denominator for weight in weights}
-        if any(denominator.bit_count() != 1 for denominator in denominators):
-            return None
-        magnitude = max(ceil(max(map(abs, weights))), *denominators)
-        precision = max(precision, (magnitude - 1).bit_length())
-    return precision
+    denominators = {weight.denominator for weight in weights}
+    if any(denominator.bit_count() != 1 for denominator in denominators):
+        return None
+    magnitude = max([1, ceil(max(map(abs, weights), default=ZERO)), *denominators])
+    return max(LEAST_PRECISION, (magnitude - 1).bit_length())
+
+
+def least_precision(block: Block) -> int | None:
+    return precision_for(list(weight_set(block.layers)))
 
 
 def require_precision(block: Block, precision: int | None) -> int:
@@ -37,14 +38,18 @@ def require_precision(block: Block, precision: int | None) -> int:
     return least if precision is None else precision
 
 
-def field_width(block: Block) -> int:
-    """The bits in each count and each index."""
-    widest = max(layer.outputs for layer in block.layers)
-    return max(block.nonzeros, len(block.layers), block.inputs, widest).bit_length()
+def field_width(widths: Sequence[int], nonzeros: int) -> int:
+    """The bits in each count and each index. `widths` are of the input and of each layer."""
+    return max(nonzeros, len(widths) - 1, *widths).bit_length()
+
+
+def length_for(widths: Sequence[int], nonzeros: int, precision: int) -> int:
+    field = field_width(widths, nonzeros)
+    header = (field + 1) + field * (len(widths) + 2) + (precision + 1)
+    return header + nonzeros * (3 * field + 2 * precision + 1)
 
 
 def bit_count(block: Block, precision: int | None = None) -> int:
     """The length of the canonical bitstring."""
-    precision, field = require_precision(block, precision), field_width(block)
-    header = (field + 1) + field * (len(block.layers) + 3) + (precision + 1)
-    return header + block.nonzeros * (3 * field + 2 * precision + 1)
+    widths = [block.inputs, *(layer.outputs for layer in block.layers)]
+    return length_for(widths, block.nonzeros, require_precision(block, precision))

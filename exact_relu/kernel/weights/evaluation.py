@@ -6,7 +6,7 @@ from functools import partial
 
 from gmpy2 import lcm
 
-from exact_relu.kernel.blocks import Block, Layers
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint, progress, spread
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.linear.cells import IntegerLayer
@@ -67,7 +67,7 @@ def _one_by_one(block: Block, points: Sequence[Point]) -> list[Point]:
 
 def _suits_matrices(block: Block) -> bool:
     """Clearing fractions is cheap for a few layers whose weights share their denominators."""
-    if not isinstance(block, Layers) or block.depth > 32:
+    if block.parts or block.depth > 32:
         return False
     return len({weight.denominator for weight in weight_set(block.layers)}) <= 256
 

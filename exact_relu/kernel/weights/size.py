@@ -1,6 +1,6 @@
 """Limits on a network's depth, width and non-zeros, read off its weights."""
 
-from exact_relu.kernel.blocks import Block, Layers, Parallel, numbered_blocks
+from exact_relu.kernel.blocks import Block, Parallel, numbered_blocks
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
@@ -21,7 +21,7 @@ def width_bound(network: Block) -> int:
     """At least the width, found without unrolling any repeat."""
     bounds: dict[Block, int] = {}
     for block in numbered_blocks(network):
-        if isinstance(block, Layers):
+        if not block.parts:
             bounds[block] = block.width
         elif isinstance(block, Parallel):
             bounds[block] = sum(

@@ -7,6 +7,7 @@ from exact_relu.formats.files import PathLike, write_atomically
 from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.linear.cells import free_inputs
 from exact_relu.kernel.linear.pieces import Pieces
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket
@@ -34,11 +35,11 @@ class Regions:
 
     def __init__(self, network: Network, domain: Domain) -> None:
         self.network, self.domain, self.count = network, domain, 0
-        self._atlas = Atlas(network.block, domain.box)
         self._kept: list[Run] | None = []
         self._stopped: str | None = None
         try:
-            self._search = Search(network.block, domain.box)
+            self._atlas = Atlas(network.flat.block, domain.box)
+            self._search = Search(network.flat.block, domain.box)
             self._collect()
         except OutOfBudget as error:
             self._stopped, self._kept = str(error), None
@@ -67,7 +68,7 @@ class Regions:
     @property
     def dimension(self) -> int:
         """How many inputs are not pinned."""
-        return len(self._atlas.free)
+        return len(free_inputs(self.domain.box))
 
     @property
     def verdict(self) -> str:
@@ -181,5 +182,5 @@ def stream_regions(network: NetworkLike, domain: Any) -> Iterator[Region]:
     """The regions one by one, in the same order, without counting or keeping them."""
     network = as_network(network)
     box = as_domain(domain, network.inputs).box
-    search = Search(network.block, box)
-    return _unpacked(search.ordered(), search.size, Atlas(network.block, box))
+    search = Search(network.flat.block, box)
+    return _unpacked(search.ordered(), search.size, Atlas(network.flat.block, box))

@@ -1,0 +1,102 @@
+"""The layers of a graph, by which its sizes, its regions and its equality are defined.
+
+They are the layers that `Network.of` makes of the graph written out as expressions. The kernel has
+a plainer flattening of the same function, which differs in how values are carried past a layer.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block, Layers
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.graph.block import Graph, joined
+from exact_relu.kernel.graph.flattening import affine_of
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale, Sum
+from exact_relu.kernel.graph.tensor import Array, Tensor
+from exact_relu.kernel.numbers import ZERO
+from exact_relu.network.expressions import Expression, inputs, linear, network_of, neuron
+
+
+def with_output(graph: Graph, index: int) -> Graph:
+    """The graph with only this output. Its layers are the graph's own, with one row in the last."""
+    indices = Tensor("int64", (1,), index.to_bytes(8, "little"))
+    pick = Gather(sources=(len(graph.nodes),), shape=(), length=graph.outputs, indices=indices)
+    return Graph(graph.inputs, [*graph.nodes, pick], graph.type)
+
+
+def _picked_output(graph: Graph) -> int | None:
+    """The index, if the graph ends as those of `with_output` do."""
+    match graph.nodes[-1:]:
+        case [Gather(shape=(), bias=None) as last] if last.sources == (len(graph.nodes) - 1,):
+            return index if (index := last.indices.stored.item()) >= 0 else None
+    return None
+
+
+def _computed(graph: Graph) -> list[Array]:
+    """For each value, which entries are computed from the input, if only with zero weights."""
+    masks = [np.ones(graph.inputs, bool)]
+    for node in graph.nodes:
+        checkpoint()
+        read = joined(masks, node)
+        match node:
+            case Dense():
+                mask = read.reshape(-1, node.weights.shape[1]).any(axis=1).repeat(node.shape[-1])
+            case Convolution():
+                groups = node.patches(read).any(axis=2)
+                mask = groups.repeat(node.shape[1] // groups.shape[1], axis=1).ravel()
+            case Gather():
+                mask = np.append(read, False)[node.indices.stored]
+            case _:
+                mask = read.reshape(-1, node.size).any(axis=0)
+        masks.append(mask)
+    return masks
+
+
+def is_chain(graph: Graph) -> bool:
+    """Whether each node reads only the one before it, and no ReLU is applied to a constant."""
+    return all(set(node.sources) == {index} for index, node in enumerate(graph.nodes)) and all(
+        mask.all()
+        for node, mask in zip(graph.nodes, _computed(graph)[1:], strict=True)
+        if isinstance(node, Relu)
+    )
+
+
+def flat_graph(graph: Graph) -> Block:
+    """A block whose `layers` are the graph's layers. A chain carries nothing, so it is its own."""
+    if is_chain(graph):
+        return graph
+    if (index := _picked_output(graph)) is not None:
+        *first, last = flat_graph(Graph(graph.inputs, graph.nodes[:-1])).layers
+        return Layers([*first, Affine.select(last.outputs, [index]).after(last)])
+    values, neurons, depth = [inputs(graph.inputs)], [], 0
+    for node, computed in zip(graph.nodes, _computed(graph)[1:], strict=True):
+        read = [entry for source in node.sources for entry in values[source]]
+        if not isinstance(node, Relu):
+            values.append(_sums(node, read))
+            continue
+        # An entry whose weights are all zero gets its neuron beside those of the other entries.
+        if computed.any():
+            depth = 1 + max((entry.depth for entry in read if entry.node), default=depth)
+        values.append([])
+        for entry, is_neuron in zip(read, computed, strict=True):
+            checkpoint()
+            if is_neuron:
+                neurons.append(neuron(entry, 1 if entry.node else depth))
+            values[-1].append(neurons[-1] if is_neuron else linear([], max(entry.constant, ZERO)))
+    return network_of(values[0], values[-1], keep=neurons).block
+
+
+def _sums(
+    node: Dense | Scale | Sum | Gather | Convolution, read: Sequence[Expression]
+) -> list[Expression]:
+    """A linear node's entries. The order in which they are made decides that of carried values."""
+    layer, order = affine_of(node), np.arange(node.size)
+    if isinstance(node, Convolution):  # By position, then by image and channel.
+        order = order.reshape(node.shape[0] * node.shape[1], -1).T.ravel()
+    sums = {}
+    for row in order.tolist():
+        checkpoint()
+        sums[row] = linear([(read[c], weight) for c, weight in layer.rows[row]], layer.bias[row])
+    return [sums[row] for row in range(node.size)]
