@@ -17,7 +17,7 @@ from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.search.linear.floats import HUGE, FloatProblem
 
 MULTIPLIER_BITS = 16
-SLOPE_RATE, CASE_RATE, WEIGHT_RATE = 0.5, 0.5, 0.25
+SLOPE_RATE, CASE_RATE, WEIGHT_RATE = 0.5, 1.2, 0.25
 MOMENTUM = 0.3
 
 

@@ -1,6 +1,7 @@
 """A question in floats. Points and boxes lie in [0, 1]^d, which stands for the free inputs."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.graph.block import Graph
+from exact_relu.kernel.graph.nodes import Convolution, Dense
 from exact_relu.kernel.graph.tensor import Array, approximately
 from exact_relu.kernel.linear.dual import neurons_of, twins_of
 from exact_relu.kernel.linear.failures import Failure
@@ -36,6 +38,12 @@ class FloatProblem:
         counts = np.diff(ends, prepend=0)[:, None]
         self.members = ends[:, None] - counts + np.minimum(np.arange(counts.max()), counts - 1)
         """Each failure's rows, the last repeated to give all the same number."""
+        self.products = graph.traffic + sum(
+            node.size * prod(node.weights.shape[1:])
+            for node in graph.nodes
+            if isinstance(node, Dense | Convolution)
+        )
+        """About how much arithmetic one point takes."""
         self.pairs: tuple[tuple[int, int], ...] = ()
         self.twins = twins_of(graph, self.pairs)
 

@@ -9,7 +9,7 @@ from exact_relu.kernel.linear.failures import Exactly, Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.search.linear.dual_ascent import Ascent, Pass, Settings, plain_bounds
 from exact_relu.search.linear.floats import HUGE, FloatProblem
-from exact_relu.search.linear.question import Question, point_in
+from exact_relu.search.linear.question import Question
 
 ROOT_STEPS, STEPS = 40, 12
 BATCH_ENTRIES = 2**18
@@ -86,7 +86,7 @@ class NeuronTree:
         scores = self.problem.rows_at(values)[:, self.problem.members[self.way]].min(axis=1)
         if float(scores.max()) > self.question.marks()[self.way]:
             shares = (1 + corners[scores.argmax(), self.problem.free]) / 2
-            self.question.offer(point_in(self.box, shares.tolist()))
+            self.question.offer_near(self.box, shares)
 
     @staticmethod
     def _scores(ascent: Ascent, found: Pass) -> Array:

@@ -54,6 +54,12 @@ class Question:
             self.counterexample = point
         return happened
 
+    def offer_near(self, box: Box, shares: Iterable[float]) -> bool:
+        """Offer the point at these shares of the box, in the model's input type if that will do."""
+        point = point_in(box, shares)
+        typed = point if self.wants_extremes() else in_input_type(self.block, box, point)
+        return self.offer(typed) or (typed != point and self.offer(point))
+
     def begin(self, box: Box) -> None:
         """Deal with what needs no search: a failure with no rows happens everywhere."""
         if not all(way.strict for way in self.ways):
@@ -147,6 +153,21 @@ def signed_outputs(block: Block) -> list[Failure]:
         for column in range(block.inputs, size)
         for sign in (-1, 1)
     ]
+
+
+def in_input_type(block: Block, box: Box, point: Point) -> Point:
+    """The nearest point of the box that a model's runtime can be given, as far as there is one."""
+    if (name := getattr(block, "type", "")) not in ("float16", "float32", "float64"):
+        return point
+    import numpy as np
+
+    with np.errstate(all="ignore"):
+        nearest = np.array([min(max(x, -(2**1000)), 2**1000) for x in point], float).astype(name)
+        choices = [nearest, np.nextafter(nearest, np.inf), np.nextafter(nearest, -np.inf)]
+    return tuple(
+        next((Rational(x) for x in floats if lo <= x <= hi), exact)
+        for floats, (lo, hi), exact in zip(np.transpose(choices).tolist(), box, point, strict=True)
+    )
 
 
 def point_in(box: Box, shares: Iterable[Any]) -> Point:

@@ -16,12 +16,16 @@ from exact_relu.kernel.linear.dual import graph_of
 from exact_relu.kernel.linear.failures import Cases, Multipliers
 from exact_relu.kernel.linear.split import Settlement, Split
 from exact_relu.kernel.numbers import Rational
-from exact_relu.search.linear.boxes import Bounded, bound
+from exact_relu.search.linear.attack import attack
+from exact_relu.search.linear.boxes import MAX_BLAMED_INPUTS, Bounded, bound
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, is_small, settle
 from exact_relu.search.linear.floats import HUGE, FloatProblem
 from exact_relu.search.linear.question import Question, point_in
 
 SAMPLES, TWIN_SAMPLES = 256, 64
+SAMPLE_PRODUCTS = 2**25
+"""How many products the first samples may cost, or one step of the first attack."""
+ATTACK_STEPS = 20
 FEW_STEPS, MANY_STEPS = 6, 24
 TASK_ENTRIES = 2**18
 TASKS_IN_A_ROUND, BOXES_IN_A_ROUND = 16, 2048
@@ -29,8 +33,8 @@ JOBS_IN_A_TASK, JOBS_IN_A_ROUND = 8, 64
 JOB_COST = 32
 """Settling a box exactly counts as bounding so many in floats."""
 FIRST_TRIAL, FEWEST_TRIAL_CASES = 1024, 8
-MAX_HALVED_INPUTS = 8
-"""With more free inputs, a box is halved only while one of them takes much of the blame."""
+FEW_INPUTS = 8
+"""With more free inputs, cases on the whole box get as much work as halving does."""
 NARROWEST = 2.0**-40
 
 
@@ -60,12 +64,11 @@ class Node:
 
     def is_hard(self) -> bool:
         """Whether halving it again is unlikely to pay."""
-        inputs, blame = len(self.lows), self.bounded.blame[self.index]
         return (
             self.doubted
-            or is_small(inputs, self.fewest, self.stalls)
+            or len(self.lows) > MAX_BLAMED_INPUTS
+            or is_small(len(self.lows), self.fewest, self.stalls)
             or self.highs[self.axis] - self.lows[self.axis] < NARROWEST
-            or (inputs > MAX_HALVED_INPUTS and 4 * blame.max() <= blame.sum())
         )
 
     def multipliers(self, way: int, rows: int) -> Multipliers:
@@ -84,15 +87,18 @@ class Tree:
         self.floats = floats = FloatProblem(graph_of(question.block), box, question.ways)
         self.whole: dict[int, Cases] = {}
         inputs = len(floats.free)
-        samples = np.random.default_rng(0).random((SAMPLES, inputs))
-        samples = np.round(np.clip(1.25 * samples - 0.125, 0, 1) * 1024) / 1024
-        floats.pair_twins(samples[:TWIN_SAMPLES])
+        self.random = np.random.default_rng(0)
+        self.samples = min(SAMPLES, 1 + SAMPLE_PRODUCTS // floats.products)
+        samples = self._shares(self.samples)
+        # Twins are what two copies of one network have, and those are not a graph as shipped.
+        if self.samples >= TWIN_SAMPLES or floats.graph is not question.block:
+            floats.pair_twins(self.random.random((TWIN_SAMPLES, inputs)))
         scores = floats.scores(samples)
         if not (abs(scores) < HUGE).all():
             raise OverflowError("the network's values are beyond floats")
         self._offer(samples[scores.argmax(axis=0)], scores.max(axis=0))
         self.batch = max(2, TASK_ENTRIES // floats.graph.traffic)
-        easy = inputs <= MAX_HALVED_INPUTS and floats.members.shape[1] == 1
+        easy = inputs <= FEW_INPUTS and floats.members.shape[1] == 1
         self.steps = FEW_STEPS if easy else MANY_STEPS
         self.waiting: list[tuple[float, int, Node]] = []
         self.hard: list[Node] = []
@@ -101,6 +107,27 @@ class Tree:
         """Bounds on the failures that held on the whole box, each for a larger tree."""
         [self.root] = self._bound(np.zeros((1, inputs)), np.ones((1, inputs)))
         self._file([self.root])
+        self._attack([self.root], self.samples // 2)
+
+    def _shares(self, count: int) -> Array:
+        """Random points of the unit cube, many on its faces, where extremes often lie."""
+        shares = self.random.random((count, len(self.floats.free)))
+        return np.round(np.clip(2 * shares - 0.5, 0, 1) * 1024) / 1024
+
+    def _attack(self, nodes: Sequence[Node], count: int) -> None:
+        """Climb from random points of these boxes, each towards a failure that is open there."""
+        bounds = np.array([node.bounds for node in nodes]) - self.levels
+        box, way = np.nonzero(bounds >= 0)
+        if not len(box) or self.question.counterexample is not None:
+            return
+        chosen = np.resize(np.argsort(-bounds[box, way], kind="stable"), max(count, 2))
+        lows, highs = (
+            np.array([(n.lows, n.highs)[end] for n in nodes])[box[chosen]] for end in (0, 1)
+        )
+        starts = lows + (highs - lows) * self._shares(len(lows))
+        points, scores = attack(self.floats, starts, way[chosen], ATTACK_STEPS, highs - lows)
+        own = np.where(way[chosen] == np.arange(len(self.levels))[:, None], scores, -np.inf)
+        self._offer(points[own.argmax(axis=1)], own.max(axis=1))
 
     def _aim(self, levels: Sequence[Rational]) -> None:
         self.levels = np.array([float(max(-HUGE, min(level, HUGE))) for level in levels])
@@ -111,7 +138,7 @@ class Tree:
         question = self.question
         for way in np.argsort(-scores, kind="stable").tolist():
             if question.counterexample is None and float(scores[way]) > question.marks()[way]:
-                question.offer(point_in(self.box, points[way].tolist()))
+                question.offer_near(self.box, points[way])
         self._aim(question.levels())
 
     def _bound(self, lows: Array, highs: Array) -> list[Node]:
@@ -202,7 +229,8 @@ class Tree:
         Halving never closes a bound that is attained on a large set, as by a saturated output.
         """
         guesses = {w: g for w, g in self._guesses(self.root).items() if bounds[w] >= self.levels[w]}
-        limit = 2 * self.work // max(1, self.root.fewest * len(guesses))
+        dearer = 1 if len(self.floats.free) > FEW_INPUTS else self.root.fewest
+        limit = 2 * self.work // max(1, dearer * len(guesses))
         self.next_trial = 3 * self.work
         if limit >= FEWEST_TRIAL_CASES:
             jobs = [Job(self.box, "cases", dict([pair]), limit) for pair in guesses.items()]
@@ -220,6 +248,11 @@ class Tree:
         while (self.waiting or self.hard) and self.question.counterexample is None:
             if self.work >= 2 ** len(self.history):
                 self.history.append(self._open_bounds())
+                if self.work >= SAMPLES:
+                    best = [node for _, _, node in heapq.nsmallest(SAMPLES, self.waiting)]
+                    self._attack(best or self.hard, self.samples)
+                    self._attack([self.root], self.samples)
+                    continue
             progress("bounding boxes", self.bounded)
             if self.work >= self.next_trial:
                 self._try_whole(self._open_bounds())
