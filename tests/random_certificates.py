@@ -1,0 +1,186 @@
+"""Seeded certificates with arbitrary hints, as plain JSON.
+
+Each maker returns a function from a bound to a certificate. With a large bound the hints usually
+suffice. The least bound at which they do depends on every detail of the rule that checks them.
+"""
+
+from fractions import Fraction
+
+SMALL = ["1", "1", "-1", "-1", "2", "-2", "1/2", "-1/2", "3", "-1/3", "5/4"]
+
+
+def _certificate(witness, **claim):
+    return {"format": "exact-relu-certificate/2", "claim": claim, "witness": witness}
+
+
+def _layer(random, inputs, outputs):
+    """Some rows are multiples of the one before, or nearly that row, as twins are."""
+    rows = []
+    for _ in range(outputs):
+        row = [Fraction(random.choice([*SMALL, 0, 0, 0])) for _ in range(inputs + 1)]
+        if rows and random.random() < 0.2:
+            factor = Fraction(random.choice(SMALL))
+            row = [factor * weight for weight in rows[-1]]
+        elif rows and random.random() < 0.4:
+            row = [weight + nudge / 16 for weight, nudge in zip(rows[-1], row, strict=True)]
+        rows.append(row)
+    return {
+        "weights": [[i, j, str(w)] for i, row in enumerate(rows) for j, w in enumerate(row[1:])],
+        "bias": [str(row[0]) for row in rows],
+    }
+
+
+def _layers(random, inputs, outputs, widest):
+    widths = [inputs, *(random.randint(2, widest) for _ in range(random.randint(0, 2))), outputs]
+    layers = [_layer(random, *widths[i : i + 2]) for i in range(len(widths) - 1)]
+    return {"block": "layers", "inputs": inputs, "layers": layers}
+
+
+def network(random, widest):
+    """A network with two inputs and two outputs."""
+    blocks = [_layers(random, 2, 2, widest)]
+    match random.choice(["layers", "layers", "parallel", "repeat"]):
+        case "parallel":
+            blocks += [_layers(random, 1, 1, 2), _layers(random, 1, 1, 2)]
+            blocks += [
+                {"block": "parallel", "parts": [1, 2]},
+                {"block": "sequence", "parts": [3, 0]},
+            ]
+        case "repeat":
+            blocks = [_layers(random, 2, 2, 2), {"block": "repeat", "body": 0, "times": 2}]
+    return {"format": "exact-relu-network/2", "inputs": 2, "blocks": blocks}
+
+
+def _box(random):
+    return [random.choice([["-1", "1"], ["0", "1"], ["-1/3", "2"], ["1", "1"]]) for _ in range(2)]
+
+
+def _linear(random, names):
+    return [[random.choice(SMALL), factors] for factors in [[], *([name] for name in names)]]
+
+
+def _cases(random, rows):
+    """A tree of cases for a failure. It may name neurons that do not exist."""
+
+    def leaf(extra):
+        pairs = [[0, 8], *([row, random.randint(0, 1)] for row in range(1, rows)), *extra]
+        return {"exactly": pairs} if random.random() < 0.3 else pairs
+
+    if random.random() < 0.4:
+        return [leaf([])]
+    neuron = random.randrange(3)
+    return [neuron, *(leaf([[rows + 2 * neuron + k, random.randint(-8, 8)]]) for k in (0, 1))]
+
+
+def _split(random, rows):
+    """A step for one failure."""
+    step = {"rule": "split", "exact": random.random() < 0.5}
+    if random.random() < 0.5:
+        step["twins"] = [random.sample(range(random.choice([2, 2, 4])), 2)]
+    halves = [random.randrange(2), [_cases(random, rows)], [_cases(random, rows)]]
+    return step | random.choice(
+        [
+            {"tree": ["cells"]},
+            {"tree": [[_cases(random, rows)]]},
+            {"tree": halves},
+            {"tree": [[]], "whole": [[0, _cases(random, rows)]]},
+        ]
+    )
+
+
+def property_by_split(random):
+    net, box, strict = network(random, 4), _box(random), random.random() < 0.5
+    others = [{"value": _linear(random, ["x0", "y1"])} for _ in range(random.randint(0, 1))]
+    witness = {"proofs": [[_split(random, 1 + len(others))]]}
+
+    def certificate(bound):
+        above = {"value": [["1", ["y0"]], [str(-bound), []]], "strict": strict}
+        unsafe = [{"box": box, "any_of": [[above, *others]]}]
+        return _certificate(witness, kind="property", network=net, unsafe=unsafe)
+
+    return certificate
+
+
+def _polynomial(random, names):
+    def factor():
+        kind = random.choice(["relu", "frac", "entry", None, None, None, None])
+        term = {"term": kind, "of": _linear(random, random.sample(names, 1))}
+        if kind == "entry":
+            term["table"] = [["0", "2"], ["1", "-1"]]
+        return term if kind else random.choice(names)
+
+    return [
+        [random.choice(SMALL), [factor() for _ in range(random.choice([1, 1, 2]))]]
+        for _ in range(random.randint(1, 3))
+    ]
+
+
+def _given(random):
+    """A box, and perhaps a grid, an equality or any other condition."""
+    box = [
+        {"value": [["1", [f"x{i}"]]], "lo": lo, "hi": hi} for i, (lo, hi) in enumerate(_box(random))
+    ]
+    grid = [["1", [{"term": "frac", "of": [[random.choice("1246"), ["x0"]]]}]]]
+    others = [
+        {"value": grid, "hi": random.choice(["0", "1/2"])},
+        {"value": _linear(random, ["x0", "x1"]), "lo": "0", "hi": random.choice("01")},
+        {"value": _linear(random, ["x1"]), "lo": "0"},
+        {"value": _polynomial(random, ["x0", "x1"]), "hi": "1"},
+    ]
+    return random.sample(others, random.randint(0, 2)) + box
+
+
+def _contract(net, given, value, proof):
+    return lambda bound: _certificate(
+        {"proof": proof},
+        kind="contract",
+        network=net,
+        given=given,
+        shows=[{"value": value, "hi": str(bound)}],
+    )
+
+
+def contract_by_split(random):
+    value = _linear(random, ["x0", "y0", "y1"])
+    return _contract(network(random, 4), _given(random), value, [_split(random, 1)])
+
+
+def contract_by_symbolic(random):
+    def answer():
+        part = {"atoms": [0, 1], "cuts": random.choice([[None], [0, None, 1, None, None]])}
+        multipliers = [[random.randrange(2), "1/2"]]
+        return random.choice(
+            [
+                random.randrange(6),
+                {"shows": "bound", "parts": [part]},
+                {"shows": "bound", "multipliers": multipliers},
+            ]
+        )
+
+    net = network(random, 2)
+    answers = [answer() if random.random() < 0.4 else None for _ in range(random.randint(0, 5))]
+    proof = [{"rule": "symbolic", "answers": answers}]
+    if random.random() < 0.3:
+        loose = {"lo": "-99", "hi": "99"}
+        shows = [{"value": _linear(random, names), **loose} for names in (["y0", "x1"], ["y1"])]
+        given = [{"value": [["1", [x]]], "lo": "-4", "hi": "4"} for x in ("x0", "x1")]
+        lemma = {"block": random.randrange(3), "given": given, "shows": shows, "premise": 0}
+        proof = [{"rule": "split", "tree": ["cells"]}, proof[0] | {"lemmas": [lemma]}]
+    return _contract(net, _given(random), _polynomial(random, ["x0", "y0", "y1"]), proof)
+
+
+def contract_by_sweep(random):
+    net = {"format": "exact-relu-network/1", "inputs": 1, "blocks": [_layers(random, 1, 1, 3)]}
+    x = [["1", ["x0"]]]
+    given = [
+        {"value": [["1", [{"term": "frac", "of": x}]]], "lo": "0", "hi": "0"},
+        {"value": x, "lo": "-5/2", "hi": "4"},
+    ]
+    entry = {"term": "entry", "of": x, "table": [[random.choice(SMALL), "7"]]}
+    return _contract(net, given, _linear(random, ["x0", "y0", entry]), [{"rule": "sweep"}])
+
+
+def region_count(random):
+    """Only the true count is valid, so this one is a function of the count."""
+    net, box = network(random, 4), _box(random)
+    return lambda count: _certificate({}, kind="regions", network=net, domain=box, count=count)
