@@ -5,20 +5,14 @@ SECOND_CHECKER_SCALE=100 in the environment tries 100 times as many. `pytest -s`
 
 import json
 import os
-import subprocess
-import sys
-from bisect import bisect_left
 from collections import Counter
 from fractions import Fraction
-from random import Random
 from unittest import mock
 
-import pytest
-import random_certificates
 import second_checker
-from gallery import FORMAT1, FROZEN, GALLERY
+from gallery import FROZEN, GALLERY
 from mutations import mutated, places, vocabulary
-from support import ROOT, document_of, replay
+from support import replay
 
 import exact_relu as xr
 

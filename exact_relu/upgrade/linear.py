@@ -11,7 +11,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import in_chunks
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Judgement
-from exact_relu.kernel.linear.failures import Cases, failures
+from exact_relu.kernel.linear.failures import Bounding, Cases, failures
 from exact_relu.kernel.linear.split import Split, parts_of
 from exact_relu.kernel.numbers import Index, Rational
 from exact_relu.search.linear.case_trees import find_cases
@@ -45,9 +45,8 @@ class OldSplit(OldStep, tag="split"):
         solved = iter([cases for chunk in chunks for cases in chunk])
         return Split(
             tuple(next(solved) if isinstance(hint, tuple) else hint for hint in self.tree),
-            () if problem is None else problem.pairs,
+            Bounding(exact=True) if problem is None else problem.bounding,
             tuple(zip(whole, on_whole, strict=True)),
-            exact=problem is None,
         )
 
 

@@ -25,7 +25,7 @@ def never_false(ask, truth):
 def test_emptying_the_graph_that_a_search_bounds_proves_no_false_range():
     truth = xr.prove_range(seeded_network(1, [4, 10, 10, 1], denominator=10), (-1, 1))
     network = seeded_network(1, [4, 10, 10, 1], denominator=10)
-    graph_of(network.block).nodes[-1].weights.floats[:] = 0
+    graph_of(network.block, False).nodes[-1].weights.floats[:] = 0
     with pytest.raises(xr.InvalidCertificate):
         xr.prove_range(network, (-1, 1))
     assert never_false(lambda: xr.prove_range(network, (-1, 1)), truth)

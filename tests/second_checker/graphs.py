@@ -23,5 +23,9 @@ class Graph:
         return [pair for is_relu, node in self.nodes if is_relu for pair in node.items()]
 
 
-def read_graph(form): raise NotImplementedError
-def flatten_graph(form): raise NotImplementedError
+def read_graph(form):
+    raise NotImplementedError
+
+
+def flatten_graph(form):
+    raise NotImplementedError

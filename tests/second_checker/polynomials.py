@@ -99,7 +99,9 @@ def polynomial(value):
     """An atom, a number or a polynomial, as a polynomial."""
     if isinstance(value, Polynomial):
         return value
-    return Polynomial([((value,), Fraction(1)) if isinstance(value, Atom) else ((), Fraction(value))])
+    return Polynomial(
+        [((value,), Fraction(1)) if isinstance(value, Atom) else ((), Fraction(value))]
+    )
 
 
 def total(values):

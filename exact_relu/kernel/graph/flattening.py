@@ -6,6 +6,7 @@ a neuron h as relu(h), and an input x as relu(x) and relu(-x).
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from exact_relu.kernel.numbers import ONE, ZERO
 
 def affine_of(node: Dense | Scale | Sum | Gather | Convolution) -> Affine:
     """The node's map, with its weights written out."""
-    columns: Array = np.arange(node.inputs)
-    weights = node.weights.rationals
+    # `weights` numbers the stored entries from 1, and is 0 where all their bits are.
+    tensor, columns = node.weights, cast(Array, np.arange(node.inputs))
+    listed = tensor.stored != 0
+    weights, values = np.cumsum(listed).reshape(listed.shape) * listed, [ZERO, *tensor.at(listed)]
     match node:  # Lay both out by output, with the terms of each on the last axis.
         case Dense():
             columns = columns.reshape(-1, 1, weights.shape[1])
@@ -35,10 +38,11 @@ def affine_of(node: Dense | Scale | Sum | Gather | Convolution) -> Affine:
     within_weights(np.broadcast(columns, weights).size)
     columns, weights = (a.reshape(node.size, -1) for a in np.broadcast_arrays(columns, weights))
     rows = []
-    for own, factors in zip(columns, weights, strict=True):
+    for own, places in zip(columns, weights, strict=True):
         checkpoint()
-        terms = zip(own.tolist(), factors.tolist(), strict=True)
-        rows.append(tuple([term for term in terms if term[1] and term[0] >= 0]))
+        used = np.flatnonzero((places > 0) & (own >= 0))
+        terms = zip(own[used].tolist(), map(values.__getitem__, places[used].tolist()), strict=True)
+        rows.append(tuple([term for term in terms if term[1]]))
     return Affine(node.inputs, tuple(rows), tuple(node.offsets(exact=True)))
 
 

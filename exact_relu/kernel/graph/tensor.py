@@ -101,6 +101,12 @@ class Tensor(Record, dict=True):
         bias = 2 ** (exponent_bits - 1) - 1
         return integers.reshape(self.shape), power(2, least - bias - fraction_bits)
 
+    def at(self, chosen: Array) -> list[Rational]:
+        """The chosen entries. The others are not decoded."""
+        own = self.stored[chosen]
+        data = tuple(own) if self.type == "rational" else own.tobytes()
+        return Tensor(self.type, own.shape, data).rationals.tolist() if own.size else []
+
     @property
     def rationals(self) -> Array:
         integers, factor = self.exact

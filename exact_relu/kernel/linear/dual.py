@@ -23,7 +23,7 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Relu
 from exact_relu.kernel.graph.tensor import Array, approximately
-from exact_relu.kernel.linear.failures import Cases, Exactly, Failure, Multipliers
+from exact_relu.kernel.linear.failures import Bounding, Cases, Exactly, Failure, Multipliers
 from exact_relu.kernel.linear.relaxation import BATCH, Lines, Relaxation, Twins
 from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.kernel.trees import replay
@@ -32,8 +32,8 @@ rationals = np.frompyfunc(Rational, 1, 1)
 
 
 @memoized(1)
-def graph_of(block: Block) -> Graph:
-    if isinstance(block, Graph):
+def graph_of(block: Block, flat: bool) -> Graph:
+    if isinstance(block, Graph) and not flat:
         return block
     from exact_relu.kernel.linear.neuron_graph import NeuronGraph
 
@@ -63,9 +63,11 @@ def centres_and_radii(boxes: Sequence[Box]) -> tuple[Array, Array]:
     return (lo + hi) / 2, (hi - lo) / 2
 
 
-def relaxed(graph: Graph, twins: Twins, boxes: Sequence[Box], exact: bool) -> Relaxation:
+def relaxed(graph: Graph, bounding: Bounding, boxes: Sequence[Box]) -> Relaxation:
     sides = centres_and_radii(boxes)
-    return Relaxation(graph, twins, *(sides if exact else map(approximately, sides))).built()
+    centre, radius = sides if bounding.exact else map(approximately, sides)
+    twins = twins_of(graph, bounding.twins)
+    return Relaxation(graph, twins, centre, radius, frozenset(bounding.loose)).built()
 
 
 def exactly(relaxation: Relaxation, boxes: Sequence[Box]) -> Relaxation:
@@ -128,12 +130,11 @@ def closed(relaxation: Relaxation, leaves: Sequence[Leaf]) -> list[bool]:
 
 def exclude(
     block: Block,
-    twins: Sequence[tuple[int, int]],
-    exact: bool,
+    bounding: Bounding,
     parts: Sequence[tuple[Box, Sequence[tuple[Failure, Cases]]]],
 ) -> None:
     """Raise `InvalidCertificate` unless on each box, each tree of cases excludes its failure."""
-    graph, boxes = graph_of(block), [box for box, _ in parts]
+    graph, boxes = graph_of(block, bounding.flat), [box for box, _ in parts]
     count = sum(map(len, neurons_of(graph).values()))
     leaves: dict[bool, list[Leaf]] = {False: [], True: []}
     for index, (_, trees) in enumerate(parts):
@@ -142,7 +143,7 @@ def exclude(
                 multipliers = hint.exactly if isinstance(hint, Exactly) else hint
                 _require_signs(multipliers, zeros, failure.rows.outputs + 2 * count)
                 leaves[isinstance(hint, Exactly)].append(Leaf(index, failure, multipliers))
-    relaxation = relaxed(graph, twins_of(graph, twins), boxes, exact)
+    relaxation = relaxed(graph, bounding, boxes)
     for in_rationals, own in leaves.items():
         task = partial(_require_closed, relaxation, boxes if in_rationals else None)
         list(in_chunks(task, own, max(16, 16 * BATCH // graph.traffic), "checking cases"))

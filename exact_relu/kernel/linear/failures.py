@@ -51,6 +51,16 @@ Cases: TypeAlias = tuple[Index | Multipliers | Exactly, ...]
 """A tree in preorder: a neuron, then its inactive and its active case; or a leaf."""
 
 
+class Bounding(Record):
+    """How the neurons' lines are found. Every choice gives true ones."""
+
+    flat: bool = False
+    """Whether a graph is flattened, as other blocks are, so that equal neurons merge."""
+    twins: tuple[tuple[Index, Index], ...] = ()
+    loose: tuple[Index, ...] = ()
+    exact: bool = False
+
+
 @dataclass(frozen=True)
 class Failure:
     """Where every row, a function of the inputs followed by the outputs, is >= 0 or > 0."""

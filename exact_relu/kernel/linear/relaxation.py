@@ -26,9 +26,9 @@ also widens each interval. Sizes are below 2^300, so underflow, even to zero, co
 finite, which is never used.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -72,6 +72,8 @@ class Relaxation:
     twins: Twins
     centre: Array
     radius: Array
+    loose: Container[int] = ()
+    """The values of the ReLU nodes whose ranges are left to interval arithmetic."""
     noise: list[Array] = field(default_factory=list)
     lines: dict[int, Lines] = field(default_factory=dict)
 
@@ -133,7 +135,7 @@ class Relaxation:
         return constant + dot(positive, lines.height), m
 
     @np.errstate(all="ignore")
-    def built(self) -> "Relaxation":
+    def built(self) -> Self:
         """Find the ranges and the lines, node by node."""
         self._add_noise(abs(self.centre) + self.radius)
         reach = self.radius + self.noise[0]
@@ -149,7 +151,7 @@ class Relaxation:
             else:
                 [z], entries = node.sources, np.arange(node.size)
                 # Interval arithmetic is already exact for one map of the input.
-                if z and self.graph.nodes[z - 1].sources != (0,):
+                if z and self.graph.nodes[z - 1].sources != (0,) and value not in self.loose:
                     self._tighten(z, lo, hi, (lo < 0) & (hi > 0), [entries])
                 self._add_noise(np.maximum(-lo, hi))
                 self.lines[value] = self._lines(value, z, lo, hi)

@@ -15,7 +15,7 @@ from exact_relu.kernel.budget import in_chunks
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Premises, Step
 from exact_relu.kernel.limits import MAX_HALVINGS
-from exact_relu.kernel.linear.failures import Cases, Failure, failures
+from exact_relu.kernel.linear.failures import Bounding, Cases, Failure, failures
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.trees import replay
 
@@ -48,11 +48,9 @@ def parts_of(tree: Sequence[int | Settlement], box: Box) -> list[tuple[Box, Any]
 class Split(Step, tag="split"):
     tree: tuple[Index | Settlement, ...]
     """In preorder: an input, then the lower and the upper half of its range; or a leaf."""
-    twins: tuple[tuple[Index, Index], ...] = ()
+    bounding: Bounding = Bounding()
     whole: tuple[tuple[Index, Cases], ...] = ()
     """Failures that are excluded on the whole box, and that the tree leaves out."""
-    exact: bool = False
-    """Whether the neurons' ranges are needed with no rounding."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         self.exclude(goal.block, goal.domain.bounds(), failures(goal))
@@ -65,7 +63,7 @@ class Split(Step, tag="split"):
         if whole:
             self.settle(block, [ways[index] for index in whole], [(box, tuple(whole.values()))])
         others = [way for index, way in enumerate(ways) if index not in whole]
-        task = partial(Split((), self.twins, exact=self.exact).settle, block, others)
+        task = partial(Split((), self.bounding).settle, block, others)
         list(in_chunks(task, parts_of(self.tree, box), PARTS_IN_A_TASK, "checking boxes"))
 
     def settle(self, block: Block, ways: Sequence[Failure], parts: Sequence[tuple]) -> None:
@@ -82,4 +80,4 @@ class Split(Step, tag="split"):
         if by_cases and ways:
             from exact_relu.kernel.linear.dual import exclude
 
-            exclude(block, self.twins, self.exact, by_cases)
+            exclude(block, self.bounding, by_cases)

@@ -34,9 +34,15 @@ class Bounded:
 
 
 @np.errstate(all="ignore")
-def bound(problem: FloatProblem, levels: Array, steps: int, boxes: Array) -> Bounded:
+def bound(
+    problem: FloatProblem,
+    levels: Array,
+    steps: int,
+    boxes: Array,
+    relaxation: Relaxation | None = None,
+) -> Bounded:
     lows, highs = boxes[:, 0], boxes[:, 1]
-    relaxation = problem.relaxed(lows, highs)
+    relaxation = relaxation or problem.relaxed(lows, highs)
     plain, sizes = plain_bounds(problem, relaxation)
     bounds, rows = plain.min(axis=2), plain.argmin(axis=2)
     tuned, sums, blame = np.full(bounds.shape, -1), None, np.zeros(lows.shape)

@@ -6,7 +6,7 @@ import numpy as np
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.linear.dual import Leaf, closed, graph_of, relaxed
-from exact_relu.kernel.linear.failures import Cases, Multipliers
+from exact_relu.kernel.linear.failures import Bounding, Cases, Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.search.linear.dual_ascent import by_neuron
 from exact_relu.search.linear.floats import FloatProblem
@@ -27,8 +27,12 @@ def find_cases(
     """None if one of the failures happens, or if its tree would have over `limit` nodes."""
     if not guesses:
         return ()
-    twins = {} if problem is None else problem.twins
-    relaxation = relaxed(graph_of(question.block), twins, [box], exact=problem is None)
+    if problem is None:
+        relaxation = relaxed(graph_of(question.block, False), Bounding(exact=True), [box])
+    elif problem.whole is not None and box == problem.box:
+        relaxation = problem.whole
+    else:
+        relaxation = relaxed(problem.graph, problem.bounding, [box])
     trees = []
     for way, guess in guesses.items():
         failure = question.failures()[way]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MAX_CELL_INPUTS = 3
 """With more free inputs, linear programs cost less than vertices."""
 FEW_CELLS = 24
-NEURONS_BY_INPUT, FEW_NEURONS = 2, 16
+FEW_NEURONS = 16
 
 
 def is_small(inputs: int, unsettled: int, stalls: int = 0) -> bool:
@@ -27,7 +27,7 @@ def is_small(inputs: int, unsettled: int, stalls: int = 0) -> bool:
     """
     wasted = max(0, stalls - min(2 * inputs, unsettled // 3))
     if inputs > MAX_CELL_INPUTS:
-        return unsettled <= min(NEURONS_BY_INPUT * inputs, FEW_NEURONS) + 4 * wasted
+        return unsettled <= max(inputs, min(2 * inputs, FEW_NEURONS)) + 4 * wasted
     return sum(comb(unsettled, i) >> i for i in range(inputs + 1)) <= FEW_CELLS << wasted
 
 

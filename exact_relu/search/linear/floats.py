@@ -1,30 +1,70 @@
 """A question in floats. Points and boxes lie in [0, 1]^d, which stands for the free inputs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from math import prod
 
 import numpy as np
+from msgspec.structs import replace
 
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Convolution, Dense
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Relu
 from exact_relu.kernel.graph.tensor import Array, approximately
-from exact_relu.kernel.linear.dual import neurons_of, twins_of
-from exact_relu.kernel.linear.failures import Failure
+from exact_relu.kernel.linear.dual import graph_of, neurons_of, twins_of
+from exact_relu.kernel.linear.failures import Bounding, Failure
 from exact_relu.kernel.linear.relaxation import Relaxation
 
 HUGE = 1e300
+ENTRY_COST = 24
+"""How many products in a matrix cost as much as handling one entry of a vector."""
+MOST_FLAT_WEIGHTS = 200_000
 TWIN_DISTANCE = 1 / 8
 WIDEST_TWIN_LAYER = 2048
+
+
+def _costs(graph: Graph) -> list[int]:
+    """For each value, about how many products' worth of work one point takes up to there."""
+    costs = [0]
+    for node in graph.nodes:
+        products = prod(node.weights.shape[1:]) if isinstance(node, Dense | Convolution) else 0
+        costs.append(costs[-1] + node.size * products + ENTRY_COST * (node.inputs + node.size))
+    return costs
+
+
+def _is_sparse(block: Block) -> bool:
+    """Whether it is a graph of matrices that are mostly zeros, as a constructed network's are."""
+    if not isinstance(block, Graph) or not all(isinstance(n, Dense | Relu) for n in block.nodes):
+        return False
+    matrices = [node.weights.stored for node in block.nodes if isinstance(node, Dense)]
+    nonzeros = sum(map(np.count_nonzero, matrices))
+    return int(nonzeros) <= min(MOST_FLAT_WEIGHTS, sum(matrix.size for matrix in matrices) // 8)
+
+
+@dataclass
+class _Thrifty(Relaxation):
+    """Skips each node whose ranges would cost more than the budget, and notes it."""
+
+    budget: int = 0
+    skipped: list[int] = field(default_factory=list)
+
+    def _tighten(self, z: int, lo: Array, hi: Array, wanted: Array, entries: list[Array]) -> None:
+        if len(entries) == 1 and 2 * int(wanted.sum()) * _costs(self.graph)[z] > self.budget:
+            self.skipped.append(len(self.noise))
+        else:
+            super()._tighten(z, lo, hi, wanted, entries)
 
 
 class FloatProblem:
     """A graph on a box, with the rows of some failures."""
 
-    def __init__(self, graph: Graph, box: Box, ways: Sequence[Failure]) -> None:
-        self.graph, self.neurons = graph, neurons_of(graph)
+    def __init__(self, block: Block, box: Box, ways: Sequence[Failure]) -> None:
+        self.bounding = Bounding(flat=_is_sparse(block))
+        self.graph = graph = graph_of(block, self.bounding.flat)
+        self.neurons = neurons_of(graph)
         self.free = free_inputs(box)
         self.origin = approximately([lo for lo, _ in box])
         self.extent = approximately([box[index][1] - box[index][0] for index in self.free])
@@ -38,14 +78,11 @@ class FloatProblem:
         counts = np.diff(ends, prepend=0)[:, None]
         self.members = ends[:, None] - counts + np.minimum(np.arange(counts.max()), counts - 1)
         """Each failure's rows, the last repeated to give all the same number."""
-        self.products = graph.traffic + sum(
-            node.size * prod(node.weights.shape[1:])
-            for node in graph.nodes
-            if isinstance(node, Dense | Convolution)
-        )
-        """About how much arithmetic one point takes."""
-        self.pairs: tuple[tuple[int, int], ...] = ()
-        self.twins = twins_of(graph, self.pairs)
+        self.box = box
+        self.whole: Relaxation | None = None
+        """The relaxation of the whole box, once there is one."""
+        self.cost = 1 + _costs(graph)[-1]
+        self.twins = twins_of(graph, ())
 
     def inputs_at(self, points: Array) -> Array:
         inputs = np.tile(self.origin, (len(points), 1))
@@ -66,13 +103,19 @@ class FloatProblem:
         """The function with these weights on the rows, but for its constant."""
         return [(0, rows @ self.on_inputs), (len(self.graph.nodes), rows @ self.on_outputs)]
 
-    def relaxed(self, lows: Array, highs: Array) -> Relaxation:
-        """Raises OverflowError if the values are beyond floats."""
+    def relaxed(self, lows: Array, highs: Array, budget: int | None = None) -> Relaxation:
+        """With a budget, first choose the loose nodes. Raises OverflowError beyond floats."""
         radius = np.zeros((len(lows), len(self.origin)))
         radius[:, self.free] = (highs - lows) / 2 * self.extent
         centre = self.inputs_at((lows + highs) / 2)
         try:
-            return Relaxation(self.graph, self.twins, centre, radius).built()
+            if budget is None:
+                return Relaxation(
+                    self.graph, self.twins, centre, radius, self.bounding.loose
+                ).built()
+            relaxation = _Thrifty(self.graph, self.twins, centre, radius, budget=budget)
+            self.bounding = replace(self.bounding, loose=tuple(relaxation.built().skipped))
+            return relaxation
         except InvalidCertificate as error:
             raise OverflowError(str(error)) from None
 
@@ -80,13 +123,13 @@ class FloatProblem:
     def pair_twins(self, points: Array) -> None:
         """Give a neuron as its twin an earlier one whose argument is close at these points."""
         values = self.graph.values(self.inputs_at(points))
-        self.pairs = tuple(
+        pairs = tuple(
             (neurons[later], neurons[earlier])
             for value, neurons in self.neurons.items()
             if len(neurons) <= WIDEST_TWIN_LAYER
             for later, earlier in _closest_pairs(values[self.graph.nodes[value - 1].sources[0]])
         )
-        self.twins = twins_of(self.graph, self.pairs)
+        self.bounding, self.twins = replace(self.bounding, twins=pairs), twins_of(self.graph, pairs)
 
 
 def _closest_pairs(values: Array) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Judgement
-from exact_relu.kernel.linear.failures import failures
+from exact_relu.kernel.linear.failures import Bounding, failures
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point, Rational, rational, round_up
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, is_small, settle
@@ -37,7 +37,7 @@ def _neurons(block: Block) -> int:
             return count
     from exact_relu.kernel.linear.dual import graph_of, neurons_of
 
-    return sum(map(len, neurons_of(graph_of(block)).values()))
+    return sum(map(len, neurons_of(graph_of(block, False)).values()))
 
 
 class Search:
@@ -66,7 +66,7 @@ class Search:
             return (
                 None
                 if leaf is None or question.counterexample
-                else Split((leaf,), exact=job.method == "cases")
+                else Split((leaf,), Bounding(exact=job.method == "cases"))
             )
         tree.grow()
         while careful and question.counterexample is None and tree.doubt():

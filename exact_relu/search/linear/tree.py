@@ -12,7 +12,6 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import in_chunks, progress
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.graph.tensor import Array
-from exact_relu.kernel.linear.dual import graph_of
 from exact_relu.kernel.linear.failures import Cases, Multipliers
 from exact_relu.kernel.linear.split import Settlement, Split
 from exact_relu.kernel.numbers import Rational
@@ -23,8 +22,10 @@ from exact_relu.search.linear.floats import HUGE, FloatProblem
 from exact_relu.search.linear.question import Question, point_in
 
 SAMPLES, TWIN_SAMPLES = 256, 64
-SAMPLE_PRODUCTS = 2**25
-"""How many products the first samples may cost, or one step of the first attack."""
+SAMPLE_COST = 2**26
+"""Of the first samples, or of one step of an attack."""
+RANGE_BUDGETS = 2**28, 2**37
+"""What the ranges of one ReLU node may cost: at first, and if that leaves a failure open."""
 ATTACK_STEPS = 20
 FEW_STEPS, MANY_STEPS = 6, 24
 TASK_ENTRIES = 2**18
@@ -84,11 +85,11 @@ class Tree:
 
     def __init__(self, question: Question, box: Box) -> None:
         self.question, self.box = question, box
-        self.floats = floats = FloatProblem(graph_of(question.block), box, question.ways)
+        self.floats = floats = FloatProblem(question.block, box, question.ways)
         self.whole: dict[int, Cases] = {}
         inputs = len(floats.free)
         self.random = np.random.default_rng(0)
-        self.samples = min(SAMPLES, 1 + SAMPLE_PRODUCTS // floats.products)
+        self.samples = min(SAMPLES, 1 + SAMPLE_COST // floats.cost)
         samples = self._shares(self.samples)
         # Twins are what two copies of one network have, and those are not a graph as shipped.
         if self.samples >= TWIN_SAMPLES or floats.graph is not question.block:
@@ -105,9 +106,22 @@ class Tree:
         self.numbers, self.bounded, self.work, self.next_trial = count(), 0, 0, FIRST_TRIAL
         self.history: list[Array] = []
         """Bounds on the failures that held on the whole box, each for a larger tree."""
-        [self.root] = self._bound(np.zeros((1, inputs)), np.ones((1, inputs)))
-        self._file([self.root])
+        self.root = self._rooted(RANGE_BUDGETS[0])
         self._attack([self.root], self.samples // 2)
+        if (
+            floats.bounding.loose
+            and question.counterexample is None
+            and self._excess(self.root) >= 0
+        ):
+            self.root = self._rooted(RANGE_BUDGETS[1])
+        self._file([self.root])
+
+    def _rooted(self, budget: int) -> Node:
+        lows, highs = cube = np.arange(2.0)[:, None] + np.zeros(len(self.floats.free))
+        whole = self.floats.whole = self.floats.relaxed(lows[None], highs[None], budget)
+        batch = bound(self.floats, self.levels, self.steps, cube[None], whole)
+        self._offer(batch.points, batch.scores)
+        return Node(lows, highs, batch, 0, int(batch.unsettled[0]))
 
     def _shares(self, count: int) -> Array:
         """Random points of the unit cube, many on its faces, where extremes often lie."""
@@ -281,7 +295,7 @@ class Tree:
         """Check exactly the boxes that floats closed, and reopen those that fail, if any."""
         failures = self.question.failures()
         ways, self.hard = [failures[way] for way in self._ways()], []
-        step = Split((), self.floats.pairs)
+        step = Split((), self.floats.bounding)
         for node, entry in self._preorder():
             if isinstance(entry, tuple) and self._excess(node) < 0:
                 try:
@@ -296,4 +310,4 @@ class Tree:
         """The proof for these levels, which the tree must have reached."""
         self._aim(levels)
         tree = tuple(entry for _, entry in self._preorder())
-        return Split(tree, self.floats.pairs, tuple(self.whole.items()))
+        return Split(tree, self.floats.bounding, tuple(self.whole.items()))

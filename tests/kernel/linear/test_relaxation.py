@@ -8,7 +8,8 @@ import exact_relu as xr
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Dense, Relu
-from exact_relu.kernel.linear.dual import exactly, graph_of, neurons_of, relaxed, twins_of
+from exact_relu.kernel.linear.dual import exactly, graph_of, neurons_of, relaxed
+from exact_relu.kernel.linear.failures import Bounding
 from exact_relu.kernel.linear.neuron_graph import NeuronGraph
 from exact_relu.kernel.numbers import ONE, Rational
 
@@ -21,7 +22,7 @@ def random_boxes(random, count, inputs, reach):
 def some_twins(random, graph):
     """Any two neurons of a layer are valid twins, however far apart."""
     layers = [own for own in neurons_of(graph).values() if len(own) > 1]
-    return twins_of(graph, [tuple(random.choice(own, 2, replace=False).tolist()) for own in layers])
+    return [tuple(random.choice(own, 2, replace=False).tolist()) for own in layers]
 
 
 def output_bounds(relaxation):
@@ -35,8 +36,13 @@ def output_bounds(relaxation):
 def test_no_output_passes_its_bound(seed):
     random, graph = np.random.default_rng(seed), random_graph(seed, inputs=3, depth=3)
     boxes, twins = random_boxes(random, 3, 3, ONE / 3 ** (seed % 4)), some_twins(random, graph)
-    floats = relaxed(graph, twins, boxes, exact=False)
-    ways = floats, exactly(floats, boxes), relaxed(graph, twins, boxes, exact=True)
+    loose = tuple(neurons_of(graph))[seed % 4 :][:1]
+    floats = relaxed(graph, Bounding(twins=twins, loose=loose), boxes)
+    ways = (
+        floats,
+        exactly(floats, boxes),
+        relaxed(graph, Bounding(twins=twins, loose=loose, exact=True), boxes),
+    )
     found = [output_bounds(relaxation) for relaxation in ways]
     assert {type(bound) for bounds in found[1:] for bound in bounds.flat} == {Rational}
     assert found[0] == pytest.approx(found[2].astype(float), abs=1e-6)
@@ -66,24 +72,26 @@ def test_floats_leave_room_for_their_rounding_at_a_point(seed):
     ]
     graph, [box] = Graph(3, nodes), random_boxes(random, 1, 3, 0)
     [value] = graph([lo for lo, _ in box])
-    [[above, below]] = output_bounds(relaxed(graph, {}, [box], exact=False)).tolist()
+    [[above, below]] = output_bounds(relaxed(graph, Bounding(exact=False), [box])).tolist()
     assert -below < value < above
 
 
 def test_values_beyond_floats_are_refused_in_floats():
     block = xr.Network.from_arrays([([["1e400"]], [0]), ([["1e-400"]], [0])]).block
     with pytest.raises(InvalidCertificate, match="too large"):
-        relaxed(graph_of(block), {}, [((-ONE, ONE),)], exact=False)
-    [[above, _]] = output_bounds(relaxed(graph_of(block), {}, [((-ONE, ONE),)], exact=True))
+        relaxed(graph_of(block, False), Bounding(exact=False), [((-ONE, ONE),)])
+    [[above, _]] = output_bounds(
+        relaxed(graph_of(block, False), Bounding(exact=True), [((-ONE, ONE),)])
+    )
     assert above == 1
 
 
 def test_a_box_gets_the_same_bounds_alone_and_in_a_batch():
     random, graph = np.random.default_rng(1), random_graph(7, inputs=3, depth=4)
     boxes = random_boxes(random, 6, 3, ONE / 2)
-    together = output_bounds(relaxed(graph, {}, boxes, exact=True)).tolist()
+    together = output_bounds(relaxed(graph, Bounding(exact=True), boxes)).tolist()
     assert together == [
-        output_bounds(relaxed(graph, {}, [b], exact=True))[0].tolist() for b in boxes
+        output_bounds(relaxed(graph, Bounding(exact=True), [b]))[0].tolist() for b in boxes
     ]
 
 
@@ -105,4 +113,4 @@ def test_a_network_minus_itself_has_no_neurons():
     x, y = xr.inputs(2)
     net = xr.Network.of([x, y], [xr.relu(xr.relu(x + y) - 2 * xr.relu(x - y) + 1)])
     twice = xr.fan_out(net, net)
-    assert not neurons_of(graph_of(xr.sequence(twice, xr.affine([[1, -1]], [0])).block))
+    assert not neurons_of(graph_of(xr.sequence(twice, xr.affine([[1, -1]], [0])).block, False))

@@ -3,7 +3,7 @@ import pytest
 import exact_relu as xr
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.judgement import Between, Judgement, Proof, inside
-from exact_relu.kernel.linear.failures import Exactly, Inequality, Never
+from exact_relu.kernel.linear.failures import Bounding, Exactly, Inequality, Never
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import relu, variable, variables
@@ -20,7 +20,7 @@ NOT_NEGATIVE = ((0, ONE), (1, ONE))
 
 def prove(shows, *tree, block=RELU, given=None, twins=(), whole=(), exact=True):
     goal = Judgement.of(block, given or inside(UNIT * block.inputs), (shows,))
-    Proof([Split(tree, twins, whole, exact)]).establish(goal)
+    Proof([Split(tree, Bounding(twins=twins, exact=exact), whole)]).establish(goal)
 
 
 def refused(cause, *arguments, **options):
