@@ -1,4 +1,4 @@
-"""Points at which a deep construction is likely to be at its worst."""
+"""Points at which a deep construction is likely to be at its worst, or to be on no kink."""
 
 import random
 from collections.abc import Iterator
@@ -7,6 +7,17 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.numbers import Point, Rational
 
 MAX_SCALES = 128
+PRIME = 1_000_000_007
+GENERIC_POINTS = 16
+
+
+def generic_shares(dimension: int, seed: int = 0) -> list[Rational]:
+    """A point inside the unit cube whose digits never end, in base 2 or in any other small base.
+
+    A deep network can have a kink at every point whose digits do end, and so at every float.
+    """
+    chance = random.Random(seed)
+    return [Rational(chance.randrange(1, PRIME), PRIME) for _ in range(dimension)]
 
 
 def _in_unit_cube(dimension: int, finest: int) -> Iterator[list[Rational]]:
@@ -26,9 +37,11 @@ def _in_unit_cube(dimension: int, finest: int) -> Iterator[list[Rational]]:
         yield [midpoint(scale) for _ in range(dimension)]
         below = Rational(1, 2 ** (scale + chance.randint(1, finest)))
         yield [midpoint(scale) - below for _ in range(dimension)]
+    for seed in range(GENERIC_POINTS):
+        yield generic_shares(dimension, seed)
 
 
 def trial_points(box: Box, depth: int) -> Iterator[Point]:
-    """Corners, then seeded points at the binary scales that `depth` layers can resolve."""
+    """Corners, seeded points at the binary scales that `depth` layers resolve, and others."""
     for unit in _in_unit_cube(len(box), depth + 3):
         yield tuple(lo + (hi - lo) * t for (lo, hi), t in zip(box, unit, strict=True))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import isqrt
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, contains, includes, readable_box
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.numbers import ZERO, decimal_above, decimal_below, readable
+from exact_relu.kernel.numbers import ZERO, Rational, decimal_above, decimal_below, readable
 from exact_relu.kernel.polynomial import variables
 from exact_relu.statements.phrases import readable_point
 from exact_relu.statements.query import Query, Reply, Span
@@ -28,6 +29,16 @@ if TYPE_CHECKING:
 SHOWN = 4
 
 
+def root_between(square: Rational, bits: int) -> tuple[Rational, Rational]:
+    """Bounds on the square root, within a factor 1 + 2^-bits, and equal if it is rational."""
+    top, bottom = int(square.numerator), int(square.denominator)
+    if isqrt(top) ** 2 == top and isqrt(bottom) ** 2 == bottom:
+        return (root := Rational(isqrt(top), isqrt(bottom))), root
+    step = Rational(2) ** ((top.bit_length() - bottom.bit_length()) // 2 - bits - 2)
+    steps = isqrt(int(square / step**2))
+    return steps * step, (steps + 1) * step
+
+
 def _subject(network: Block, box: Box, norm: str) -> str:
     whose = "the Lipschitz constant" + (" of the steepest output" if network.outputs > 1 else "")
     return f"{whose} on {readable_box(box)}, in the {norm}-norm,"
@@ -43,8 +54,6 @@ def _lipschitz(claim: Lipschitz) -> str:
 
 @FACTS.of("lipschitz_exceeded")
 def _lipschitz_exceeded_facts(claim: LipschitzExceeded) -> dict[str, Any]:
-    from exact_relu.kernel.linear.gradients import root_between
-
     lower = max(root_between(claim.square(), 64)[0], claim.bound)
     return {"lower": lower, **stated_facts(claim), "second_point": claim.second_point}
 

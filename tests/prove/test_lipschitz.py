@@ -9,9 +9,9 @@ from small_networks import degenerate_problems, gaussian_network, z3_cells
 from support import document_of, fraction, reference_outputs, replay
 
 import exact_relu as xr
-from exact_relu.kernel.linear import cells
-from exact_relu.kernel.linear.steepness import Gradients
-from exact_relu.prove import lipschitz as prover
+from exact_relu.kernel.linear import steepness, subtrees
+from exact_relu.kernel.linear.cells import Walk
+from exact_relu.search.linear import lipschitz as prover
 
 r = xr.relu
 SQUARES = {
@@ -64,11 +64,18 @@ def test_bounds_skip_most_cells_under_a_loose_bound():
     network = gaussian_network((3, 10, 10, 1))
     box = ((xr.rational(-1), xr.rational(1)),) * 3
     square = (xr.prove_lipschitz(network, box).upper * 5 / 4) ** 2
-    seen, steepest = [], Gradients.steepest
+    cuts, children = [], Walk.children
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Gradients, "steepest", lambda *given: seen.append(1) or steepest(*given))
-        assert not list(Gradients(network.block, box, "inf").steeper(square))
-    assert len(seen) < len(xr.regions(network, box)) / 2
+        patch.setattr(Walk, "children", lambda *given: cuts.append(1) or children(*given))
+        assert not list(steepness.steeper(network.layers, box, "1", square))
+    assert len(cuts) < len(xr.regions(network, box)) / 2
+
+
+@pytest.mark.parametrize("folds", [100, 3000])
+def test_a_bound_on_a_tent_with_a_kink_at_every_float_is_refuted(folds):
+    tent = network_of(lambda x: 2 * r(x) - 4 * r(x - "1/2"))
+    result = xr.prove_lipschitz(xr.repeat(tent, folds), (0, 1), bound=1, timeout=20)
+    assert result.verdict == "refuted" and result.lower == 2**folds
 
 
 @pytest.mark.parametrize(
@@ -204,7 +211,7 @@ def test_an_altered_certificate_is_invalid(part, change):
 
 
 def test_workers_write_the_same_certificate(monkeypatch):
-    monkeypatch.setattr(cells, "TASK_CUTS", 20)
+    monkeypatch.setattr(subtrees, "TASK_CUTS", 20)
     network = gaussian_network((2, 10, 10, 1))
     with ProcessPoolExecutor(2) as pool, xr.using(pool):
         shared = xr.prove_lipschitz(network, (-1, 1))

@@ -18,6 +18,7 @@ from exact_relu.kernel.formulas.hull import as_fmpq, value_at
 from exact_relu.kernel.formulas.operations import add
 from exact_relu.kernel.formulas.taylor import Model
 from exact_relu.kernel.limits import MAX_MOMENTS
+from exact_relu.kernel.linear.faces import triangulation, volume_of
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, power
 
@@ -31,7 +32,7 @@ def simplices(patch: Patch) -> Iterator[tuple[list[Point], Rational]]:
         return
     polytope = patch.polytope or Polytope.of_box(patch.box)
     points = patch.vertices or polytope.points()
-    for indices in polytope.simplices():
+    for indices in triangulation(polytope):
         vertices = [points[index] for index in indices]
         edges = [[as_fmpq(v[i] - vertices[0][i]) for i in axes] for v in vertices[1:]]
         size = fmpq_mat(edges).det()
@@ -40,7 +41,7 @@ def simplices(patch: Patch) -> Iterator[tuple[list[Point], Rational]]:
 
 def volume(patch: Patch) -> Rational:
     if patch.polytope is not None:
-        return patch.polytope.volume()
+        return volume_of(patch.polytope)
     return prod((hi - lo for lo, hi in patch.box if lo < hi), start=ONE)
 
 

@@ -46,9 +46,10 @@ class Patch(NamedTuple):
             first, second = self.cut(axes[0], -plane[-1] / plane[axes[0]])
             return (first, second) if plane[axes[0]] > 0 else (second, first)
         polytope = self.polytope or Polytope.of_box(self.box)
-        below, above = polytope.split(integer_form(plane[:-1], plane[-1]))
-        if below is None or above is None:
+        heights = polytope.values(form := integer_form(plane[:-1], plane[-1]))
+        if not min(heights) < 0 < max(heights):
             raise Unenclosed("a plane misses its cell")
+        below, above = polytope.halves(form, heights)
         return as_patch(below), as_patch(above)
 
     def simplify(self, formula: Formula) -> Formula:

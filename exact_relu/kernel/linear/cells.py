@@ -3,32 +3,29 @@
 The cells are the leaves of a binary tree. A node is a polytope on which all layers before some
 layer are affine. It is cut by the middle one of that layer's neurons that take both signs on it.
 A neuron that does not is active if it is positive somewhere.
+
+Theorem. The cells cover the root, have its dimension, and have distinct activation patterns. For
+the halves of a node cover it, and a neuron is positive inside one half and negative in the other.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, product
-from math import gcd, lcm
+from itertools import accumulate, compress
 from operator import mul
-from typing import NamedTuple, TypeAlias, TypeVar
-
-from flint import fmpz_mat
+from typing import NamedTuple, TypeAlias
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, free_inputs
-from exact_relu.kernel.budget import checkpoint, spread
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.limits import MAX_CELL_VALUES
-from exact_relu.kernel.linear.polytope import Form, Polytope
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
+from exact_relu.kernel.linear.lanes import Forms, IntegerLayer, PackedLayer
+from exact_relu.kernel.linear.polytope import Form, Polytope, members
+from exact_relu.kernel.numbers import ONE, Point
 
-T = TypeVar("T")
 Path: TypeAlias = bytes
 """The way from the root to a node: 0 where the cutting neuron is inactive, 1 where active."""
-
-TASK_CUTS = 4000
-TASKS_AT_ONCE = 64
+Neuron: TypeAlias = tuple[int, Form, list[int]]
+"""A neuron's number, counted through all the layers, its form, and its values at the vertices."""
 
 
 def require_few_values(count: int) -> None:
@@ -36,66 +33,26 @@ def require_few_values(count: int) -> None:
         raise OutOfBudget(f"a layer takes over {MAX_CELL_VALUES:,} numbers on one cell, the limit")
 
 
-class IntegerLayer:
-    """A layer in which each neuron is multiplied by its own positive scale, to clear fractions."""
-
-    def __init__(self, layer: Affine, input_scales: Sequence[Rational]) -> None:
-        self.rows: list[list[tuple[int, int]]] = []
-        self.scales: list[Rational] = []
-        biases = []
-        for row, bias in zip(layer.rows, layer.bias, strict=True):
-            checkpoint()
-            terms = [(column, weight / input_scales[column]) for column, weight in row]
-            scale = Rational(
-                lcm(bias.denominator, *(weight.denominator for _, weight in terms)),
-                gcd(bias.numerator, *(weight.numerator for _, weight in terms)) or 1,
-            )
-            self.scales.append(within_size(scale))
-            self.rows.append([(column, int(weight * scale)) for column, weight in terms])
-            biases.append(int(bias * scale))
-        # The biases are far longer than the weights, and would slow a product that held both.
-        self.bias = fmpz_mat(layer.outputs, 1, biases)
-        self.dense = None
-        if 0 < layer.outputs * layer.inputs <= 32 * layer.nonzeros:
-            self.dense = fmpz_mat(layer.outputs, layer.inputs)
-            for index, entries in enumerate(self.rows):
-                for column, entry in entries:
-                    self.dense[index, column] = entry
-
-    def after(self, rows: Sequence[Sequence[int]]) -> fmpz_mat:
-        """`times`, with the row of the constant last."""
-        return self.times(fmpz_mat(rows[:-1]), fmpz_mat(rows[-1:]))
-
-    def times(self, forms: fmpz_mat, one: fmpz_mat) -> fmpz_mat:
-        """The layer's forms, from a row for each of its inputs and the row of the constant 1."""
-        if self.dense is not None:
-            return self.dense * forms + self.bias * one
-        axes = forms.transpose().tolist() or [[]] * one.ncols()
-        sums = [sum([w * axis[column] for column, w in row]) for row in self.rows for axis in axes]
-        return fmpz_mat(len(self.rows), len(axes), sums) + self.bias * one
-
-
 class Node(NamedTuple):
-    """A polytope on which neuron i of `layer`, scaled, is row i of `forms` times (x1, ..., xn, 1).
+    """A polytope on which the neurons of `layer`, scaled, have these `forms`.
 
-    Bit i of `pattern` is set if neuron i, counted through all layers, is known to be active.
-    `crossing` has the number, form and vertex values of each neuron that takes both signs.
+    Bit i of `pattern` is set if neuron i is known to be active. Those `crossing` take both signs.
     """
 
     path: Path
     polytope: Polytope
     layer: int
-    forms: fmpz_mat
+    forms: Forms | None
     pattern: int
-    crossing: list[tuple[int, Form, list[int]]]
+    crossing: list[Neuron]
 
     @property
-    def cut(self) -> tuple[int, Form, list[int]]:
+    def cut(self) -> Neuron:
         return self.crossing[len(self.crossing) // 2]
 
 
 class Cell:
-    """A leaf: a polytope of full dimension with one activation pattern."""
+    """A leaf: a polytope of the root's dimension with one activation pattern."""
 
     def __init__(self, walk: "Walk", leaf: Node) -> None:
         self.polytope, self.pattern, self.path = leaf.polytope, leaf.pattern, leaf.path
@@ -104,19 +61,25 @@ class Cell:
     @cached_property
     def maps(self) -> list[Point]:
         """For each output, (a1, ..., an, b) such that it is a.x + b on the cell."""
-        forms = self._walk.next_forms(self._leaf).tolist()
-        scales = self._walk.scaled(self._leaf.layer + 1).scales
-        return [
-            tuple([int(entry) / scale for entry in form])
-            for form, scale in zip(forms, scales, strict=True)
-        ]
+        forms, scales = self._walk.next_forms(self._leaf), self._walk.scaled(-1).scales
+        return [tuple([entry / scale for entry in forms[i]]) for i, scale in enumerate(scales)]
 
     def values(self) -> list[Point]:
         """The outputs at each vertex, in the order of `polytope.vertices`."""
-        return [
-            tuple([sum(map(mul, row, vertex)) / vertex[-1] for row in self.maps])
-            for vertex in self.polytope.vertices
-        ]
+        vertices = self.polytope.vertices
+        return [tuple([sum(map(mul, row, v)) / v[-1] for row in self.maps]) for v in vertices]
+
+
+def _sorted_out(pattern: int, neurons: Iterable[Neuron]) -> tuple[int, list[Neuron]]:
+    """The pattern with those of the neurons that are active, and those that are crossing."""
+    crossing = []
+    for neuron in neurons:
+        if max(neuron[2]) > 0:
+            if min(neuron[2]) < 0:
+                crossing.append(neuron)
+            else:
+                pattern |= 1 << neuron[0]
+    return pattern, crossing
 
 
 class Walk:
@@ -126,168 +89,86 @@ class Walk:
         self.layers, self.domain = tuple(layers), domain
         self.starts = [0, *accumulate(layer.outputs for layer in layers[:-1])]
         """The number of each layer's first neuron. The last is the number of neurons."""
-        self._scaled: list[IntegerLayer] = []
-
-    def scaled(self, index: int) -> IntegerLayer:
-        """A layer in integers, made on first use. Counting cells never needs the last."""
-        while (done := len(self._scaled)) <= index:
-            scales = self._scaled[done - 1].scales if done else [ONE] * self.layers[0].inputs
-            self._scaled[done : done + 1] = [IntegerLayer(self.layers[done], scales)]
-        return self._scaled[index]
+        self._scaled: dict[int, IntegerLayer] = {}
+        self._latest: dict[int, tuple[Forms, int, Forms]] = {}
+        """For each layer, the inputs and the set of active ones that it last had, and its forms."""
 
     def __reduce__(self) -> tuple:
         return Walk, (self.layers, self.domain)
 
-    def entrance(self) -> Node:
-        """The root before its first layer has been looked at."""
-        return Node(b"", self.domain, -1, None, 0, [])
+    def scaled(self, index: int) -> IntegerLayer:
+        """A layer in integers, made on first use. Counting cells never needs the last."""
+        while (done := len(self._scaled)) <= index % len(self.layers):
+            scales = self._scaled[done - 1].scales if done else [ONE] * self.layers[0].inputs
+            self._scaled[done] = IntegerLayer(self.layers[done], scales)
+        return self._scaled[index % len(self.layers)]
+
+    @cached_property
+    def first_forms(self) -> Forms:
+        packed = PackedLayer(self.scaled(0), size := self.layers[0].inputs + 1, 1)
+        return Forms(packed, [[band[k] for k in range(size)] for band in packed.bands])
+
+    def next_forms(self, node: Node) -> Forms:
+        """The forms of the layer after the node's, if its crossing neurons were inactive."""
+        index, inputs, size = node.layer + 1, node.forms, self.layers[0].inputs + 1
+        require_few_values(self.layers[index].outputs * size)
+        if inputs is None:
+            return self.first_forms
+        # Neighbours differ in few neurons, so start from the latest forms if the inputs are theirs.
+        earlier, before, forms = self._latest.get(index, (None, 0, None))
+        if forms is None or earlier is not inputs:
+            if forms is None or (packed := forms.layer).largest < inputs.largest:
+                packed = PackedLayer(self.scaled(index), size, 16 * inputs.largest)
+            before, forms = 0, Forms(packed, packed.biases)
+        active = node.pattern >> self.starts[node.layer]
+        forms = forms.switched(inputs, active & ~before, before & ~active)
+        self._latest[index] = inputs, active, forms
+        return forms
 
     def root(self, domain: Polytope | None = None) -> Node:
         """The top of the tree, on the walk's own polytope or on another."""
-        return self._settle(self.entrance()._replace(polytope=domain or self.domain))
+        return self._settled(Node(b"", domain or self.domain, -1, None, 0, []))
 
-    def next_forms(self, node: Node) -> fmpz_mat:
-        """The forms of the layer after the node's, all of whose neurons must be decided."""
-        size = self.layers[0].inputs + 1
-        layer = self.scaled(node.layer + 1)
-        require_few_values(len(layer.rows) * size)
-        if node.layer < 0:
-            forms = fmpz_mat(len(layer.rows), size)
-            for neuron, row in enumerate(layer.rows):
-                for column, entry in [*row, (size - 1, layer.bias[neuron, 0])]:
-                    forms[neuron, column] = entry
-            return forms
-        forms, width = fmpz_mat(node.forms), node.forms.nrows()
-        flags = f"{node.pattern >> self.starts[node.layer]:0{width}b}"[::-1]
-        for place in product([i for i in range(width) if flags[i] == "0"], range(size)):
-            forms[place] = 0
-        return layer.times(forms, fmpz_mat([[0] * (size - 1) + [1]]))
-
-    def _settle(self, node: Node) -> Node:
+    def _settled(self, node: Node) -> Node:
         """Go on through the layers until a neuron crosses the polytope or none is left."""
-        path, polytope = node.path, node.polytope
-        while not node.crossing and node.layer + 2 < len(self.layers):
+        while not node.crossing and (layer := node.layer + 1) + 1 < len(self.layers):
             checkpoint()
-            layer = node.layer + 1
+            polytope, forms, start = node.polytope, self.next_forms(node), self.starts[layer]
             require_few_values(self.layers[layer].outputs * len(polytope.vertices))
-            forms, start = self.next_forms(node), self.starts[layer]
-            active, crossing = 0, []
-            for i, values in enumerate((forms * fmpz_mat(polytope.vertices).transpose()).tolist()):
-                if max(values) <= 0:
-                    continue
-                if min(values) >= 0:
-                    active |= 1 << i
-                else:
-                    form = tuple([int(forms[i, k]) for k in range(forms.ncols())])
-                    crossing.append((start + i, form, list(map(int, values))))
-            node = Node(path, polytope, layer, forms, node.pattern | active << start, crossing)
+            always, ever, known = -1, 0, forms.layer.signs
+            for vertex in polytope.vertices:
+                sure, possible = known.get(vertex) or forms.signs_at(vertex)
+                always, ever = always & sure, ever | possible
+            doubtful = members((ever ^ always) % (1 << self.layers[layer].outputs))
+            exact = [(start + i, form := forms[i], polytope.values(form)) for i in doubtful]
+            signs = _sorted_out(node.pattern | always << start, exact)
+            node = Node(node.path, polytope, layer, forms, *signs)
         return node
 
     def children(self, node: Node, sides: Iterable[int] = (0, 1)) -> list[Node]:
         """The two halves of a node that is not a leaf, or those on the given sides."""
         checkpoint()
         neuron, cut, heights = node.cut
-        others = [entry for entry in node.crossing if entry[0] != neuron]
-        halves = node.polytope.halves(cut, heights)
-        below = [index for index, height in enumerate(heights) if height <= 0]
-        above = [index for index, height in enumerate(heights) if height >= 0]
-        new = halves[0].vertices[len(below) :]
-        fresh = [[sum(map(mul, form, vertex)) for vertex in new] for _, form, _ in others]
-        children = []
+        halves, children = node.polytope.halves(cut, heights), []
+        kept = [height <= 0 for height in heights], [height >= 0 for height in heights]
+        new = halves[0].vertices[sum(kept[0]) :]
+        others = [
+            (number, form, old, [sum(map(mul, form, vertex)) for vertex in new])
+            for number, form, old in node.crossing
+            if number != neuron
+        ]
         for side in sides:
-            kept, pattern, crossing = above if side else below, node.pattern | side << neuron, []
-            for (other, form, old), added in zip(others, fresh, strict=True):
-                values = [old[index] for index in kept] + added
-                if max(values) <= 0:
-                    continue
-                if min(values) >= 0:
-                    pattern |= 1 << other
-                else:
-                    crossing.append((other, form, values))
-            path = node.path + bytes([side])
-            child = Node(path, halves[side], node.layer, node.forms, pattern, crossing)
-            children.append(self._settle(child))
+            values = [(n, f, [*compress(old, kept[side]), *more]) for n, f, old, more in others]
+            signs = _sorted_out(node.pattern | side << neuron, values)
+            child = Node(node.path + bytes([side]), halves[side], node.layer, node.forms, *signs)
+            children.append(self._settled(child))
         return children
-
-    def reach(self, paths: Iterable[Path]) -> Iterator[Node]:
-        """The nodes at these paths."""
-        return map(Trail(self).at, paths)
 
     def cells(self, top: Node | None = None) -> Iterator[Cell]:
         """The leaves under a node, by default the root, in the order of their paths."""
         pending = [top or self.root()]
         while pending:
-            node = pending.pop()
-            if node.crossing:
+            if (node := pending.pop()).crossing:
                 pending += self.children(node, (1, 0))
             else:
                 yield Cell(self, node)
-
-    def explore(
-        self, paths: list[Path], skip: Callable[[Node], bool] | None = None
-    ) -> tuple[list[Cell], list[Path]]:
-        """One task's worth of the leaves under these paths, and the paths that are left."""
-        pending, found, cuts = list(self.reach(paths))[::-1], [], 0
-        quota = TASK_CUTS if any(paths) else TASK_CUTS // 8 + 1  # Workers wait for the first task.
-        while pending and cuts < quota:
-            node = pending.pop()
-            if not node.crossing:
-                found.append(Cell(self, node))
-            elif skip is None or not skip(node):
-                pending += self.children(node, (1, 0))
-                cuts += 1 + len(node.polytope.vertices) // 32
-        return found, [node.path for node in reversed(pending)]
-
-
-class Trail:
-    """Finds nodes from the root. It remembers the last way down, so neighbours share the work."""
-
-    def __init__(self, walk: Walk) -> None:
-        self._walk = walk
-        self._nodes: list[Node] = []
-
-    def follow(self, side_at: Callable[[Node], int | None]) -> Node:
-        """Go down to the side that `side_at` names, until it names none or a leaf is reached."""
-        nodes = self._nodes = self._nodes or [self._walk.root()]
-        node, depth = nodes[0], 0
-        while node.crossing and (side := side_at(node)) is not None:
-            depth += 1
-            if depth == len(nodes) or nodes[depth].path[-1] != side:
-                nodes[depth:] = self._walk.children(node, [side])
-            node = nodes[depth]
-        return node
-
-    def at(self, path: Path) -> Node:
-        return self.follow(lambda node: path[len(node.path)] if node.path != path else None)
-
-
-def on_free_inputs(block: Block, box: Box) -> tuple[tuple[Affine, ...], Box]:
-    """The layers and the box, with every pinned input replaced by its value."""
-    places = {index: place for place, index in enumerate(free_inputs(box))}
-    if len(places) == len(box):
-        return block.layers, box
-    rows = tuple(((places[i], ONE),) if i in places else () for i in range(len(box)))
-    pins = tuple(ZERO if i in places else lo for i, (lo, _) in enumerate(box))
-    first, *others = block.layers
-    return (first.after(Affine(len(places), rows, pins)), *others), tuple(box[i] for i in places)
-
-
-def in_tasks(
-    task: Callable[[list[Path]], tuple[T, list[Path]]], paths: Sequence[Path] = (b"",)
-) -> Iterator[T]:
-    """Cover the subtrees at `paths` on the job's workers, with results in no useful order.
-
-    A task does a bounded part of its subtrees, and returns a result and the paths that are left.
-    """
-
-    def dealt(left: Sequence[Path], hands: int) -> list[list[Path]]:
-        return [list(left[first::hands]) for first in range(min(hands, len(left)))]
-
-    waiting = dealt(paths, TASKS_AT_ONCE // 4)
-    while waiting:
-        batch, waiting = waiting[-TASKS_AT_ONCE:], waiting[:-TASKS_AT_ONCE]
-        # A short path is likely to have much work under it, which should not start last.
-        batch.sort(key=lambda own: min(map(len, own)))
-        for result, left in spread(task, batch):
-            yield result
-            waiting += dealt(left, min(8, -(-TASKS_AT_ONCE // len(batch))))

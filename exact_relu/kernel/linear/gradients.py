@@ -1,157 +1,168 @@
-"""Bounds on the gradients of a network where some neurons are still undecided.
+"""Bounds on the gradients of a network, by a tree of cases on its neurons.
 
 As relu(z) = (z + |z|) / 2, every value is an affine function of the inputs and of the |z| of the
 undecided neurons before it. The gradient of |z| is that of z up to its sign, so the triangle
 inequality bounds each entry of a gradient from those of the earlier ones.
+
+Theorem. If every leaf of a tree of cases is empty or has a bound, no cell's gradient is above the
+bounds. For the leaves cover the box but for finitely many hyperplanes, so each cell meets one.
 """
 
 from collections.abc import Sequence
-from math import isqrt, lcm
+from math import lcm
 from operator import mul
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from flint import fmpz_mat
 
+from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.linear.cells import Walk, require_few_values
-from exact_relu.kernel.linear.polytope import Polytope
-from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.budget import checkpoint, progress
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.limits import MAX_GRADIENT_TERMS
+from exact_relu.kernel.linear.cells import require_few_values
+from exact_relu.kernel.linear.matrices import matrix_layers
+from exact_relu.kernel.linear.polytope import Form
+from exact_relu.kernel.numbers import Index, Rational
+from exact_relu.kernel.trees import replay
 
 Norm: TypeAlias = Literal["1", "2", "inf"]
-Forms: TypeAlias = list[list[Any]]
-"""For each neuron of a layer, the integer coefficients of its scaled value."""
+Rows: TypeAlias = list[list[int]]
+"""For each neuron, scaled: its coefficients of the inputs, of 1, and of each undecided |z|."""
+Multipliers: TypeAlias = tuple[tuple[Index, Rational], ...]
+Hint: TypeAlias = Index | Literal["bound"] | Multipliers
+Cases: TypeAlias = tuple[Hint, ...]
+"""A tree in preorder: a neuron, then its inactive and its active case; or a leaf."""
 
 DUAL: dict[Norm, Norm] = {"1": "inf", "2": "2", "inf": "1"}
-HULL_BITS = 24
 
 
-def squared_norm(vector: Sequence[Any], norm: Norm) -> Any:
+def squared_norm(vector: Sequence[Rational | int], norm: Norm) -> Rational | int:
     """Norms are compared by their squares, which are rational."""
     if norm == "2":
         return sum(map(mul, vector, vector))
     return (sum(map(abs, vector)) if norm == "1" else max(map(abs, vector), default=0)) ** 2
 
 
-def root_between(square: Rational, bits: int) -> tuple[Rational, Rational]:
-    """Bounds on the square root, within a factor 1 + 2^-bits, and equal if it is rational."""
-    top, bottom = int(square.numerator), int(square.denominator)
-    if isqrt(top) ** 2 == top and isqrt(bottom) ** 2 == bottom:
-        return (root := Rational(isqrt(top), isqrt(bottom))), root
-    step = Rational(2) ** ((top.bit_length() - bottom.bit_length()) // 2 - bits - 2)
-    steps = isqrt(int(square / step**2))
-    return steps * step, (steps + 1) * step
+class Case(NamedTuple):
+    """The points at which all the `sides` are positive. There `layer` has these affine `rows`.
 
-
-class Stage(NamedTuple):
-    """A layer's forms where all earlier neurons are decided, and bit sets of its own neurons."""
+    Its neurons in the set `fixed` are known to be `active`, or not to be.
+    """
 
     layer: int
-    forms: Forms
-    decided: int = 0
+    rows: Rows
+    fixed: int = 0
     active: int = 0
+    sides: tuple[Form, ...] = ()
+
+    def halves(self, neuron: int) -> tuple["Case", "Case"]:
+        """Where a neuron of the layer is negative, and where it is positive."""
+        form, bit = tuple(map(int, self.rows[neuron])), 1 << neuron
+        both = self._replace(fixed=self.fixed | bit)
+        inactive = both._replace(sides=(*self.sides, tuple(-entry for entry in form)))
+        return inactive, both._replace(active=self.active | bit, sides=(*self.sides, form))
 
 
 class Relaxed(NamedTuple):
-    stage: Stage
-    """The first layer with undecided neurons, or else the output layer."""
+    case: Case
+    """The same case at its first layer with undecided neurons, or else at the outputs."""
     undecided: list[int]
-    """Those neurons of it. Their forms are not constant."""
-    square: Rational | None
+    """Those neurons. Their arguments are not constant."""
+    square: Rational | None = None
     """At least each output's squared gradient, and the greatest if nothing is undecided."""
-    influence: list[Any]
-    """For each of those neurons, its share in that bound."""
+    steepest: Sequence[int] = ()
+    """The row of the output that has that bound."""
+    gradients: Sequence[list[int]] = ()
+    """For each undecided neuron of any layer, bounds on the entries of its gradient."""
 
 
-def first_stage(walk: Walk) -> Stage:
-    return Stage(0, walk.next_forms(walk.entrance()).tolist())
-
-
-class Hull(NamedTuple):
-    """The points x for which unit * x is within `radii` of the convex hull of `corners`."""
-
-    unit: int
-    corners: list[list[int]]
-    radii: list[int]
-
-    @staticmethod
-    def of_box(box: Box) -> "Hull":
-        unit = 2 * lcm(*(int(end.denominator) for ends in box for end in ends))
-        centre = [int((lo + hi) / 2 * unit) for lo, hi in box]
-        return Hull(unit, [centre], [int((hi - lo) / 2 * unit) for lo, hi in box])
-
-    def around(self, polytope: Polytope) -> "Hull":
-        """A hull with short numbers around a polytope, at a scale that suits this hull."""
-        unit = self.unit << HULL_BITS
-        corners = [[p * unit // vertex[-1] for p in vertex[:-1]] for vertex in polytope.vertices]
-        return Hull(unit, corners, [1] * len(self.radii))
-
-
-def _undecided_heights(
-    stage: Stage, corners: list[list[int]], radii: list[int]
-) -> tuple[int, dict[int, Any]]:
-    """The neurons that are nowhere negative, and half a bound on |z| for the undecided ones."""
-    active, heights = stage.active, {}
-    neurons = [i for i in range(len(stage.forms)) if not stage.decided >> i & 1]
-    forms = [stage.forms[i] for i in neurons]
-    table = (fmpz_mat(forms) * fmpz_mat(corners).transpose()).tolist() if forms else []
-    for i, form, values in zip(neurons, forms, table, strict=True):
-        radius = sum(map(mul, map(abs, form), radii))
-        lo, hi = min(values) - radius, max(values) + radius
-        if lo < 0 < hi:
-            heights[i] = (max(-lo, hi) + 1) // 2
-        elif hi > 0:
-            active |= 1 << i
+def _signs(case: Case, centre: list[int], radii: list[int]) -> tuple[int, dict[int, int]]:
+    """The active neurons of the layer, and half a bound on |z| for each undecided one."""
+    active, heights = case.active, {}
+    for neuron, row in enumerate(case.rows):
+        if not case.fixed >> neuron & 1:
+            middle, radius = sum(map(mul, row, centre)), sum(map(mul, map(abs, row), radii))
+            if abs(middle) < radius:
+                heights[neuron] = (abs(middle) + radius + 1) // 2
+            elif middle > 0:
+                active |= 1 << neuron
     return active, heights
 
 
-def _gradient_bounds(forms: Forms, earlier: Forms, inputs: int) -> Forms:
-    """For each form, bounds on its gradient's entries, given those of the |z| that it uses."""
-    own = [list(map(abs, form[:inputs])) for form in forms]
-    if not forms or not earlier:
+def _gradient_bounds(rows: Rows, earlier: Rows, inputs: int) -> Rows:
+    """For each row, bounds on its gradient's entries, given those of the |z| that it uses."""
+    own = [list(map(abs, row[:inputs])) for row in rows]
+    if not rows or not earlier:
         return own
-    weights = fmpz_mat([list(map(abs, form[inputs + 1 :])) for form in forms])
+    weights = fmpz_mat([list(map(abs, row[inputs + 1 :])) for row in rows])
     return (fmpz_mat(own) + weights * fmpz_mat(earlier)).tolist()
 
 
-def relax(walk: Walk, stage: Stage, hull: Hull, norm: Norm, most: int) -> Relaxed:
-    """Bound the `norm` of the gradients on those cells in `hull` that agree with `stage`.
+class Gradients:
+    """The gradients of layers on a box with no pinned input, measured in the norm `dual`."""
 
-    There is no bound if more than `most` neurons are undecided.
-    """
-    inputs = len(hull.radii)
-    # A form's columns are the inputs, the constant, and each |z|, which lies in [0, 2 * height].
-    corners, radii = [[*corner, hull.unit] for corner in hull.corners], [*hull.radii, 0]
-    first, undecided, one = stage, list[int](), 1
-    gradients: Forms = []
-    while stage.layer + 1 < len(walk.layers):
-        checkpoint()
-        require_few_values(walk.layers[stage.layer + 1].outputs * inputs)
-        active, heights = _undecided_heights(stage, corners, radii)
-        if not undecided:
-            first, undecided = stage, list(heights)
-        if len(gradients) + len(heights) > most:
-            return Relaxed(first, undecided, None, [0] * len(undecided))
-        gradients += _gradient_bounds([stage.forms[i] for i in heights], gradients, inputs)
-        old, factor = len(radii), 2 if heights else 1
-        corners = [[*corner, *heights.values()] for corner in corners]
-        radii += heights.values()
-        zero, padding, one = [0] * len(radii), [0] * len(heights), one * factor
-        rows = [
-            [entry * factor for entry in form] + padding if active >> i & 1 else zero
-            for i, form in enumerate(stage.forms)
-        ]
-        for column, i in enumerate(heights, old):
-            rows[i] = stage.forms[i] + padding
-            rows[i][column] = 1
-        rows.append([*zero[:inputs], one, *zero[inputs + 1 :]])
-        stage = Stage(stage.layer + 1, walk.scaled(stage.layer + 1).after(rows).tolist())
-    bounds = _gradient_bounds(stage.forms, gradients, inputs)
-    outputs = zip(bounds, walk.scaled(stage.layer).scales, stage.forms, strict=True)
-    square, worst = max(
-        (int(squared_norm(bound, norm)) / (one * scale) ** 2, form)
-        for bound, scale, form in outputs
-    )
-    shares = zip(worst[inputs + 1 :], gradients[: len(undecided)], strict=False)
-    influence = [abs(weight) * sum(gradient) for weight, gradient in shares]
-    return Relaxed(first if undecided else stage, undecided, square, influence)
+    def __init__(self, layers: Sequence[Affine], box: Box, dual: Norm) -> None:
+        require_few_values((widest := max(layer.outputs for layer in layers)) * len(box))
+        self.layers, self.box, self.dual = matrix_layers(layers), box, dual
+        self._most = MAX_GRADIENT_TERMS // widest
+        unit = 2 * lcm(*(int(end.denominator) for ends in box for end in ends))
+        self._centre = [*(int((lo + hi) / 2 * unit) for lo, hi in box), unit]
+        self._radii = [*(int((hi - lo) / 2 * unit) for lo, hi in box), 0]
+        self.whole = Case(0, self.layers[0].forms())
+
+    def relaxed(self, case: Case, most: int = MAX_GRADIENT_TERMS) -> Relaxed:
+        """The case's first undecided neurons, and its bound unless over `most` are undecided."""
+        inputs, centre, radii = len(self.box), list(self._centre), list(self._radii)
+        first, undecided, one, gradients = case, list[int](), 1, list[list[int]]()
+        for layer in self.layers[case.layer + 1 :]:
+            checkpoint()
+            active, heights = _signs(case, centre, radii)
+            if not undecided:
+                first, undecided = case, list(heights)
+            if len(gradients) + len(heights) > min(most, self._most):
+                return Relaxed(first, undecided)
+            gradients += _gradient_bounds([case.rows[i] for i in heights], gradients, inputs)
+            # Each new |z| lies in [0, 2 * height]. To keep (z + |z|) / 2 whole, all is doubled.
+            old, padding, factor = len(radii), [0] * len(heights), 2 if heights else 1
+            centre, radii = [*centre, *heights.values()], [*radii, *heights.values()]
+            zero, one = [0] * len(radii), one * factor
+            values = [
+                [entry * factor for entry in row] + padding if active >> i & 1 else zero
+                for i, row in enumerate(case.rows)
+            ]
+            for column, i in enumerate(heights, old):
+                values[i] = [*case.rows[i], *zero[old:column], 1, *zero[column + 1 :]]
+            rows = layer.after(values, [*zero[:inputs], one, *zero[inputs + 1 :]])
+            case = Case(case.layer + 1, rows, sides=case.sides)
+        bounds = _gradient_bounds(case.rows, gradients, inputs)
+        square, steepest = max(
+            (int(squared_norm(bound, self.dual)) / (one * scale) ** 2, row)
+            for bound, scale, row in zip(bounds, self.layers[-1].scales, case.rows, strict=True)
+        )
+        return Relaxed(first if undecided else case, undecided, square, steepest, gradients)
+
+    def is_empty(self, case: Case, multipliers: Multipliers) -> bool:
+        """Whether this positive combination of the case's sides is nowhere positive on the box."""
+        if not multipliers or not all(0 <= i < len(case.sides) and m > 0 for i, m in multipliers):
+            return False
+        terms = ([multiplier * entry for entry in case.sides[i]] for i, multiplier in multipliers)
+        row = list(map(sum, zip(*terms, strict=True)))
+        return sum(map(mul, row, self._centre)) + sum(map(mul, map(abs, row), self._radii)) <= 0
+
+    def _branch(self, hint: Hint, case: Case) -> tuple[Case, Case] | None:
+        if not isinstance(hint, int):
+            return None
+        relaxed = self.relaxed(case, most=0)
+        require(hint in relaxed.undecided, f"neuron {hint} is not undecided in this case")
+        return relaxed.case.halves(hint)
+
+    def check_cases(self, cases: Cases, square: Rational) -> None:
+        """Raise `InvalidCertificate` unless the tree shows that no squared gradient is larger."""
+        for done, (hint, case) in enumerate(replay(cases, self.whole, self._branch)):
+            progress("checking cases", done, len(cases) // 2 + 1)
+            if isinstance(hint, tuple):
+                require(self.is_empty(case, hint), "multipliers do not show that a case is empty")
+            else:
+                bound = self.relaxed(case).square
+                require(bound is not None and bound <= square, "a case's gradient may be too large")

@@ -1,7 +1,8 @@
 """Lipschitz constants on a box.
 
-A continuous function that is affine on finitely many cells of a convex set has as its Lipschitz
-constant the greatest dual norm of its gradients on the cells with interior.
+Theorem. A continuous function that is affine on finitely many cells of a convex set has as its
+Lipschitz constant the greatest dual norm of its gradients on the cells with interior. For a segment
+is a union of segments that each lie in one closed cell, and there Hölder's inequality applies.
 """
 
 from typing import ClassVar, Literal
@@ -11,8 +12,9 @@ from exact_relu.kernel.box import Box, contains, require_box
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.linear.gradients import Norm, squared_norm
-from exact_relu.kernel.linear.steepness import Cases, Gradients
+from exact_relu.kernel.linear.gradients import DUAL, Cases, Gradients, Norm, squared_norm
+from exact_relu.kernel.linear.steepness import steeper
+from exact_relu.kernel.linear.subtrees import on_free_inputs
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 
 
@@ -47,11 +49,12 @@ class Lipschitz(Claim, tag="lipschitz"):
         require(0 <= self.lower <= self.upper, "the bounds are not 0 <= lower <= upper")
         shown = squared_slope(self.network, self.domain, self.norm, *witness.points)
         require(self.lower**2 <= shown, "the slope between the two points is below `lower`")
-        slopes, square = Gradients(self.network, self.domain, self.norm), self.upper**2
+        layers, box = on_free_inputs(self.network, self.domain)
         if witness.cases is None:
-            require(next(slopes.steeper(square), None) is None, "a cell is steeper than `upper`")
+            too_steep = steeper(layers, box, DUAL[self.norm], self.upper**2)
+            require(next(too_steep, None) is None, "a cell is steeper than `upper`")
         else:
-            slopes.check_cases(witness.cases, square)
+            Gradients(layers, box, DUAL[self.norm]).check_cases(witness.cases, self.upper**2)
 
 
 class LipschitzExceeded(Claim, tag="lipschitz_exceeded"):

@@ -1,8 +1,10 @@
 """Exact functions of one variable, pushed through a network: on an interval, or on its integers.
 
 A function is its value at the left end plus a sum of c * relu(x - k), held as the map {k: c}.
-An affine layer merges maps, and a ReLU sweeps the sorted keys, so the cost follows the number of
-knots and not the length of the interval.
+
+Theorem. Such functions are closed under linear combinations, which merge the maps, and under ReLU,
+which keeps or drops each segment between two knots, or divides it where it changes sign. So the
+cost follows the number of knots and not the length of the interval.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +15,7 @@ from operator import mul, sub
 from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Block, Parallel, Repeat
+from exact_relu.kernel.blocks import Block, Parallel, Semantics, run
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.errors import OutOfBudget
@@ -178,44 +180,46 @@ class Line:
         """The block's outputs when its inputs are `values`."""
         if block.maps > MAX_LAYERS:
             raise OutOfBudget(f"the network unrolls to over {MAX_LAYERS:,} layers")
-        if not block.parts:
-            for done, layer in enumerate(block.layers[:-1], 1):
-                if not done % 8:
-                    progress("layers swept", done, block.depth)
-                values = self._layer(layer, values, rectified=True)
-            return self._layer(block.layers[-1], values, rectified=False)
-        if isinstance(block, Parallel):
-            outputs: list[Function] = []
-            knots = 0
-            for part, own in block.share(values):
-                outputs += (results := self.through(part, own))
-                knots = self._within_limit(knots + sum(len(f.shape.kinks) for f in results))
-            return outputs
-        parts = block.parts * (block.times if isinstance(block, Repeat) else 1)
-        for done, part in enumerate(parts, 1):
-            if not done % 8:
-                progress("blocks swept", done, len(parts))
-            values = self.through(part, values)
-        return values
+        return run(block, values, _Sweeping(self))
 
-    def _layer(self, layer: Affine, values: Sequence[Function], rectified: bool) -> list[Function]:
+
+class _Sweeping(Semantics[Function]):
+    def __init__(self, line: Line) -> None:
+        self.line, self.layers = line, 0
+
+    def summary(self, block: Block, values: Sequence[Function]) -> list[Function] | None:
+        """Parts side by side share the limit on knots, which is checked as each one ends."""
+        if not isinstance(block, Parallel):
+            return None
+        return self._limited(f for part, own in block.share(values) for f in run(part, own, self))
+
+    def affine(self, layer: Affine, values: Sequence[Function]) -> list[Function]:
+        self.layers += 1
+        if not self.layers % 8:
+            progress("layers swept", self.layers)
         known: dict[Terms, Shape] = {}
-        outputs = []
-        knots = 0
-        for row, bias in zip(layer.rows, layer.bias, strict=True):
-            checkpoint()
-            before = len(known)
-            start, shape = self.combine(((values[c], weight) for c, weight in row), known)
-            output = Function(within_size(start + _fast(bias)), shape)
-            outputs.append(self.relu(output) if rectified else output)
-            made = {outputs[-1].shape, *islice(reversed(known.values()), len(known) - before)}
-            knots = self._within_limit(knots + sum(len(shape.kinks) for shape in made))
-        return outputs
+        sums = (self.line.combine(((values[c], w) for c, w in row), known) for row in layer.rows)
+        return self._limited(
+            Function(within_size(start + _fast(bias)), shape)
+            for (start, shape), bias in zip(sums, layer.bias, strict=True)
+        )
 
-    def _within_limit(self, knots: int) -> int:
-        if knots > self.limit:
-            raise OutOfBudget(f"a layer has more than {self.limit:,} knots")
-        return knots
+    def activate(
+        self, layer: Affine, values: Sequence[Function], after_relu: bool
+    ) -> list[Function]:
+        return self._limited(map(self.line.relu, values))
+
+    def _limited(self, functions: Iterable[Function]) -> list[Function]:
+        """Functions often share a shape, whose knots are then counted once."""
+        taken, shapes, knots = [], set[Shape](), 0
+        for function in functions:
+            checkpoint()
+            knots += 0 if function.shape in shapes else len(function.shape.kinks)
+            if knots > self.line.limit:
+                raise OutOfBudget(f"a layer has more than {self.line.limit:,} knots")
+            shapes.add(function.shape)
+            taken.append(function)
+        return taken
 
 
 class Pieces(NamedTuple):

@@ -9,7 +9,7 @@ from gmpy2 import lcm
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint, progress, spread
 from exact_relu.kernel.errors import OutOfBudget
-from exact_relu.kernel.linear.cells import IntegerLayer
+from exact_relu.kernel.linear.matrices import matrix_layers
 from exact_relu.kernel.linear.pieces import Line
 from exact_relu.kernel.numbers import ONE, Point, Rational, within_size
 from exact_relu.kernel.weights.quantization import weight_set
@@ -48,13 +48,11 @@ def _by_matrices(block: Block, points: Sequence[Point]) -> list[Point]:
     units = [within_size(Rational(lcm(*(x.denominator for x in point)))) for point in points]
     rows = [[int(x * unit) for x in (*p, ONE)] for p, unit in zip(points, units, strict=True)]
     *values, ones = map(list, zip(*rows, strict=True))
-    scales = [ONE] * block.inputs
-    for index, layer in enumerate(block.layers):
+    for index, layer in enumerate(matrix_layers(block.layers)):
         checkpoint()
         if index:
             values = [[value if value > 0 else 0 for value in row] for row in values]
-        scaled = IntegerLayer(layer, scales)
-        values, scales = scaled.after([*values, ones]).tolist(), scaled.scales
+        values, scales = layer.after(values, ones), layer.scales
     return [
         tuple(int(value) / (scale * unit) for value, scale in zip(column, scales, strict=True))
         for column, unit in zip(zip(*values, strict=True), units, strict=True)

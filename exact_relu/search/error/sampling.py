@@ -11,6 +11,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.search.floats import as_float, float_matrix
 
 _FUNCTIONS: dict[str, Any] = {
     "pi": lambda: np.pi,
@@ -29,10 +30,6 @@ _CLIMBERS = 32
 _SAMPLED_WEIGHTS = 10**6
 
 
-def _float(value: Rational) -> float:
-    return float(max(min(value, 2**1023), -(2**1023)))
-
-
 def sample(formula: Formula, columns: Sequence[Any]) -> np.ndarray:
     """The formula at many points, given an array for each input. NaN where it is undefined."""
     arrays = [np.asarray(column, dtype=float) for column in columns]
@@ -40,7 +37,7 @@ def sample(formula: Formula, columns: Sequence[Any]) -> np.ndarray:
     with np.errstate(all="ignore"):
         for op, args, value in formula.program:
             if op in ("const", "var"):
-                values.append(np.float64(_float(value)) if op == "const" else arrays[value])
+                values.append(np.float64(as_float(value)) if op == "const" else arrays[value])
             elif op == "pow":
                 values.append(values[args[0]] ** value)
             else:
@@ -52,8 +49,8 @@ def worst_sample(block: Block, formulas: Sequence[Formula], box: Box) -> Point:
     """A point of the box where the error looks large: random points, then closer ones. Seeded."""
     best = np.zeros(len(box))
     if sum(layer.inputs * layer.outputs for layer in block.layers) <= _SAMPLED_WEIGHTS:
-        layers, chance = _float_layers(block), np.random.default_rng(0)
-        lo, hi = (np.array(list(map(_float, ends))) for ends in zip(*box, strict=True))
+        layers, chance = list(map(float_matrix, block.layers)), np.random.default_rng(0)
+        lo, hi = (np.array(list(map(as_float, ends))) for ends in zip(*box, strict=True))
 
         def errors(shares: np.ndarray) -> np.ndarray:
             checkpoint()
@@ -74,19 +71,9 @@ def worst_sample(block: Block, formulas: Sequence[Formula], box: Box) -> Point:
     return tuple(lo + (hi - lo) * Rational(int(step), _STEPS) for (lo, hi), step in pairs)
 
 
-def _float_layers(block: Block) -> list[tuple[np.ndarray, np.ndarray]]:
-    layers = []
-    for layer in block.layers:
-        weights = np.zeros((layer.inputs, layer.outputs))
-        for index, row in enumerate(layer.rows):
-            weights[[column for column, _ in row], index] = [_float(weight) for _, weight in row]
-        layers.append((weights, np.array(list(map(_float, layer.bias)))))
-    return layers
-
-
 def _errors(layers: list, formulas: Sequence[Formula], points: np.ndarray) -> np.ndarray:
     values = points
-    for index, (weights, bias) in enumerate(layers):
-        values = (np.maximum(values, 0) if index else values) @ weights + bias
+    for index, matrix in enumerate(layers):
+        values = (np.maximum(values, 0) if index else values) @ matrix[:-1] + matrix[-1]
     wanted = np.stack([sample(formula, list(points.T)) for formula in formulas], axis=1)
     return np.nan_to_num(np.abs(values - wanted)).max(axis=1)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from math import comb, isqrt
 
 from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import free_inputs
 from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.subtract import Subtract, linear_targets, network_for
@@ -12,7 +13,6 @@ from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.formulas.balls import Unenclosed, precision
 from exact_relu.kernel.formulas.taylor import Frame, taylor_model
 from exact_relu.kernel.judgement import Proof, Step
-from exact_relu.kernel.linear.cells import free_inputs
 from exact_relu.kernel.linear.difference import difference
 from exact_relu.kernel.numbers import ZERO, Rational, ceil
 from exact_relu.network.core import Network

@@ -1,11 +1,10 @@
 """The search for steep places: in floats among samples or cells, and by cases on neurons."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import pairwise
 from operator import mul
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from gmpy2 import mpz
@@ -14,22 +13,43 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, progress
-from exact_relu.kernel.linear.gradients import Norm, squared_norm
+from exact_relu.kernel.linear.gradients import (
+    Gradients,
+    Hint,
+    Multipliers,
+    Norm,
+    Relaxed,
+    squared_norm,
+)
 from exact_relu.kernel.linear.polytope import Form, integer_form
-from exact_relu.kernel.linear.steepness import Gradients, Multipliers, Steep
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational
+from exact_relu.search.floats import float_matrix
 from exact_relu.search.linear.exact_lp import Basis, maximize
 from exact_relu.search.regions.region import Atlas
 from exact_relu.search.regions.search import Search
+from exact_relu.search.samples import generic_shares
 
 FloatMaps: TypeAlias = list[tuple[Any, Any]]
 
 ROUNDS, SAMPLES, SURVIVORS = 12, 512, 32
+NUDGE = Rational(1, 2**40)
 CHUNK = 2048
 MAX_FLOAT_WEIGHTS = 2 * 10**6
 
 
-def _steep_at(layers: Sequence[Affine], point: Point, output: int, dual: Norm) -> Steep:
+class Steep(NamedTuple):
+    """An output's gradient in the free inputs, with its squared norm and a point that has it."""
+
+    square: Rational
+    gradient: Point
+    point: Point
+
+
+def _steepest(gradients: Iterable[Point], point: Point, dual: Norm) -> Steep:
+    return max(Steep(Rational(squared_norm(each, dual)), each, point) for each in gradients)
+
+
+def steep_at(layers: Sequence[Affine], point: Point, output: int, dual: Norm) -> Steep:
     """An output's gradient for the pattern at a point, which need not be that of a cell."""
     values, patterns = list(point), []
     for layer in layers[:-1]:
@@ -44,8 +64,7 @@ def _steep_at(layers: Sequence[Affine], point: Point, output: int, dual: Norm) -
             for column, weight in layer.rows[row]:
                 if live[column]:
                     gradient[column] = gradient.get(column, ZERO) + factor * weight
-    vector = tuple(gradient.get(axis, ZERO) for axis in range(len(point)))
-    return Steep(Rational(squared_norm(vector, dual)), output, vector, point)
+    return _steepest([tuple(gradient.get(k, ZERO) for k in range(len(point)))], point, dual)
 
 
 def _float_sizes(maps: FloatMaps, patterns: Sequence[Any], output: int, dual: Norm) -> Any:
@@ -65,19 +84,11 @@ def _float_patterns(maps: FloatMaps, points: Any) -> list[Any]:
     return patterns
 
 
-def _dense(layer: Affine) -> tuple[Any, Any]:
-    weights = np.zeros((layer.outputs, layer.inputs))
-    for index, row in enumerate(layer.rows):
-        weights[index, [column for column, _ in row]] = [float(weight) for _, weight in row]
-    return weights, np.array(list(map(float, layer.bias)))
-
-
 def _float_maps(layers: Sequence[Affine]) -> FloatMaps | None:
-    """None unless there are inputs and neurons, and dense floats can hold the weights."""
+    """None unless there are inputs and neurons, and the dense matrices are small."""
     size = sum((layer.inputs + 32) * (layer.outputs + 32) for layer in layers)
     if layers[0].inputs and len(layers) > 1 and size <= MAX_FLOAT_WEIGHTS:
-        with suppress(OverflowError):
-            return list(map(_dense, layers))
+        return [(matrix[:-1].T, matrix[-1]) for matrix in map(float_matrix, layers)]
     return None
 
 
@@ -93,29 +104,30 @@ def _chunks(search: Search) -> Iterator[Any]:
     yield from filter(None, [held])
 
 
-def enumerated_steep(slopes: Gradients) -> Iterator[Steep]:
+def enumerated_steep(layers: Sequence[Affine], box: Box, dual: Norm) -> Iterator[Steep]:
     """The cells that floats take for the steepest so far, among all the cells."""
-    if (maps := _float_maps(slopes.layers)) is None:
+    if (maps := _float_maps(layers)) is None:
         return
-    block, record = Layers(slopes.layers), -1.0
-    search, atlas = Search(block, slopes.box), Atlas(block, slopes.box)
+    block, record = Layers(layers), -1.0
+    search, atlas = Search(block, box), Atlas(block, box)
     for chunk in _chunks(search):
         packed = np.frombuffer(chunk, np.uint8).reshape(-1, search.size)
         flags = np.unpackbits(packed, axis=1, bitorder="little")
         patterns = [flags[:, start:end] for start, end in pairwise(search.walk.starts)]
         with np.errstate(all="ignore"):
-            each = [_float_sizes(maps, patterns, k, slopes.dual) for k in range(block.outputs)]
+            each = [_float_sizes(maps, patterns, k, dual) for k in range(block.outputs)]
         sizes = np.max(each, axis=0)
         if sizes.max() > record:
             record = sizes.max()
             cell = atlas.cell_with(int.from_bytes(packed[sizes.argmax()].tobytes(), "little"))
-            yield slopes.steepest(cell.maps)._replace(point=cell.polytope.centre())
+            yield _steepest((row[:-1] for row in cell.maps), cell.polytope.centre(), dual)
 
 
-def sampled_steep(slopes: Gradients) -> Iterator[Steep]:
+def sampled_steep(layers: Sequence[Affine], box: Box, dual: Norm) -> Iterator[Steep]:
     """Guesses at the steepest place of each output, from samples that close in on the best."""
-    layers, box, dual = slopes.layers, slopes.box, slopes.dual
+    generic = [2 * share - 1 for share in generic_shares(len(box))]
     if (maps := _float_maps(layers)) is None or any(max(-lo, hi) > 2**1000 for lo, hi in box):
+        yield steep_at(layers, _in_box(generic, box), 0, dual)
         return
     centres = np.array([float((lo + hi) / 2) for lo, hi in box])
     radii = np.array([float((hi - lo) / 2) for lo, hi in box])
@@ -132,7 +144,9 @@ def sampled_steep(slopes: Gradients) -> Iterator[Steep]:
             # One survivor for each size keeps them from all crowding into one cell.
             distinct = len(sizes) - 1 - np.unique(sizes[::-1], return_index=True)[1][::-1]
             best = places[np.resize(distinct, SURVIVORS)]
-        yield _steep_at(layers, _in_box(list(map(rational, best[0].tolist())), box), output, dual)
+        # The nudge takes the point off the kinks, where the pattern may be that of no cell.
+        place = [rational(t) + NUDGE * g for t, g in zip(best[0].tolist(), generic, strict=True)]
+        yield steep_at(layers, _in_box(place, box), output, dual)
 
 
 def _in_box(place: Sequence[Rational], box: Box) -> Point:
@@ -158,11 +172,18 @@ def _inner_point(
     return None, tuple((i, dual * rows[i][1]) for i, dual in sorted(duals.items()) if dual)
 
 
-def search_cases(slopes: Gradients, square: Rational, tree: list[Any]) -> Iterator[Steep]:
+def _most_influential(relaxed: Relaxed, inputs: int) -> int:
+    """The undecided neuron with the greatest share in the bound, or else the last."""
+    terms = zip(relaxed.steepest[inputs + 1 :], relaxed.gradients, strict=True)
+    shares = [abs(weight) * sum(gradient) for weight, gradient in terms]
+    return max(zip(shares, relaxed.undecided, strict=False), default=(0, relaxed.undecided[-1]))[1]
+
+
+def search_cases(slopes: Gradients, square: Rational, tree: list[Hint]) -> Iterator[Steep]:
     """Ever steeper cells, beyond `square`. At the end `tree` shows that there is no steeper one."""
     box = slopes.box
     centre = _in_box([ZERO] * len(box), box)
-    pending = [(slopes.whole(), list[Any](), Basis([], [], [1] * (len(box) + 1)), centre)]
+    pending = [(slopes.whole, list[Any](), Basis([], [], [1] * (len(box) + 1)), centre)]
     while pending:
         progress("cases", len(tree))
         case, rows, basis, point = pending.pop()
@@ -179,13 +200,12 @@ def search_cases(slopes: Gradients, square: Rational, tree: list[Any]) -> Iterat
                     continue
                 point = inner
         if relaxed.undecided:
-            _, neuron = max(zip(relaxed.influence, relaxed.undecided, strict=True))
-            tree.append(neuron)
-            pending += [
-                (half, rows, basis, point) for half in reversed(case.split(relaxed, neuron))
-            ]
+            tree.append(neuron := _most_influential(relaxed, len(box)))
+            pending += [(half, rows, basis, point) for half in relaxed.case.halves(neuron)[::-1]]
         else:
-            steep = slopes.steepest_output(relaxed, point)
+            outputs = zip(relaxed.case.rows, slopes.layers[-1].scales, strict=True)
+            gradients = (tuple(int(a) / scale for a in row[:-1]) for row, scale in outputs)
+            steep = _steepest(gradients, point, slopes.dual)
             square = steep.square
             tree.append("bound")
             yield steep

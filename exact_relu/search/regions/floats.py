@@ -121,17 +121,22 @@ class FloatWalk:
         """Make the node frame 0, unless it is degenerate or too large."""
         if not all(all(values) for _, _, values in node.crossing):
             return False
-        space, polytope = self.space, node.polytope.reduced()
+        space, polytope = self.space, node.polytope
         count, facets = len(polytope.vertices), len(polytope.constraints)
         simple = all(mask.bit_count() == polytope.dimension for mask in polytope.tight)
         if not simple or facets > MAX_FACETS or count > len(space.tight):
             return False
-        space.points[:count] = [[p / vertex[-1] for p in vertex] for vertex in polytope.vertices]
+        space.points[:count] = [
+            [int(p) / int(vertex[-1]) for p in vertex] for vertex in polytope.vertices
+        ]
         space.points[:count, -1] = 2 * ROUNDOFF
         space.tight[:count], space.members[:count] = polytope.tight, range(count)
         for slot, form in enumerate(polytope.constraints):
             size = sum(map(abs, form))
-            space.forms[:, self.first_facet + slot] = [*(entry / size for entry in form), 1.0]
+            space.forms[:, self.first_facet + slot] = [
+                *(int(entry) / int(size) for entry in form),
+                1.0,
+            ]
             space.slots[0, slot] = self.first_facet + slot
         base = int(self.network.starts[max(node.layer, 0)]) & -64
         positive = [

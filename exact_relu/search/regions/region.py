@@ -3,13 +3,26 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
+from math import gcd
 from operator import mul
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
-from exact_relu.kernel.linear.cells import Cell, Trail, Walk, free_inputs, on_free_inputs
-from exact_relu.kernel.linear.polytope import Polytope, integer_form
+from exact_relu.kernel.box import Box, free_inputs
+from exact_relu.kernel.linear.cells import Cell, Walk
+from exact_relu.kernel.linear.faces import facets_of, sides_of, volume_of
+from exact_relu.kernel.linear.polytope import Form, Polytope, Vertex, integer_form, members
+from exact_relu.kernel.linear.subtrees import Trail, on_free_inputs
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
+
+
+def facets(polytope: Polytope) -> dict[Form, frozenset[Vertex]]:
+    """Each facet's form, in lowest terms and at least zero on the polytope, with its vertices."""
+    found = {}
+    for facet, index in facets_of((1 << len(polytope.vertices)) - 1, sides_of(polytope)).items():
+        divisor = gcd(*(form := polytope.constraints[index]))
+        vertices = frozenset(polytope.vertices[vertex] for vertex in members(facet))
+        found[tuple(entry // divisor for entry in form)] = vertices
+    return found
 
 
 class Atlas:
@@ -86,12 +99,12 @@ class Region:
     @property
     def inequalities(self) -> list[Point]:
         """For each facet, (a1, ..., an, b) such that a.x + b >= 0. Pinned inputs have none."""
-        return list(map(self.atlas.row, self.cell.polytope.inequalities()))
+        return list(map(self.atlas.row, facets(self.cell.polytope)))
 
     @property
     def volume(self) -> Rational:
         """The exact volume, in the inputs that are not pinned."""
-        return self.cell.polytope.volume()
+        return volume_of(self.cell.polytope)
 
     @property
     def centre(self) -> Point:

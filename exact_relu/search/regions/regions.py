@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from exact_relu.formats.files import PathLike, write_atomically
-from exact_relu.kernel.box import contains
+from exact_relu.kernel.box import contains, free_inputs
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
-from exact_relu.kernel.linear.cells import free_inputs
 from exact_relu.kernel.linear.pieces import Pieces
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket

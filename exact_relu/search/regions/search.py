@@ -14,8 +14,9 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.linear.cells import Node, Path, Trail, Walk, in_tasks, on_free_inputs
+from exact_relu.kernel.linear.cells import Node, Path, Walk
 from exact_relu.kernel.linear.polytope import Polytope
+from exact_relu.kernel.linear.subtrees import Trail, in_tasks, on_free_inputs
 from exact_relu.kernel.numbers import ONE
 from exact_relu.search.regions.cache import is_cached
 
@@ -90,7 +91,10 @@ class Search:
             floats = FloatWalk(self._float_network, self.walk.domain.dimension)
         trail, runs = Trail(self.walk), list[Run]()
         if floats and paths == [b""]:  # This way the kernel need not even scale the weights.
-            runs, paths = floats.attempt(self.walk.entrance()) or (runs, paths)
+            runs, paths = floats.attempt(Node(b"", self.walk.domain, -1, None, 0, [])) or (
+                runs,
+                paths,
+            )
         pending: list[tuple[Path, Node | None]] = [(path, None) for path in reversed(paths)]
         held = 0
         while pending:

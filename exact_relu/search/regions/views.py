@@ -8,14 +8,13 @@ from typing import Any
 from exact_relu.formats.documents import write_json
 from exact_relu.formats.files import PathLike, extension
 from exact_relu.kernel.blocks import Layers
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.linear.cells import free_inputs
 from exact_relu.kernel.linear.pieces import Pieces, exact_pieces
 from exact_relu.kernel.linear.polytope import Vertex
 from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.plots.regions import draw_pieces, draw_regions
-from exact_relu.search.regions.region import Atlas, Region
+from exact_relu.search.regions.region import Atlas, Region, facets
 
 EXPORT_FORMAT = "exact-relu-regions/1"
 MAX_EXPORT_BYTES = 2**30
@@ -41,7 +40,7 @@ def adjacency_graph(regions: Iterable[Region]) -> Any:
     unmatched: dict[frozenset[Vertex], int] = {}
     for index, region in enumerate(regions):
         graph.add_node(index, region=region)
-        for facet in region.atlas.cell_with(region.bits).polytope.facets():
+        for facet in facets(region.atlas.cell_with(region.bits).polytope).values():
             if (other := unmatched.pop(facet, None)) is None:
                 unmatched[facet] = index
             else:
