@@ -46,7 +46,8 @@ class _Pins:
 
     query: Query
     network: Network | None
-    domain: Domain | None
+    domains: tuple[Domain, Domain] | None
+    """Just inside the given one and just around it, which are equal if its ends are rational."""
     spec: str | None
 
     def about(self, claim: Any) -> Query:
@@ -54,12 +55,13 @@ class _Pins:
         pins_a_gate = query.network is not None and query.bound is not None
         if pins_a_gate and query.against is None and getattr(claim, "against", None):
             raise InvalidCertificate("the bound is on the distance from a network: give --against")
-        if self.domain is not None:
-            query = replace(query, domain=_box_for(claim, self.domain), names=self.domain.names)
-        if query.target is not None and query.names and self.domain is not None:
+        domain = self.domains and self.domains[claim.verdict == "proved"]
+        if domain is not None:
+            query = replace(query, domain=_box_for(claim, domain), names=domain.names)
+        if query.target is not None and query.names and domain is not None:
             from exact_relu.network.targets import names_for
 
-            query = replace(query, names=names_for(query.target, self.domain))
+            query = replace(query, names=names_for(query.target, domain))
         if self.spec is not None:
             from exact_relu.formats.vnnlib import read_vnnlib
 
@@ -202,8 +204,8 @@ def check_each(
         bound=None if bound is None else rational(bound),
         details={} if within is None else {"within": as_span(within)},
     )
-    box = None if domain is None else bracket(domain)[1]
-    pins = _Pins(query, network, box, None if spec is None else _text_of(spec))
+    boxes = None if domain is None else bracket(domain)
+    pins = _Pins(query, network, boxes, None if spec is None else _text_of(spec))
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map
     return each(partial(_replay, pins, timeout), map(_read, paths))
