@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from count_lines import code_lines
 from support import ROOT
 
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -80,5 +81,5 @@ def test_the_trusted_lines_are_counted_to_within_a_tenth():
     rows = re.findall(r"^\| `(\S+\.py)` \| ([\d,]+) \|", page, re.MULTILINE)
     assert {path for part, _ in rows for path in kernel.glob(part)} == set(kernel.rglob("*.py"))
     for part, stated in [*rows, ("**/*.py", re.search(r"about ([\d,]+) lines of", page)[1])]:
-        counted = sum(path.read_bytes().count(b"\n") for path in kernel.glob(part))
+        counted = sum(map(code_lines, kernel.glob(part)))
         assert int(stated.replace(",", "")) == pytest.approx(counted, rel=0.1), part
