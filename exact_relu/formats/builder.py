@@ -10,12 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from exact_relu.formats.arrays import as_tensor
-from exact_relu.formats.tensors import ENTRY, Tensor, unbroadcast
+from exact_relu.formats.tensors import ENTRY, Tensor, entries, unbroadcast
 from exact_relu.kernel.affine import within_weights, within_width
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import AnyNode, Gather, Relu, Scale
 from exact_relu.kernel.graph.tensor import Type
+from exact_relu.network.graphs import computed_entries
 
 UNIT = as_tensor(np.int8(1))
 """The weight of a Scale node that only adds a bias, or only changes the type."""
@@ -29,6 +30,7 @@ class Builder:
         self._nodes: list[AnyNode] = []
         self._starts = [1, 1 + inputs]
         """The first place of each value, and the first free place."""
+        self._computed = bytearray([False] + [True] * inputs)
         self._gathered: dict[bytes, int] = {}
 
     def value(self, index: int) -> Tensor:
@@ -43,6 +45,10 @@ class Builder:
         within_width(math.prod(shape))
         sources = self._sources(read, 1 if kind is Relu else _MAX_SOURCES)
         return self.value(self._append(kind, sources, shape, **fields)).reshape(shape)
+
+    def computed(self, tensor: Tensor) -> np.ndarray:
+        """Which entries are computed from the input, and not just from padding and the like."""
+        return np.frombuffer(self._computed, bool)[entries(tensor)["place"]]
 
     def gathered(self, tensor: Tensor) -> Tensor:
         """The same entries, where several nodes can read them without moving them again."""
@@ -63,7 +69,9 @@ class Builder:
     ) -> int:
         checkpoint()
         self._starts.append(within_weights(self._starts[-1] + math.prod(shape)))
-        self._nodes.append(kind(sources=tuple(sources), shape=tuple(shape), **fields))
+        self._nodes.append(node := kind(sources=tuple(sources), shape=tuple(shape), **fields))
+        read = b"".join(self._computed[self._starts[s] : self._starts[s + 1]] for s in sources)
+        self._computed += computed_entries(node, np.frombuffer(read, bool)).tobytes()
         return len(self._nodes)
 
     def _sources(self, tensor: Tensor, most: int) -> tuple[int, ...]:

@@ -224,7 +224,7 @@ class Trace:
 
     def maximum(self, a: Any, b: Any) -> Tensor:
         """a + relu(b - a)."""
-        if is_constant(b) and not _is_infinite(a, -1):
+        if self._is_fixed(b) and not _is_infinite(a, -1):
             a, b = b, a
         if _is_infinite(a, -1):
             return _stretched(b, a)
@@ -235,7 +235,7 @@ class Trace:
 
     def minimum(self, a: Any, b: Any) -> Tensor:
         """a - relu(a - b)."""
-        if is_constant(b) and not _is_infinite(a, 1):
+        if self._is_fixed(b) and not _is_infinite(a, 1):
             a, b = b, a
         if _is_infinite(a, 1):
             return _stretched(b, a)
@@ -243,6 +243,10 @@ class Trace:
             if is_constant(a):
                 return self.subtract(a, self.relu(self.subtract(a, b)))
             return self._with_ramp(_paired(a, b), np.int8([1, 0, -1]))
+
+    def _is_fixed(self, value: Any) -> bool:
+        """Whether it is constant in effect. It then serves best as `a`, which is carried."""
+        return is_constant(value) or not self._builder.computed(value).any()
 
     def _with_ramp(self, pair: Tensor, weights: Any) -> Tensor:
         """The weighted sum of p, q and relu(p - q), which moves p and q only once."""
@@ -267,20 +271,26 @@ class Trace:
         return self.knockout(lines_of(tensor, axes), least=True)
 
     def knockout(self, lines: Tensor, lengths: Any = None, *, least: bool = False) -> Tensor:
-        """The greatest of each line, or of as many of its first entries as `lengths` says.
+        """The greatest of each line. In each round, its first half meets its second half.
 
-        In each round, the first half of every line meets the second half.
+        The first axis may list windows, whose lines have only as many entries as `lengths` says.
         """
-        lengths = np.asarray(lines.shape[-1] if lengths is None else lengths)
+        windows = lengths is not None
+        lengths = along(np.asarray(lengths if windows else lines.shape[-1]), 0, lines.ndim)
         if not lengths.all():
             raise InputError("there is no greatest or least of no numbers")
-        lines, lengths = entries(lines), np.broadcast_to(lengths, lines.shape[:-1])[..., None]
+        lines, better = entries(lines), self.minimum if least else self.maximum
         while (halves := lengths // 2).any():
             lengths = lengths - halves
             seats = np.arange(lengths.max())
             # A line of odd length keeps its last entry, which follows the winners.
-            rest = np.take_along_axis(lines, np.minimum(seats + halves, lines.shape[-1] - 1), -1)
-            playing, better = seats < halves, self.minimum if least else self.maximum
-            rest[playing] = entries(better(lines[..., : len(seats)][playing], rest[playing]))
-            lines = rest
+            a = lines[..., : len(seats)]
+            b = lines = np.take_along_axis(
+                lines, np.minimum(seats + halves, lines.shape[-1] - 1), -1
+            )
+            playing = np.broadcast_to(seats < halves, a.shape)
+            if windows:  # Each puts a half that is only padding first, as `maximum` would.
+                stays = (self._builder.computed(b) & playing).any(axis=(1, 2, 3), keepdims=True)
+                a, b = np.where(stays, a, b), np.where(stays, b, a)
+            lines[playing] = entries(better(a[playing], b[playing]))
         return lines[..., 0]

@@ -105,5 +105,5 @@ def max_pool(trace: Trace, data: Tensor, slides: Sequence[Slide]) -> Tensor:
     # The taps that fall on the data come first. The neurons go by window, then by channel.
     taps = np.take_along_axis(windows, np.argsort(windows < 0, kind="stable"), -1)
     lines = np.moveaxis(data.reshape(*data.shape[:2], -1)[..., taps], 2, 0)
-    greatest = trace.knockout(lines, (windows >= 0).sum(axis=1)[:, None, None])
+    greatest = trace.knockout(lines, (windows >= 0).sum(axis=1))
     return np.moveaxis(greatest, 0, 2).reshape(*data.shape[:2], *_counts(slides))

@@ -13,7 +13,7 @@ from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.graph.block import Graph, joined
 from exact_relu.kernel.graph.flattening import affine_of
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale, Sum
+from exact_relu.kernel.graph.nodes import AnyNode, Convolution, Dense, Gather, Relu, Scale, Sum
 from exact_relu.kernel.graph.tensor import Array, Tensor
 from exact_relu.kernel.numbers import ZERO
 from exact_relu.network.expressions import Expression, inputs, linear, network_of, neuron
@@ -34,23 +34,24 @@ def _picked_output(graph: Graph) -> int | None:
     return None
 
 
+def computed_entries(node: AnyNode, read: Array) -> Array:
+    """Which entries are computed from the input, even by zero weights, given those it reads."""
+    match node:
+        case Dense():
+            return read.reshape(-1, node.weights.shape[1]).any(axis=1).repeat(node.shape[-1])
+        case Convolution():
+            groups = node.patches(read).any(axis=2)
+            return groups.repeat(node.shape[1] // groups.shape[1], axis=1).ravel()
+        case Gather():
+            return np.append(read, False)[node.indices.stored]
+    return read.reshape(-1, node.size).any(axis=0)
+
+
 def _computed(graph: Graph) -> list[Array]:
-    """For each value, which entries are computed from the input, if only with zero weights."""
     masks = [np.ones(graph.inputs, bool)]
     for node in graph.nodes:
         checkpoint()
-        read = joined(masks, node)
-        match node:
-            case Dense():
-                mask = read.reshape(-1, node.weights.shape[1]).any(axis=1).repeat(node.shape[-1])
-            case Convolution():
-                groups = node.patches(read).any(axis=2)
-                mask = groups.repeat(node.shape[1] // groups.shape[1], axis=1).ravel()
-            case Gather():
-                mask = np.append(read, False)[node.indices.stored]
-            case _:
-                mask = read.reshape(-1, node.size).any(axis=0)
-        masks.append(mask)
+        masks.append(computed_entries(node, joined(masks, node)))
     return masks
 
 
