@@ -169,7 +169,6 @@ def read_npz(data: bytes) -> Block:
 
 
 def read_safetensors(data: bytes) -> Block:
-    import ml_dtypes
     import safetensors
 
     try:
@@ -179,6 +178,8 @@ def read_safetensors(data: bytes) -> Block:
     arrays = {}
     for name, tensor in sorted(tensors):
         if tensor["dtype"] == "BF16":
+            import ml_dtypes
+
             flat = np.frombuffer(tensor["data"], ml_dtypes.bfloat16)
         elif kind := re.fullmatch("([FIU])(8|16|32|64)", tensor["dtype"]):
             flat = np.frombuffer(tensor["data"], f"<{kind[1].lower()}{int(kind[2]) // 8}")

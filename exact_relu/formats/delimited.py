@@ -254,7 +254,11 @@ def _columns(records: list[Record]) -> list[list[str]]:
         raise InputError(f"the table has more than {MAX_CELLS:,} cells, which is the limit")
     if min(map(len, records)) < width:
         records = [record + ("",) * (width - len(record)) for record in records]
-    return [[record[index].strip() for record in records] for index in range(width)]
+    columns = []
+    for index in range(width):
+        checkpoint()
+        columns.append([record[index].strip() for record in records])
+    return columns
 
 
 def _refuse_missing_values(text: str, after: int) -> None:

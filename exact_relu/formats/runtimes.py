@@ -5,10 +5,12 @@ much rounding can explain is measured, by running the source again with every va
 """
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.graph.block import Graph
 from exact_relu.network.core import Network
 
 _SHAKEN_RUNS = 8
@@ -34,6 +36,10 @@ def flattened(tensors: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.ravel(tensor).astype(float) for tensor in tensors])
 
 
+def _excess(found: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return abs(found - expected) - _CLOSE * abs(expected).max(initial=0)
+
+
 def differs(
     found: np.ndarray, expected: np.ndarray, shaken: Callable[[np.random.Generator], np.ndarray]
 ) -> bool:
@@ -41,7 +47,7 @@ def differs(
     if found.shape != expected.shape:
         return True
     with np.errstate(all="ignore"):
-        excess = abs(found - expected) - _CLOSE * abs(expected).max(initial=0)
+        excess = _excess(found, expected)
         if not (excess > 0).any():
             return False
         random = np.random.default_rng(0)
@@ -60,6 +66,10 @@ def require_agreement(
     runtime: str,
 ) -> None:
     """Refuse the reading unless it gives what the runtime gave at this point."""
+    with np.errstate(all="ignore"):  # Floats are quicker, but only exact values can refuse.
+        rough = cast(Graph, network.block).values(point.ravel())[-1]
+        if rough.shape == expected.shape and (_excess(rough, expected) <= 0).all():
+            return
     try:
         found = np.array(network(point), float)
     except OverflowError:

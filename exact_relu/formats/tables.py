@@ -12,6 +12,7 @@ from gmpy2 import mpq
 
 from exact_relu.formats.delimited import counts_from_zero, listed, read_cells
 from exact_relu.formats.files import PathLike, extension, naming, read_bytes
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Point, Rational
@@ -77,6 +78,7 @@ class Table:
 
 
 def _numbers(cells: list[str], lines: list[int], column: int, reader: Reader) -> list[Rational]:
+    checkpoint()
     joined = ";".join(cells) + ";"
     if _PLAIN.fullmatch(joined) and joined.count(";") == len(cells):
         return list(map(mpq, cells))
@@ -168,6 +170,7 @@ def as_table(data: Any) -> Table:
         return read_table(data)
     rows, tally = list[Point](), Tally()
     for row in as_rows(data):
+        checkpoint()
         try:
             rows.append((tally.read(row),) if type(row) is int else as_point(row, tally))
         except InputError as error:

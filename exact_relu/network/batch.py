@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import progress
+from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.points import Tally, as_point, as_rows
@@ -19,6 +19,7 @@ def _exact_points(points: Any, inputs: int) -> list[Point]:
     exact: list[Point] = []
     try:
         for row in rows:
+            checkpoint()
             if len(point := as_point(row, tally)) != inputs:
                 raise InputError(f"the network has {inputs} inputs, but got {len(point)} values")
             exact.append(point)
@@ -36,12 +37,10 @@ def _are_floats(points: Any, inputs: int) -> bool:
 
 def _chunks(block: Block, points: Any) -> Iterator[list[list[Rational]]]:
     if len(points) >= _FEW_POINTS:
-        from exact_relu.network.homogeneous import Evaluator, integer_layer
+        from exact_relu.network.homogeneous import Evaluator, integer_layers
 
-        distinct = {id(layer): layer for layer in block.layers}
-        scaled = {key: whole for key, layer in distinct.items() if (whole := integer_layer(layer))}
-        if len(scaled) == len(distinct):
-            return Evaluator([scaled[id(layer)] for layer in block.layers])(points)
+        if layers := integer_layers(block):
+            return Evaluator(layers)(points)
     return ([list(block(as_point(point)))] for point in points)
 
 

@@ -12,11 +12,15 @@ import numpy as np
 from gmpy2 import mpq, mpz
 
 from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.limits import MAX_NUMBER_BITS
+from exact_relu.kernel.graph.block import Graph
+from exact_relu.kernel.graph.nodes import Dense, Relu
+from exact_relu.kernel.limits import MAX_NUMBER_BITS, MAX_WEIGHTS
 from exact_relu.kernel.numbers import Point, Rational, within_size
 from exact_relu.network import limbs
+from exact_relu.network.census import flattening_cost
 from exact_relu.network.points import MAX_LONG_BITS, SHORT_BITS
 
 _MAX_DENSE_LIMBS = 2**25
@@ -28,22 +32,24 @@ _CHUNK_POINTS = 2048
 class IntegerLayer:
     """The matrix [[W, b], [0, 1]], times the least number that makes it integral."""
 
-    def __init__(self, layer: Affine, scale: int) -> None:
-        last = layer.inputs
-        self.columns = last + 1
-        self.rows = [
-            [(c, int(w.numerator * (scale // w.denominator))) for c, w in (*row, (last, bias)) if w]
-            for row, bias in zip(layer.rows, layer.bias, strict=True)
-        ] + [[(last, int(scale))]]
+    def __init__(self, rows: Iterable[list[tuple[int, int]]], inputs: int, scale: int) -> None:
+        """`rows` has the (column, integer) pairs of [W, b] times the scale."""
+        self.columns, self.rows = inputs + 1, []
+        for row in rows:
+            checkpoint()
+            self.rows.append(row)
+        self.rows.append([(inputs, int(scale))])
         self.nonzeros = sum(map(len, self.rows))
         self.bits = max(sum(abs(w) for _, w in row) for row in self.rows).bit_length()
         """No output is longer than the longest input by more than this."""
 
     def in_limbs(self, size: int) -> np.ndarray:
-        places = np.array([(r, c) for r, row in enumerate(self.rows) for c, _ in row])
+        checkpoint()
+        rows = np.arange(len(self.rows)).repeat(list(map(len, self.rows)))
+        columns = np.array([c for row in self.rows for c, _ in row])
         cut = limbs.to_limbs(np.array([w for row in self.rows for _, w in row], object), size)
         dense = np.zeros((len(self.rows), len(cut), self.columns))
-        dense[places[:, 0], :, places[:, 1]] = cut[::-1].T
+        dense[rows, :, columns] = cut[::-1].T
         return dense
 
     @cached_property
@@ -75,7 +81,49 @@ def integer_layer(layer: Affine) -> IntegerLayer | None:
     for denominator in denominators:
         if (scale := gmpy2.lcm(scale, denominator)).bit_length() > longest:
             return None
-    return None if _too_long(layer.nonzeros, scale.bit_length()) else IntegerLayer(layer, scale)
+    if _too_long(layer.nonzeros, scale.bit_length()):
+        return None
+    terms = ((*row, (layer.inputs, bias)) for row, bias in zip(layer.rows, layer.bias, strict=True))
+    rows = (
+        [(c, int(w.numerator * (scale // w.denominator))) for c, w in row if w] for row in terms
+    )
+    return IntegerLayer(rows, layer.inputs, scale)
+
+
+def _dense_layer(node: Dense) -> IntegerLayer:
+    (integers, factor), bias = node.weights.exact, node.offsets(exact=True)
+    common = int(gmpy2.gcd(*integers.flat)) or 1
+    scale = gmpy2.lcm(*(number.denominator for number in (common * factor, *bias)))
+    times = int(common * factor * scale)
+    terms = (
+        (*row // common * times, int(b * scale)) for row, b in zip(integers, bias, strict=True)
+    )
+    rows = ([term for term in enumerate(row) if term[1]] for row in terms)
+    return IntegerLayer(rows, node.inputs, scale)
+
+
+def _is_plain(graph: Graph) -> bool:
+    """Whether binary matrices and ReLUs take turns in it, so that it needs no flattening."""
+    for index, node in enumerate(graph.nodes):
+        if node.sources != (index,) or not isinstance(node, Relu if index % 2 else Dense):
+            return False
+        if isinstance(node, Dense):
+            types = node.weights.type, node.bias and node.bias.type
+            if node.size > node.shape[-1] or "rational" in types:
+                return False
+    return len(graph.nodes) % 2 == 1
+
+
+def integer_layers(block: Block) -> list[IntegerLayer] | None:
+    """None if the block is better evaluated point by point."""
+    if isinstance(block, Graph):
+        if _is_plain(block):
+            return [_dense_layer(node) for node in block.nodes if isinstance(node, Dense)]
+        if flattening_cost(block) > MAX_WEIGHTS:
+            return None
+    distinct = {id(layer): layer for layer in block.layers}
+    scaled = {key: whole for key, layer in distinct.items() if (whole := integer_layer(layer))}
+    return [scaled[id(layer)] for layer in block.layers] if len(scaled) == len(distinct) else None
 
 
 def _float_columns(points: np.ndarray) -> np.ndarray:
@@ -91,6 +139,7 @@ def _columns(points: Sequence[Point] | np.ndarray) -> np.ndarray:
         return _float_columns(points)
     columns, bits = [], 0
     for point in points:
+        checkpoint()
         scale = gmpy2.lcm(*[value.denominator for value in point])
         if scale.bit_length() > SHORT_BITS:
             _require_room(len(point), bits := bits + scale.bit_length())

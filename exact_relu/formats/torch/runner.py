@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 from exact_relu.formats import runtimes
@@ -45,6 +44,8 @@ class Runner:
 
     def entries(self, tensor: Any) -> np.ndarray:
         if tensor.dtype == self.torch.bfloat16:  # NumPy itself has no such type.
+            import ml_dtypes
+
             return tensor.float().numpy(force=True).astype(ml_dtypes.bfloat16)
         return tensor.numpy(force=True).copy()
 
