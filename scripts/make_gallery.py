@@ -4,10 +4,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 import exact_relu as xr
 from exact_relu.entropy.packings import Packing
+from exact_relu.formats.trace import Trace
+from exact_relu.formats.windows import Slide, convolve, max_pool
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.inequality import Inequality, InequalityBroken
 from exact_relu.kernel.judgement import Proof
@@ -40,6 +43,15 @@ SPEC = """
 (assert (<= -1 X_0 1)) (assert (<= -1 X_1 1))
 (assert (or (> Y_1 1) (and (>= Y_0 {}) (>= Y_1 0.25))))
 """
+
+
+def model():
+    """A graph with every kind of node."""
+    trace = Trace([(1, 1, 2)], "float32")
+    [image], kernel = trace.inputs, np.float32([[[0.5, -1.25]]])
+    edges = convolve(trace, trace.divide(image, 3), kernel, [Slide(2, 2, before=1)], 1)
+    pooled = max_pool(trace, trace.add(edges, np.float16(0.25)), [Slide(2, 2)])
+    return trace.network([trace.add(pooled, trace.matmul(image, np.int8([[1], [-2]])))])
 
 
 def property_of(network, spec):
@@ -85,9 +97,11 @@ def constructions():
 
 def analyses():
     yield "values", xr.prove_values(HILL, POINTS, tol="1/4")
+    yield "values-graph", xr.prove_values(model(), POINTS, tol=3)
     yield "value_missed", xr.prove_values(HILL, POINTS, tol="1/8")
     yield "regions", xr.prove_regions(HILL, SQUARE)
     yield "range", xr.prove_range(HILL, SQUARE)
+    yield "range-graph", xr.prove_range(model(), SQUARE)
     yield "range-line", xr.prove_range(ARCH, (0, 1))
     yield "range-many_inputs", xr.prove_range(FOLDS, CUBE)
     yield "lipschitz", xr.prove_lipschitz(HILL, SQUARE, norm=2)

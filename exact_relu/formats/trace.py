@@ -39,6 +39,10 @@ MAX_PRODUCTS = 10**9
 """The most multiplications in one operation."""
 
 
+def _signs(*signs: int) -> Tensor:
+    return np.array(signs, np.int8)
+
+
 def _stretched(tensor: Any, *others: Any) -> Tensor:
     """The tensor, broadcast against the others."""
     shape = np.broadcast_shapes(*map(np.shape, (tensor, *others)))
@@ -116,7 +120,7 @@ class Trace:
     def add(self, a: Any, b: Any) -> Tensor:
         a, b = (b, a) if is_constant(a) else (a, b)
         if not is_constant(b):
-            return self._weighted(_paired(a, b), np.int8([1, 1]))
+            return self._weighted(_paired(a, b), _signs(1, 1))
         if is_constant(a := _stretched(a, b)):
             return each(operator.add, a, b)
         if not (bias := unbroadcast(constant(b, "a bias"))).any():
@@ -128,7 +132,7 @@ class Trace:
             return self.add(_stretched(a, b), negated(constant(b, "a bias")))
         if is_constant(a):
             return self.add(self.multiply(b, np.int8(-1)), a)
-        return self._weighted(_paired(a, b), np.int8([1, -1]))
+        return self._weighted(_paired(a, b), _signs(1, -1))
 
     def multiply(self, a: Any, b: Any) -> Tensor:
         a, b = (b, a) if is_constant(a) else (a, b)
@@ -209,14 +213,14 @@ class Trace:
         if not (slope := unbroadcast(constant(slope, "a slope"))).any():
             return self.relu(tensor)
         with self.unrounded():
-            signs = along(np.int8([1, -1]), 0, tensor.ndim + 1)
+            signs = along(_signs(1, -1), 0, tensor.ndim + 1)
             ramps = self.relu(self.multiply(_paired(tensor, tensor), signs))
         if slope.size == 1:
             weight = negated(slope).reshape(())
             return self._weighted(ramps, _paired(np.ones_like(weight), weight))
         scaled = self.multiply(ramps, _paired(np.ones_like(slope), slope, tensor.ndim))
         with self.unrounded():
-            return self._weighted(scaled, np.int8([1, -1]))
+            return self._weighted(scaled, _signs(1, -1))
 
     def absolute(self, tensor: Tensor) -> Tensor:
         with self.unrounded():
@@ -231,7 +235,7 @@ class Trace:
         with self.unrounded():
             if is_constant(a):
                 return self.add(a, self.relu(self.subtract(b, a)))
-            return self._with_ramp(_paired(b, a), np.int8([0, 1, 1]))
+            return self._with_ramp(_paired(b, a), _signs(0, 1, 1))
 
     def minimum(self, a: Any, b: Any) -> Tensor:
         """a - relu(a - b)."""
@@ -242,7 +246,7 @@ class Trace:
         with self.unrounded():
             if is_constant(a):
                 return self.subtract(a, self.relu(self.subtract(a, b)))
-            return self._with_ramp(_paired(a, b), np.int8([1, 0, -1]))
+            return self._with_ramp(_paired(a, b), _signs(1, 0, -1))
 
     def _is_fixed(self, value: Any) -> bool:
         """Whether it is constant in effect. It then serves best as `a`, which is carried."""
@@ -251,7 +255,7 @@ class Trace:
     def _with_ramp(self, pair: Tensor, weights: Any) -> Tensor:
         """The weighted sum of p, q and relu(p - q), which moves p and q only once."""
         pair = self._builder.gathered(pair)
-        ramp = self.relu(self._weighted(pair, np.int8([1, -1])))
+        ramp = self.relu(self._weighted(pair, _signs(1, -1)))
         return self._weighted(np.concatenate([pair, ramp[None]]), weights)
 
     def clip(self, tensor: Tensor, lo: Any, hi: Any) -> Tensor:
@@ -262,7 +266,7 @@ class Trace:
         lo, tensor = each(min, lo, hi), _stretched(tensor, lo, hi)
         with self.unrounded():
             ramps = self.relu(self.subtract(_paired(tensor, tensor), _paired(lo, hi, tensor.ndim)))
-            return self.add(self._weighted(ramps, np.int8([1, -1])), lo)
+            return self.add(self._weighted(ramps, _signs(1, -1)), lo)
 
     def greatest(self, tensor: Tensor, axes: Sequence[int]) -> Tensor:
         return self.knockout(lines_of(tensor, axes))

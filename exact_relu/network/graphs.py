@@ -44,7 +44,7 @@ def computed_entries(node: AnyNode, read: Array) -> Array:
             return groups.repeat(node.shape[1] // groups.shape[1], axis=1).ravel()
         case Gather():
             return np.append(read, False)[node.indices.stored]
-    return read.reshape(-1, node.size).any(axis=0)
+    return read.reshape(-1, node.size).max(axis=0)
 
 
 def _computed(graph: Graph) -> list[Array]:

@@ -6,6 +6,8 @@ from functools import cached_property, reduce
 import numpy as np
 import z3
 
+from oracle.graphs import graph_layers
+
 
 def number(value):
     return Fraction(str(value))
@@ -109,6 +111,8 @@ class Net:
     def _depth(self, block):
         if block["block"] == "layers":
             return len(block["layers"]) - 1
+        if block["block"] == "graph":
+            return len(graph_layers(block)) - 1
         if block["block"] == "repeat":
             return block["times"] * self._depth(self._blocks[block["body"]])
         depths = [self._depth(self._blocks[part]) for part in block["parts"]]
@@ -117,6 +121,8 @@ class Net:
     def _flat(self, block):
         if block["block"] == "layers":
             return _read(block["inputs"], block["layers"])
+        if block["block"] == "graph":
+            return graph_layers(block)
         if block["block"] == "repeat":
             return reduce(_chained, [self._flat(self._blocks[block["body"]])] * block["times"])
         parts = [self._flat(self._blocks[part]) for part in block["parts"]]

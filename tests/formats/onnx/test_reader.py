@@ -366,3 +366,56 @@ def test_a_plain_graph_is_read_without_the_reference(write):
     modules = subprocess.check_output([sys.executable, "-c", code, path], text=True)
     assert "'onnx'" in modules
     assert "'onnx.reference'" not in modules
+
+
+def nodes_of(network):
+    return [f"{type(node).__name__} {node.type}" for node in network.block.nodes]
+
+
+@pytest.mark.parametrize(
+    ("body", "nodes"),
+    [
+        ("f = Flatten(x) h = MatMul(f, B) y = Add(h, b)", ["Dense float32"]),
+        ("s = Sub(x, zero) h = Gemm(s, B, b) y = Relu(h)", ["Dense float32", "Relu float32"]),
+        (
+            "h = MatMul(x, B) s = Add(h, b) y = Sub(s, h)",
+            ["Dense float32", "Scale float32", "Sum float32"],
+        ),
+        ("t = Transpose(x) c = Concat<axis=1>(t, t) y = Transpose(c)", ["Gather rational"]),
+        (
+            "h = Cast<to=10>(x) s = Add(h, half) y = Cast<to=1>(s)",
+            ["Scale float16", "Scale float16", "Scale float32"],
+        ),
+        ("y = Max(x, zero)", ["Relu rational"]),
+        ("y = Abs(x)", ["Scale rational", "Relu rational", "Sum rational"]),
+        ("y = LeakyRelu(x)", ["Scale rational", "Relu rational", "Sum float32"]),
+    ],
+)
+def test_the_graph_has_few_nodes_in_the_types_of_the_model(write, body, nodes):
+    network = xr.load(write(body, B=B, b=B[0], zero=np.float32([0, 0]), half=np.float16(1)))
+    assert (network.block.type, nodes_of(network)) == ("float32", nodes)
+
+
+def test_a_convolution_keeps_its_stored_weights(write):
+    kernel = floats(2, 1, 3, 3).astype(np.float16)
+    [node] = xr.load(write("y = Conv(x, W)", "float16[1,1,8,8] x", W=kernel)).block.nodes
+    assert (node.type, node.weights.type, node.weights.data) == (
+        "float16",
+        "float16",
+        kernel.tobytes(),
+    )
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = MatMul(W, x)",
+        "y = MatMul(x, V)",
+        'y = Einsum<equation="bij,bjk->kbi">(x, V)',
+        'y = Einsum<equation="bii,bik">(x, V)',
+        'y = Einsum<equation="ai,...ij,bjk->a...">(W, x, V)',
+        'y = Einsum<equation="bij->jb">(x)',
+    ],
+)
+def test_products_on_either_side_and_in_batches(write, body):
+    assert_agrees(write(body, "float[2,3,3] x", W=floats(4, 3), V=floats(2, 3, 2)))
