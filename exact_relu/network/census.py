@@ -31,7 +31,9 @@ def flattening_cost(graph: Graph) -> int:
     for node in graph.nodes:
         read = max(terms[source] for source in node.sources)
         if isinstance(node, Dense | Convolution):
-            read *= math.prod(node.weights.shape[1:])
+            rows, *row = node.weights.shape
+            cost += node.size * math.prod(row) // 8  # A zero is quickly passed over.
+            read *= -(-int(np.count_nonzero(node.weights.stored)) // rows)
         elif not isinstance(node, Gather):
             read *= node.inputs // node.size
         cost += node.size * read

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 Shape: TypeAlias = tuple[int, ...]
 
-_CHEAP_FLATTENING = 60_000
-"""So many products of weights take about a third of a second."""
+_CHEAP_FLATTENING = 150_000
+"""So many products of weights take about a fifth of a second."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +179,10 @@ class Network:
             raise InputError("the network has no state, so it takes points and not a sequence")
         inputs, outputs = Tally(), Tally("the outputs")
         rows = (as_point(row, inputs) for row in as_rows(signal, "a row for each time"))
-        return [list(map(outputs.count, row)) for row in self.block.simulate(rows)]
+        block = self.block
+        if self.census and self.is_cheap_to_flatten:  # A small graph steps faster as layers.
+            block = blocks.Recurrent(blocks.Layers(self.layers), block.state)
+        return [list(map(outputs.count, row)) for row in block.simulate(rows)]
 
     def output(self, index: int) -> "Network":
         """The network with only this output, counted from 0."""

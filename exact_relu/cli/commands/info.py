@@ -33,7 +33,7 @@ def command(
     elif "magnitude" in facts:
         print("bitstring: none, as a weight is not a binary fraction")
     elif network.census:
-        print("Its other sizes need its flat layers, which `certify size` makes.")
+        print("Its other sizes need its flat layers, which `certify convert` makes and counts.")
     else:
         print("It is too large to flatten, so its weights were not counted.")
     return 0
