@@ -5,6 +5,7 @@ first layers interpolate the code and the start of the window that holds n. The 
 code, and add each token's value if the token stands at n.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isqrt, prod
@@ -16,7 +17,7 @@ from exact_relu.build.lookups.interpolation import (
     knots_of,
     staircase,
 )
-from exact_relu.build.lookups.tokens import Entry, Field, Format, formats
+from exact_relu.build.lookups.tokens import Entry, Field, Format, Values, formats
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.linear.pieces import Function, Line
 from exact_relu.kernel.numbers import ONE
@@ -64,15 +65,24 @@ def _pack(entries: Sequence[Entry], adds: Sequence[float], form: Format, length:
     return Packing(form, length, windows, spikes)
 
 
-def _estimate(form: Format, sample: Sequence[Entry], count: int, width: int) -> tuple[float, int]:
-    """Roughly the least depth with this format, and the length of window that gives it."""
+def _estimate(
+    form: Format, sample: Counter[tuple[int, Values]], count: int, width: int
+) -> tuple[float, int]:
+    """Roughly the least depth with this format, and the length of window that gives it.
+
+    `sample` counts how many of some entries have each gap and values.
+    """
     checkpoint()
-    costs = [(form.adds_for(entry.values), form.moves_for(entry.gap)) for entry in sample]
-    scale = count / len(sample) / (width - 2)
+    costs: dict[tuple[float, int], int] = {}
+    for (gap, values), times in sample.items():
+        cost = form.adds_for(values), form.moves_for(gap)
+        costs[cost] = costs.get(cost, 0) + times
+    scale = count / sample.total() / (width - 2)
 
     def depth(length: int) -> float:
         knots = (
-            3 if adds > length else 2 * min(adds + moves, length) / length for adds, moves in costs
+            times * (3 if adds > length else 2 * min(adds + moves, length) / length)
+            for (adds, moves), times in costs.items()
         )
         return sum(knots) * scale + length * form.digits
 
@@ -92,7 +102,8 @@ def _best_packing(entries: Sequence[Entry], base: int, width: int) -> Packing | 
         for pick in (min, max)
     ]
     candidates = dict.fromkeys(formats(sample, base) + formats([*sample, *ends], base))
-    estimates = {form: _estimate(form, sample, len(entries), width) for form in candidates}
+    counted = Counter((entry.gap, entry.values) for entry in sample)
+    estimates = {form: _estimate(form, counted, len(entries), width) for form in candidates}
     best = None
     for form in sorted(estimates, key=estimates.__getitem__)[:FINALISTS]:
         adds = [form.adds_for(entry.values) for entry in entries]
