@@ -16,6 +16,14 @@ def square_error(steps: int) -> Rational:
 
 
 @cache
+def _subtract_tooth() -> Network:
+    """Squares of every length share this block, so a proof deals with it once."""
+    t, s = inputs(2)
+    tooth = 2 * relu(t) - 4 * relu(t - Rational(1, 2))
+    return Network.of([t, s], [tooth, 4 * relu(s) - tooth])
+
+
+@cache
 def square(steps: int, *, signed: bool = True) -> Network:
     """x -> x^2 from above, within 4^-(steps+1), on [-1, 1], or on [0, 1] unless `signed`.
 
@@ -25,10 +33,9 @@ def square(steps: int, *, signed: bool = True) -> Network:
         raise InputError(f"squaring takes at least one step, not {steps}")
     [x], (t, s) = inputs(1), inputs(2)
     size = relu(x) + relu(-x) if signed else x
-    tooth = 2 * relu(t) - 4 * relu(t - Rational(1, 2))
     # After k steps, t is the k-th sawtooth of x, and s is 4^k x^2 + t - t^2.
     refine = repeat(
-        Network.of([t, s], [tooth, 4 * relu(s) - tooth]),
+        _subtract_tooth(),
         steps,
         invariant=lambda t, s: [
             between(0, t, 1),

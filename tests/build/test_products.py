@@ -49,3 +49,12 @@ def test_a_deep_network_without_hints_is_undecided_and_told_of_invariants():
     result = xr.prove_error(flat, "x^2", domain=(0, 1), bound="4^-61", timeout=0.3)
     assert result.verdict == "undecided"
     assert "`invariant`" in repr(result)
+
+
+def test_squares_of_different_lengths_share_the_proof_of_their_step():
+    both = xr.parallel(xr.gadgets.square(3), xr.gadgets.square(5))
+    result = xr.prove_error(both, "x^2, y^2", domain=(-1, 1))
+    steps = result.certificate.witness.proof.steps
+    first, second = (step.premise for step in steps if hasattr(step, "scaled"))
+    assert first == second
+    assert result.upper == xr.rational("4^-4")

@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import TypeAlias
 
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
@@ -14,6 +14,7 @@ from exact_relu.kernel.symbolic.estimates import AtomBox, Part, bernstein_upper,
 from exact_relu.kernel.symbolic.ranges import (
     INFINITY,
     Bound,
+    Range,
     Ranges,
     is_finite,
     monomial_range,
@@ -59,10 +60,16 @@ def _preorder(cuts: dict[Path, Atom], path: Path = ()) -> Iterator[Atom | None]:
         yield from _preorder(cuts, (*path, 1))
 
 
-def _bisected(p: Polynomial, ranges: Ranges, enough: Bound) -> tuple[Bound, list[Atom | None]]:
-    """Halve the box with the greatest bound, until that is enough or is a value of p."""
+@memoized(256)
+def _bisected(
+    p: Polynomial, sides: tuple[Range, ...], enough: Bound
+) -> tuple[Bound, list[Atom | None]]:
+    """Halve the box with the greatest bound, until that is enough or is a value of p.
+
+    `sides` are the ranges of p's atoms. Gadgets of different sizes often ask the same question.
+    """
     degrees = {atom: max(m.count(atom) for m in p.terms) for atom in p.atoms}
-    box = {atom: ranges(atom) for atom in p.atoms}
+    box = dict(zip(p.atoms, sides, strict=True))
     bounded = all(is_finite(end) for side in box.values() for end in side)
     if not bounded or prod(n + 1 for n in degrees.values()) > MAX_COEFFICIENTS:
         return INFINITY, []
@@ -90,7 +97,7 @@ def by_parts(p: Polynomial, ranges: Ranges, enough: Bound) -> tuple[Bound, tuple
         if part.degree > 1 and total > enough:
             others = total - termwise_range(part, ranges)[1]
             try:
-                bound, cuts = _bisected(part, ranges, enough - others)
+                bound, cuts = _bisected(part, tuple(map(ranges, part.atoms)), enough - others)
             except InvalidCertificate:  # The numbers are too long.
                 continue
             if is_finite(bound) and others + bound < total:

@@ -30,6 +30,7 @@ class Writer:
         self._proof = proof
         self._hints = network.hints
         self._written: dict[Block, int] = {}
+        self._answered: dict[tuple[Judgement, bool], int] = {}
 
     def lemmas(self, block: Block, *, inside: bool = False) -> tuple[Lemma, ...]:
         """The outermost contracts of `block`, or those inside it, with their proofs appended."""
@@ -50,7 +51,10 @@ class Writer:
         return tuple(reversed(lemmas))
 
     def symbolic(self, goal: Judgement, *, inside: bool = False) -> int:
-        return self._proof.add(answered(goal, self.lemmas(goal.block, inside=inside)))
+        if (goal, inside) not in self._answered:
+            step = answered(goal, self.lemmas(goal.block, inside=inside))
+            self._answered[goal, inside] = self._proof.add(step)
+        return self._answered[goal, inside]
 
     def premise(self, block: Block, contract: Contract) -> int:
         """The index of a step for the goal that has the contract's conditions, in their order."""
