@@ -1,6 +1,8 @@
 """Writing the kernel's records as JSON. The kernel only reads them."""
 
 from collections.abc import Callable
+from functools import lru_cache
+from sys import getsizeof
 from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
@@ -23,6 +25,10 @@ from exact_relu.kernel.polynomial import Atom, Polynomial, Table, TermForm
 if TYPE_CHECKING:  # It would load NumPy.
     from exact_relu.kernel.graph.block import Graph
 
+LONG_BYTES = 1000
+# Writing a long number in decimal is slow, and a proof may mention it many times.
+_long_text = lru_cache(16)(str)
+
 
 def write_json(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=_form) + b"\n"
@@ -34,7 +40,7 @@ def write_certificate(claim: object, witness: object) -> bytes:
 
 def _form(value: Any) -> object:
     if type(value) is Rational:
-        return str(value)
+        return _long_text(value) if getsizeof(value) > LONG_BYTES else str(value)
     match value:
         case Polynomial():
             return [(value.terms[m], list(map(_atom_form, m))) for m in value.monomials]

@@ -111,14 +111,17 @@ class Affine:
 
     def after(self, first: "Affine") -> "Affine":
         """The composition x -> self(first(x))."""
-        within_weights(
-            sum(min(first.inputs, sum(len(first.rows[c]) for c, _ in row)) for row in self.rows)
-        )
-        rows = []
-        for row in self.rows:
-            merged: dict[int, Rational] = {}
-            for middle, outer in row:
-                for column, inner in first.rows[middle]:
-                    merged[column] = merged.get(column, ZERO) + outer * inner
-            rows.append(sparse_row({c: within_size(w) for c, w in merged.items()}))
-        return Affine(first.inputs, tuple(rows), tuple(map(within_size, self(first.bias))))
+        sizes = list(map(len, first.rows))
+        within_weights(sum(min(first.inputs, sum([sizes[c] for c, _ in row])) for row in self.rows))
+        rows = tuple(map(first._combination, self.rows))
+        return Affine(first.inputs, rows, tuple(map(within_size, self(first.bias))))
+
+    def _combination(self, weights: Row) -> Row:
+        """The sum of the rows of W, each times its weight."""
+        if len(weights) == 1 and weights[0][1] == ONE:
+            return self.rows[weights[0][0]]
+        merged: dict[int, Rational] = {}
+        for middle, outer in weights:
+            for column, inner in self.rows[middle]:
+                merged[column] = merged.get(column, ZERO) + outer * inner
+        return sparse_row({c: within_size(w) for c, w in merged.items()})

@@ -152,15 +152,6 @@ class Recurrent(Sequence):
         super().__init__([step])
         self.step, self.state = step, state
 
-    def simulate(self, signal: abc.Iterable[abc.Sequence[Rational]]) -> abc.Iterator[Point]:
-        """The output at each time."""
-        state: Point = (ZERO,) * self.state
-        cut = self.outputs - self.state
-        for values in signal:
-            outputs = self((*values, *state))
-            state = outputs[cut:]
-            yield outputs[:cut]
-
 
 class Semantics(Generic[V]):
     """A way to run a network on values of some kind: numbers, polynomials, functions of x."""
@@ -200,11 +191,11 @@ class _Evaluation(Semantics[Rational]):
         return block.shortcut(values)
 
     def affine(self, layer: Affine, values: abc.Sequence[Rational]) -> abc.Sequence[Rational]:
-        require_room(values, layer.outputs)
+        require_room(filter(None, values), layer.outputs)
         return layer(values)
 
     def activate(self, layer: Affine, values: abc.Sequence[Rational], after_relu: bool) -> list:
-        return [value if value > 0 else ZERO for value in values]
+        return [value if value > ZERO else ZERO for value in values]
 
 
 def numbered_blocks(network: Block) -> dict[Block, int]:

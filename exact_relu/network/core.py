@@ -11,7 +11,7 @@ from exact_relu.kernel import blocks
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import Number
+from exact_relu.kernel.numbers import ZERO, Number
 from exact_relu.network.arguments import whole
 from exact_relu.network.points import Tally, as_point, as_rows, in_order
 from exact_relu.network.subnormals import keeping_subnormals
@@ -178,11 +178,15 @@ class Network:
         if not isinstance(self.block, blocks.Recurrent):
             raise InputError("the network has no state, so it takes points and not a sequence")
         inputs, outputs = Tally(), Tally("the outputs")
-        rows = (as_point(row, inputs) for row in as_rows(signal, "a row for each time"))
         block = self.block
         if self.census and self.is_cheap_to_flatten:  # A small graph steps faster as layers.
             block = blocks.Recurrent(blocks.Layers(self.layers), block.state)
-        return [list(map(outputs.count, row)) for row in block.simulate(rows)]
+        state, cut, rows = (ZERO,) * block.state, block.outputs - block.state, []
+        for row in as_rows(signal, "a row for each time"):
+            values = block((*as_point(row, inputs), *state))
+            state = values[cut:]
+            rows.append(list(map(outputs.count, values[:cut])))
+        return rows
 
     def output(self, index: int) -> "Network":
         """The network with only this output, counted from 0."""

@@ -105,7 +105,7 @@ def _trace(ax: Any, claim: Any) -> None:
     signal = [level for level in levels for _ in range(phase)]
     for _ in range(phase):
         signal.append([u.lo + (u.hi - u.lo) * chance.randint(0, 64) / 64 for u in inputs])
-    outputs = [row[0] for row in claim.network.simulate(signal)]
+    outputs = [row[0] for row in Network(claim.network).simulate(signal)]
     unit, times = _unit([*outputs, claim.upper]), range(len(signal))
     lo, mid, hi = ([float((y + k * claim.upper) / unit) for y in outputs] for k in (-1, 0, 1))
     ax.fill_between(times, lo, hi, label="certified to hold the system's output", **BAND)

@@ -2,11 +2,15 @@
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, Interval, require_box
+from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.formula import Formula, targets
 from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.numbers import ZERO, Point, Rational
+
+# A point is often tried at one precision after another, which only the formula needs.
+_outputs_at = memoized(1)(Block.__call__)
 
 
 def least_size(value: Rational, enclosure: Interval) -> Rational:
@@ -44,4 +48,4 @@ class ErrorClaim(Claim, kw_only=True):
             wanted = [enclose_at(formula, point, bits) for formula in self.formulas(text)]
         else:
             wanted = [(value, value) for value in self.against(point)]
-        return max(map(least_size, self.network(point), wanted))
+        return max(map(least_size, _outputs_at(self.network, tuple(point)), wanted))

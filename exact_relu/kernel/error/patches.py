@@ -70,15 +70,18 @@ class Patch(NamedTuple):
         return formula
 
 
+@memoized(16)
+def _affine_monomials(inputs: int) -> list[Monomial]:
+    return [*((Atom("x", axis),) for axis in range(inputs)), ()]
+
+
 def plane_of(affine: Polynomial, inputs: int) -> Point:
     """(a1, ..., an, b) for the plain polynomial a.x + b."""
-    return (*(affine.terms.get((Atom("x", i),), ZERO) for i in range(inputs)), affine.constant_term)
+    return tuple(affine.terms.get(monomial, ZERO) for monomial in _affine_monomials(inputs))
 
 
 def affine_of(plane: Point) -> Polynomial:
-    terms: dict[Monomial, Rational]
-    terms = {(Atom("x", axis),): value for axis, value in enumerate(plane[:-1])}
-    return Polynomial({**terms, (): plane[-1]})
+    return Polynomial(dict(zip(_affine_monomials(len(plane) - 1), plane, strict=True)))
 
 
 def as_patch(cell: Box | Polytope) -> Patch:

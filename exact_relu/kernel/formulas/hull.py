@@ -13,7 +13,7 @@ from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.limits import MAX_BERNSTEIN_BITS, MAX_BERNSTEIN_COEFFICIENTS, MAX_CORNERS
-from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, bit_size
 from exact_relu.kernel.polynomial import Atom, Polynomial
 
 Hull: TypeAlias = Mapping[Atom, Sequence[Rational]]
@@ -95,10 +95,10 @@ def hull_bounds(polynomial: Polynomial, points: Sequence[Point]) -> Interval:
 def box_bounds(polynomial: Polynomial, box: Box) -> Interval:
     """`hull_bounds` on a box, which is exact for an affine polynomial in any dimension."""
     if polynomial.degree <= 1:
-        lo = hi = polynomial.constant_term
-        for atom in polynomial.atoms:
-            values = [polynomial.terms[atom,] * end for end in box[atom.argument]]
-            lo, hi = lo + min(values), hi + max(values)
+        lo = hi = ZERO
+        for monomial, value in polynomial.terms.items():
+            a, b = box[monomial[0].argument][:: 1 if value > 0 else -1] if monomial else (ONE, ONE)
+            lo, hi = lo + value * a, hi + value * b
         return lo, hi
     used = {atom.argument for atom in polynomial.atoms}
     return hull_bounds(polynomial, corners([s if i in used else s[:1] for i, s in enumerate(box)]))

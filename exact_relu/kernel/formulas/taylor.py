@@ -9,9 +9,10 @@ radius of the constant. A smooth function of a model is its Taylor polynomial ab
 centre, with a last coefficient that is enclosed over all the model's values: Lagrange's remainder.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, combinations_with_replacement
+from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
 
@@ -55,9 +56,6 @@ class Frame:
         self.units = [place + self.places[-1] for place in self.places[:-1]]
         self.limit = self.places[-1] * (order + 1)
 
-    def exponent(self, monomial: int, axis: int) -> int:
-        return monomial // self.places[axis] % (self.order + 1)
-
     @cached_property
     def sides(self) -> list[tuple[Ball, Ball]]:
         """The centre and the half-width of each side, at the precision of their first use."""
@@ -78,19 +76,21 @@ class Model:
         if not isinstance(other, Model):
             return type(self)(self.frame, {m: value * other for m, value in self.terms.items()})
         short, long = sorted((self.terms, other.terms), key=len)
-        ordered = [(monomial, long[monomial]) for monomial in sorted(long)]
+        ordered, limit = sorted(long), self.frame.limit
         # Monomials sort by degree first, so the products past the order are with a tail of
-        # `ordered`. tails[k] is the total size of its last k coefficients.
-        tails = list(accumulate((abs(value) for _, value in reversed(ordered)), initial=_ZERO))
+        # `ordered`. tails[k] is the total size of its last k coefficients, found when needed.
+        dropped, tails = _ZERO, [_ZERO]
         terms: dict[int, Ball] = {}
-        dropped, limit = _ZERO, self.frame.limit
         for left, a in short.items():
             checkpoint()
-            for position, (right, b) in enumerate(ordered):
-                if (monomial := left + right) >= limit:
-                    dropped += abs(a) * tails[len(ordered) - position]
-                    break
-                terms[monomial] = terms[monomial] + a * b if monomial in terms else a * b
+            kept = bisect_left(ordered, limit - left)
+            for right in ordered[:kept]:
+                monomial, product = left + right, a * long[right]
+                terms[monomial] = terms[monomial] + product if monomial in terms else product
+            if cut := len(ordered) - kept:
+                while len(tails) <= cut:
+                    tails.append(tails[-1] + abs(long[ordered[-len(tails)]]))
+                dropped += abs(a) * tails[cut]
             if len(terms) > MAX_TAYLOR_TERMS:
                 raise Unenclosed("a Taylor model has too many terms")
         return self._truncated(terms, dropped)
@@ -132,7 +132,7 @@ class Model:
         In Chebyshev's basis every term is at most its coefficient, and little is lost by adding
         those up. The affine part is extreme at a vertex.
         """
-        terms = self._in_chebyshev_basis()
+        terms = dict(self._in_chebyshev_basis)
         middle = terms.pop(0)
         if vertices is None:
             spread = sum(map(abs, terms.values()), _ZERO)
@@ -151,7 +151,7 @@ class Model:
 
     def linearized(self) -> tuple[Point, Rational]:
         """(a1, ..., an, b), and a bound on the function's distance from a.x + b on the box."""
-        terms = self._in_chebyshev_basis()
+        terms = dict(self._in_chebyshev_basis)
         level, slopes = below(terms[0].mid()), []
         # Whatever is chosen for the plane is subtracted, and what is left bounds the distance.
         terms[0] -= ball(level)
@@ -163,13 +163,14 @@ class Model:
                 level -= slope * (lo + hi) / 2
         return (*slopes, level), above(sum(map(abs, terms.values())))
 
+    @cached_property
     def _in_chebyshev_basis(self) -> dict[int, Ball]:
-        terms = dict(self.terms)
-        for axis, unit in enumerate(self.frame.units):
+        terms, base = self.terms, self.frame.order + 1
+        for place, unit in zip(self.frame.places, self.frame.units, strict=False):
             checkpoint()
             before, terms = terms, {}
             for monomial, value in before.items():
-                for fall, weight in _chebyshev_weights(self.frame.exponent(monomial, axis)):
+                for fall, weight in _chebyshev_weights(monomial // place % base):
                     lowered, share = monomial - fall * unit, value * weight
                     terms[lowered] = terms[lowered] + share if lowered in terms else share
         return terms

@@ -61,7 +61,7 @@ def termwise_range(p: Polynomial, ranges: Ranges) -> Range:
     """The sums of the least, and of the greatest, values of the terms."""
     lo = hi = ZERO
     for monomial, value in p.terms.items():
-        a, b = monomial_range(monomial, ranges)[:: 1 if value > 0 else -1]
-        lo = lo + value * a if is_finite(lo) and is_finite(a) else -INFINITY
-        hi = hi + value * b if is_finite(hi) and is_finite(b) else INFINITY
+        a, b = monomial_range(monomial, ranges)[:: 1 if value > ZERO else -1]
+        lo = lo + value * a if type(lo) is type(a) is Rational else -INFINITY
+        hi = hi + value * b if type(hi) is type(b) is Rational else INFINITY
     return lo, hi

@@ -43,8 +43,12 @@ def _worst_trial(question: ErrorClaim, goal: Demand, upper: Rational | None) -> 
     """The greatest error at the trial points, stopping at one that settles the question."""
     worst = ZERO
     where: Point | None = None
-    for count, point in enumerate(trial_points(question.domain, question.network.depth)):
-        progress("trying points", count)
+    tried: set[Point] = set()
+    for point in trial_points(question.domain, question.network.depth):
+        if point in tried:
+            continue
+        tried.add(point)
+        progress("trying points", len(tried))
         if (error := question.error_at(point, 64)) > worst:
             worst, where = error, point
         if goal.refuted_by(worst) or (upper is not None and worst >= upper):

@@ -31,13 +31,14 @@ def _next_round(claim: LpClaim, mesh: Mesh, last: Refinement, ratio: Rational) -
     # In several inputs the cost grows quickly, so a step is kept small enough to finish.
     inputs, even, order = claim.network.inputs, claim.norm % 2 == 0, last.order
     least = Rational(1, 2**24 if inputs == 1 else 2**12 if even else 2**8)
+    # Rounding is suspected only once halving has fallen short.
+    bits = min(last.bits + 32 * (last.tolerance is not None), MAX_PRECISION)
     if last.tolerance is None:
         # Few cells are large ones, on which a higher order saves more than it costs.
         order += 2 * (len(mesh.cells) < 200)
         if even and inputs in (2, 3):
             order += 4 if inputs == 2 else 2
     tolerance = mesh.tolerance_for(min(max(ratio, least), 1) * Rational(7, 8))
-    bits = min(last.bits + 32, MAX_PRECISION)
     return Refinement(bits, min(order, MAX_QUADRATURE_ORDER), tolerance)
 
 
