@@ -4,7 +4,11 @@ Each maker returns a function from a bound to a certificate. With a large bound 
 suffice. The least bound at which they do depends on every detail of the rule that checks them.
 """
 
+import struct
+from base64 import b64encode
 from fractions import Fraction
+from itertools import pairwise
+from math import prod
 
 SMALL = ["1", "1", "-1", "-1", "2", "-2", "1/2", "-1/2", "3", "-1/3", "5/4"]
 
@@ -32,14 +36,75 @@ def _layer(random, inputs, outputs):
 
 def _layers(random, inputs, outputs, widest):
     widths = [inputs, *(random.randint(2, widest) for _ in range(random.randint(0, 2))), outputs]
-    layers = [_layer(random, *widths[i : i + 2]) for i in range(len(widths) - 1)]
+    layers = [_layer(random, *sizes) for sizes in pairwise(widths)]
     return {"block": "layers", "inputs": inputs, "layers": layers}
+
+
+def _packed(kind, shape, entries):
+    code = {"int8": "b", "int64": "q", "uint16": "H", "float16": "e", "float64": "d"}.get(kind, "f")
+    words = [struct.pack(f"<{code}", entry) for entry in entries]
+    data = b"".join(word[2:] if kind == "bfloat16" else word for word in words)
+    return {"type": kind, "shape": shape, "data": b64encode(data).decode()}
+
+
+def _tensor(random, shape):
+    kind = random.choice(
+        ["rational", "int8", "uint16", "float16", "bfloat16", "float32", "float64"]
+    )
+    if kind == "rational":
+        return {"type": kind, "shape": shape, "data": random.choices(SMALL, k=prod(shape))}
+    values = {"int8": [-2, -1, 0, 1], "uint16": [0, 1, 2]}.get(kind, [-1.3, -0.5, 1e-6, 1, 1.1])
+    return _packed(kind, shape, random.choices(values, k=prod(shape)))
+
+
+def _node(random, sizes):
+    """A node that reads some values of these sizes, which are even."""
+    sources = [len(sizes) - 1, random.randrange(len(sizes))][: random.randint(1, 2)]
+    length = sum(sizes[source] for source in sources)
+    kind = random.choice(["scale", "sum", "dense", "gather", "convolution"])
+    if kind == "convolution":
+        batch, channels = random.choice([(1, 1), (1, 2), (2, 1)])
+        image = [channels, length // (batch * channels)] + [1] * random.randint(0, 1)
+        random.shuffle(sides := image[1:])
+        shape = [batch, 2, *random.choices([1, 2], k=len(sides))]
+        kernel = [2, random.choice([1, channels]), *random.choices([1, 2], k=len(sides))]
+        fields = {"weights": _tensor(random, kernel), "image": [channels, *sides]}
+        for name, options in ("strides", [1, 2]), ("dilations", [1, 2]), ("pads", [0, 1]):
+            fields[name] = random.choices(options, k=len(sides))
+    elif kind == "gather":
+        indices = _packed("int64", [4], random.choices(range(-1, length), k=4))
+        shape, fields = [2, 2], {"length": length, "indices": indices}
+    else:
+        shape, weights = {
+            "scale": ([length // 2, 2], [length // 2, 1]),
+            "sum": ([2], [length // 2]),
+            "dense": ([2, 2], [2, length // 2]),
+        }[kind]
+        fields = {"weights": _tensor(random, weights)}
+    bias = _tensor(random, shape[random.randint(0, len(shape)) :])
+    return {"node": kind, "sources": sources, "shape": shape, "bias": bias, **fields}
+
+
+def _graph(random, count):
+    sizes, nodes = [2], []
+    for _ in range(count):
+        source = random.choice([len(sizes) - 1] * 3 + [random.randrange(len(sizes))])
+        relu = {"node": "relu", "sources": [source], "shape": [sizes[source]]}
+        nodes.append(relu if random.random() < 0.4 else _node(random, sizes))
+        sizes.append(prod(nodes[-1]["shape"]))
+    weights = _tensor(random, [2, sizes[-1]])
+    nodes.append({"node": "dense", "sources": [count], "shape": [2], "weights": weights})
+    return {"block": "graph", "inputs": 2, "type": "float32", "nodes": nodes}
 
 
 def network(random, widest):
     """A network with two inputs and two outputs."""
     blocks = [_layers(random, 2, 2, widest)]
-    match random.choice(["layers", "layers", "parallel", "repeat"]):
+    match random.choice(["layers", "layers", "parallel", "repeat", "graph", "graph", "both"]):
+        case "graph":
+            blocks = [_graph(random, widest + 1)]
+        case "both":
+            blocks += [_graph(random, widest), {"block": "sequence", "parts": [1, 0]}]
         case "parallel":
             blocks += [_layers(random, 1, 1, 2), _layers(random, 1, 1, 2)]
             blocks += [
@@ -49,6 +114,17 @@ def network(random, widest):
         case "repeat":
             blocks = [_layers(random, 2, 2, 2), {"block": "repeat", "body": 0, "times": 2}]
     return {"format": "exact-relu-network/2", "inputs": 2, "blocks": blocks}
+
+
+def arrays(random, widths):
+    """The weights and the bias of each layer."""
+    return [
+        (
+            [random.choices(SMALL, k=inputs) for _ in range(outputs)],
+            random.choices(SMALL, k=outputs),
+        )
+        for inputs, outputs in pairwise(widths)
+    ]
 
 
 def _box(random):

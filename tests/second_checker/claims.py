@@ -8,7 +8,7 @@ from .contracts import invariant, sweep, symbolic
 from .goals import Goal, Never, box_conditions, require_conditions
 from .polynomials import Between, named, polynomial, term, variables
 from .reading import read_certificate
-from .split import linear_form, split
+from .split import failures_of, split
 from .verdicts import Unknown, afford, item, require
 
 RULES = {rule.__name__: rule for rule in (split, symbolic, invariant, sweep)}
@@ -51,42 +51,30 @@ def _range(network, domain, lower, upper, least_at, greatest_at, proof):
     prove(proof, Goal(network, given, shows))
 
 
-def _goals(network, unsafe):
-    """For each part of an unsafe set, the goal that no input is in it."""
-    return [
-        Goal(
-            network,
-            box_conditions(network, part["box"]),
-            [
-                Never([(row["value"], row.get("strict", False)) for row in member])
-                for member in part["any_of"]
-            ],
-        )
-        for part in unsafe
-    ]
+def _goal(network, box, any_of):
+    """The goal that no input is in one part of an unsafe set."""
+    members = [[(row["value"], row.get("strict", False)) for row in rows] for rows in any_of]
+    return Goal(network, box_conditions(network, box), list(map(Never, members)))
 
 
 def _property(network, unsafe, proofs):
     require(len(proofs) == len(unsafe), "each part has a proof")
-    for proof, goal in zip(proofs, _goals(network, unsafe), strict=True):
-        prove(proof, goal)
+    for proof, part in zip(proofs, unsafe, strict=True):
+        prove(proof, _goal(network, **part))
 
 
 def _property_violated(network, unsafe, counterexample):
     values = counterexample + network(counterexample)
 
-    def holds(p, strict):
-        value = value_at(linear_form(p, network), values)
-        return value > 0 if strict else value >= 0
+    def holds(row, strict):
+        return value_at(row, values) > 0 if strict else value_at(row, values) >= 0
 
-    # These are lists, so that every inequality is seen to be linear and about this network.
-    truths = [
-        [condition.holds(named(counterexample)) for condition in goal.given]
-        + [holds(*inequality) for inequality in member.inequalities]
-        for goal in _goals(network, unsafe)
-        for member in goal.shows
-    ]
-    require(any(map(all, truths)), "the point is unsafe")
+    def contains_the_point(part):
+        goal = _goal(network, **part)
+        happens = any(all(holds(*row) for row in failure) for failure in failures_of(goal))
+        return happens and all(c.holds(named(counterexample)) for c in goal.given)
+
+    require(any(map(contains_the_point, unsafe)), "the point is unsafe")
 
 
 def _regions(network, domain, count):

@@ -20,7 +20,7 @@ class Run:
         wires = list(map(polynomial, atoms))
         conditions = sorted(conditions, key=lambda c: c.lo != c.hi)
         boxed = [value for value, lo, hi in conditions if -inf < lo and hi < inf]
-        candidates = sorted(reversed(atoms), key=lambda u: polynomial(u) in boxed)
+        candidates = sorted(atoms, key=lambda u: (polynomial(u) in boxed, -u.of))
         for index in range(len(conditions)):
             value, lo, hi = conditions[index]
             if lo == -inf or hi == inf or (only_equalities and lo != hi):

@@ -22,20 +22,15 @@ class Goal(NamedTuple):
     shows: list
 
     def ranges(self):
-        """For each input, the tightest ends that conditions on it alone give."""
-        ends = dict.fromkeys(variables("x", self.block.inputs), (-inf, inf))
+        """For each input, the tightest ends of the conditions whose value is that input."""
+        ends = dict.fromkeys(self.inputs(), (-inf, inf))
         for value, lo, hi in self.given:
-            if x := shifted_input(value):
-                c = value.constant
-                ends[x] = max(ends[x][0], lo - c), min(ends[x][1], hi - c)
+            if value in ends:
+                ends[value] = max(ends[value][0], lo), min(ends[value][1], hi)
         return list(ends.values())
 
-
-def shifted_input(p):
-    """xi if p is xi + c, and otherwise None."""
-    if p.is_linear and len(p.atoms) == 1 and p - p.constant == polynomial(p.atoms[0]):
-        return p.atoms[0]
-    return None
+    def inputs(self):
+        return list(map(polynomial, variables("x", self.block.inputs)))
 
 
 def box_conditions(block, box):

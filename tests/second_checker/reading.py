@@ -7,13 +7,13 @@ from pathlib import Path
 
 from .networks import read_network
 from .polynomials import Between, read_polynomial, read_table, read_term
-from .verdicts import Malformed, afford, well_formed
+from .verdicts import Malformed, Unknown, afford, well_formed
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "exact_relu/certificate.schema.json").read_bytes())
 
 INTEGER = r"[+-]?[0-9]+"
 DECIMAL = rf"([0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]({INTEGER}))?"
-FACTOR = re.compile(rf" *{DECIMAL} *(?:\^ *(?:({INTEGER})|\(({INTEGER})\)) *)?")
+FACTOR = re.compile(rf"\s*{DECIMAL}\s*(?:\^\s*(?:({INTEGER})|\(({INTEGER})\))\s*)?")
 
 
 class Numeral:
@@ -27,7 +27,7 @@ def read_number(value):
     if isinstance(value, int):
         return Fraction(value)
     text = value.text if isinstance(value, Numeral) else value
-    text = text.replace("**", "^").replace("\N{MINUS SIGN}", "-").strip(" ")
+    text = text.replace("**", "^").replace("\N{MINUS SIGN}", "-").strip()
     number = Fraction(-1 if text.startswith("-") else 1)
     pieces = ["*", *re.split("([*/])", re.sub("^[+-]", "", text))]
     try:
@@ -98,10 +98,14 @@ def _object(pairs):
 def read_certificate(data):
     """The claim and the witness."""
     try:
-        document = json.loads(data.decode(), object_pairs_hook=_object, parse_float=Numeral)
+        document = json.loads(
+            data.decode("utf-8-sig"), object_pairs_hook=_object, parse_float=Numeral
+        )
     except ValueError:
         raise Malformed("the file is JSON") from None
     well_formed(isinstance(document, dict) and set(document) == set(SCHEMA["required"]), "fields")
+    if document["format"] == "exact-relu-certificate/1":
+        raise Unknown("format 1")
     read(document["format"], SCHEMA["properties"]["format"])
     claim = read(document["claim"], SCHEMA["properties"]["claim"])
     [witness] = [

@@ -6,7 +6,7 @@ from math import floor, inf
 
 from .affine import ONE, combine, mix, unit
 from .cells import cells, is_excluded
-from .goals import Never, require_variables, shifted_input
+from .goals import Never, require_variables
 from .graphs import Graph
 from .verdicts import halves, item, leaves, require
 
@@ -29,7 +29,7 @@ def failures_of(goal):
             failures.append(condition.inequalities)
         else:
             failures += [[(-slack, True)] for slack in condition.slacks()]
-    constraints = [c for c in goal.given if c.value.is_linear and not shifted_input(c.value)]
+    constraints = [c for c in goal.given if c.value.is_linear and c.value not in goal.inputs()]
     inside = [(slack, False) for constraint in constraints for slack in constraint.slacks()]
     return [
         [(linear_form(p, goal.block), strict) for p, strict in rows + inside] for rows in failures
@@ -71,9 +71,10 @@ def graph_of(block):
     graph, place = Graph(n), {index: unit(index) for index in range(n)}
     for depth in range(len(block.layers) - 1):
         if layer := [j for j, (d, _) in enumerate(kept) if d == depth and n + j in used]:
-            neurons = graph.add_relu(graph.add_linear([combine(kept[j][1], place) for j in layer]))
+            arguments = graph.add(False, [combine(kept[j][1], place).items() for j in layer], depth)
+            neurons = graph.add(True, arguments, depth + 1)
             place |= {n + j: unit(h) for j, h in zip(layer, neurons, strict=True)}
-    graph.add_linear([combine(y, place) for y in outputs])
+    graph.add(False, [combine(y, place).items() for y in outputs], len(block.layers) - 1)
     return graph
 
 
@@ -88,8 +89,8 @@ class Relaxation:
             if is_relu:
                 self._relax(node, twins)
             else:
-                for y, form in node.items():
-                    ends = [sorted(w * end for end in self.ranges[v]) for v, w in form.items()]
+                for y, row in node.items():
+                    ends = [sorted(w * end for end in self.ranges[v]) for v, w in row]
                     self.ranges[y] = sum(lo for lo, _ in ends), sum(hi for _, hi in ends)
 
     def _tightened(self, form, lo, hi):
@@ -133,7 +134,7 @@ class Relaxation:
                     add(node[value], amount * (s if amount > 0 else a))
                     add(ONE, max(amount, 0) * height)
                 else:
-                    for source, weight in node[value].items():
+                    for source, weight in node[value]:
                         add(source, amount * weight)
         return c.pop(ONE, 0) + sum(w * self.box[x][w > 0] for x, w in c.items())
 
@@ -189,6 +190,8 @@ def split(step, goal, _):
     by_cases(box, [item(failures, index) for index in whole], list(whole.values()))
     failures = [failure for index, failure in enumerate(failures) if index not in whole]
 
+    depths = leaves(step["tree"], 0, lambda depth, _: [depth + 1] * 2)
+    require(all(depth <= 4096 for _, depth in depths), "the tree is at most 4,096 deep")
     for leaf, part in leaves(step["tree"], box, halves):
         if isinstance(leaf, list):
             by_cases(part, failures, leaf)

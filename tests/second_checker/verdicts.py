@@ -14,7 +14,7 @@ class TooLarge(Exception):
 
 
 class Unknown(Exception):
-    """No verdict: the certificate needs a kind or a rule that this checker does not have."""
+    """No verdict: the certificate has a format, a kind or a rule that this checker lacks."""
 
 
 def well_formed(holds, requirement):
