@@ -150,11 +150,12 @@ def _cases(random, rows):
 
 def _split(random, rows):
     """A step for one failure."""
-    step = {"rule": "split", "exact": random.random() < 0.5}
+    bounding = {"exact": random.random() < 0.5, "flat": random.random() < 0.3}
+    bounding["loose"] = random.sample(range(7), random.randint(0, 3))
     if random.random() < 0.5:
-        step["twins"] = [random.sample(range(random.choice([2, 2, 4])), 2)]
+        bounding["twins"] = [random.sample(range(random.choice([2, 2, 4])), 2)]
     halves = [random.randrange(2), [_cases(random, rows)], [_cases(random, rows)]]
-    return step | random.choice(
+    return {"rule": "split", "bounding": bounding} | random.choice(
         [
             {"tree": ["cells"]},
             {"tree": [[_cases(random, rows)]]},

@@ -36,9 +36,9 @@ def failures_of(goal):
     ]
 
 
-def graph_of(block):
+def graph_of(block, flat):
     """The block's graph, or else its flattening with the needless neurons rewritten away."""
-    if block.kind == "graph":
+    if block.kind == "graph" and not flat:
         return block.content
     n = block.inputs
     # Until the graph is laid out, value n + j is kept neuron j, which is (its layer, its z).
@@ -81,13 +81,13 @@ def graph_of(block):
 class Relaxation:
     """The lines of a graph's neurons on a box, and the bound that they give."""
 
-    def __init__(self, graph, box, twins):
+    def __init__(self, graph, box, twins, loose):
         self.graph, self.box = graph, box
         self.lines, self.twins = {}, {}
         self.ranges = dict(box) | {ONE: (1, 1)}
-        for is_relu, node in graph.nodes:
+        for value, (is_relu, node) in enumerate(graph.nodes, start=1):
             if is_relu:
-                self._relax(node, twins)
+                self._relax(node, twins, value in loose)
             else:
                 for y, row in node.items():
                     ends = [sorted(w * end for end in self.ranges[v]) for v, w in row]
@@ -96,10 +96,10 @@ class Relaxation:
     def _tightened(self, form, lo, hi):
         return max(lo, -self.bound(mix([(-1, form)]))), min(hi, self.bound(form))
 
-    def _relax(self, node, twins):
+    def _relax(self, node, twins, is_loose):
         for h, z in node.items():
             lo, hi = self.ranges[z]
-            if lo < 0 < hi:
+            if lo < 0 < hi and not is_loose:
                 lo, hi = self.ranges[z] = self._tightened(unit(z), lo, hi)
             up, down = max(hi, 0), max(-lo, 0)
             s = Fraction(floor(1024 * up / (up + down) + HALF), 1024) if up else 0
@@ -176,12 +176,14 @@ def _twins(graph, pairs):
 def split(step, goal, _):
     box, failures = dict(enumerate(goal.ranges())), failures_of(goal)
     require(all(-inf < lo <= hi < inf for lo, hi in box.values()), "the domain has a box")
-    graph = cache(lambda: graph_of(goal.block))
+    bounding = step.get("bounding", {})
+    graph = cache(lambda: graph_of(goal.block, bounding.get("flat")))
 
     def by_cases(part, failures, trees):
         require(len(trees) == len(failures), "each failure has a tree of cases")
         if failures:
-            relaxation = Relaxation(graph(), part, _twins(graph(), step.get("twins", [])))
+            twins = _twins(graph(), bounding.get("twins", []))
+            relaxation = Relaxation(graph(), part, twins, bounding.get("loose", []))
             for failure, cases in zip(failures, trees, strict=True):
                 exclude_by_cases(failure, cases, relaxation)
 
