@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, pairwise, product
 from typing import NamedTuple, TypeAlias
@@ -14,14 +15,18 @@ from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.linear.failures import Inequality
 from exact_relu.kernel.linear.property import Unsafe
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.polynomial import Atom, Polynomial, constant, variable
+from exact_relu.kernel.polynomial import Atom, Polynomial, constant
 from exact_relu.network.core import Network, Shape
 
 MAX_NESTING = 100
 MAX_COMPARISONS = 5 * 10**6
 """How many there may be in all, once every `or` has been moved to the outside."""
 
-_TOKEN = re.compile(r';[^\n]*|[()\n]|"[^"\n]*"|\[[^][\n]*\]|[^\s();\[]+|\[+')
+_TOKEN = re.compile(
+    r"\(([\w<>=-]+) ([\w.+-]+) ([\w.+-]+)\)"  # Most brackets hold three words: one token is faster.
+    r'|;[^\n]*|[()\n]|"[^"\n]*"|\[[^][\n]*\]|[^\s();\[]+|\[+'
+)
+_SHORT_DECIMAL = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,80})?")
 _NUMBERED = re.compile(r"([xy])_?([0-9]{1,8})", re.IGNORECASE)
 _SHAPE = re.compile(r"\[([0-9]{1,8}(?:,[0-9]{1,8})*|)\]")
 _REAL = re.compile(r"real|b?float[0-9]*(e[0-9].*)?|double", re.IGNORECASE)
@@ -29,7 +34,15 @@ _WITHOUT_EFFECT = {"vnnlib-version", "set-logic", "set-info", "set-option", "get
 _KINDS = {"x": "input", "y": "output"}
 _OPPOSITE = {"<=": ">", "<": ">=", ">=": "<", ">": "<=", "=": "!=", "==": "!=", "!=": "="}
 
-Ways: TypeAlias = list[tuple[Inequality, ...]]
+
+class Bound(NamedTuple):
+    """What an inequality in one input says: on the side (x, s), that s * x <= end."""
+
+    side: Side
+    end: Rational
+
+
+Ways: TypeAlias = list[tuple[Bound | Inequality, ...]]
 """A disjunction of conjunctions."""
 
 
@@ -55,10 +68,17 @@ def _commands(text: str) -> Iterator[Term]:
         token = match[0]
         if token == "\n":
             line += 1
+        elif token[0] == "(" and len(brackets) == MAX_NESTING:
+            raise InputError(f"line {line}: brackets nest over {MAX_NESTING} deep, the limit")
         elif token == "(":
             brackets.append((line, []))
-            if len(brackets) > MAX_NESTING:
-                raise InputError(f"line {line}: brackets nest over {MAX_NESTING} deep, the limit")
+        elif match[1]:
+            checkpoint()
+            term = Term(line, match[1].lower(), [Term(line, match[2]), Term(line, match[3])])
+            if brackets:
+                brackets[-1][1].append(term)
+            else:
+                yield term
         elif token.startswith(";"):
             continue
         elif not brackets:
@@ -114,13 +134,21 @@ def _any(options: Iterable[Ways], term: Term) -> Ways:
     return kept
 
 
+def _positive(value: Polynomial, strict: bool) -> tuple[Bound | Inequality, ...]:
+    """value >= 0, or value > 0. A box is closed, so a strict bound is kept in both forms."""
+    if len(value.atoms) != 1 or value.atoms[0].kind != "x":
+        return (Inequality(value, strict),)
+    bound = Bound(side_of(value.atoms[0], -value.leading), value.constant_term / abs(value.leading))
+    return (bound, Inequality(value, strict)) if strict else (bound,)
+
+
 def _compared(operator: str, excess: Polynomial) -> Ways:
     """`excess`, compared with zero."""
     if operator in ("=", "=="):
-        return [(Inequality(excess), Inequality(-excess))]
+        return [_positive(excess, False) + _positive(-excess, False)]
     if operator == "!=":
-        return [(Inequality(excess, strict=True),), (Inequality(-excess, strict=True),)]
-    return [(Inequality(excess if operator[0] == ">" else -excess, strict=len(operator) == 1),)]
+        return [_positive(excess, True), _positive(-excess, True)]
+    return [_positive(excess if operator[0] == ">" else -excess, strict=len(operator) == 1)]
 
 
 def _unbatched(shape: Shape) -> Shape:
@@ -136,7 +164,7 @@ class _Reader:
     def __init__(self, network: Network) -> None:
         self.sizes = {"x": network.inputs, "y": network.outputs}
         self.shapes = dict(zip("xy", network.shapes or (), strict=False))
-        self.names: dict[str, Polynomial] = {}
+        self.names: dict[str, Atom] = {}
         self.declared: dict[str, dict[int, str]] = {"x": {}, "y": {}}
         self._value = Reader().number
 
@@ -144,7 +172,7 @@ class _Reader:
         """As in SMT-LIB, names that differ in letter case are different variables."""
         if (other := self.declared[kind].setdefault(index, name)) != name:
             raise term.error(f"{other} and {name} would both be {_KINDS[kind]} {index}")
-        if self.names.setdefault(name, value := variable(kind, index)) != value:
+        if self.names.setdefault(name, atom := Atom(kind, index)) is not atom:
             raise term.error(f"{quoted(name)} is declared twice")
 
     def declare_number(self, term: Term) -> None:
@@ -226,13 +254,23 @@ class _Reader:
 
     def _word(self, term: Term) -> Polynomial:
         if (name := term.word) in self.names:
-            return self.names[name]
+            return self.names[name].polynomial
         if name[0].isalpha():
             raise term.error(f"{quoted(term.word)} is not declared")
         try:
             return constant(self._value(name))
         except InputError as error:
             raise term.error(str(error)) from None
+
+    def _plain_bound(self, operator: str, operands: list[Term]) -> Bound | None:
+        """A short cut for (<= X_0 0.5), of which a file about an image has thousands."""
+        left, right = operands[:2]
+        if operator in ("<=", ">=") and len(operands) == 2 and left.parts is right.parts is None:
+            atom, sign = self.names.get(left.word), 1 if operator == "<=" else -1
+            is_number = right.word not in self.names and _SHORT_DECIMAL.fullmatch(right.word)
+            if atom and atom.kind == "x" and is_number:
+                return Bound((atom, sign), sign * Rational(right.word))
+        return None
 
     def condition(self, term: Term, holds: bool = True) -> Ways:
         """The ways in which the term is true, or false if not `holds`."""
@@ -252,7 +290,10 @@ class _Reader:
         if word not in _OPPOSITE:
             raise term.error(f"{quoted(term.word)} is not a comparison, `and`, `or`, `not` or `=>`")
         operator = word if holds else _OPPOSITE[word]
-        pairs = pairwise(map(self.number, term.operands(2, 2 if word == "!=" else math.inf)))
+        operands = term.operands(2, 2 if word == "!=" else math.inf)
+        if bound := self._plain_bound(operator, operands):
+            return [(bound,)]
+        pairs = pairwise(map(self.number, operands))
         return (_all if holds else _any)((_compared(operator, a - b) for a, b in pairs), term)
 
     def assertions(self, text: str) -> Iterator[Ways]:
@@ -280,51 +321,64 @@ class _Reader:
                 )
 
 
-def _boxed(
-    way: Sequence[Inequality], inputs: list[Atom]
-) -> tuple[Box, tuple[Inequality, ...]] | None:
-    """The box that a conjunction gives and what else it says; None if the box is empty."""
-    bounds: dict[Side, Rational] = {}
-    others = []
-    for inequality in way:
-        value = inequality.value
-        bounds_an_input = len(value.atoms) == 1 and value.atoms[0].kind == "x"
-        if bounds_an_input:
-            side, end = (
-                side_of(value.atoms[0], -value.leading),
-                value.constant_term / abs(value.leading),
-            )
-            bounds[side] = min(bounds.get(side, end), end)
-        if inequality.strict or not bounds_an_input:
-            others.append(inequality)
+def _split(way: Sequence[Bound | Inequality]) -> tuple[tuple[Bound, ...], tuple[Inequality, ...]]:
+    bounds = tuple(each for each in way if isinstance(each, Bound))
+    return bounds, tuple(each for each in way if not isinstance(each, Bound))
+
+
+def _tighten(ends: dict[Side, Rational], bounds: Iterable[Bound]) -> None:
+    for side, end in bounds:
+        ends[side] = min(ends.get(side, end), end)
+
+
+def _box(
+    ends: dict[Side, Rational], others: Sequence[Inequality], inputs: list[Atom]
+) -> Box | None:
+    """The box with these ends, and with missing ones worked out. None if it is empty."""
 
     def is_empty() -> bool:
-        return any(
-            -bounds[x, -1] > bounds[x, 1] for x in inputs if (x, -1) in bounds and (x, 1) in bounds
-        )
+        return any(-ends[x, -1] > ends[x, 1] for x in inputs if (x, -1) in ends and (x, 1) in ends)
 
-    if len(bounds) < 2 * len(inputs) and not is_empty():
+    if len(ends) < 2 * len(inputs) and not is_empty():
         sides = list(product(inputs, (-1, 1)))
-        add_implied_bounds([inequality.value for inequality in way], bounds, sides)
-        if not is_empty() and (missing := next((s for s in sides if s not in bounds), None)):
+        stated = [end - x.polynomial * sign for (x, sign), end in ends.items()]
+        add_implied_bounds(stated + [inequality.value for inequality in others], ends, sides)
+        if not is_empty() and (missing := next((s for s in sides if s not in ends), None)):
             name = f"X_{missing[0].argument} has no {'lower' if missing[1] < 0 else 'upper'} bound"
             raise InputError(f"the input {name}, and every input needs both")
-    if is_empty():
-        return None
-    return tuple((-bounds[x, -1], bounds[x, 1]) for x in inputs), tuple(others)
+    return None if is_empty() else tuple((-ends[x, -1], ends[x, 1]) for x in inputs)
 
 
 def read_vnnlib(text: str, network: Network) -> tuple[tuple[Unsafe, ...], int]:
     """The unsafe set, and how many alternatives were left out as their bounds contradict."""
-    whole = Term(text.count("\n") + 1, "assert")
-    ways = _all(_Reader(network).assertions(text), whole)
+    # Bounds outside every `or` are kept apart, so that no alternative repeats an image's box.
+    common: dict[Side, Rational] = {}
+    factors: list[Ways] = []
+    for ways in _Reader(network).assertions(text):
+        if len(ways) != 1:
+            factors.append(ways)
+            continue
+        bounds, others = _split(ways[0])
+        _tighten(common, bounds)
+        if others:
+            factors.append([others])
+
+    # The alternatives, listed by what settles their box. Only a missing end needs the `others`.
+    complete = len(common) == 2 * network.inputs
+    alike = defaultdict(list)
+    for way in _all(factors, Term(text.count("\n") + 1, "assert")):
+        checkpoint()
+        bounds, others = _split(way)
+        alike[bounds, () if complete else others].append(others)
+
     inputs = [Atom("x", index) for index in range(network.inputs)]
     by_box: dict[Box, dict[tuple[Inequality, ...], None]] = {}
     empty = 0
-    for way in ways:
+    for (bounds, others), any_of in alike.items():
         checkpoint()
-        if (boxed := _boxed(way, inputs)) is None:
-            empty += 1
+        _tighten(ends := dict(common), bounds)
+        if (box := _box(ends, others, inputs)) is None:
+            empty += len(any_of)
         else:
-            by_box.setdefault(boxed[0], {})[boxed[1]] = None
+            by_box.setdefault(box, {}).update(dict.fromkeys(any_of))
     return tuple(Unsafe(box, tuple(ways)) for box, ways in by_box.items()), empty
