@@ -1,5 +1,6 @@
 """The `certify` command: argument parsing and printing, nothing else."""
 
+import gc
 import io
 import logging
 import os
@@ -37,6 +38,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Cores come from --workers. Threads of BLAS would compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and exact numbers make many objects and few cycles, so most collections find nothing.
+    gc.set_threshold(50_000)
     # matplotlib works without a folder for its cache, but warns at length.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -50,4 +53,5 @@ def main() -> None:
     with suppress(OSError):
         if sys.stdout is not None:
             sys.stdout.close()
+    gc.freeze()  # Spares the collections that Python makes as it exits.
     sys.exit(status)

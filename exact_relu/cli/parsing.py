@@ -5,10 +5,29 @@ from typing import Any
 
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
-from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.errors import InputError, quoted
+
+
+class _Conversion:
+    """Stands in for Typer's, which imports pydantic and so doubles the time to start."""
+
+    def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
+        kind = param.type_descriptor.item_type
+        if value is None:
+            return None
+        try:
+            return list(map(kind, value)) if param.type_descriptor.is_variadic else kind(value)
+        except ValueError:
+            wanted = "a whole number" if kind is int else "a number"
+            raise InputError(f"{param.opts[0]} needs {wanted}, not {quoted(value)}") from None
 
 
 class Command(TyperCommand):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        for param in self.params:
+            param.get_runtime_param = _Conversion  # type: ignore[attr-defined]
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """An argument may start with one minus sign: -cos(x) is a formula, and has no -o in it."""
         takes = {

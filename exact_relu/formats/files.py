@@ -4,7 +4,6 @@ import gzip
 import io
 import os
 import re
-import secrets
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -171,7 +170,7 @@ def write_atomically(path: PathLike, data: bytes, kind: Output) -> None:
             Path(path).write_bytes(data)  # A pipe or a device must not be replaced.
             return
         target = Path(path).resolve()
-        draft = target.with_name(f".{secrets.token_hex(8)}.part")
+        draft = target.with_name(f".{os.urandom(8).hex()}.part")
         try:
             with draft.open("xb") as file:
                 file.write(data)
