@@ -7,7 +7,6 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import Point, Rational
-from exact_relu.network.algebra import affine
 from exact_relu.network.core import Network
 from exact_relu.result import Result
 from exact_relu.statements.phrases import readable_point
@@ -68,6 +67,7 @@ def _is_free(unsafe: tuple[Any, ...]) -> bool:
 def _candidate(network: Block, unsafe: tuple[Any, ...]) -> Point | None:
     """An input that the right outputs would make unsafe. Finding one is a linear program."""
     from exact_relu.kernel.linear.property import Unsafe
+    from exact_relu.network.algebra import affine
     from exact_relu.search.linear.split import find_split
 
     nothing = affine([[0] * network.inputs]).block

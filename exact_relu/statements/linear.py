@@ -153,9 +153,14 @@ def _property(claim: Property) -> str:
     return f"no input reaches the unsafe set (unsat), which is {_described(claim.unsafe)}"
 
 
+@FACTS.of("property_violated")
+def _property_violated_facts(claim: PropertyViolated) -> dict[str, Any]:
+    return {**stated_facts(claim), "outputs": claim.outputs}
+
+
 @WORDS.of("property_violated")
 def _property_violated(claim: PropertyViolated) -> str:
-    point, outputs = claim.counterexample, claim.network(claim.counterexample)
+    point, outputs = claim.counterexample, claim.outputs
     return (
         f"the input {readable_point(point)}, with output {readable_point(outputs)}, "
         f"reaches the unsafe set (sat), which is {_described(claim.unsafe)}"
@@ -244,17 +249,17 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
     network, point = claim.network, claim.counterexample
     box = query.box_around(next(p.box for p in claim.unsafe if contains(p.box, point)), point)
     unsafe = query.details.get("unsafe", claim.unsafe)
-    reached = any(part.reached_by(network, point) for part in unsafe)
+    reached = any(map(claim.reaches, unsafe))
     require(reached, "the counterexample does not refute the given property")
     if (span := _span(query)) is None:
         return replace(claim, unsafe=unsafe)
-    left = leaving(network, box, span).reached_by(network, point)
+    left = claim.reaches(leaving(network, box, span))
     require(left, "at the counterexample, every output is in the given interval")
     words = (
         f"on {readable_box(box)}, an output leaves {_readable_span(span)}: "
-        f"at {readable_point(point)} the network gives {readable_point(network(point))}"
+        f"at {readable_point(point)} the network gives {readable_point(claim.outputs)}"
     )
-    return Reply(words, stated_facts(claim))
+    return Reply(words, _property_violated_facts(claim))
 
 
 @WORDS.of("range")

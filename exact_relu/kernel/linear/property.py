@@ -1,7 +1,7 @@
 """Whether any input reaches an unsafe set of inputs and outputs."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 from exact_relu.kernel.blocks import Block
@@ -27,14 +27,6 @@ class Unsafe(Record):
         require_box(self.box, block.inputs)
         return Judgement(block, Domain(self.box), tuple(map(Never, self.any_of)))
 
-    def reached_by(self, block: Block, point: Point) -> bool:
-        require_box(self.box, block.inputs)
-        ways = [Failure.of(all_of, block) for all_of in self.any_of]
-        if not contains(self.box, point):
-            return False
-        outputs = block(point)
-        return any(way.happens(point, outputs) for way in ways)
-
 
 def _establish(block: Block, pairs: Sequence[tuple[Unsafe, Proof]]) -> None:
     for part, proof in pairs:
@@ -58,7 +50,7 @@ class Property(Claim, tag="property"):
         list(in_chunks(partial(_establish, self.network), pairs, BOXES_IN_A_TASK, "checking boxes"))
 
 
-class PropertyViolated(Claim, tag="property_violated"):
+class PropertyViolated(Claim, tag="property_violated", dict=True):
     """The counterexample is unsafe."""
 
     verdict: ClassVar = "refuted"
@@ -66,6 +58,16 @@ class PropertyViolated(Claim, tag="property_violated"):
     unsafe: tuple[Unsafe, ...]
     counterexample: Point
 
+    @cached_property
+    def outputs(self) -> Point:
+        """Kept, as one exact run of a large network is most of this check."""
+        return self.network(self.counterexample)
+
+    def reaches(self, part: Unsafe) -> bool:
+        require_box(part.box, self.network.inputs)
+        ways = [Failure.of(all_of, self.network) for all_of in part.any_of]
+        point = self.counterexample
+        return contains(part.box, point) and any(way.happens(point, self.outputs) for way in ways)
+
     def verify(self, witness: NoWitness) -> None:
-        reached = any(part.reached_by(self.network, self.counterexample) for part in self.unsafe)
-        require(reached, "the counterexample is not in the unsafe set")
+        require(any(map(self.reaches, self.unsafe)), "the counterexample is not in the unsafe set")
