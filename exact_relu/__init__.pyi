@@ -45,6 +45,7 @@ from .prove.check import check as check
 from .prove.check import check_each as check_each
 from .prove.contracts import prove_contract as prove_contract
 from .prove.error import prove_error as prove_error
+from .prove.instances import prove_instances as prove_instances
 from .prove.lipschitz import prove_lipschitz as prove_lipschitz
 from .prove.lookup import prove_lookup as prove_lookup
 from .prove.order import prove_order as prove_order

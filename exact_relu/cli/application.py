@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from exact_relu.cli import commands
-from exact_relu.cli.parsing import Command
+from exact_relu.cli.parsing import Command, Program
 from exact_relu.kernel.errors import InputError
 
 COMMANDS = (
@@ -38,7 +38,9 @@ def _program(
 
 
 def _application(wanted: str | None) -> typer.Typer:
-    app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=Program, rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False
+    )
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
         module = importlib.import_module(f"{commands.__name__}.{name}")

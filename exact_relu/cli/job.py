@@ -1,6 +1,7 @@
 """What every command shares: its time limit, its workers, its certificate and its printing."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -51,6 +52,7 @@ def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body]
 
     The command returns a `Result`, or prints for itself and returns the exit status. It passes
     `time_left()` as the library's timeout, and gets `out` and `as_json` if it has such parameters.
+    If it has the parameter `timeout`, the option and the time limit are its own.
     With `certificate` it must have the parameter `stored`, for the file of --from.
     """
     absent = ([] if certificate else ["out", "stored"]) + (
@@ -70,12 +72,14 @@ def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body]
             scheduler: Scheduler = None,
             **arguments: Any,
         ) -> int:
-            arguments |= {k: v for k, v in (("out", out), ("as_json", as_json)) if k in own}
+            offered = {"out": out, "as_json": as_json, "timeout": timeout}
+            arguments |= {name: value for name, value in offered.items() if name in own}
             arguments |= {"stored": stored} if certificate else {}
             try:
                 with guarding_inputs():
                     reserve(out, "certificate")
-                    with time_limit(timeout), working(workers, scheduler):
+                    seconds = math.inf if "timeout" in own else timeout
+                    with time_limit(seconds), working(workers, scheduler):
                         result = body(**arguments)
                     # A verdict that was reached in time is kept, however long it takes to write.
                     if isinstance(result, int):
@@ -92,7 +96,7 @@ def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body]
 
         # Typer reads the options from the signature, and the help from the docstring.
         *shared, _ = inspect.signature(command).parameters.values()
-        parameters = dict(own) | {p.name: p for p in shared if p.name not in absent}
+        parameters = dict(own) | {p.name: p for p in shared if p.name not in (*absent, *own)}
         keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters.values()]
         command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
         command.__doc__ = body.__doc__

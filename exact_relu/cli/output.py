@@ -27,24 +27,29 @@ def complain(message: object, status: int) -> int:
     return status
 
 
-def fail(error: BaseException) -> int:
-    """Say why there is no verdict, and return the exit status."""
+def diagnosis(error: BaseException) -> tuple[str, int]:
+    """Why there is no verdict, and the exit status."""
     match error:
         case InputError():
-            return complain(error, EXIT_BAD_INPUT)
+            return str(error), EXIT_BAD_INPUT
         case InvalidCertificate():
-            return complain(f"invalid certificate: {error}", EXIT_INVALID)
+            return f"invalid certificate: {error}", EXIT_INVALID
         case OutOfBudget():
-            return complain(f"undecided: {error}", EXIT_STATUS["undecided"])
+            return f"undecided: {error}", EXIT_STATUS["undecided"]
         case MemoryError():
-            return fail(OutOfBudget("the memory ran out"))
+            return diagnosis(OutOfBudget("the memory ran out"))
         case KeyboardInterrupt():
-            return complain("interrupted", EXIT_INTERRUPTED)
+            return "interrupted", EXIT_INTERRUPTED
         case OSError(filename=None) if error.errno in _OUTPUT_FAILURES:
-            return complain(f"cannot write the output: {error.strerror}", EXIT_BAD_INPUT)
+            return f"cannot write the output: {error.strerror}", EXIT_BAD_INPUT
     *_, frame = traceback.extract_tb(error.__traceback__)
     place = f"{Path(frame.filename).name}, line {frame.lineno}"
-    return complain(f"unexpected {type(error).__name__}: {error} ({place})", EXIT_UNEXPECTED)
+    return f"unexpected {type(error).__name__}: {error} ({place})", EXIT_UNEXPECTED
+
+
+def fail(error: BaseException) -> int:
+    """Say why there is no verdict, and return the exit status."""
+    return complain(*diagnosis(error))
 
 
 def print_json(fields: dict[str, Any]) -> None:
@@ -58,22 +63,28 @@ def readable_sizes(sizes: dict[str, int]) -> str:
     return "network: " + ", ".join(f"{name} {size:,}" for name, size in sizes.items())
 
 
+def fields_of(result: "Result") -> dict[str, Any]:
+    """What --json says of a result."""
+    fields = {"verdict": result.verdict, "kind": result.kind, **result.facts}
+    if result.network is not None:
+        fields["network"] = result.network.known_sizes()
+    fields["statement"] = result.statement
+    if result.certificate is not None:
+        from exact_relu.formats.whole_claim import whole_claim
+
+        fields["claim"] = whole_claim(result.certificate.claim)
+    return fields | ({"notes": result.notes} if result.notes else {})
+
+
 def show(result: "Result", as_json: bool, out: Path | None = None) -> int:
     """Print the result and where its certificate went, and return the exit status."""
     clear_progress()
-    sizes = {} if result.network is None else {"network": result.network.known_sizes()}
     if as_json:
-        fields = {"verdict": result.verdict, "kind": result.kind, **result.facts, **sizes}
-        fields["statement"] = result.statement
-        if result.certificate is not None:
-            from exact_relu.formats.whole_claim import whole_claim
-
-            fields["claim"] = whole_claim(result.certificate.claim)
-        print_json(fields | ({"notes": result.notes} if result.notes else {}))
+        print_json(fields_of(result))
         return EXIT_STATUS[result.verdict]
     print(result)
-    if sizes:
-        print(readable_sizes(sizes["network"]))
+    if result.network is not None:
+        print(readable_sizes(result.network.known_sizes()))
         if result.certificate is not None:
             print("This is about exact real arithmetic, not a floating-point run of the network.")
     if out is not None:

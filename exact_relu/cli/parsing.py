@@ -1,9 +1,9 @@
 """How every command reads its arguments."""
 
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
-from typer.core import TyperArgument, TyperCommand, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 from exact_relu.kernel.errors import InputError, quoted
 
@@ -22,11 +22,30 @@ class _Conversion:
             raise InputError(f"{param.opts[0]} needs {wanted}, not {quoted(value)}") from None
 
 
+def _converting(params: list[Any]) -> list[Any]:
+    for param in params:
+        param.get_runtime_param = _Conversion
+    return params
+
+
+class Program(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _converting(super().get_params(ctx))
+
+
+def _clear_results(args: list[str]) -> None:
+    """Done before the options are judged, so that not even a mistyped one leaves a stale result."""
+    from exact_relu.formats.vnncomp import clear_result
+
+    words = [part for word in args for part in word.split("=", int(word.startswith("--")))]
+    for index, (option, path) in enumerate(pairwise(words)):
+        if option == "--result" and not path.startswith("--"):
+            clear_result(path, inputs=words[:index] + words[index + 2 :])
+
+
 class Command(TyperCommand):
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        for param in self.params:
-            param.get_runtime_param = _Conversion  # type: ignore[attr-defined]
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _converting(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """An argument may start with one minus sign: -cos(x) is a formula, and has no -o in it."""
@@ -36,6 +55,8 @@ class Command(TyperCommand):
             if isinstance(option, TyperOption)
             for name in option.opts
         }
+        if "--result" in takes and not set(args) & set(ctx.help_option_names):
+            _clear_results(args)
         options: list[str] = []
         arguments: list[str] = []
         words = iter(args)

@@ -18,7 +18,14 @@ from exact_relu.kernel.errors import InputError, quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Output: TypeAlias = Literal[
-    "certificate", "regions export", "network", "report", "picture", "folder"
+    "certificate",
+    "regions export",
+    "network",
+    "report",
+    "result",
+    "table of results",
+    "picture",
+    "folder",
 ]
 
 MAX_FILE_BYTES = 2**31
@@ -28,6 +35,8 @@ _EXTENSIONS: dict[Output, tuple[str, ...]] = {
     "certificate": (".json",),
     "regions export": (".json",),
     "report": (".html", ".htm"),
+    "result": (".txt",),
+    "table of results": (".csv",),
 }
 """For the outputs that have one format. A name that claims none of `_FORMATS` will also do."""
 _FORMATS = re.compile(
@@ -40,8 +49,11 @@ _MARKS: dict[Output, bytes] = {
     "regions export": b'"exact-relu-regions/',
     "network": b'"exact-relu-network/',
     "report": b"certify check ",
+    # VNN-COMP's harness fills the file with no_result_in_file before it runs a tool.
+    "result": rb"\A(sat\s*\(\s*\(X_|(sat|unsat|timeout|unknown|error|no_result_in_file)\s*\Z)",
+    "table of results": rb"\Anetwork,property,result,seconds\r?\n",
 }
-"""What an earlier output contains, however it has been reformatted."""
+"""A pattern for what an earlier output contains, however it has been reformatted."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +66,12 @@ _job: ContextVar[_Job | None] = ContextVar("job", default=None)
 
 
 @contextmanager
-def guarding_inputs() -> Iterator[None]:
-    """Within this context, no file is both read and written, under any of its names."""
-    token = _job.set(_Job())
+def guarding_inputs(*inputs: PathLike) -> Iterator[None]:
+    """Within this context, no file is both read and written, under any of its names.
+
+    The `inputs` count as read already.
+    """
+    token = _job.set(_Job(list(inputs)))
     try:
         yield
     finally:
@@ -140,7 +155,7 @@ def _require_writable(path: PathLike, kind: Output) -> None:
     usual = _EXTENSIONS.get(kind)
     # Where the extension does not tell what a file is, its contents must.
     if (usual or suffix == ".json") and os.path.isfile(path) and (held := _contents(path)):
-        found = next((name for name, mark in _MARKS.items() if mark in held), None)
+        found = next((name for name, mark in _MARKS.items() if re.search(mark, held)), None)
         if found != kind:
             what = f"a {found}, not a {kind}" if found else f"not a {kind}"
             raise InputError(f"this is {what}, and would be overwritten: use another name")

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from exact_relu.formats.files import PathLike, naming, read_text
 from exact_relu.formats.networks import load, units_differ
 from exact_relu.formats.vnnlib import read_vnnlib
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, in_chunks, time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, in_chunks, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.linear.property import (
@@ -55,6 +56,20 @@ def decide(network: Network, unsafe: tuple[Unsafe, ...]) -> Result:
     return confidently(partial(_decide, network, unsafe))
 
 
+def _network(network: Network | PathLike, output: int | None, units: str | None) -> Network:
+    if isinstance(network, str | os.PathLike):
+        if units is None and units_differ(network):
+            raise InputError(
+                f"{network}: this network clamps or normalises its values, so say which the "
+                "property is about: --units raw (as published properties are) or --units physical"
+            )
+        network = load(network, units)
+    elif units is not None:
+        raise InputError("`units` says how to read a file, but this network has been read")
+    network = as_network(network)
+    return network if output is None else network.output(output)
+
+
 def prove_property(
     network: Network | PathLike,
     spec: PathLike,
@@ -69,28 +84,20 @@ def prove_property(
     Otherwise refuted, with an exact `counterexample`. `network` may be a file, read in `units`.
     With `output`, Y_0 is that output.
     """
-    if isinstance(network, str | os.PathLike):
-        if units is None and units_differ(network):
-            raise InputError(
-                f"{network}: this network clamps or normalises its values, so say which the "
-                "property is about: --units raw (as published properties are) or --units physical"
-            )
-        network = load(network, units)
-    elif units is not None:
-        raise InputError("`units` says how to read a file, but this network has been read")
-    network = as_network(network)
-    if output is not None:
-        network = network.output(output)
-    try:
-        with time_limit(timeout):
+    loaded = None
+    with time_limit(timeout):
+        try:
+            loaded = _network(network, output, units)
             with naming(spec):
-                unsafe, empty = read_vnnlib(read_text(spec), network)
+                unsafe, empty = read_vnnlib(read_text(spec), loaded)
             if certificate is None:
-                result = noting_admissible(decide(network, unsafe))
+                result = noting_admissible(decide(loaded, unsafe))
             else:
-                query = Query(KINDS, network.block, details={"unsafe": unsafe})
+                query = Query(KINDS, loaded.block, details={"unsafe": unsafe})
                 result = answered(query, certificate, timeout)
-    except OutOfBudget as error:
-        return undecided("property", f"{error}, with no proof and no counterexample", network)
+        except OutOfBudget as error:
+            result = undecided("property", f"{error}, with no proof and no counterexample", loaded)
+        if result.verdict == "undecided":
+            return replace(result, facts={"timed_out": not time_left()})
     note = f"The input bounds contradict each other in {empty:,} of the property's alternatives."
     return result.noting(note) if empty else result

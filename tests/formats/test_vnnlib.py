@@ -7,7 +7,7 @@ import pytest
 
 from exact_relu import InputError, affine, prove_property
 from exact_relu.formats.vnnlib import read_vnnlib
-from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.numbers import Rational, rational
 
 NET = affine([[1], [1]])
 HEAD = "(declare-const X_0 Real)\n(declare-const Y_0 Real)\n(declare-const Y_1 Real)\n"
@@ -28,6 +28,21 @@ def numbered(inputs, *assertions):
 def ways(assertion):
     [part], _ = read_vnnlib(f"{BOUNDED}(assert {assertion})", NET)
     return [" and ".join(map(str, way)) for way in part.any_of]
+
+
+@pytest.mark.parametrize(
+    "number", ["-0.05", "-0", "010", "-00.500", "0." + "3" * 80, "1e-3", "1/3"]
+)
+@pytest.mark.parametrize("shape", ["(<= X_0 {})", "(>= X_0 {})", "(not (> X_0 {}))", "(< X_0 {})"])
+def test_a_bound_means_the_same_however_it_is_written(number, shape):
+    def read(bound):
+        return read_vnnlib(
+            numbered(1, "(<= -20 X_0 20)", "(or (> Y_0 1) (< Y_0 0))", bound), affine([[1]])
+        )
+
+    plain = read(shape.format(number))
+    assert plain == read(shape.format(f"(+ {number})")) == read(shape.format(f" {number} "))
+    assert rational(number) in plain[0][0].box[0]
 
 
 def test_decimals_are_exact():
