@@ -153,11 +153,6 @@ def _property(claim: Property) -> str:
     return f"no input reaches the unsafe set (unsat), which is {_described(claim.unsafe)}"
 
 
-@FACTS.of("property_violated")
-def _property_violated_facts(claim: PropertyViolated) -> dict[str, Any]:
-    return {**stated_facts(claim), "outputs": claim.outputs}
-
-
 @WORDS.of("property_violated")
 def _property_violated(claim: PropertyViolated) -> str:
     point, outputs = claim.counterexample, claim.outputs
@@ -259,7 +254,7 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
         f"on {readable_box(box)}, an output leaves {_readable_span(span)}: "
         f"at {readable_point(point)} the network gives {readable_point(claim.outputs)}"
     )
-    return Reply(words, _property_violated_facts(claim))
+    return Reply(words, stated_facts(claim))
 
 
 @WORDS.of("range")

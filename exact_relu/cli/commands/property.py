@@ -49,10 +49,13 @@ def _report(attempts: "Iterable[Attempt]", table: Path | None, as_json: bool) ->
 
 
 def _write(result: "xr.Result", path: Path) -> None:
+    from exact_relu.kernel.linear.property import PropertyViolated
     from exact_relu.prove.instances import answer
 
-    point, outputs = (result.facts.get(name, ()) for name in ("counterexample", "outputs"))
-    write_result(path, answer(result), point, outputs)
+    if result.certificate and isinstance(claim := result.certificate.claim, PropertyViolated):
+        write_result(path, "sat", claim.counterexample, claim.outputs)
+    else:
+        write_result(path, answer(result))
 
 
 @job(certificate=True, parallel=True)
