@@ -108,7 +108,7 @@ def test_regions_need_no_cache_and_no_compiler(certify):
     xr.save(gaussian_network((2, 12, 12, 1)), "net.json")
     job = ["regions", "net.json", "--domain", "-1:1"]
     large = (
-        "from exact_relu.search.regions import search as s; s.COLD_PATIENCE = s.FIRST_SLICE = -1"
+        "from exact_relu.search.regions import search as s; s.COMPILE_SECONDS = s.FIRST_SLICE = -1"
     )
     for setup, arguments, setting in [
         ("import exact_relu.search.regions.floats", ["--plot", "net.png"], {}),

@@ -1,6 +1,7 @@
 """Keeping compiled code between runs. Importing this module does not import Numba."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -17,8 +18,11 @@ def _sources_digest() -> str:
 
 
 def is_cached() -> bool:
-    """Whether code compiled from these sources is stored beside them."""
-    return any(_FOLDER.glob(f"__pycache__/*_{_sources_digest()}-*.nbi"))
+    """Whether code compiled from these sources is in one of the places where Numba keeps it."""
+    users = os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
+    shared = os.environ.get("NUMBA_CACHE_DIR") or Path(users, "numba")
+    index = f"*_{_sources_digest()}-*.nbi"
+    return any(_FOLDER.glob(f"__pycache__/{index}")) or any(Path(shared).glob(f"*/{index}"))
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -1,7 +1,7 @@
 """The kernel's tree of cells, walked in floats for as long as no sign is in doubt.
 
-Then no vertex lies on a cut, so every vertex has exactly d tight constraints, and two vertices
-share an edge when they share d - 1. A node with a doubt is left, by its path, for the kernel.
+A sign is sure if the value is larger than its error, or is shown to be exactly zero. A node with
+any other sign is left, by its path, for the kernel. Edges are found as the kernel finds them.
 Sets of neurons are arrays of 64-bit words, and neuron i has column i of the forms.
 """
 
@@ -14,15 +14,21 @@ from numba.extending import intrinsic
 from exact_relu.search.regions.cache import compiled
 from exact_relu.search.regions.signs import (
     Array,
+    denominator_bound,
     enclose_points,
     inlined,
     next_forms,
     place_vertex,
-    sign_at,
+    value_at,
 )
+from exact_relu.search.regions.ties import cross_edge, is_zero, next_residues, quotient_bound
 
 LAYER, DEPTH, FIRST, END, TOP = range(5)
 """A frame's layer, length of path, range of `members`, and first free vertex."""
+DOUBT = 2
+"""The sign that is none of -1, 0 and 1."""
+MAX_CHOICES = 4096
+MAX_TIE_BITS = 700
 
 
 class FloatNetwork(NamedTuple):
@@ -35,15 +41,25 @@ class FloatNetwork(NamedTuple):
     """For each layer, the error of its forms and of earlier ones, relative to their magnitudes."""
     twins: Array
     """For each neuron, the next in the cycle of those whose values are multiples of its own."""
+    primes: Array
+    whole_weights: Array
+    """For each prime, the weights in the same order, cleared of fractions, modulo that prime."""
 
 
 class Workspace(NamedTuple):
     forms: Array
     """The columns of the neurons, the d inputs, the constants 1 and 0, and the first facets."""
+    scales: Array
+    residues: Array
+    """For each column, a factor that makes its form whole, and the result modulo the primes."""
     points: Array
+    denominators: Array
+    whole_points: Array
+    """For each vertex: its place, a bound on its denominator, and its residues."""
     tight: Array
     positive: Array
-    """For each vertex: its place, its slots, and which undecided neurons are positive there."""
+    negative: Array
+    """For each vertex: its slots, and the undecided neurons of each sign there."""
     frames: Array
     members: Array
     """The stack of nodes still to be walked, and the lists of their vertices."""
@@ -58,6 +74,8 @@ class Workspace(NamedTuple):
     left_paths: Array
     left_places: Array
     """For each node that is left: the length of its path, and how many patterns come before it."""
+    shortfall: Array
+    """The greatest factor by which the primes' product fell short of showing a zero."""
 
 
 @intrinsic
@@ -85,13 +103,38 @@ def _fill_layer(net: FloatNetwork, space: Workspace, frame: int, layer: int) -> 
         rows[count + extra] = net.offsets[layer] + (end - first) * width
     padded = (count + 4) & -4
     fits = next_forms(space.forms, net.weights, start, width, columns, rows, padded)
+    next_residues(
+        space.residues, net.whole_weights, net.primes, start, width, columns, rows, padded
+    )
     return count + 1 if fits else -1
+
+
+@inlined
+def _sign(net: FloatNetwork, space: Workspace, neuron: int, vertex: int, unit: float) -> int:
+    value, error = value_at(space.forms, neuron, space.points, vertex, unit)
+    if abs(value) > error:
+        return 2 * int(value > 0.0) - 1
+    bound = 2.5 * error * space.scales[neuron] * space.denominators[vertex]
+    size, point = space.points.shape[1], space.whole_points[vertex]
+    bound = quotient_bound(space.residues, net.primes, size, neuron, point, bound)
+    if space.shortfall[0] < bound < 2.0**MAX_TIE_BITS:
+        space.shortfall[0] = bound
+    return 0 if bound < 1.0 else DOUBT
+
+
+@inlined
+def _copy_vertex(space: Workspace, old: int, new: int) -> None:
+    space.tight[new], space.denominators[new] = space.tight[old], space.denominators[old]
+    for k in range(space.points.shape[1]):
+        space.points[new, k] = space.points[old, k]
+    for k in range(space.whole_points.shape[1]):
+        space.whole_points[new, k] = space.whole_points[old, k]
 
 
 @inlined
 def _enter_layer(net: FloatNetwork, space: Workspace, frame: int) -> bool:
     """Move a frame with no undecided neuron on to the next layer. False on a doubt."""
-    frames, points, positive = space.frames, space.points, space.positive
+    frames, points, positive, negative = space.frames, space.points, space.positive, space.negative
     layer, first = frames[frame, LAYER] + 1, frames[frame, TOP]
     end = first + frames[frame, END] - frames[frame, FIRST]
     terms = _fill_layer(net, space, frame, layer)
@@ -101,26 +144,26 @@ def _enter_layer(net: FloatNetwork, space: Workspace, frame: int) -> bool:
     # The vertices are copied because waiting frames still need their signs in the earlier layer.
     for vertex in range(first, end):
         member = frames[frame, FIRST] + vertex - first
-        old, space.members[member] = space.members[member], vertex
-        space.tight[vertex] = space.tight[old]
-        for k in range(points.shape[1]):
-            points[vertex, k] = points[old, k]
+        _copy_vertex(space, space.members[member], vertex)
+        space.members[member] = vertex
         for word in range(positive.shape[1]):
-            positive[vertex, word] = 0
+            positive[vertex, word] = negative[vertex, word] = 0
     frames[frame, LAYER], frames[frame, TOP] = layer, end
     enclose_points(points, first, end, end)
     for neuron in range(start, stop):
         word, bit = neuron >> 6, 1 << (neuron & 63)
-        sign = sign_at(space.forms, neuron, points, end, unit)
-        if sign:
-            space.active[frame, word] |= bit * (sign > 0)
+        value, error = value_at(space.forms, neuron, points, end, unit)
+        if abs(value) > error:
+            space.active[frame, word] |= bit * (value > 0.0)
             continue
-        above, sure = 0, True
+        if is_zero(space.forms, space.residues, net.primes, neuron, unit, space.scales[neuron]):
+            continue
+        above, below, sure = False, False, True
         for vertex in range(first, end):
-            sign = sign_at(space.forms, neuron, points, vertex, unit)
-            positive[vertex, word - (start >> 6)] |= bit * (sign > 0)
-            above += sign > 0
-            sure &= sign != 0
+            sign = _sign(net, space, neuron, vertex, unit)
+            positive[vertex, word - (start >> 6)] |= bit * (sign == 1)
+            negative[vertex, word - (start >> 6)] |= bit * (sign == -1)
+            above, below, sure = above | (sign == 1), below | (sign == -1), sure & (sign != DOUBT)
         if not sure:
             # Active inputs are positive inside the cell, so weights of one sign decide.
             lo = hi = 0.0
@@ -129,9 +172,9 @@ def _enter_layer(net: FloatNetwork, space: Workspace, frame: int) -> bool:
                 lo, hi = min(lo, weight), max(hi, weight)
             if not layer or lo < 0.0 < hi:
                 return False
-            above = end - first if hi > 0.0 else 0
-        space.active[frame, word] |= bit * (above == end - first)
-        space.undecided[frame, word] |= bit * (0 < above < end - first)
+            above, below = hi > 0.0, False
+        space.active[frame, word] |= bit * (above and not below)
+        space.undecided[frame, word] |= bit * (above and below)
     return True
 
 
@@ -156,37 +199,68 @@ def _nth_neuron(sets: Array, row: int, word: int, place: int) -> int:
 
 
 @inlined
+def _place(space: Workspace, frame: int, vertex: int, cut: int, unit: float) -> bool:
+    """Enclose a new vertex, from the cut and d - 1 independent slots. False if floats cannot."""
+    columns, shared = space.lists[0], space.points.shape[1] - 2
+    edge = space.tight[vertex] ^ 1 << cut
+    chosen = edge if _bit_count(edge) == shared else 0
+    for _ in range(MAX_CHOICES):
+        if _bit_count(chosen) == shared:
+            slots = chosen | 1 << cut
+            for k in range(shared + 1):
+                columns[k], slots = space.slots[frame, trailing_zeros(slots)], slots & (slots - 1)
+            if place_vertex(space.forms, columns, space.points, vertex, unit, space.scratch):
+                bound = denominator_bound(space.forms, columns, space.scales, unit)
+                space.denominators[vertex] = bound
+                return True
+        if chosen == edge:
+            break
+        chosen = (chosen - edge) & edge  # The next subset, counting in binary.
+    return False
+
+
+@inlined
 def _add_vertex(
-    net: FloatNetwork, space: Workspace, frame: int, low: int, high: int, vertex: int
+    net: FloatNetwork, space: Workspace, frame: int, cut: int, low: int, high: int, vertex: int
 ) -> bool:
     """Find the signs at a new vertex on the edge from `low` to `high`. False on a doubt."""
-    layer, positive = space.frames[frame, LAYER], space.positive
+    layer, positive, negative = space.frames[frame, LAYER], space.positive, space.negative
     base, unit = net.starts[layer] >> 6, net.units[layer]
-    words = ((net.starts[layer + 1] + 63) >> 6) - base
-    differing = 0
+    space.tight[vertex] = space.tight[low] & space.tight[high] | 1 << cut
+    if len(net.primes):
+        whole, size, neuron = space.whole_points, space.points.shape[1], space.slots[frame, cut]
+        cross_edge(space.residues, net.primes, size, neuron, whole[low], whole[high], whole[vertex])
+    words, changes = ((net.starts[layer + 1] + 63) >> 6) - base, 0
     for word in range(words):
-        positive[vertex, word] = positive[low, word] & positive[high, word]
-        differing |= (positive[low, word] ^ positive[high, word]) & space.undecided[
-            frame, base + word
-        ]
-    if not differing and layer + 2 == len(net.starts):
+        above = positive[low, word] | positive[high, word]
+        below = negative[low, word] | negative[high, word]
+        positive[vertex, word], negative[vertex, word] = above & ~below, below & ~above
+        changing = space.lists[1, word] = above & below & space.undecided[frame, base + word]
+        changes |= changing
+    if not changes and layer + 2 == len(net.starts):
         return True  # Nothing will ask where this vertex is.
-    columns, slots = space.lists[0], space.tight[vertex]
-    for k in range(space.points.shape[1] - 1):
-        columns[k] = space.slots[frame, trailing_zeros(slots)]
-        slots &= slots - 1
-    if not place_vertex(space.forms, columns, space.points, vertex, unit, space.scratch):
+    if not _place(space, frame, vertex, cut, unit):
         return False
     for word in range(words):
-        bits = (positive[low, word] ^ positive[high, word]) & space.undecided[frame, base + word]
+        bits = space.lists[1, word]
         while bits:
-            neuron = 64 * (base + word) + trailing_zeros(bits)
-            sign = sign_at(space.forms, neuron, space.points, vertex, unit)
-            if not sign:
+            sign = _sign(net, space, 64 * (base + word) + trailing_zeros(bits), vertex, unit)
+            if sign == DOUBT:
                 return False
-            positive[vertex, word] |= (bits & -bits) * (sign > 0)
+            positive[vertex, word] |= (bits & -bits) * (sign == 1)
+            negative[vertex, word] |= (bits & -bits) * (sign == -1)
             bits &= bits - 1
     return True
+
+
+@inlined
+def _is_edge(space: Workspace, frame: int, common: int) -> bool:
+    """Whether only two vertices have all these slots."""
+    tight = space.tight
+    on_face = 0
+    for vertex in space.members[space.frames[frame, FIRST] : space.frames[frame, END]]:
+        on_face += tight[vertex] & common == common
+    return on_face == 2
 
 
 @inlined
@@ -198,14 +272,26 @@ def _cut(net: FloatNetwork, space: Workspace, frame: int, undecided: int) -> boo
     neuron = _nth_neuron(space.undecided, frame, base, undecided // 2)
     highs, lows = space.lists[2], space.lists[3]
     above = below = used = 0
+    new = top
     for vertex in members[first : frames[frame, END]]:
-        side = _has(space.positive, vertex, neuron - 64 * base)
+        up = _has(space.positive, vertex, neuron - 64 * base)
+        down = _has(space.negative, vertex, neuron - 64 * base)
         highs[above] = lows[below] = vertex
-        above, below, used = above + side, below + 1 - side, used | tight[vertex]
+        above, below, used = above + up, below + down, used | tight[vertex]
+        if up == down:  # It is on the cut, and gains a slot that waiting frames must not see.
+            if new == len(tight):
+                return False
+            _copy_vertex(space, vertex, new)
+            for word in range(last - base):
+                space.positive[new, word] = space.positive[vertex, word]
+                space.negative[new, word] = space.negative[vertex, word]
+            new += 1
     if used == -1:
         return False
     slot = trailing_zeros(~used)
     space.slots[frame, slot] = neuron
+    for vertex in range(top, new):
+        tight[vertex] |= 1 << slot
     for word in range(len(space.active[frame])):
         space.active[frame + 1, word] = space.active[frame, word]
         space.undecided[frame + 1, word] = space.undecided[frame, word]
@@ -215,14 +301,14 @@ def _cut(net: FloatNetwork, space: Workspace, frame: int, undecided: int) -> boo
         space.undecided[frame, twin >> 6] &= ~(1 << (twin & 63))
         if twin == neuron:
             break
-    new, shared = top, space.points.shape[1] - 2
+    shared = space.points.shape[1] - 2
     for low in lows[:below]:
+        own = tight[low]
+        independent = shared <= 2 or _bit_count(own) == shared + 1
         for high in highs[:above]:
-            if _bit_count(tight[low] & tight[high]) == shared:
-                if new == len(tight):
-                    return False
-                tight[new] = tight[low] & tight[high] | 1 << slot
-                if not _add_vertex(net, space, frame, low, high, new):
+            common = own & tight[high]
+            if _bit_count(common) >= shared and (independent or _is_edge(space, frame, common)):
+                if new == len(tight) or not _add_vertex(net, space, frame, slot, low, high, new):
                     return False
                 new += 1
     if first + above + below + 2 * (new - top) > len(members):
@@ -243,11 +329,12 @@ def _cut(net: FloatNetwork, space: Workspace, frame: int, undecided: int) -> boo
     for word in range(base, last):
         before, others = space.undecided[frame + 1, word], space.undecided[frame, word]
         for child in (frame, frame + 1):
-            signs, varying = space.positive[members[frames[child, FIRST]], word - base], 0
+            positive = negative = 0
             for vertex in members[frames[child, FIRST] : frames[child, END]]:
-                varying |= signs ^ space.positive[vertex, word - base]
-            space.undecided[child, word] = others & varying
-            space.active[child, word] |= signs & before & ~(others & varying)
+                positive |= space.positive[vertex, word - base]
+                negative |= space.negative[vertex, word - base]
+            space.undecided[child, word] = others & positive & negative
+            space.active[child, word] |= before & positive & ~negative
     space.path[depth - 1] = 0
     return True
 

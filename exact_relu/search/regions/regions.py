@@ -103,9 +103,9 @@ class Regions:
         """A Boolean array with a row for each region and a column for each neuron."""
         import numpy as np
 
-        packed = np.frombuffer(b"".join(self._batches()), np.uint8).reshape(self.count, -1)
-        neurons = self._search.walk.starts[-1]
-        return np.unpackbits(packed, axis=1, count=neurons, bitorder="little").view(bool)
+        packed = np.frombuffer(b"".join(self._batches()), np.uint8)
+        flags = np.unpackbits(packed, bitorder="little").view(bool).reshape(self.count, -1)
+        return flags[:, : self._search.walk.starts[-1]]
 
     def locate(self, point: Any) -> Region:
         """The region that holds a point. Of several, the first."""

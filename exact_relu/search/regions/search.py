@@ -21,7 +21,7 @@ from exact_relu.kernel.numbers import ONE
 from exact_relu.search.regions.cache import is_cached
 
 if TYPE_CHECKING:
-    from exact_relu.search.regions.descent import FloatNetwork
+    from exact_relu.search.regions.floats import FloatLayers
 
 Run: TypeAlias = tuple[bytes, bytes]
 """A key that sorts like the paths, and the patterns of some consecutive cells."""
@@ -29,9 +29,8 @@ Run: TypeAlias = tuple[bytes, bytes]
 FIRST_SLICE, TASK_SLICE = 0.05, 0.4
 MAX_SLICE_BYTES = 2**26
 MAX_DENSE_WEIGHTS = 2**24
-PATIENCE, COLD_PATIENCE = 1.0, 4.0
+LOAD_SECONDS, COMPILE_SECONDS = 1.0, 10.0
 """The kernel's seconds that make it worth loading the compiled walk, and worth compiling it."""
-COMPILE_SECONDS = 10
 SOLO_SECONDS = 0.5
 """How long a job that floats cannot take stays away from the workers."""
 
@@ -46,12 +45,10 @@ def _floats_are_loaded() -> bool:
 
 def _worth_floats(seconds: float, done: float) -> bool:
     """Whether to pay for Numba, when a fraction of the job has taken the kernel this long."""
-    compiled = is_cached()
-    if not compiled and time_left() < COMPILE_SECONDS:
-        return False
-    # A process that has run such jobs before is likely to run several more.
-    spent = seconds + 4 * _kernel_seconds
-    return spent > (PATIENCE if compiled else COLD_PATIENCE) * max(0.3, done)
+    if is_cached():  # A process that has run such jobs before is likely to run several more.
+        return seconds + 4 * _kernel_seconds > LOAD_SECONDS * max(0.3, done)
+    # The fraction is only a guess, so wait for the compiler no longer than has been spent already.
+    return done < 0.5 and min(seconds + _kernel_seconds, time_left()) > COMPILE_SECONDS
 
 
 class Search:
@@ -61,8 +58,11 @@ class Search:
         (first, *others), free = on_free_inputs(block, box)
         cube = ((-ONE, ONE),) * len(free)
         if free != cube:
-            rows = tuple(((axis, (hi - lo) / 2),) for axis, (lo, hi) in enumerate(free))
-            first = first.after(Affine(len(free), rows, tuple((lo + hi) / 2 for lo, hi in free)))
+            radii = [(hi - lo) / 2 for lo, hi in free]
+            rows = tuple(
+                [tuple([(axis, w * radii[axis]) for axis, w in row]) for row in first.rows]
+            )
+            first = Affine(len(free), rows, tuple(first([(lo + hi) / 2 for lo, hi in free])))
         self.walk = Walk([first, *others], Polytope.of_box(cube))
         self.size = 8 * max(1, -(-self.walk.starts[-1] // 64))
         dense = sum((layer.inputs + 1) * layer.outputs for layer in self.walk.layers[:-1])
@@ -71,13 +71,15 @@ class Search:
         self.uses_floats = self.suits_floats and _floats_are_loaded()
 
     @cached_property
-    def _float_network(self) -> "FloatNetwork | None":
+    def _float_layers(self) -> "FloatLayers | None":
         from numba import config
 
-        from exact_relu.search.regions.floats import float_network
+        from exact_relu.search.regions.floats import FloatLayers
 
         # The walk uses machine instructions, so Python cannot run it.
-        return None if config.DISABLE_JIT else float_network(self.walk)
+        return (
+            layers if not config.DISABLE_JIT and (layers := FloatLayers(self.walk)).fits else None
+        )
 
     def advance(
         self, paths: list[Path], seconds: float = TASK_SLICE
@@ -85,10 +87,10 @@ class Search:
         """Work on the subtrees at these paths for a while. Returns the paths that are left too."""
         start, stop = time.monotonic(), None
         floats = None
-        if self.uses_floats and self._float_network is not None:
+        if self.uses_floats and self._float_layers is not None:
             from exact_relu.search.regions.floats import FloatWalk
 
-            floats = FloatWalk(self._float_network, self.walk.domain.dimension)
+            floats = FloatWalk(self._float_layers)
         trail, runs = Trail(self.walk), list[Run]()
         if floats and paths == [b""]:  # This way the kernel need not even scale the weights.
             runs, paths = floats.attempt(Node(b"", self.walk.domain, -1, None, 0, [])) or (

@@ -8,7 +8,7 @@ point lies. docs/rounding.md derives every constant here. Nothing may be compile
 
 from typing import Any, TypeAlias
 
-from numba import njit
+from numba import int64, njit
 
 Array: TypeAlias = Any
 
@@ -28,6 +28,20 @@ inlined = njit(
 
 
 @inlined
+def add_columns(
+    sums: Array, entries: Array, weights: Array, columns: Array, rows: Array, count: int
+) -> None:
+    """Add each of `count` entries, a multiple of 4, times the weights that begin at its row."""
+    for j in range(0, count, 4):
+        a, b = entries[columns[j]], entries[columns[j + 1]]
+        c, d = entries[columns[j + 2]], entries[columns[j + 3]]
+        wa, wb = weights[rows[j] :], weights[rows[j + 1] :]
+        wc, wd = weights[rows[j + 2] :], weights[rows[j + 3] :]
+        for i in range(len(sums)):
+            sums[i] += (a * wa[i] + b * wb[i]) + (c * wc[i] + d * wd[i])
+
+
+@inlined
 def next_forms(
     forms: Array, weights: Array, start: int, width: int, columns: Array, rows: Array, count: int
 ) -> bool:
@@ -41,14 +55,7 @@ def next_forms(
         sums = forms[k, start : start + width]
         for i in range(width):
             sums[i] = FLOOR if k == last else 0.0
-        table = weights[1 if k == last else 0]
-        for j in range(0, count, 4):
-            a, b = forms[k, columns[j]], forms[k, columns[j + 1]]
-            c, d = forms[k, columns[j + 2]], forms[k, columns[j + 3]]
-            wa, wb = table[rows[j] :], table[rows[j + 1] :]
-            wc, wd = table[rows[j + 2] :], table[rows[j + 3] :]
-            for i in range(width):
-                sums[i] += (a * wa[i] + b * wb[i]) + (c * wc[i] + d * wd[i])
+        add_columns(sums, forms[k], weights[1 if k == last else 0], columns, rows, count)
     small = True
     for magnitude in forms[last, start : start + width]:
         small &= magnitude <= CEILING
@@ -56,21 +63,21 @@ def next_forms(
 
 
 @inlined
-def sign_at(forms: Array, column: int, points: Array, point: int, unit: float) -> int:
-    """The form's sign within a radius of at most 2 around the point, or 0 if it is in doubt."""
+def value_at(
+    forms: Array, column: int, points: Array, point: int, unit: float
+) -> tuple[float, float]:
+    """The form's value within a radius of at most 2 around the point, and a bound on its error."""
     d = points.shape[1] - 1
     value, slope = forms[d, column], 0.0
     for k in range(d):
         value += forms[k, column] * points[point, k]
         slope += abs(forms[k, column])
-    doubt = 4.0 * unit * forms[d + 1, column] + 1.001 * points[point, d] * slope
-    return int(value > doubt) - int(value < -doubt)
+    return value, 4.0 * unit * forms[d + 1, column] + 1.001 * points[point, d] * slope
 
 
 @inlined
-def _invert(matrix: Array, inverse: Array) -> None:
+def _invert(matrix: Array, inverse: Array, d: int) -> None:
     """An approximate inverse, by Gauss-Jordan elimination. Nothing relies on its accuracy."""
-    d = len(inverse)
     for i in range(d):
         for j in range(d):
             inverse[i, j] = 1.0 if i == j else 0.0
@@ -92,16 +99,14 @@ def _invert(matrix: Array, inverse: Array) -> None:
 
 
 @inlined
-def place_vertex(
-    forms: Array, columns: Array, points: Array, point: int, unit: float, scratch: Array
+def _place_vertex(
+    forms: Array, columns: Array, points: Array, point: int, unit: float, scratch: Array, d: int
 ) -> bool:
-    """Enclose the point of the cube at which d `columns` are zero. False if floats cannot."""
-    d = points.shape[1] - 1
     matrix, inverse, errors, misses = scratch[0], scratch[1], scratch[2, 0], scratch[3, 0]
     for i in range(d):
         for j in range(d):
             matrix[i, j] = forms[j, columns[i]]
-    _invert(matrix, inverse)
+    _invert(matrix, inverse, d)
     for i in range(d):
         value = 0.0
         for k in range(d):
@@ -128,6 +133,34 @@ def place_vertex(
         radius = max(radius, 2.0 * step)
     points[point, d] = radius
     return True
+
+
+@inlined
+def place_vertex(
+    forms: Array, columns: Array, points: Array, point: int, unit: float, scratch: Array
+) -> bool:
+    """Enclose the point of the cube at which d `columns` are zero. False if floats cannot."""
+    d = points.shape[1] - 1
+    # Each call is inlined, and the compiler unrolls the loops of those in which it knows d.
+    if d == 2:
+        return _place_vertex(forms, columns, points, point, unit, scratch, int64(2))
+    if d == 3:
+        return _place_vertex(forms, columns, points, point, unit, scratch, int64(3))
+    if d == 4:
+        return _place_vertex(forms, columns, points, point, unit, scratch, int64(4))
+    return _place_vertex(forms, columns, points, point, unit, scratch, d)
+
+
+@inlined
+def denominator_bound(forms: Array, columns: Array, scales: Array, unit: float) -> float:
+    """At least the denominator of the point at which d `columns` are zero, by Cramer's rule."""
+    d, bound = len(forms) - 2, 1.0
+    for column in columns[:d]:
+        slope = unit * forms[d + 1, column]
+        for k in range(d):
+            slope += abs(forms[k, column])
+        bound *= slope * scales[column]
+    return bound
 
 
 @inlined

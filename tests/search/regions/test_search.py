@@ -2,9 +2,10 @@
 
 import random
 from fractions import Fraction
-from math import ulp
+from math import isqrt, ulp
 
 import pytest
+from gmpy2 import prev_prime
 from hypothesis import given
 from small_networks import degenerate_problems, gaussian_network, integer_arrays
 
@@ -13,17 +14,17 @@ from exact_relu.kernel.linear.cells import Walk
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.domain import as_domain
-from exact_relu.search.regions import floats
+from exact_relu.search.regions import floats, search
 from exact_relu.search.regions.search import Search
 
 
 def agreed_count(network, domain=(-1, 1)):
     box = as_domain(domain, network.inputs).box
-    search = Search(network.block, box)
-    search.uses_floats = search.suits_floats
+    job = Search(network.block, box)
+    job.uses_floats = job.suits_floats
     cells = Walk(network.layers, Polytope.of_box(box)).cells()
-    exact = [cell.pattern.to_bytes(search.size, "little") for cell in cells]
-    assert b"".join(search.ordered()) == b"".join(exact)
+    exact = [cell.pattern.to_bytes(job.size, "little") for cell in cells]
+    assert b"".join(job.ordered()) == b"".join(exact)
     return len(exact)
 
 
@@ -60,9 +61,50 @@ def test_floats_alone_settle_mirrored_and_carried_neurons(kernel_cuts):
 
 
 @given(degenerate_problems(most_inputs=5))
-def test_ties_go_to_the_kernel(problem):
+def test_ties_lose_no_region(problem):
     arrays, box = problem
     assert agreed_count(xr.Network.from_arrays(arrays), box) >= 1
+
+
+@pytest.mark.parametrize("unit", [Fraction(1, 4), Fraction(1, 10), Fraction(3**20, 2**31)])
+@pytest.mark.parametrize("shape", [(1, 9, 9, 1), (2, 12, 9, 6, 1), (3, 7, 6, 1), (4, 7, 3, 1)])
+def test_floats_alone_settle_weights_on_a_grid(shape, unit, kernel_cuts):
+    arrays = integer_arrays(shape, random.Random(0), 2)
+    network = xr.Network.from_arrays(
+        ([[w * unit for w in row] for row in rows], [b * unit**depth for b in bias])
+        for depth, (rows, bias) in enumerate(arrays, 1)
+    )
+    assert agreed_count(network) == agreed_count(xr.Network.from_arrays(arrays)) > 3
+    assert kernel_cuts(network) == 0
+
+
+def test_floats_alone_settle_a_network_with_no_biases(kernel_cuts):
+    layers = gaussian_network((3, 7, 7, 1)).layers
+    network = xr.Network.from_arrays(([[w for _, w in r] for r in a.rows], None) for a in layers)
+    assert agreed_count(network) > 50
+    assert kernel_cuts(network) == 0
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 6])
+def test_a_value_that_the_first_primes_divide_is_not_zero(count):
+    # The third line misses (0, 0) by the product of those primes, over a far longer number.
+    product, prime = 1, isqrt(2**52 // 3)
+    for _ in range(count):
+        product *= (prime := int(prev_prime(prime)))
+    bias = [0, 0, Fraction(product, 2 ** (product.bit_length() + 70))]
+    network = xr.Network.from_arrays([([[1, 0], [0, 1], [1, 1]], bias), ([[1] * 3], [0])])
+    assert agreed_count(network) == 7
+
+
+@pytest.mark.parametrize(
+    ("seconds", "done", "compiles"), [(9, 0.001, False), (11, 0.9, False), (11, 0.1, True)]
+)
+def test_a_job_waits_for_the_compiler_no_longer_than_it_has_run(
+    monkeypatch, seconds, done, compiles
+):
+    monkeypatch.setattr(search, "is_cached", lambda: False)
+    monkeypatch.setattr(search, "_kernel_seconds", 0.0)
+    assert search._worth_floats(seconds, done) == compiles
 
 
 @pytest.mark.parametrize("bits", [20, 36, 44, 48, 52, 54, 60, 90])
