@@ -5,7 +5,7 @@ is y = L x + bias. It defines L once, by `_apply` and `_transpose`, which take t
 argument and a row for each x. So the same lines serve floats, exact integers, and |L|.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -94,13 +94,15 @@ class Linear(Node, kw_only=True):
         """The n for which n . x = m . L x."""
         return self._multiplied(self._transpose, m, False)
 
+    @cached_property
+    def _float_offsets(self) -> Array:
+        return np.broadcast_to(self.bias.floats if self.bias else 0.0, self.shape).ravel()
+
     def offsets(self, exact: bool) -> Array:
         """The bias of each entry of the value."""
-        if self.bias is None:
-            return np.full(self.size, ZERO if exact else 0.0)
-        return np.broadcast_to(
-            self.bias.rationals if exact else self.bias.floats, self.shape
-        ).ravel()
+        if not exact:
+            return self._float_offsets
+        return np.broadcast_to(self.bias.rationals if self.bias else ZERO, self.shape).ravel()
 
 
 class Dense(Linear, tag="dense", kw_only=True):
@@ -207,27 +209,30 @@ class Convolution(Linear, tag="convolution", kw_only=True):
     def inputs(self) -> int:
         return self.shape[0] * prod(self.image)
 
-    def _taps(self) -> Iterator[tuple[tuple, tuple]]:
+    @cached_property
+    def _taps(self) -> list[tuple[tuple, tuple]]:
         """For each tap: where it is among the patches, and the part of the image that it reads."""
         axes: list[list[tuple[slice, slice]]] = []
         sizes = self.shape[2:], self.image[1:], self.weights.shape[2:]
-        for positions, size, taps, stride, dilation, pad in zip(
+        for positions, size, count, stride, dilation, pad in zip(
             *sizes, self.strides, self.dilations, self.pads, strict=True
         ):
             axes.append(reads := [])
-            for start in range(-pad, taps * dilation - pad, dilation):
+            for start in range(-pad, count * dilation - pad, dilation):
                 first = max(0, -(start // stride))
                 inside = range(size)[start + first * stride :: stride][: max(0, positions - first)]
                 read = slice(inside.start, inside.stop, stride)
                 reads.append((slice(first, first + len(inside)), read))
-        for tap, parts in enumerate(product(*axes)):
-            yield (..., tap, *(own for own, _ in parts)), (..., *(read for _, read in parts))
+        return [
+            ((..., tap, *(own for own, _ in parts)), (..., *(read for _, read in parts)))
+            for tap, parts in enumerate(product(*axes))
+        ]
 
     def patches(self, x: Array) -> Array:
         """By image, group, entry of a kernel and position: the number that is read."""
         images, kernel = x.reshape(-1, *self.image), self.weights.shape
         patches = np.zeros((*images.shape[:2], prod(kernel[2:]), *self.shape[2:]), x.dtype)
-        for own, read in self._taps():
+        for own, read in self._taps:
             patches[own] = images[read]
         return patches.reshape(len(images), -1, prod(kernel[1:]), prod(self.shape[2:]))
 
@@ -239,13 +244,14 @@ class Convolution(Linear, tag="convolution", kw_only=True):
         return self.grouped(weights) @ self.patches(x)
 
     def _transpose(self, m: Array, weights: Array) -> Array:
-        matrices = self.grouped(weights)
-        patches = matrices.mT @ m.reshape(-1, *matrices.shape[:2], prod(self.shape[2:]))
-        patches = patches.reshape(len(patches), self.image[0], -1, *self.shape[2:])
-        images = np.zeros((len(patches), *self.image), m.dtype)
-        for own, read in self._taps():
-            images[read] += patches[own]
-        return images
+        # The images go on the last axis, so that each tap adds long runs of numbers.
+        matrices, m = self.grouped(weights), m.reshape(-1, prod(self.shape[1:])).T
+        patches = matrices.mT @ m.reshape(*matrices.shape[:2], -1)
+        patches = patches.reshape(self.image[0], -1, *self.shape[2:], m.shape[1])
+        images = np.zeros((*self.image, m.shape[1]), m.dtype)
+        for own, read in self._taps:
+            images[*read, :] += patches[*own, :]
+        return images.reshape(-1, m.shape[1]).T
 
 
 AnyNode: TypeAlias = Relu | Dense | Scale | Sum | Gather | Convolution

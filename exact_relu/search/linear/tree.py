@@ -87,34 +87,37 @@ class Tree:
         self.question, self.box = question, box
         self.floats = floats = FloatProblem(question.block, box, question.ways)
         self.whole: dict[int, Cases] = {}
-        inputs = len(floats.free)
         self.random = np.random.default_rng(0)
         self.samples = min(SAMPLES, 1 + SAMPLE_COST // floats.cost)
-        samples = self._shares(self.samples)
-        # Twins are what two copies of one network have, and those are not a graph as shipped.
-        if self.samples >= TWIN_SAMPLES or floats.graph is not question.block:
-            floats.pair_twins(self.random.random((TWIN_SAMPLES, inputs)))
-        scores = floats.scores(samples)
-        if not (abs(scores) < HUGE).all():
-            raise OverflowError("the network's values are beyond floats")
-        self._offer(samples[scores.argmax(axis=0)], scores.max(axis=0))
         self.batch = max(2, TASK_ENTRIES // floats.graph.traffic)
-        easy = inputs <= FEW_INPUTS and floats.members.shape[1] == 1
+        easy = len(floats.free) <= FEW_INPUTS and floats.members.shape[1] == 1
         self.steps = FEW_STEPS if easy else MANY_STEPS
         self.waiting: list[tuple[float, int, Node]] = []
         self.hard: list[Node] = []
         self.numbers, self.bounded, self.work, self.next_trial = count(), 0, 0, FIRST_TRIAL
         self.history: list[Array] = []
         """Bounds on the failures that held on the whole box, each for a larger tree."""
+        self._aim(question.levels())
+        # Many questions are settled by the cheapest bound, so each further means waits its turn.
         self.root = self._rooted(RANGE_BUDGETS[0])
-        self._attack([self.root], self.samples // 2)
-        if (
-            floats.bounding.loose
-            and question.counterexample is None
-            and self._excess(self.root) >= 0
-        ):
+        if self._is_open():
+            self._sample()
+            self._attack([self.root], self.samples // 2)
+        # Twins are what two copies of one network have, and a graph as shipped seldom does.
+        if self._is_open() and (self.samples >= TWIN_SAMPLES or floats.graph is not question.block):
+            floats.pair_twins(self.random.random((TWIN_SAMPLES, len(floats.free))))
+        if self._is_open() and (floats.bounding.loose or floats.twins):
             self.root = self._rooted(RANGE_BUDGETS[1])
         self._file([self.root])
+
+    def _is_open(self) -> bool:
+        return self.question.counterexample is None and self._excess(self.root) >= 0
+
+    def _sample(self) -> None:
+        scores = self.floats.scores(samples := self._shares(self.samples))
+        if not (abs(scores) < HUGE).all():
+            raise OverflowError("the network's values are beyond floats")
+        self._offer(samples[scores.argmax(axis=0)], scores.max(axis=0))
 
     def _rooted(self, budget: int) -> Node:
         lows, highs = cube = np.arange(2.0)[:, None] + np.zeros(len(self.floats.free))
