@@ -222,6 +222,41 @@ def contract_by_split(random):
     return _contract(network(random, 4), _given(random), value, [_split(random, 1)])
 
 
+def contract_by_twins(random):
+    """In each ReLU node of a graph, the second neuron is nearly the first."""
+    nodes = []
+    for source, inputs in (0, 2), (2, 3):
+        first, third = (random.choices(SMALL, k=inputs) for _ in range(2))
+        second = [str(Fraction(w) + Fraction(random.choice(SMALL)) / 8) for w in first]
+        weights = {"type": "rational", "shape": [3, inputs], "data": first + second + third}
+        nodes.append({"node": "dense", "sources": [source], "shape": [3], "weights": weights})
+        nodes.append({"node": "relu", "sources": [source + 1], "shape": [3]})
+    graph = {"block": "graph", "inputs": 2, "type": "rational", "nodes": nodes}
+    net = {"format": "exact-relu-network/2", "inputs": 2, "blocks": [graph]}
+    given = [{"value": [["1", [x]]], "lo": "-1", "hi": "1"} for x in ("x0", "x1")]
+    bounding = {
+        "twins": [[0, 1], [4, 3]][: random.randint(1, 2)],
+        "loose": random.choice([[], [4]]),
+        "flat": random.random() < 0.3,
+    }
+    step = {"rule": "split", "tree": [[_cases(random, 1)]], "bounding": bounding}
+    return _contract(net, given, _linear(random, ["y0", "y1", "y2"]), [step])
+
+
+def contract_on_a_grid(random):
+    """A neuron has its kink between two points of a grid, where its cases leave a gap."""
+    layers = [
+        {"weights": [[0, 0, random.choice(SMALL)]], "bias": ["1/10"]},
+        {"weights": [[0, 0, "1"]], "bias": ["0"]},
+        {"weights": [[0, 0, "-4"]], "bias": ["0"]},
+    ]
+    net = {"format": "exact-relu-network/1", "inputs": 1, "layers": layers}
+    grid = [["1", [{"term": "frac", "of": [[random.choice("23"), ["x0"]]]}]]]
+    given = [{"value": [["1", ["x0"]]], "lo": "-1", "hi": "1"}, {"value": grid, "hi": "1/50"}]
+    value = [["1", ["y0"]], [layers[0]["weights"][0][2], ["x0"]]]
+    return _contract(net, given, value, [{"rule": "symbolic", "answers": [None, 1]}])
+
+
 def contract_by_symbolic(random):
     def answer():
         part = {"atoms": [0, 1], "cuts": random.choice([[None], [0, None, 1, None, None]])}

@@ -131,7 +131,9 @@ def test_they_agree_on_an_upgraded_certificate_and_its_mutants(name):
     [
         (random_certificates.property_by_split, 25),
         (random_certificates.contract_by_split, 15),
-        (random_certificates.contract_by_symbolic, 30),
+        (random_certificates.contract_by_twins, 20),
+        (random_certificates.contract_on_a_grid, 8),
+        (random_certificates.contract_by_symbolic, 40),
         (random_certificates.contract_by_sweep, 3),
     ],
 )

@@ -9,7 +9,7 @@ from .goals import Goal, Never, box_conditions, require_conditions
 from .polynomials import Between, named, polynomial, term, variables
 from .reading import read_certificate
 from .split import failures_of, split
-from .verdicts import Unknown, afford, item, require
+from .verdicts import TooLarge, Unknown, afford, item, require
 
 RULES = {rule.__name__: rule for rule in (split, symbolic, invariant, sweep)}
 
@@ -129,4 +129,7 @@ def check(data):
     claim, witness = read_certificate(data)
     if (kind := claim.pop("kind")) not in KINDS:
         raise Unknown(kind)
-    KINDS[kind](**claim, **witness)
+    try:
+        KINDS[kind](**claim, **witness)
+    except OverflowError:  # Missing ends are the float `inf`, which a huge Fraction cannot meet.
+        raise TooLarge from None

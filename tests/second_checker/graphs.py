@@ -1,12 +1,14 @@
 """Graphs and their flattenings: docs/spec/graph.md."""
 
+import re
 from base64 import b64decode
 from fractions import Fraction
 from itertools import product
 from math import prod
+from string import ascii_lowercase
 
 from .affine import ONE, combine, mix, unit
-from .verdicts import Malformed, afford, well_formed
+from .verdicts import afford, well_formed
 
 FLOATS = {"float16": (5, 10), "bfloat16": (8, 7), "float32": (8, 23), "float64": (11, 52)}
 
@@ -50,11 +52,8 @@ def _entries(kind, data):
     well_formed(isinstance(data, list) == (kind == "rational"), "data have their type's form")
     if kind == "rational":
         return data
-    try:
-        raw = b64decode(data, validate=True)
-    except ValueError:
-        raise Malformed("data are in base64") from None
-    size = int(kind.lstrip("abfilnotu")) // 8
+    well_formed(len(data) % 4 == 0 and re.fullmatch("[A-Za-z0-9+/]*={0,2}", data), "base64")
+    raw, size = b64decode(data), int(kind.lstrip(ascii_lowercase)) // 8
     well_formed(len(raw) % size == 0, "data hold whole entries")
     words = [
         int.from_bytes(raw[start : start + size], "little", signed=kind.startswith("int"))
