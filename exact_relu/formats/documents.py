@@ -88,9 +88,10 @@ def _block_form(block: Block, number: Callable[[Block], int]) -> forms.BlockForm
 
 
 def _layer_forms(block: Block) -> list[forms.LayerForm]:
+    text: Any = str  # The encoder would ask `_form` for each weight, which is slower.
     return [
         forms.LayerForm(
-            [(r, c, w) for r, row in enumerate(layer.rows) for c, w in row], list(layer.bias)
+            [(r, c, text(w)) for r, row in enumerate(layer.rows) for c, w in row], list(layer.bias)
         )
         for layer in block.layers
     ]

@@ -15,7 +15,7 @@ Row: TypeAlias = tuple[tuple[int, Rational], ...]
 
 
 def sparse_row(weights: Mapping[int, Rational]) -> Row:
-    return tuple(sorted(pair for pair in weights.items() if pair[1]))
+    return tuple(sorted([pair for pair in weights.items() if pair[1]]))
 
 
 def substituted(row: Row, bias: Rational, values: Sequence[Row]) -> Row:

@@ -11,7 +11,7 @@ import msgspec
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.limits import MAX_EXPANDED_BITS
-from exact_relu.kernel.numbers import Rational, bit_size, rational
+from exact_relu.kernel.numbers import RATIO, Rational, bit_size, rational
 
 T = TypeVar("T")
 
@@ -72,6 +72,9 @@ class Reader:
     def _read_custom(self, kind: Any, value: Any) -> Any:
         if kind is not Rational:
             return (self._custom.get(kind) or kind.from_json)(value, self)
+        # A ratio of this length can pass no limit, and is too rarely repeated to be worth keeping.
+        if type(value) is str and 6 < len(value) < 100 and RATIO.fullmatch(value):
+            return Rational(value)
         text = str(value) if type(value) in (int, Decimal) else value
         if type(text) is not str:
             raise InputError(f"expected a number, got {quoted(json.dumps(value, default=str))}")

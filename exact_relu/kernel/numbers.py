@@ -21,7 +21,7 @@ Index: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
 
 ZERO, ONE = mpq(0), mpq(1)
 
-_RATIO = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
+RATIO = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
 _FACTOR = re.compile(
     r"\s*(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?"
     r"(?:\s*\^\s*(?:([+-]?[0-9]+)|\(([+-]?[0-9]+)\)))?\s*"
@@ -63,7 +63,7 @@ def power(base: Rational | int, exponent: int) -> Rational:
 
 
 def _parse(text: str) -> Rational:
-    if _RATIO.fullmatch(text):
+    if RATIO.fullmatch(text):
         return within_size(mpq(text))
     body = text.strip().replace("\N{MINUS SIGN}", "-").replace("**", "^")
     value = -ONE if body.startswith("-") else ONE

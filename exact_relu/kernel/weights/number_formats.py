@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.kernel.numbers import Rational, floor, power
+from exact_relu.kernel.numbers import Rational, power
 
 _FLOATS = {"float16": (11, 15), "bfloat16": (8, 127), "float32": (24, 127), "float64": (53, 1023)}
 """The significant bits and the greatest exponent."""
@@ -34,9 +34,13 @@ class NumberFormat:
         """To the nearest, with ties to even, as if there were no limit."""
         step = self.step
         if self.digits is not None:
-            step *= 1 << max(0, floor(abs(value) / step).bit_length() - self.digits)
-        below, rest = divmod(value, step)
-        return (below + (2 * rest > step or (2 * rest == step and below % 2 == 1))) * step
+            step *= 1 << max(0, (abs(value) // step).bit_length() - self.digits)
+        return round(value / step) * step
 
     def __contains__(self, value: Rational) -> bool:
-        return self.round(value) == value and (self.limit is None or abs(value) <= self.limit)
+        if (steps := value / self.step).denominator != 1:
+            return False
+        if self.digits is None or not value:
+            return True
+        whole = steps.numerator
+        return whole.bit_length() - whole.bit_scan1() <= self.digits and abs(value) <= self.limit

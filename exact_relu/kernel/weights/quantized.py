@@ -50,9 +50,10 @@ def changes(first: Block, second: Block) -> Iterator[Rational]:
     """How far apart the weights and biases are, place by place, where either has one."""
     for one, other in zip(first.layers, second.layers, strict=True):
         checkpoint()
-        for row, other_row in zip(map(dict, one.rows), map(dict, other.rows), strict=True):
-            for column in row.keys() | other_row.keys():
-                yield abs(row.get(column, ZERO) - other_row.get(column, ZERO))
+        for row, other_row in zip(one.rows, other.rows, strict=True):
+            unmatched = dict(other_row)
+            yield from [abs(weight - unmatched.pop(column, ZERO)) for column, weight in row]
+            yield from map(abs, unmatched.values())
         yield from (abs(a - b) for a, b in zip(one.bias, other.bias, strict=True))
 
 
