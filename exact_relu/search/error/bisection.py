@@ -3,6 +3,7 @@
 import heapq
 import math
 from contextlib import suppress
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -80,6 +81,7 @@ def bisect(
         bound, tree[path] = first_bound(leaves, polynomial, formula, patch)
         return -bound, next(ticket), path, patch
 
+    @cache  # Halves share corners.
     def error_at(point: Point) -> Rational:
         return least_size(value_at(polynomial, point), enclose_at(formula, point, bits))
 
