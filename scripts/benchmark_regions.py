@@ -42,13 +42,16 @@ def synthetic(name):
     return xr.load(shared(f"synthetic/{name}.onnx"))
 
 
-def fresh(name, seed):
+def fresh(name, seed, parts=None):
+    """A random network in float32, or with its weights rounded to multiples of 1 / `parts`."""
     generator = np.random.default_rng(seed)
+
+    def weights(spread, shape):
+        values = generator.normal(0, spread, shape).astype("f")
+        return np.round(values * parts) / parts if parts else values
+
     return xr.Network.from_arrays(
-        (
-            generator.normal(0, (2 / inputs) ** 0.5, (outputs, inputs)).astype("f"),
-            generator.normal(0, 0.1, outputs).astype("f"),
-        )
+        (weights((2 / inputs) ** 0.5, (outputs, inputs)), weights(0.1, outputs))
         for inputs, outputs in pairwise(map(int, name.split("-")))
     )
 
@@ -80,6 +83,7 @@ def plane_rows():
     networks = {name: synthetic(name) for name in ["2-32-32-32-1", "2-64-64-64-64-1", "quant8"]}
     for name in ["2-32-32-32-1", "2-64-64-64-64-1", "2-128-128-1", "2-24-24-24-24-24-24-1"]:
         networks |= {f"{name}, seed {seed}": fresh(name, seed) for seed in (101, 102)}
+        networks |= {f"{name}, in 1/{parts}": fresh(name, 103, parts) for parts in (8, 4)}
     for name, network in networks.items():
         (seconds, count), (other, faces) = ours(network), peer(network)
         yield name, count, faces, seconds, other, other / seconds
@@ -106,7 +110,7 @@ def trained_rows():
 def kernel_rows():
     for path in sorted(shared("synthetic").glob("*.onnx")):
         network = xr.load(path)
-        if LONG or len(xr.regions(network, CUBE)) < 10**5:
+        if LONG or len(xr.regions(network, CUBE)) < 2 * 10**5:
             result = xr.prove_regions(network, CUBE)
             seconds, _ = best_time(
                 partial(verify, result.certificate.data), runs=1 if result.count > 5000 else 3
@@ -155,12 +159,11 @@ def command_rows(folder):
 
 
 def main():
-    # One run first, so that no row waits for the compiler.
-    certify_cost("regions", shared("synthetic/3-32-32-32-1.onnx"), "--domain", "-1:1")
+    # A job that is large enough to compile the float walk, so that no row waits for that.
+    xr.regions(fresh("3-64-64-64-1", 101), CUBE)
     with tempfile.TemporaryDirectory() as folder:
         print_table(["certify regions", "Wall seconds", "MB", "Exit status"], command_rows(folder))
     widest = synthetic("2-64-64-64-64-1")
-    xr.regions(widest, CUBE)  # Loads the compiled walk.
     yardstick, _ = peer(widest)
     print(f"\nY = {yardstick:.3g} s")
     header = ["Network", "Regions", "regioncam's count", "Seconds", "regioncam"]

@@ -1,7 +1,7 @@
 """The integer sweep: what a one-input block does at every integer of a range.
 
-Each output is found exactly, as a function of the integer x0. So is any linear combination of x0,
-the outputs and entries of tables at x0, and its least and greatest values lie at its knots.
+Theorem. A linear combination of x0, the outputs and entries of tables at x0 is within bounds at
+every integer if it is at its knots and at both ends. For it is affine in between.
 """
 
 from collections.abc import Sequence

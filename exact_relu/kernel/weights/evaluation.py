@@ -1,4 +1,8 @@
-"""A block's exact outputs at many points, by whichever of three equal ways is cheapest."""
+"""A block's exact outputs at many points, by whichever of three equal ways is cheapest.
+
+A sweep finds each output as a function of the integers. Matrices hold each neuron's value times its
+scale and times the point's common denominator. Both are positive, so they commute with ReLU.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Limits on a network's depth, width and non-zeros, read off its weights."""
+"""Limits on a network's depth, width and non-zeros, read off its weights.
+
+Theorem. Blocks in sequence are as wide as the widest. Blocks side by side are at most as wide as
+their widths together, where one that ends early carries each output in two neurons.
+"""
 
 from exact_relu.kernel.blocks import Block, Parallel, numbered_blocks
 from exact_relu.kernel.claim import Claim, NoWitness
