@@ -10,6 +10,7 @@ from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.errors import InputError, InvalidCertificate, quoted
 from exact_relu.kernel.numbers import ONE, Rational, ceil, floor, rational, readable
 from exact_relu.network.arguments import sympy_text
+from exact_relu.network.points import in_order
 
 _SLIVER_BITS = 64
 """An irrational end is rounded by about 2^-64 of its range's length."""
@@ -42,10 +43,14 @@ def _end(value: Any) -> Interval:
         raise
 
 
+def _items(values: Any) -> list[Any]:
+    return list(in_order(values, "a list or a tuple in the domain"))
+
+
 def _intervals(ends: Any) -> tuple[Interval, Interval]:
     """A rational range inside the given one, and one around it."""
     pair = ends.split(":") if isinstance(ends, str) else ends
-    pair = list(pair) if isinstance(pair, Iterable) else []
+    pair = _items(pair) if isinstance(pair, Iterable) else []
     if any(map(_is_range, pair)):
         raise InputError(
             "domain: this is not one box. Only prove_error takes a union of boxes, "
@@ -106,9 +111,9 @@ def _parsed(text: str) -> tuple[list[str], list[Any]]:
 
 
 def _ranges(domain: Iterable[Any]) -> list[Any]:
-    ranges = list(domain)
+    ranges = _items(domain)
     are_arrays = all(getattr(part, "ndim", 0) for part in ranges)
-    if len(ranges) == 2 and are_arrays and not hasattr(domain, "ndim"):
+    if len(ranges) == 2 and are_arrays:
         raise InputError(
             "domain: two arrays could be a box's corners or two ranges. For corners, give "
             "list(zip(lo, hi)), and for ranges, give tuples"

@@ -5,6 +5,7 @@ from typing import Any
 
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Rational, rational
+from exact_relu.network.points import in_order
 from exact_relu.statements.query import Span
 
 
@@ -23,7 +24,7 @@ def as_span(within: Any) -> Span:
         text = within.strip()
         ends = text[1:-1].split(",") if text[:1] + text[-1:] == "[]" else text.split(":")
     else:
-        ends = list(within) if isinstance(within, Iterable) else []
+        ends = list(in_order(within, "a pair for within")) if isinstance(within, Iterable) else []
     if len(ends) != 2:
         raise InputError(f"within: {quoted(within)} is not an interval such as 0:1")
     lo, hi = _end(ends[0], "-inf"), _end(ends[1], "inf", "+inf")

@@ -46,6 +46,33 @@ def test_two_arrays_are_ambiguous(inputs):
     assert xr.prove_range(SUM, np.array([[0, 1], [2, 3]])).upper == 4
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"domain": [{0: 5, 1: 6}, {0: 7, 1: 8}]},
+        {"domain": {(5, 6), (0, 1)}},
+        {"domain": b"01"},
+        {"domain": (0, 1), "within": {0: 5, 9: 6}},
+    ],
+)
+def test_keys_sets_and_bytes_are_not_ranges(question):
+    with pytest.raises(xr.InputError, match="got the type"):
+        xr.prove_range(SUM, **question)
+
+
+def test_the_labels_of_a_data_frame_are_not_a_range():
+    frame = pytest.importorskip("pandas").DataFrame([[5, 6], [7, 8]])
+    with pytest.raises(xr.InputError, match="DataFrame"):
+        xr.prove_range(SUM, frame)
+
+
+def test_a_stored_count_with_a_region_past_an_irrational_end_is_refused():
+    stored = xr.prove_regions(CLIFF, bracket("0:pi")[1])
+    assert stored.count == 2
+    with pytest.raises(xr.InputError, match="irrational end"):
+        xr.prove_regions(CLIFF, "0:pi", certificate=stored)
+
+
 @pytest.mark.parametrize("domain", ["-pi:2*pi", "[-pi, 2*pi]", (-sympy.pi, 2.0 * sympy.pi)])
 def test_irrational_ends_lie_between_the_two_boxes(domain):
     [(a, b)], [(lo, hi)] = (part.box for part in bracket(domain))
