@@ -83,6 +83,8 @@ def approximate(
 
 def _query(job: Job, kind: str) -> Query:
     """Any network with one output will do, however it was built."""
+    if job.eps is None:
+        raise InputError("eps: say what error the certificate must show, as n alone asks for none")
     return Query(
         (kind,),
         domain=job.box,

@@ -6,7 +6,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.linear.regions import RegionCount
 from exact_relu.network.core import NetworkLike, as_network
-from exact_relu.network.domain import as_domain
+from exact_relu.network.domain import bracket
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.regions.regions import Regions, regions
@@ -39,8 +39,12 @@ def prove_regions(
     proved: the network has 2 linear regions on [-1, 1]
     """
     network = as_network(network)
-    if certificate is not None:
-        box = as_domain(domain, network.inputs).box
-        return answered(Query(("regions",), network.block, box), certificate, timeout)
     with time_limit(timeout):
-        return certified_count(regions(network, domain, timeout=timeout))
+        if certificate is None:
+            return certified_count(regions(network, domain, timeout=timeout))
+        inner, outer = bracket(domain, network.inputs)
+        result = answered(Query(("regions",), network.block, outer.box), certificate, timeout)
+        # A certificate counts the box around irrational ends, which may have a region too many.
+        if result and inner != outer and not (found := regions(network, domain, timeout=timeout)):
+            return certified_count(found)
+        return result

@@ -90,6 +90,7 @@ QUESTIONS = {
     "quantize abs.json --m 1 --eps 1/4": [("1/4", "1/8", 4), ("abs", "sum", 4)],
     "quantize two.json --m 1 --eps 1/4": [("two", "abs", 4)],
     "regions abs.json --domain -1:1": [("-1:1", "0:1", 4)],
+    "regions abs.json --domain -pi:pi": [("-pi:pi", "-3:3", 4)],
     "range two.json --domain 0:1 --output 0": [
         ("put 0", "put 1", 4),
         ("0:1", "0:1/2", 4),
@@ -135,6 +136,12 @@ def test_from_prints_the_answer_on_the_domain_that_was_asked_about(run):
     asked = "error abs.json --target t*t --domain t=0:0.1 --bound 1 --from cert.json"
     assert "from t*t on (t) in [0, 0.1] is at most 0.25" in run(asked).out
     assert run(f"{asked} --json").json["lower"] == "0"
+
+
+def test_a_builder_must_say_what_error_a_certificate_is_to_show(run):
+    run("error zero.json --target x --domain 0:1 -o cert.json")
+    asked = "approx x --domain 0:1,0:1 --from cert.json"
+    assert [run(f"{asked} {size}").status for size in ("--n 1000", "--eps 1")] == [2, 0]
 
 
 def test_from_checks_the_proof_too(run):
