@@ -63,8 +63,7 @@ def _input(value: ValueInfoProto) -> Input:
         return Input(value.name, kind, shape, doubtful=False)
     [index] = unsized
     label = f"{axes[index].dim_param} {axes[index].denotation}".strip().lower()
-    # The specification's own letter for the batch is N, in front of the axes of one item.
-    if "batch" in label or (label == "n" and index == 0 and len(axes) > 1):
+    if "batch" in label:  # N is not enough: it also counts the points of a set.
         return Input(value.name, kind, shape, doubtful=False)
     if index:
         raise InputError(f"{name} has no size on axis {index}, which is no batch: {_FIX_THE_SIZE}")

@@ -276,6 +276,7 @@ def test_a_constant_that_the_model_leaves_open_is_refused(write, body, cause):
         ("float[1,N] x", "y = Relu(x)"),
         ("float[N] x", "y = ReduceSum(x)"),
         ("float[T,2] x", "y = ReduceMean<axes=[0]>(x)"),
+        ("float[N,2] x", "y = ReduceMax<axes=[0]>(x)"),
         ("float[?,2] x", "y = CumSum(x, zero)"),
         ("float[T,2] x", "y = Add(x, B)"),
         ("float[T,2] x", "s = Size(x) n = Cast<to=1>(s) y = Div(x, n)"),
@@ -290,6 +291,7 @@ def test_an_open_axis_that_is_no_batch_is_refused(write, given, body):
     ("given", "body"),
     [
         ("float[?,2] x", "y = MatMul(x, B)"),
+        ("float[N,2] x", "h = MatMul(x, B) y = Abs(h)"),
         ("float[unk__6,2] x", "h = MatMul(x, B) a = Abs(h) y = Transpose(a)"),
         ("float[T,2] x", "h = MatMul(x, B) y = Squeeze(h)"),
         ("float[T,2] x", "h = Reshape(x, row) y = MatMul(h, B)"),
