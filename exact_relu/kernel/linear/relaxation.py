@@ -28,11 +28,12 @@ finite, which is never used.
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.budget import checkpoint, in_chunks
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph, joined
 from exact_relu.kernel.graph.nodes import Linear
@@ -181,15 +182,22 @@ class Relaxation:
 
     def _tighten(self, z: int, lo: Array, hi: Array, wanted: Array, entries: list[Array]) -> None:
         """Narrow the wanted ranges in place: of entries of z, or of differences of two."""
+        # Each box lists its wanted places first. A task takes some columns of that list.
         order, counts = np.argsort(~wanted, kind="stable"), wanted.sum(axis=1)
         step = max(4, BATCH // (len(lo) * max(self.graph.sizes)), 64 // len(lo))
-        for start in range(0, counts.max(), step):
-            boxes = np.flatnonzero(counts > start)
-            at = boxes[:, None], order[boxes, start : min(start + step, counts.max())]
-            c = np.zeros((*at[1].shape, self.graph.sizes[z]), lo.dtype)
-            for sign, entry in zip((1, -1), entries, strict=False):
-                np.put_along_axis(c, entry[at[1]][:, :, None], sign, axis=2)
-            bounds = self.take(boxes).upper([(z, np.concatenate([c, -c], axis=1))])
-            above, below = np.split(bounds, 2, axis=1)
+        task = partial(self._extremes, z, entries, order, counts)
+        for at, above, below in in_chunks(task, range(counts.max()), step):
             hi[at] = np.where(wanted[at] & (above < hi[at]), above, hi[at])
             lo[at] = np.where(wanted[at] & (-below > lo[at]), -below, lo[at])
+
+    def _extremes(
+        self, z: int, entries: list[Array], order: Array, counts: Array, columns: range
+    ) -> tuple[tuple[Array, Array], Array, Array]:
+        """Some boxes and places, with the bounds there on the quantity and on its negative."""
+        boxes = np.flatnonzero(counts > columns.start)
+        places = order[boxes, columns.start : columns.stop]
+        c = np.zeros((*places.shape, self.graph.sizes[z]), self.centre.dtype)
+        for sign, entry in zip((1, -1), entries, strict=False):
+            np.put_along_axis(c, entry[places][:, :, None], sign, axis=2)
+        above, below = np.split(self.take(boxes).upper([(z, np.hstack([c, -c]))]), 2, axis=1)
+        return (boxes[:, None], places), above, below

@@ -13,7 +13,7 @@ from exact_relu.kernel.linear.failures import Bounding, failures
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point, Rational, rational, round_up
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, is_small, settle
-from exact_relu.search.linear.question import Climb, Question, lowered
+from exact_relu.search.linear.question import Climb, Question, in_input_type, lowered
 
 if TYPE_CHECKING:
     from exact_relu.search.linear.tree import Tree
@@ -111,7 +111,12 @@ def confidently(attempt: Callable[[bool], T]) -> T:
 def find_split(goal: Judgement, careful: bool = True) -> Split | Point:
     """A step that proves a judgement of linear conditions, or an input at which it is false."""
     question = Question(goal.block, failures(goal))
-    return Search(question, goal.domain.bounds()).run(careful) or question.findings()[0]
+    if step := Search(question, box := goal.domain.bounds()).run(careful):
+        return step
+    [point] = question.findings()
+    if (typed := in_input_type(goal.block, box, point)) != point:
+        question.offer(typed)
+    return question.findings()[0]
 
 
 def climb(
