@@ -97,7 +97,8 @@ class Judgement:
     def conditions(self, kind: type[C]) -> tuple[C, ...]:
         """What is to be shown, for a rule that can show only conditions of this kind."""
         for condition in self.shows:
-            require(isinstance(condition, kind), f"the rule cannot show that {condition}")
+            if not isinstance(condition, kind):
+                raise InvalidCertificate(f"the rule cannot show that {condition}")
         return cast(tuple[C, ...], self.shows)
 
 

@@ -141,13 +141,18 @@ class Line:
 
     def relu(self, function: Function) -> Function:
         start, shape = function
+        # An affine function, as in a first layer, has one root.
+        slope = len(shape.kinks) == 1 and not self.integers and shape.kinks.get(self.lo)
+        if slope and self.lo < (root := self.lo - Rational(start) / slope) < self.hi:
+            kinks = {self.lo: slope, root: -slope} if start > 0 else {root: slope}
+            return Function(max(start, 0), Shape(kinks, self.lo, self.hi))
         least, greatest = shape.extremes
         if start + least >= 0:
             return function
         if start + greatest <= 0:
             return self.function(0, {})
         knots, values, slopes = shape.graph
-        kinks: dict[Exact, Exact] = {}
+        kinks = {}
         level, current = -start, 0
         segments = zip(knots, knots[1:], values, values[1:], slopes, strict=False)
         for knot, end, left, right, slope in segments:

@@ -120,20 +120,18 @@ class Relaxation:
 
     def _through_lines(self, value: int, c: Array) -> tuple[Array, Array]:
         """t and m with c . h <= t + m . z."""
-        lines, constant = self.lines[value], np.array(0, c.dtype)
-        if value in self.twins:
+        lines, constant, direct = self.lines[value], np.array(0, c.dtype), None
+        if lines.paired.any():
             later, earlier = self.twins[value]
-            c, moved = c.copy(), c[:, :, later] * lines.paired[:, None]
-            c[:, :, later] -= moved
-            c[:, :, earlier] += moved
-            constant = dot(abs(moved), lines.gap)
+            used, gap = np.zeros((2, *lines.height.shape), c.dtype)
+            used[:, later], gap[:, later], swap = 1 * lines.paired, lines.gap, np.arange(c.shape[2])
+            swap[later], swap[earlier] = earlier, later
+            across = (moved := c * used[:, None]).take(swap, axis=2)
+            c, constant = c - moved + across, dot(abs(moved), gap)
+            direct = (moved - across) * (ONE / 2 if self.exact else 0.5)
         positive = np.maximum(c, 0)
         m = (c - positive) * lines.lower[:, None] + positive * lines.upper[:, None]
-        if value in self.twins:
-            moved = moved * (ONE / 2 if self.exact else 0.5)
-            m[:, :, later] += moved
-            m[:, :, earlier] -= moved
-        return constant + dot(positive, lines.height), m
+        return constant + dot(positive, lines.height), m if direct is None else m + direct
 
     @np.errstate(all="ignore")
     def built(self) -> Self:

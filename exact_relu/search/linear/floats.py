@@ -22,7 +22,7 @@ HUGE = 1e300
 ENTRY_COST = 24
 """How many products in a matrix cost as much as handling one entry of a vector."""
 MOST_FLAT_WEIGHTS = 200_000
-TWIN_DISTANCE = 1 / 8
+TWIN_DISTANCE, TWIN_SHARE = 1 / 8, 3 / 4
 WIDEST_TWIN_LAYER = 2048
 
 
@@ -129,6 +129,9 @@ class FloatProblem:
             if len(neurons) <= WIDEST_TWIN_LAYER
             for later, earlier in _closest_pairs(values[self.graph.nodes[value - 1].sources[0]])
         )
+        # In two copies of one network nearly all neurons pair up. Chance pairs only cost time.
+        if 2 * len(pairs) < TWIN_SHARE * sum(map(len, self.neurons.values())):
+            return
         self.bounding, self.twins = replace(self.bounding, twins=pairs), twins_of(self.graph, pairs)
 
 

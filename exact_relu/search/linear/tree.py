@@ -103,8 +103,7 @@ class Tree:
         if self._is_open():
             self._sample()
             self._attack([self.root], self.samples // 2)
-        # Twins are what two copies of one network have, and a graph as shipped seldom does.
-        if self._is_open() and (self.samples >= TWIN_SAMPLES or floats.graph is not question.block):
+        if self._is_open() and (self.samples >= TWIN_SAMPLES or question.block.parts):
             floats.pair_twins(self.random.random((TWIN_SAMPLES, len(floats.free))))
         if self._is_open() and (floats.bounding.loose or floats.twins):
             self.root = self._rooted(RANGE_BUDGETS[1])
