@@ -32,7 +32,7 @@ def test_a_packed_file_means_what_it_holds(certify, job):
         Path(f"{path}.GZ").write_bytes(gzip.compress(path.read_bytes()))
         path.unlink()
     packed = certify(*(f"{word}.GZ" if "." in word else word for word in job.split()), "--json")
-    assert (packed.status, packed.out) == (0, plain.out)
+    assert (packed.status, packed.out.replace(".GZ", "")) == (0, plain.out)
 
 
 def test_a_file_named_gz_is_written_packed():

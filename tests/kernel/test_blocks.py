@@ -102,7 +102,7 @@ def test_a_json_decimal_does_not_pass_through_a_float():
         (flat(colour="red"), "unknown field"),
         (flat(inputs=10**12), "limit"),
         (flat(state=1), "state"),
-        (flat(format="exact-relu-network/2"), "exact-relu-network/2"),
+        (flat(format="exact-relu-network/3"), "exact-relu-network/3"),
         (flat().replace('"inputs": 1', '"inputs": 1, "inputs": 1'), "given twice"),
         (flat([], [f"{k}e1000000" for k in range(1, 1000)]), "expand"),
         ("[" * 100_000 + "]" * 100_000, "nested"),

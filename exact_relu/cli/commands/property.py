@@ -83,7 +83,7 @@ def command(
         ),
     ] = None,
 ) -> int:
-    """Prove or refute a VNN-LIB property, or each one that an instances.csv lists.
+    """Prove or refute a VNN-LIB property, or a list of them.
 
     Proved means that no input is unsafe (unsat). Refuted comes with one that is (sat). For a list,
     the exit status is the greatest of its instances'.

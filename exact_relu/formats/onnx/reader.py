@@ -219,14 +219,34 @@ class _Run:
         return held
 
 
-def _test(run: _Run, steps: Sequence[Step], outputs: Sequence[str], network: Network) -> None:
+def _items(graph: GraphProto, steps: Sequence[Step], outputs: Sequence[str]) -> Sequence[str]:
+    """The tensors that must keep the items of a batch apart.
+
+    A model of the shape [N, ...] may end by reducing a whole tensor, as one made for one item does.
+    """
+    given = [value.type.tensor_type.shape.dim for value in graph.input]
+    if not any(len(axes) > 1 and axes[0].dim_param == "N" for axes in given):
+        return outputs
+    whole = {
+        node.output[0]: node.input[0]
+        for node, _ in steps
+        if node.op_type.startswith("Reduce") and not any(node.input[1:])
+        if all(attribute.name != "axes" for attribute in node.attribute)
+    }
+    return [whole.get(name, name) for name in outputs]
+
+
+def _test(run: _Run, graph: GraphProto, steps: Sequence[Step], network: Network) -> None:
     """Refuse an open axis that is no batch, and a reading that `onnx.reference` contradicts."""
-    reference = Reference(steps, run.inputs, outputs, run.values, run.rounded)
+    outputs = [output.name for output in graph.output]
+    reference = functools.partial(
+        Reference, steps, run.inputs, values=run.values, rounded=run.rounded
+    )
     plain = all(step.operator in _PLAIN for step in steps)
     doubtful = next((given.name for given in run.inputs if given.doubtful), None)
     if doubtful and (run.broadcasts or not plain):
         try:
-            mixes = reference.mixes_items()
+            mixes = reference(_items(graph, steps, outputs)).mixes_items()
         except NoResult:  # Either 1 is the only size that fits, or it stood in for another.
             mixes = run.broadcasts
         if mixes:
@@ -235,7 +255,7 @@ def _test(run: _Run, steps: Sequence[Step], outputs: Sequence[str], network: Net
                 f"graph does not treat that axis as a batch: {_FIX_THE_SIZE}"
             )
     if not plain and run.entries <= _SMALL_ENTRIES:
-        reference.test(network)
+        reference(outputs).test(network)
 
 
 @keeping_subnormals()
@@ -253,9 +273,8 @@ def read_onnx(data: bytes, folder: Path) -> Network:
         if run.entries > _SMALL_ENTRIES:
             progress("reading the graph", done, len(steps))
         run.apply(step)
-    outputs = [output.name for output in model.graph.output]
-    network = run.trace.network(list(map(run.value, outputs)))
-    _test(run, steps, outputs, network)
+    network = run.trace.network([run.value(output.name) for output in model.graph.output])
+    _test(run, model.graph, steps, network)
     for entry in model.metadata_props:
         if entry.key == STATE_KEY:
             if not entry.value.isdecimal() or len(entry.value) > 9:

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
+from operator import add
 from typing import TypeAlias
 
 from exact_relu.kernel.budget import checkpoint, memoized
@@ -21,6 +22,8 @@ from exact_relu.kernel.symbolic.ranges import (
     termwise_range,
 )
 
+_Origin: TypeAlias = "int | tuple[tuple[_Origin, Rational], ...]"
+"""The number of a relation, or the rows that were added up, each with its divisor."""
 Multipliers: TypeAlias = dict[int, Rational]
 Path: TypeAlias = tuple[int, ...]
 """The way down a tree of cuts to one box: 0 for a lower half, and 1 for an upper."""
@@ -117,33 +120,43 @@ def by_elimination(
     unknowns = list(dict.fromkeys(m for q in (p, *relations) for m in q.monomials if m))
     if len(unknowns) > MAX_UNKNOWNS:
         return INFINITY, {}
-    # A row (q, t) says q >= t * (the value of p), with t >= 0. It maps to the multiples of the
-    # relations in it. Those of the unknowns' own ends are not kept: intervals find them again.
-    rows: dict[tuple[Polynomial, Rational], Multipliers] = {(p, ONE): {}}
-    rows |= {(q, ZERO): {number: ONE} for number, q in enumerate(relations)}
+
+    def row(q: Polynomial, t: Rational = ZERO) -> tuple[Rational, ...]:
+        return *(q.terms.get(m, ZERO) for m in unknowns), q.constant_term, t
+
+    # A row says q >= t * (the value of p), with t >= 0, and maps to how it was made. The unknowns'
+    # own ends are left out of that: intervals find them again.
+    rows: dict[tuple[Rational, ...], _Origin] = {row(p, ONE): ()}
+    rows |= {row(q): number for number, q in enumerate(relations)}
     for monomial in unknowns:
         term = Polynomial({monomial: ONE})
         lo, hi = monomial_range(monomial, ranges)
         if is_finite(lo):
-            rows[term - lo, ZERO] = {}
+            rows[row(term - lo)] = ()
         if is_finite(hi):
-            rows[hi - term, ZERO] = {}
-    for monomial in unknowns:
+            rows[row(hi - term)] = ()
+    for column in range(len(unknowns)):
         checkpoint()
         signed: tuple[list, list] = [], []
-        for q, t in [row for row in rows if monomial in row[0].terms]:
-            size, used = abs(q.terms[monomial]), rows.pop((q, t))
-            signed[q.terms[monomial] > 0].append((q / size, t / size, _divided(used, size)))
+        for q in [q for q in rows if q[column]]:
+            size = abs(q[column])
+            signed[q[column] > 0].append(([c / size for c in q], (rows.pop(q), size)))
         if len(rows) + len(signed[0]) * len(signed[1]) > MAX_INEQUALITIES:
             return INFINITY, {}
-        for (q, s, a), (r, t, b) in product(*signed):
-            rows.setdefault((q + r, s + t), {i: a.get(i, ZERO) + b.get(i, ZERO) for i in a | b})
-    for (q, t), used in rows.items():
-        if not t and q.constant_term < 0:
-            return -INFINITY, used
-    bounds = [(q.constant_term / t, _divided(used, t)) for (q, t), used in rows.items() if t]
-    return min(bounds, key=lambda found: found[0], default=(INFINITY, {}))
+        rows |= {tuple(map(add, q, r)): (a, b) for (q, a), (r, b) in product(*signed)}
+    for (*_, constant, t), origin in rows.items():
+        if not t and constant < 0:
+            return -INFINITY, _multipliers(origin, ONE)
+    bounds = [(constant / t, origin, t) for (*_, constant, t), origin in rows.items() if t]
+    bound, origin, t = min(bounds, key=lambda found: found[0], default=(INFINITY, (), ONE))
+    return bound, _multipliers(origin, t)
 
 
-def _divided(multipliers: Multipliers, divisor: Rational) -> Multipliers:
-    return {number: amount / divisor for number, amount in multipliers.items()}
+def _multipliers(origin: _Origin, divisor: Rational) -> Multipliers:
+    if isinstance(origin, int):
+        return {origin: 1 / divisor}
+    total: Multipliers = {}
+    for part, size in origin:
+        for number, amount in _multipliers(part, divisor * size).items():
+            total[number] = total.get(number, ZERO) + amount
+    return total

@@ -277,6 +277,8 @@ def test_a_constant_that_the_model_leaves_open_is_refused(write, body, cause):
         ("float[N] x", "y = ReduceSum(x)"),
         ("float[T,2] x", "y = ReduceMean<axes=[0]>(x)"),
         ("float[N,2] x", "y = ReduceMax<axes=[0]>(x)"),
+        ("float[N,2] x", "h = ReduceMax<axes=[0]>(x) y = ReduceSum(h)"),
+        ("float[T,2] x", "y = ReduceSum(x)"),
         ("float[?,2] x", "y = CumSum(x, zero)"),
         ("float[T,2] x", "y = Add(x, B)"),
         ("float[T,2] x", "s = Size(x) n = Cast<to=1>(s) y = Div(x, n)"),
