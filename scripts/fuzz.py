@@ -183,14 +183,14 @@ PARSERS = {
 
 
 @contextmanager
-def cpu_limit():
-    """Raise `Hang` after `SLOW` seconds of CPU, however busy the machine is."""
+def cpu_limit(seconds=SLOW):
+    """Raise `Hang` after so many seconds of CPU, however busy the machine is."""
 
     def interrupt(*_):
-        raise Hang(f"over {SLOW} s of CPU")
+        raise Hang(f"over {seconds} s of CPU")
 
     signal.signal(signal.SIGPROF, interrupt)
-    signal.setitimer(signal.ITIMER_PROF, SLOW)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     finally:

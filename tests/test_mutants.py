@@ -8,7 +8,7 @@ from random import Random
 
 import oracle
 import pytest
-from fuzz import cpu_limit
+from fuzz import SLOW, cpu_limit
 from gallery import (
     BEYOND_THE_ORACLE,
     FALSEHOODS,
@@ -62,8 +62,10 @@ def frozen_mutants(document, random, count):
 
 
 def is_accepted(document):
+    # Format 1 takes three passes: a search for hints, a replay for the premises, and the check.
+    passes = 3 if document.get("format") == "exact-relu-certificate/1" else 1
     try:
-        with cpu_limit():
+        with cpu_limit(passes * SLOW):
             claim = replay(document)
             statement(claim), facts(claim)
     except (xr.InputError, xr.InvalidCertificate):
