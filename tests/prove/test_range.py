@@ -9,6 +9,8 @@ from support import document_of, fraction, reference_outputs, replay, shared
 
 import exact_relu as xr
 from exact_relu import relu
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.numbers import Rational
 from exact_relu.search.linear import boxes
 
@@ -180,3 +182,10 @@ def test_the_command_prints_exact_ends_and_writes_a_certificate(certify):
     one = certify("range", "net.json", "--domain", "-1:1", "--output", "1", "--json")
     assert one.json["upper"] == "1/3"
     assert certify("range", "net.json", "--domain", "1:0").status == 2
+
+
+def test_the_range_of_a_wide_sum_is_exact_and_quick():
+    count, top = 8193, 2**20 - 1  # A float64 sum is off by one.
+    layer = Affine.dense([[Rational(top)] * count], [Rational(0)])
+    result = xr.prove_range(xr.Network(Layers([layer])), (0, top), timeout=20)
+    assert (result.lower, result.upper) == (0, count * top**2)

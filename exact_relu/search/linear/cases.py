@@ -34,10 +34,26 @@ def _facts(relaxation: Relaxation, failure: Failure) -> Array:
     """The failure's rows, then h and h - z for each open neuron, as forms in 1 and the symbols."""
     [centre], [radius], exact = relaxation.centre, relaxation.radius, relaxation.exact
     free, crossing = np.flatnonzero(radius), by_neuron(relaxation, "height") > 0
-    forms = np.zeros((1 + len(free) + crossing.sum(), len(centre)), centre.dtype)
-    forms[0], forms[1 + np.arange(len(free)), free] = centre, radius[free]
+    nodes, symbols = relaxation.graph.nodes, 1 + len(free) + crossing.sum()
+
+    def of_inputs(weights: Array) -> Array:
+        """The forms of these sums of inputs, one for each row."""
+        forms = np.zeros((symbols, len(weights)), centre.dtype)
+        forms[0], forms[1 : 1 + len(free)] = weights @ centre, (weights * radius)[:, free].T
+        return forms
+
+    # The inputs' own forms fill a square, so a node that is narrower is read by its transpose.
+    narrow = [isinstance(n, Linear) and n.sources == (0,) and n.size < len(free) for n in nodes]
+    is_read = any(0 in node.sources for node, own in zip(nodes, narrow, strict=True) if not own)
+    forms = np.zeros((symbols, len(centre) if is_read or not nodes else 0), centre.dtype)
+    if forms.size:
+        forms[0], forms[1 + np.arange(len(free)), free] = centre, radius[free]
     values, facts, used = [forms], [], 1 + len(free)
-    for value, node in enumerate(relaxation.graph.nodes, 1):
+    for value, node in enumerate(nodes, 1):
+        if isinstance(node, Linear) and narrow[value - 1]:
+            values.append(y := of_inputs(node.transpose(np.eye(node.size, dtype=centre.dtype))))
+            y[0] += node.offsets(exact)
+            continue
         z = joined(values, node)
         if isinstance(node, Linear):
             values.append(y := np.zeros((len(z), node.size), z.dtype))
@@ -57,12 +73,12 @@ def _facts(relaxation: Relaxation, failure: Failure) -> Array:
             h[used + np.searchsorted(own, later), later] = gap[paired]
         facts.append(np.stack([h[:, own], h[:, own] - z[:, own]], axis=2).reshape(len(z), -1))
         used += len(own)
-    ends = np.concatenate([values[0], values[-1]], axis=1)
-    rows = np.zeros((len(ends), failure.rows.outputs), ends.dtype)
+    weights = np.zeros((failure.rows.outputs, len(centre) + values[-1].shape[1]), object)
     for index, row in enumerate(failure.rows.rows):
-        weights = np.array([weight for _, weight in row], object)
-        columns = ends[:, [column for column, _ in row]]
-        rows[:, index] = columns @ (weights if exact else approximately(weights))
+        weights[index, [column for column, _ in row]] = [weight for _, weight in row]
+    x, y = np.split(weights if exact else approximately(weights), [len(centre)], axis=1)
+    read = np.flatnonzero((y != 0).any(axis=0))
+    rows = of_inputs(x) + values[-1][:, read] @ y[:, read].T
     return np.concatenate([rows, *facts], axis=1).T
 
 
