@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
-from exact_relu.kernel.linear.gradients import Norm
+from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded
+from exact_relu.kernel.linear.steepness import Norm
 from exact_relu.kernel.numbers import (
     Number,
     bit_size,
+    decimal_above,
+    decimal_below,
 )
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.core import NetworkLike, as_network
@@ -16,9 +19,11 @@ from exact_relu.network.norms import as_norm
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
-from exact_relu.result import Result, consistent
+from exact_relu.result import Result, consistent, undecided, verified
 from exact_relu.search.error.demand import DEFAULT_RTOL
 from exact_relu.search.linear.lipschitz import LipschitzSearch
+from exact_relu.search.linear.split import SEARCH_SHARE, confidently
+from exact_relu.statements.linear import root_between
 from exact_relu.statements.query import Query
 
 
@@ -60,9 +65,25 @@ def prove_lipschitz(
         kinds, p = ("lipschitz", "lipschitz_exceeded"), as_norm(norm) or "inf"
         query = Query(kinds, network.block, box, norm=p, bound=limit, rtol=tolerance)
         return answered(query, certificate, timeout)
-    search = LipschitzSearch(network, box, measure, limit, max(40, bit_size(tolerance)))
-    try:
-        with time_limit(timeout):
-            return noting_float(search.answer(), bound)
-    except OutOfBudget as reason:
-        return consistent(search.unanswered(reason), limit)
+    search, bits = LipschitzSearch(network.block, box, measure, limit), max(40, bit_size(tolerance))
+
+    def attempt(careful: bool) -> Result:
+        witness, about = search.run(careful), (network.block, box, measure)
+        if witness is None and limit is not None:
+            return verified(LipschitzExceeded(*about, limit, *search.record.points), None, network)
+        lower, upper = root_between(search.record.square, bits)
+        return verified(
+            Lipschitz(*about, lower, upper if limit is None else limit), witness, network
+        )
+
+    with time_limit(timeout):
+        try:
+            with time_limit(time_left() * SEARCH_SHARE):
+                return noting_float(confidently(attempt), bound)
+        except OutOfBudget as reason:
+            bounds = {"lower": root_between(search.record.square, bits)[0]}
+            words = f"{reason}; the Lipschitz constant is at least {decimal_below(bounds['lower'])}"
+            if (ceiling := search.ceiling()) is not None:
+                bounds["upper"] = root_between(ceiling, bits)[1]
+                words += f" and at most {decimal_above(bounds['upper'])}"
+            return consistent(undecided("lipschitz", words, network, **bounds), limit)

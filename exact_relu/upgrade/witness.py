@@ -14,6 +14,7 @@ from exact_relu.upgrade.proofs import OldProof, read_old_proof
 
 OLD_WITNESSES: dict[str, str] = {
     "system_error": "systems",
+    "lipschitz": "lipschitz",
     "lp_error": "lp_error",
     "lp_error_exceeds": "lp_error",
 }

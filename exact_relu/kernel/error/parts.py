@@ -14,10 +14,10 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Unenclosed, above, ball, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.series import expansion, value_of
-from exact_relu.kernel.linear.cells import Cell, Path, Walk
+from exact_relu.kernel.linear.cells import Path, Walk
 from exact_relu.kernel.linear.pieces import exact_pieces
 from exact_relu.kernel.linear.polytope import Polytope
-from exact_relu.kernel.linear.subtrees import explore, in_tasks
+from exact_relu.kernel.linear.subtrees import cells_under, in_tasks
 from exact_relu.kernel.numbers import ZERO, Point
 from exact_relu.kernel.polynomial import Polynomial
 
@@ -102,7 +102,7 @@ def over_parts(
 def _on_cells(
     task: Callable[[Sequence[Part]], T], walk: Walk, outputs: Sequence[int], paths: list[Path]
 ) -> tuple[T, list[Path]]:
-    cells, left = explore(walk, paths, lambda node: None if node.crossing else Cell(walk, node))
+    cells, left = cells_under(walk, paths)
     parts = [
         Part(
             f"{position}:{''.join(map(str, cell.path))}",

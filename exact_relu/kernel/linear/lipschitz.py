@@ -12,9 +12,7 @@ from exact_relu.kernel.box import Box, contains, require_box
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.linear.gradients import DUAL, Cases, Gradients, Norm, squared_norm
-from exact_relu.kernel.linear.steepness import steeper
-from exact_relu.kernel.linear.subtrees import on_free_inputs
+from exact_relu.kernel.linear.steepness import DUAL, Hint, Norm, squared_norm, steeper
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 
 
@@ -30,7 +28,11 @@ class LipschitzWitness(Record):
     """Two points that show `lower`. Without `cases`, the kernel walks the cells for `upper`."""
 
     points: tuple[Point, Point]
-    cases: Cases | None = None
+    cases: tuple[Hint, ...] | None = None
+    """A tree in preorder: an input or a neuron, and then its two cases; or a leaf."""
+    flat: bool = False
+    exact: bool = False
+    """These two say how the ranges of the neurons are found, as in `Bounding`."""
 
 
 class Lipschitz(Claim, tag="lipschitz"):
@@ -49,12 +51,16 @@ class Lipschitz(Claim, tag="lipschitz"):
         require(0 <= self.lower <= self.upper, "the bounds are not 0 <= lower <= upper")
         shown = squared_slope(self.network, self.domain, self.norm, *witness.points)
         require(self.lower**2 <= shown, "the slope between the two points is below `lower`")
-        layers, box = on_free_inputs(self.network, self.domain)
         if witness.cases is None:
-            too_steep = steeper(layers, box, DUAL[self.norm], self.upper**2)
+            too_steep = steeper(self.network, self.domain, DUAL[self.norm], self.upper**2)
             require(next(too_steep, None) is None, "a cell is steeper than `upper`")
         else:
-            Gradients(layers, box, DUAL[self.norm]).check_cases(witness.cases, self.upper**2)
+            from exact_relu.kernel.linear.dual import graph_of
+            from exact_relu.kernel.linear.gradient_cases import Gradients
+
+            graph = graph_of(self.network, witness.flat)
+            gradients = Gradients(graph, self.domain, DUAL[self.norm], witness.exact)
+            gradients.check(witness.cases, self.upper**2)
 
 
 class LipschitzExceeded(Claim, tag="lipschitz_exceeded"):

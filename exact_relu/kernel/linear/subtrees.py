@@ -11,7 +11,7 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import spread
-from exact_relu.kernel.linear.cells import Node, Path, Walk
+from exact_relu.kernel.linear.cells import Cell, Node, Path, Walk
 from exact_relu.kernel.numbers import ONE, ZERO
 
 T = TypeVar("T")
@@ -68,6 +68,10 @@ def explore(
         else:
             answers.append(found)
     return answers, [node.path for node in reversed(pending)]
+
+
+def cells_under(walk: Walk, paths: list[Path]) -> tuple[list[Cell], list[Path]]:
+    return explore(walk, paths, lambda node: None if node.crossing else Cell(walk, node))
 
 
 def in_tasks(

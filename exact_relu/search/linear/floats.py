@@ -35,7 +35,7 @@ def _costs(graph: Graph) -> list[int]:
     return costs
 
 
-def _is_sparse(block: Block) -> bool:
+def is_sparse(block: Block) -> bool:
     """Whether it is a graph of matrices that are mostly zeros, as a constructed network's are."""
     if not isinstance(block, Graph) or not all(isinstance(n, Dense | Relu) for n in block.nodes):
         return False
@@ -62,7 +62,7 @@ class FloatProblem:
     """A graph on a box, with the rows of some failures."""
 
     def __init__(self, block: Block, box: Box, ways: Sequence[Failure]) -> None:
-        self.bounding = Bounding(flat=_is_sparse(block))
+        self.bounding = Bounding(flat=is_sparse(block))
         self.graph = graph = graph_of(block, self.bounding.flat)
         self.neurons = neurons_of(graph)
         self.free = free_inputs(box)

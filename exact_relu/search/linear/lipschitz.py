@@ -1,153 +1,123 @@
 """The search for a Lipschitz constant: a steep segment, and a proof that nothing is steeper."""
 
-from collections.abc import Iterable, Iterator
+import heapq
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import count, islice
+from itertools import islice
+from math import inf
 
-from exact_relu.kernel.box import Box, contains, free_inputs
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
-from exact_relu.kernel.linear.gradients import DUAL, Cases, Gradients, Hint, Norm
-from exact_relu.kernel.linear.lipschitz import (
-    Lipschitz,
-    LipschitzExceeded,
-    LipschitzWitness,
-    squared_slope,
-)
-from exact_relu.kernel.linear.steepness import steeper
+from exact_relu.kernel.graph.block import Graph
+from exact_relu.kernel.graph.nodes import Convolution
+from exact_relu.kernel.linear.cells import Walk
+from exact_relu.kernel.linear.dual import graph_of
+from exact_relu.kernel.linear.gradient_cases import Gradients
+from exact_relu.kernel.linear.lipschitz import LipschitzWitness
+from exact_relu.kernel.linear.polytope import Polytope
+from exact_relu.kernel.linear.steepness import DUAL, Norm, Steep, steeper
 from exact_relu.kernel.linear.subtrees import on_free_inputs
-from exact_relu.kernel.numbers import (
-    ONE,
-    ZERO,
-    Point,
-    Rational,
-    bit_size,
-    decimal_above,
-    decimal_below,
-    floor,
-    round_down,
-)
-from exact_relu.network.core import Network
-from exact_relu.result import Result, undecided, verified
-from exact_relu.search.linear.steep import (
-    Steep,
-    enumerated_steep,
-    sampled_steep,
-    search_cases,
-    steep_at,
-)
-from exact_relu.statements.linear import root_between
+from exact_relu.kernel.numbers import Rational, rational
+from exact_relu.search.linear.floats import is_sparse
+from exact_relu.search.linear.gradient_tree import GradientTree
+from exact_relu.search.linear.question import point_in
+from exact_relu.search.linear.split import MAX_FLOAT_DEPTH, SPARSE
+from exact_relu.search.linear.steep import Steepest
+from exact_relu.search.samples import generic_shares
 
 MAX_WALKED_INPUTS = 6
-"""With more free inputs, a cell has so many vertices that linear programs are faster."""
-GUESS_TRIES = 6
-CEILING_NEURONS = 512
-"""A first bound over the whole box is not worth its cost if more neurons are undecided."""
+"""With more free inputs, a cell has too many vertices."""
+FEW_NEURONS = 12
+FIRST_TRIAL, CASES_FOR_A_CELL = 2048, 32
+"""A tree of this size gives the walk a try, with one cell for so many of its cases."""
+CEILING_NEURONS = 1024
+"""If a walk runs out of time, one bound on the whole box is worth its cost up to here."""
 
 
-def _steepest_direction(gradient: Point, norm: Norm) -> Point:
-    """A direction, with entries in [-1, 1], along which the slope is the gradient's dual norm."""
-    largest = max(gradient, key=abs)
-    if norm == "2":
-        return tuple(entry / abs(largest) for entry in gradient)
-    if norm == "1":
-        return tuple(ONE * (axis == gradient.index(largest)) for axis in range(len(gradient)))
-    return tuple(ONE * ((entry > 0) - (entry < 0)) for entry in gradient)
-
-
-def _segments(steep: Steep, box: Box, norm: Norm) -> Iterator[tuple[Point, Point]]:
-    """Ever shorter steep segments in the box, in short numbers, that close in on the point."""
-    direction = _steepest_direction(steep.gradient, norm)
-    scale = round_down(min(hi - lo for lo, hi in box), 1)
-    for level in count():
-        # The point may be on the boundary, so the segment moves inward by more than it spans.
-        shrink = Rational(1, 4 ** (2**level))
-        step = scale * shrink**2
-        ends = zip(steep.point, box, strict=True)
-        inner = (x + shrink * ((lo + hi) / 2 - x) for x, (lo, hi) in ends)
-        first = tuple(floor(x / step) * step for x in inner)
-        second = tuple(x + step * way for x, way in zip(first, direction, strict=True))
-        if contains(box, first) and contains(box, second):
-            yield first, second
+def _neurons(block: Block) -> int:
+    return sum(layer.outputs for layer in block.layers[:-1])
 
 
 class LipschitzSearch:
-    """Holds the steepest segment found so far, and the best bound from above."""
+    def __init__(self, block: Block, box: Box, norm: Norm, bound: Rational | None) -> None:
+        self.block, self.box, self.dual = block, box, DUAL[norm]
+        self.record = Steepest(block, box, norm, bound)
+        self.tree: GradientTree | None = None
 
-    def __init__(
-        self, network: Network, box: Box, norm: Norm, bound: Rational | None, bits: int
-    ) -> None:
-        self.network, self.box, self.norm, self.bound, self.bits = network, box, norm, bound, bits
-        corner = tuple(lo for lo, _ in box)
-        self.square, self.points = ZERO, (corner, corner)
-        self.ceiling: Rational | None = None
+    def run(self, careful: bool) -> LipschitzWitness | None:
+        """None if the bound is refuted. Unless it is `careful`, the kernel may refuse the rest."""
+        witness = self._walk(careful) if self._suits_cells() else self._branch(careful)
+        return None if self.record.refutes else witness
 
-    @property
-    def refuted(self) -> bool:
-        return self.bound is not None and self.square > self.bound**2
+    def _is_walkable(self) -> bool:
+        nodes = self.block.nodes if isinstance(self.block, Graph) else ()
+        unrolls = any(isinstance(node, Convolution) for node in nodes)
+        return len(free_inputs(self.box)) <= MAX_WALKED_INPUTS and not unrolls
 
-    @property
-    def target(self) -> Rational:
-        """The square that no gradient should exceed."""
-        return self.square if self.bound is None else self.bound**2
+    def _has_few_cells(self, most: int) -> bool:
+        """Where many hyperplanes meet exactly, there are far fewer cells than cases."""
+        if not self._is_walkable():
+            return False
+        layers, box = on_free_inputs(self.block, self.box)
+        return not any(islice(Walk(layers, Polytope.of_box(box)).cells(), most, None))
 
-    def learn(self, steep: Steep, tries: int | None = None) -> None:
-        """Find a segment with this slope. One exists if the gradient is that of a cell."""
-        if steep.square <= self.square:
-            return
-        free = free_inputs(self.box)
-        for segment in islice(_segments(steep, tuple(self.box[i] for i in free), self.norm), tries):
-            first, second = (
-                tuple(given.get(i, lo) for i, (lo, _) in enumerate(self.box))
-                for given in (dict(zip(free, end, strict=True)) for end in segment)
-            )
-            square = squared_slope(self.network.block, self.box, self.norm, first, second)
-            if square > self.square:
-                self.square, self.points = square, (first, second)
-            if square >= steep.square:
-                return
+    def _suits_cells(self) -> bool:
+        """Whether the network is small, or is like a constructed one, whose neurons cancel."""
+        block, inputs = self.block, len(free_inputs(self.box))
+        if not inputs or not self._is_walkable():
+            return not inputs
+        if not any(block.layers[0].bias) and all(lo <= 0 <= hi for lo, hi in self.box):
+            return True  # No halving parts hyperplanes that all meet at the origin.
+        neurons, dense = (
+            _neurons(block),
+            sum(layer.outputs * layer.inputs for layer in block.layers),
+        )
+        sparse = block.nonzeros <= (SPARSE * neurons if inputs == 1 else dense / 4)
+        return sparse or neurons <= FEW_NEURONS or block.depth > MAX_FLOAT_DEPTH
 
-    def conclude(self, cases: Cases | None) -> Result:
-        about = self.network.block, self.box, self.norm
-        if self.bound is not None and self.refuted:
-            return verified(LipschitzExceeded(*about, self.bound, *self.points), None, self.network)
-        lower, upper = root_between(self.square, self.bits)
-        claim = Lipschitz(*about, lower, upper if self.bound is None else self.bound)
-        return verified(claim, LipschitzWitness(self.points, cases), self.network)
+    def _walk(self, careful: bool) -> LipschitzWitness:
+        from exact_relu.search.linear.steep_cells import enumerated_steep, steep_at
 
-    def answer(self) -> Result:
-        (layers, box), dual = on_free_inputs(self.network.block, self.box), DUAL[self.norm]
-        for guess in sampled_steep(layers, box, dual):
-            # A slope of 2^n is likely to last for about 2^-n, and each try squares the length.
-            self.learn(
-                guess, max(GUESS_TRIES, bit_size(Rational(floor(guess.square))).bit_length())
-            )
-        gradients = Gradients(layers, box, dual)
-        self.ceiling = gradients.relaxed(gradients.whole, CEILING_NEURONS).square
-        if self.refuted or (self.ceiling is not None and self.ceiling <= self.target):
-            return self.conclude(("bound",))
-        if len(box) > MAX_WALKED_INPUTS:
-            tree: list[Hint] = []
-            self._learn_all(search_cases(gradients, self.target, tree))
-            return self.conclude(tuple(tree))
-        if self.bound is None and len(box) > 1:
-            self._learn_all(enumerated_steep(layers, box, dual))
-        with suppress(InvalidCertificate):  # Floats have nearly always found the steepest cell.
-            return self.conclude(None)
-        slopes = steeper(layers, box, dual, self.target)
-        _, output, point = max(slopes) if self.bound is None else next(slopes)
-        self.learn(steep_at(layers, point, output, dual))
-        return self.conclude(None)
-
-    def _learn_all(self, found: Iterable[Steep]) -> None:
+        (layers, box), record = on_free_inputs(self.block, self.box), self.record
+        record.guess(steep_at(layers, point_in(box, generic_shares(len(box))), self.dual))
+        slopes = steeper(self.block, self.box, self.dual, record.target)
+        found: Iterable[Steep]
+        if record.bound is not None:
+            found = islice(slopes, 1 if careful else 0)
+        elif careful or len(box) < 2:
+            found = heapq.nlargest(1, slopes)
+        else:
+            found = enumerated_steep(layers, box, self.dual)
         for steep in found:
-            self.learn(steep)
-            if self.refuted:
-                return
+            record.learn(steep)
+        return LipschitzWitness(record.points)
 
-    def unanswered(self, reason: OutOfBudget) -> Result:
-        bounds = {"lower": root_between(self.square, self.bits)[0]}
-        statement = f"{reason}; the Lipschitz constant is at least {decimal_below(bounds['lower'])}"
-        if self.ceiling is not None:
-            bounds["upper"] = root_between(self.ceiling, self.bits)[1]
-            statement += f" and at most {decimal_above(bounds['upper'])}"
-        return undecided("lipschitz", statement, self.network, **bounds)
+    def _engine(self, exact: bool) -> Gradients:
+        return Gradients(graph_of(self.block, is_sparse(self.block)), self.box, self.dual, exact)
+
+    def _branch(self, exact: bool) -> LipschitzWitness | None:
+        self.tree = GradientTree(self._engine(exact), self.record)
+        for size in self.tree.grow():
+            if size >= FIRST_TRIAL and self._has_few_cells(size // CASES_FOR_A_CELL):
+                return self._walk(exact)
+        if self.record.refutes:
+            return None
+        cases = tuple(self.tree.hints(self.record.target))
+        return LipschitzWitness(self.record.points, cases, is_sparse(self.block), exact)
+
+    def ceiling(self) -> Rational | None:
+        """The least bound on squared gradients that the kernel gives in the time left."""
+        # The first bound of a tree is the kernel's own for the whole box.
+        proved = self.tree.history[0] if self.tree and self.tree.history else inf
+        with suppress(OutOfBudget, InvalidCertificate):
+            if self.tree is not None:
+                for bound in filter(lambda bound: bound < inf, self.tree.history[1:]):
+                    # With a little room, floats decide every case.
+                    level = max(rational(bound) * (1 + Rational(1, 2**30)), self.record.target)
+                    self.tree.engine.check(list(self.tree.hints(level)), level)
+                    proved = min(proved, level)
+            elif self._suits_cells() and _neurons(self.block) <= CEILING_NEURONS:
+                signs = (engine := self._engine(False)).relaxed([engine.whole]).signs
+                proved = float(engine.of_outputs(signs, 1, False).squared_norms(self.dual).max())
+        return rational(proved) if proved < inf else None
