@@ -17,15 +17,16 @@ from exact_relu.kernel.errors import InputError, quoted
 MAX_CELLS = 5 * 10**7
 
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?[0-9][-+\N{MINUS SIGN}0-9.,eE/*^() ]*")
-_SPREADSHEET_ERROR = re.compile(r"#\S*[!?]$|#N/?[ADV]\b|#NAN$", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#\S*[!?]$|#N/?[ADV]\b|#NAN$|Err:\d{3}$", re.IGNORECASE)
 _MEANT_AS_NUMBER = re.compile(
     r"""\W*\d
     | \W*(nan|nat|inf|infinity|n[./]?a|null|nil|none|missing)\W*$
     | \W*(pi|\N{GREEK SMALL LETTER PI})(\W[\W\d]*)?$ | \W*e\^\W*\d
-    | \W*(sqrt|exp|log|ln|sin|cos|tan)\(\W*(\d|pi\b)""",
+    | \W*(sqrt|exp|log|ln|sin|cos|tan)\(\W*(\d|pi\b)
+    | (np\.\w+|tensor|array|decimal|fraction|mpq)\(\W*\d""",
     re.IGNORECASE | re.VERBOSE,
 )
-"""Besides cells with no letter: a damaged number, a missing one, or a constant such as pi/2."""
+"""Besides cells with no letter: a damaged or missing number, one such as pi/2, or Python's repr."""
 _DATE_OR_TIME = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[^\W\d]{3})\3\d\d(\d\d)?|\d+:\d\d([:.]\d+)*)"
     r"([ T].*)?|\d\d?\.? [^\W\d]{3,}\.?,? \d{4}.*"
@@ -64,6 +65,8 @@ class _Lines(NamedTuple):
     numbers: list[int]
     comments: list[int]
     blanks: list[int]
+    tagged: list[int]
+    """The comments such as `#1,5`, which could be a label and its numbers."""
 
 
 def listed(noun: str, items: Sequence[object]) -> list[str]:
@@ -88,7 +91,7 @@ def _delimiter(text: str) -> str:
 
 def _lines(text: str, delimiter: str) -> _Lines:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    found, line = _Lines([], [], [], []), 1
+    found, line = _Lines([], [], [], [], []), 1
     try:
         for record in reader:
             checkpoint()
@@ -99,6 +102,8 @@ def _lines(text: str, delimiter: str) -> _Lines:
                 found.blanks.append(line)
             elif content[0] == "#" and _is_comment(record, at_top=not found.records):
                 found.comments.append(line)
+                if re.match(r"#\w", record[0]) and _has_number(record[1:]):
+                    found.tagged.append(line)
             else:
                 found.records.append(tuple(record))  # The garbage collector ignores tuples of text.
                 found.numbers.append(line)
@@ -309,6 +314,11 @@ def read_cells(text: str) -> Cells:
     if len(columns) == 1 and '""' in text:
         _refuse_missing_values(text, found.numbers[start - 1] if start else 0)
     labels = [at for at in labels if at < len(columns)]
+    if 0 in labels and found.tagged:
+        raise InputError(
+            f"line {found.tagged[0]}: this could be a comment, or a row whose label starts with #: "
+            "remove the #, or put a space after it"
+        )
     _refuse_totals([columns[at] for at in labels], lines)
     left_out += listed("the text in column", [at + 1 for at in labels])
     used = [at for at, column in enumerate(columns) if any(column) and at not in labels]

@@ -112,8 +112,7 @@ def _parsed(text: str) -> tuple[list[str], list[Any]]:
 
 def _ranges(domain: Iterable[Any]) -> list[Any]:
     ranges = _items(domain)
-    are_arrays = all(getattr(part, "ndim", 0) for part in ranges)
-    if len(ranges) == 2 and are_arrays:
+    if len(ranges) == 2 and any(getattr(part, "ndim", 0) for part in ranges):
         raise InputError(
             "domain: two arrays could be a box's corners or two ranges. For corners, give "
             "list(zip(lo, hi)), and for ranges, give tuples"

@@ -27,7 +27,14 @@ def facts(claim: Claim) -> dict[str, Any]:
     return FACTS[claim.kind](claim)
 
 
-_NOUNS = {"against": "other network", "original": "network", "to": "format", "rows": "table"}
+_NOUNS = {
+    "against": "other network",
+    "original": "network",
+    "to": "format",
+    "rows": "table",
+    "within": "interval",
+    "norm": "norm, which is inf unless another is asked for",
+}
 
 
 def reply(claim: Any, query: Query) -> Reply:

@@ -133,3 +133,13 @@ def test_the_timeout_covers_loading(certify, monkeypatch, job):
     monkeypatch.setattr(xr, "load", slow_load)
     outcome = certify(*job.split(), "--timeout", "0.04", "--json")
     assert (outcome.status, outcome.json) == (3, {"verdict": "undecided"})
+
+
+@pytest.mark.parametrize("job", ["values abs.json", "eval sum.json --points"])
+def test_a_long_table_is_left_when_the_time_runs_out(certify, job):
+    x, y = xr.inputs(2)
+    xr.save(xr.Network.of([x, y], [x + y]), "sum.json")
+    Path("long.csv").write_text("1/3,1/3\n" * 10**6)
+    start = time.process_time()
+    assert certify(*job.split(), "long.csv", "--timeout", "0.1").status == 3
+    assert time.process_time() - start < 2

@@ -140,6 +140,13 @@ def test_a_damaged_or_ambiguous_table_gets_its_cause(table, text, cause):
         table(text)
 
 
+def test_a_label_that_starts_with_a_hash_is_not_taken_for_a_comment(table):
+    with pytest.raises(xr.InputError, match=r"line 2: .* label starts with #"):
+        table("colour,value\n#ff0000,4\nred,6")
+    assert table("colour,value\n# blue,4\nred,6").rows == [(6,)]
+    assert table("x,y\n#1,4\n2,6").rows == [(2, 6)]
+
+
 VALUE_LIKE = [
     "\N{EN DASH}3",
     "-",
@@ -152,6 +159,9 @@ VALUE_LIKE = [
     "sqrt(2)",
     "5%",
     "€5",
+    "Err:502",
+    "np.float64(3.0)",
+    "tensor(3.)",
 ]
 LAYOUTS = {
     "x": ["{}", "5", "7"],

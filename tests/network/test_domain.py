@@ -41,8 +41,9 @@ def test_what_is_no_box_is_refused(text):
 
 @pytest.mark.parametrize("inputs", [2, 3])
 def test_two_arrays_are_ambiguous(inputs):
-    with pytest.raises(xr.InputError, match="zip"):
-        xr.prove_range(SUM, (np.zeros(inputs), np.ones(inputs)))
+    for highs in np.ones(inputs), [1] * inputs:
+        with pytest.raises(xr.InputError, match="zip"):
+            xr.prove_range(SUM, (np.zeros(inputs), highs))
     assert xr.prove_range(SUM, np.array([[0, 1], [2, 3]])).upper == 4
 
 
