@@ -2,6 +2,7 @@ import csv
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import numpy as np
 import pytest
 import z3
 from smt import real, satisfiable, seeded_network, smt_outputs
@@ -182,6 +183,13 @@ def test_the_command_prints_exact_ends_and_writes_a_certificate(certify):
     one = certify("range", "net.json", "--domain", "-1:1", "--output", "1", "--json")
     assert one.json["upper"] == "1/3"
     assert certify("range", "net.json", "--domain", "1:0").status == 2
+
+
+def test_the_range_of_many_outputs_is_exact():
+    weights = np.random.default_rng(0).integers(-99, 100, (60, 60))
+    layer = Affine.dense([list(map(Rational, row)) for row in weights.tolist()], [Rational(0)] * 60)
+    result = xr.prove_range(xr.Network(Layers([layer])), (0, 1), timeout=20)
+    assert result.upper == weights.clip(min=0).sum(axis=1).max()
 
 
 def test_the_range_of_a_wide_sum_is_exact_and_quick():

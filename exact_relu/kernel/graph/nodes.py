@@ -105,6 +105,13 @@ class Linear(Node, kw_only=True):
         return np.broadcast_to(self.bias.rationals if self.bias else ZERO, self.shape).ravel()
 
 
+def _product(rows: Array, matrix: Array) -> Array:
+    """rows @ matrix. In integers a zero costs as much as any term, so zeros are left out."""
+    if rows.dtype != object or 2 * np.count_nonzero(rows) >= rows.size:
+        return rows @ matrix
+    return np.stack([row[row != 0] @ matrix[row != 0] for row in rows])
+
+
 class Dense(Linear, tag="dense", kw_only=True):
     """The matrix `weights`, with a row for each output, applied along the last axis."""
 
@@ -118,10 +125,10 @@ class Dense(Linear, tag="dense", kw_only=True):
         return prod(self.shape[:-1]) * self.weights.shape[1]
 
     def _apply(self, x: Array, weights: Array) -> Array:
-        return x.reshape(-1, weights.shape[1]) @ weights.T
+        return _product(x.reshape(-1, weights.shape[1]), weights.T)
 
     def _transpose(self, m: Array, weights: Array) -> Array:
-        return m.reshape(-1, weights.shape[0]) @ weights
+        return _product(m.reshape(-1, weights.shape[0]), weights)
 
 
 class Scale(Linear, tag="scale", kw_only=True):
