@@ -53,6 +53,7 @@ from .prove.property import prove_property as prove_property
 from .prove.quantize import quantize as quantize
 from .prove.range import prove_range as prove_range
 from .prove.regions import prove_regions as prove_regions
+from .prove.rounding import prove_rounding as prove_rounding
 from .prove.size import prove_size as prove_size
 from .prove.values import prove_values as prove_values
 from .report.page import write_report as write_report

@@ -14,7 +14,7 @@ from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Point, Rational
-from exact_relu.network.core import Network, graphs_in
+from exact_relu.network.core import Network, arithmetic_of, graphs_in
 from exact_relu.statements import facts, reply, statement
 from exact_relu.statements.query import Query, Reply
 
@@ -40,6 +40,8 @@ class Result:
     theorem: Theorem | None = None
     notes: tuple[str, ...] = ()
     """Remarks that were computed, and are not part of what was proved."""
+    arithmetic: str = "real"
+    """Whether it is about real numbers, or about the network's runs in this arithmetic."""
 
     def __post_init__(self) -> None:
         earned = "undecided" if self.theorem is None else self.theorem.certificate.claim.verdict
@@ -109,7 +111,7 @@ def reply_to(claim: Claim, query: Query) -> Reply:
     asked: dict[str, Any] = {}
     for name in ("network", "against"):
         own, given = getattr(claim, name, None), getattr(query, name)
-        if own is None or given is None:
+        if own is None or given is None or not (own.is_exact and given.is_exact):
             continue
         if claim.kind in _ABOUT_LAYERS:
             asked[name] = Network(given).flat.block
@@ -124,9 +126,10 @@ def result_of(
     """What a theorem says, of the `query` if given. `network` is the claim's, with its hints."""
     claim = theorem.certificate.claim
     if network is None and hasattr(claim, "network"):
-        network = Network(claim.network)
+        network = Network.stated_as(claim.network)
     said = (statement(claim), facts(claim)) if query is None else reply_to(claim, query)
-    return Result(claim.verdict, claim.kind, *said, network, theorem)
+    arithmetic = arithmetic_of(getattr(claim, "network", None))
+    return Result(claim.verdict, claim.kind, *said, network, theorem, arithmetic=arithmetic)
 
 
 def verified(claim: Claim, witness: Record | None = None, network: Network | None = None) -> Result:

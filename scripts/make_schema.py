@@ -15,8 +15,9 @@ from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.graph.nodes import AnyNode
 from exact_relu.kernel.graph.tensor import Type
+from exact_relu.kernel.inexact.nodes import CurvedNode
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.network_json import GraphForm, NetworkForm
+from exact_relu.kernel.network_json import CurvedForm, GraphForm, NetworkForm
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Polynomial, PolynomialForm, Table
 from exact_relu.kernel.systems.memory_weights import Weights
@@ -36,7 +37,12 @@ FORMS = {
     Weights: str,
 }
 # Fields that the kernel reads in a second step.
-DEFERRED = {(GraphForm, "type"): Type, (GraphForm, "nodes"): list[AnyNode]}
+DEFERRED = {
+    (GraphForm, "type"): Type,
+    (GraphForm, "nodes"): list[AnyNode],
+    (CurvedForm, "type"): Type,
+    (CurvedForm, "nodes"): list[CurvedNode],
+}
 
 SCALARS = {
     types.BytesType: "string",

@@ -11,7 +11,7 @@ from exact_relu.kernel.errors import InputError
 
 COMMANDS = (
     *("approx", "lookup", "bits", "system"),
-    *("values", "error", "quantize", "regions", "range", "lipschitz", "property"),
+    *("values", "error", "rounding", "quantize", "regions", "range", "lipschitz", "property"),
     *("entropy", "paper"),
     *("check", "eval", "info", "convert", "report"),
 )

@@ -31,6 +31,18 @@ Units = Annotated[
     str | None,
     Option("--units", metavar="raw|physical", help="For NNet files: raw takes the bare layers."),
 ]
+Arithmetic = Annotated[
+    str | None,
+    Option(
+        "--arithmetic",
+        metavar="real|file|TYPE",
+        help="Real numbers, or every run in the file's own types or in float64, float32, float16 "
+        "or bfloat16.",
+    ),
+]
+NoSaturation = Annotated[
+    bool, Option("--no-saturation", help="Leave out the int8 kernels that saturate.")
+]
 CertificateFile = Annotated[
     Path | None, Option("-o", metavar="FILE", help="Write the certificate to this file.")
 ]

@@ -67,7 +67,7 @@ def fields_of(result: "Result") -> dict[str, Any]:
     """What --json says of a result."""
     fields = {"verdict": result.verdict, "kind": result.kind, **result.facts}
     if result.network is not None:
-        fields["network"] = result.network.known_sizes()
+        fields |= {"arithmetic": result.arithmetic, "network": result.network.known_sizes()}
     fields["statement"] = result.statement
     if result.certificate is not None:
         from exact_relu.formats.whole_claim import whole_claim
@@ -85,7 +85,7 @@ def show(result: "Result", as_json: bool, out: Path | None = None) -> int:
     print(result)
     if result.network is not None:
         print(readable_sizes(result.network.known_sizes()))
-        if result.certificate is not None:
+        if result.certificate is not None and result.arithmetic == "real":
             print("This is about exact real arithmetic, not a floating-point run of the network.")
     if out is not None:
         print(f"certificate: {out if result.certificate else 'none, as there is no verdict'}")

@@ -141,8 +141,9 @@ def _network(arrays: dict[str, np.ndarray]) -> Block:
         except InputError as error:
             raise InputError(f"the layer of {quoted(layer.name)}: {error}") from None
         shape = weights.shape[:1]
+        own = "float64" if kind == "rational" else kind
         nodes.append(
-            Dense(sources=(len(nodes),), shape=shape, type=kind, weights=weights, bias=bias)
+            Dense(sources=(len(nodes),), shape=shape, type=own, weights=weights, bias=bias)
         )
     graph = Graph(nodes[0].inputs, nodes, kinds[0])
     if state is None:

@@ -16,7 +16,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import AnyNode, Gather, Relu, Scale
 from exact_relu.kernel.graph.tensor import Type
-from exact_relu.network.graphs import computed_entries
+from exact_relu.network.graphs import computed_entries, graph_of_nodes
 
 UNIT = as_tensor(np.int8(1))
 """The weight of a Scale node that only adds a bias, or only changes the type."""
@@ -59,7 +59,7 @@ class Builder:
         """The graph with this output, and with an input of this type."""
         if self._whole_values(output["place"].ravel(), 1) != (len(self._nodes),):
             self._gather(output)
-        return Graph(self._size(0), _fused(self._nodes), kind)
+        return graph_of_nodes(self._size(0), _fused(self._nodes), kind)
 
     def _size(self, index: int) -> int:
         return self._starts[index + 1] - self._starts[index]

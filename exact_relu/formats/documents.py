@@ -62,13 +62,16 @@ def network_form(network: Block) -> forms.NetworkForm:
     fields: dict[str, Any] = {}
     if isinstance(network, Recurrent):
         fields["state"], network = network.state, network.step
+    if hasattr(network, "arithmetic"):  # Runs, whose class would load NumPy.
+        runs: Any = network
+        fields["runs"], network = forms.RunsForm(runs.arithmetic, runs.saturation), runs.model
     if isinstance(network, Layers):
         fields["layers"] = _layer_forms(network)
     else:
         numbers = numbered_blocks(network)
         fields["blocks"] = [_block_form(block, numbers.__getitem__) for block in numbers]
-    # Only a graph needs format 2, so other networks open in every release.
-    if forms.GraphForm in map(type, fields.get("blocks", ())):
+    # Only graphs and runs need format 2, so other networks open in every release.
+    if "runs" in fields or any(isinstance(b, forms.GraphForm) for b in fields.get("blocks", ())):
         return forms.NetworkForm("exact-relu-network/2", network.inputs, **fields)
     return forms.NetworkForm("exact-relu-network/1", network.inputs, **fields)
 
@@ -84,7 +87,8 @@ def _block_form(block: Block, number: Callable[[Block], int]) -> forms.BlockForm
         case Layers():
             return forms.LayersForm(block.inputs, _layer_forms(block))
     graph = cast("Graph", block)
-    return forms.GraphForm(graph.inputs, graph.type, graph.nodes)
+    form = forms.GraphForm if graph.is_exact else forms.CurvedForm
+    return form(graph.inputs, graph.type, graph.nodes)
 
 
 def _layer_forms(block: Block) -> list[forms.LayerForm]:

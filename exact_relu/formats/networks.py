@@ -52,7 +52,7 @@ def _read(path: Path, units: str | None) -> Network:
     # NumPy and onnx are slow to import, so each format's reader is imported on use.
     match extension(path):
         case ".json":
-            return Network(_read_json(read_bytes(path)))
+            return Network.stated_as(_read_json(read_bytes(path)))
         case ".nnet":
             nnet = read_nnet(read_text(path))
             return Network(nnet.raw if units == "raw" else nnet.physical())

@@ -34,6 +34,7 @@ from exact_relu.kernel.graph.tensor import Type
 from exact_relu.kernel.limits import MAX_WIDTH
 from exact_relu.kernel.numbers import ONE, ZERO, within_size
 from exact_relu.network.core import Network, Shape
+from exact_relu.network.graphs import usual_arithmetic
 
 MAX_PRODUCTS = 10**9
 """The most multiplications in one operation."""
@@ -89,7 +90,8 @@ class Trace:
         if not joined.size:
             raise InputError("a network needs at least one input and one output")
         taken, given = (tuple(part.shape for part in side) for side in (self.inputs, outputs))
-        return Network(self._builder.graph(joined, self._input_type), shapes=(taken, given))
+        graph = self._builder.graph(joined, self._input_type)
+        return Network(graph, shapes=(taken, given), arithmetic=usual_arithmetic(graph))
 
     @contextmanager
     def unrounded(self) -> Iterator[None]:

@@ -17,6 +17,9 @@ V = TypeVar("V")
 class Block:
     """A ReLU network. Blocks are immutable, and compare by identity: see `same_network`."""
 
+    is_exact = True
+    """Whether it is rational and piecewise linear. The theory `inexact` has the other blocks."""
+
     def __init__(
         self, inputs: int, outputs: int, depth: int, maps: int, parts: tuple["Block", ...] = ()
     ) -> None:
@@ -27,6 +30,8 @@ class Block:
         self.nesting: int = 1 + max((part.nesting for part in parts), default=0)
         if not inputs or not outputs:
             raise InputError("a network needs at least one input and one output")
+        if not all(part.is_exact for part in parts):
+            raise InputError("only rational piecewise-linear networks can be combined")
         if self.nesting > MAX_BLOCK_NESTING:
             raise InputError(
                 f"blocks are nested more than {MAX_BLOCK_NESTING} deep, which is the limit"
@@ -56,6 +61,10 @@ class Block:
             raise InputError(f"the network has {self.inputs} inputs, but got {len(point)} values")
         self._require_few_maps()
         return tuple(map(within_size, run(self, point, _Evaluation())))
+
+    def enclosure(self, point: abc.Sequence[Rational]) -> tuple[tuple[Rational, Rational], ...]:
+        """An interval around each output, of one way in which the block may answer `point`."""
+        return tuple((value, value) for value in self(point))
 
     def shortcut(self, point: abc.Sequence[Rational]) -> abc.Sequence[Rational] | None:
         """The outputs, if the block has a quicker way to them than through its layers."""

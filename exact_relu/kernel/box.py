@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.numbers import Point, Rational, readable
+from exact_relu.kernel.numbers import ZERO, Point, Rational, readable
 
 Interval: TypeAlias = tuple[Rational, Rational]
 Box: TypeAlias = tuple[Interval, ...]
@@ -26,6 +26,11 @@ def contains(box: Box, point: Point) -> bool:
 
 def includes(outer: Box, inner: Box) -> bool:
     return all(contains(outer, corner) for corner in zip(*inner, strict=True))
+
+
+def apart(first: Interval, second: Interval) -> Rational:
+    """The least distance between a number of one and a number of the other."""
+    return max(first[0] - second[1], second[0] - first[1], ZERO)
 
 
 def readable_box(box: Box) -> str:

@@ -42,7 +42,16 @@ class GraphForm(Record, tag_field="block", tag="graph"):
     nodes: Any
 
 
-BlockForm = LayersForm | GraphForm | SequenceForm | ParallelForm | RepeatForm
+class CurvedForm(GraphForm, tag="curved"):
+    """A graph that may have nodes which are not rational and piecewise linear."""
+
+
+class RunsForm(Record):
+    arithmetic: Literal["file", "float64", "float32", "float16", "bfloat16"]
+    saturation: bool = True
+
+
+BlockForm = LayersForm | GraphForm | CurvedForm | SequenceForm | ParallelForm | RepeatForm
 
 
 class NetworkForm(Record):
@@ -53,6 +62,7 @@ class NetworkForm(Record):
     state: Index | msgspec.UnsetType = msgspec.UNSET
     layers: list[LayerForm] | msgspec.UnsetType = msgspec.UNSET
     blocks: list[BlockForm] | msgspec.UnsetType = msgspec.UNSET
+    runs: RunsForm | msgspec.UnsetType = msgspec.UNSET
 
 
 def _read_layers(inputs: int, forms: list[LayerForm]) -> Layers:
@@ -76,6 +86,10 @@ def _read_graph(form: GraphForm, reader: Reader) -> Block:
     from exact_relu.kernel.graph.nodes import AnyNode
     from exact_relu.kernel.graph.tensor import Type
 
+    if isinstance(form, CurvedForm):
+        from exact_relu.kernel.inexact.block import read_curved
+
+        return read_curved(form.inputs, form.nodes, form.type, reader)
     return Graph(form.inputs, *reader.read((form.nodes, form.type), tuple[list[AnyNode], Type]))
 
 
@@ -104,8 +118,9 @@ def _read_blocks(forms: list[BlockForm], reader: Reader) -> Block:
 
 def read_network(value: object, reader: Reader) -> Block:
     form = reader.read(value, NetworkForm)
-    if form.format[-1] == "1" and GraphForm in map(type, form.blocks or ()):
-        raise InputError("a network of format 1 has no graph")
+    graphs = any(isinstance(block, GraphForm) for block in form.blocks or ())
+    if form.format[-1] == "1" and (graphs or form.runs):
+        raise InputError("a network of format 1 has no graph and no runs")
     if form.layers and form.blocks is msgspec.UNSET:
         block: Block = _read_layers(form.inputs, form.layers)
     elif form.blocks and form.layers is msgspec.UNSET:
@@ -114,4 +129,8 @@ def read_network(value: object, reader: Reader) -> Block:
         raise InputError("a network needs a non-empty list of either `layers` or `blocks`")
     if block.inputs != form.inputs:
         raise InputError(f"`inputs` is {form.inputs}, but the last block takes {block.inputs}")
+    if form.runs:
+        from exact_relu.kernel.inexact.runs import Runs
+
+        block = Runs(block, form.runs.arithmetic, form.runs.saturation)
     return block if form.state is msgspec.UNSET else Recurrent(block, form.state)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -41,10 +41,17 @@ class Network:
     """What a prover may try to show about inner blocks. The kernel never sees or trusts them."""
     shapes: tuple[tuple[Shape, ...], tuple[Shape, ...]] | None = None
     """The shapes of the input tensors and of the output tensors, if its source had tensors."""
+    arithmetic: str = "real"
+    """What a bound on it is about by default: real numbers, or its runs in this arithmetic."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.block, Block):
             raise InputError("a Network comes from xr.load, Network.from_arrays or Network.of")
+
+    @staticmethod
+    def stated_as(block: Any) -> "Network":
+        """The network that a claim about this block is about. Its runs become what it means."""
+        return Network(getattr(block, "model", block), arithmetic=arithmetic_of(block))
 
     @staticmethod
     def from_layers(layers: Iterable[Affine]) -> "Network":
@@ -90,7 +97,7 @@ class Network:
     def census(self) -> "Census | None":
         """If the network or its step is one graph: what its arrays show of its layers."""
         step = self.block.step if isinstance(self.block, blocks.Recurrent) else self.block
-        if step not in (graphs := graphs_in(step)):
+        if step not in (graphs := graphs_in(step)) or not step.is_exact:
             return None
         from exact_relu.network.census import census_of  # It loads NumPy.
 
@@ -99,8 +106,8 @@ class Network:
     @property
     def is_cheap_to_flatten(self) -> bool:
         """Whether its graphs, if it has any, are small enough to flatten just for a report."""
-        if not (graphs := graphs_in(self.block)):
-            return True
+        if not (graphs := graphs_in(self.block)) or not self.block.is_exact:
+            return self.block.is_exact
         from exact_relu.network.census import flattening_cost
 
         return sum(map(flattening_cost, graphs)) <= _CHEAP_FLATTENING
@@ -198,12 +205,14 @@ class Network:
         shapes = self.shapes and (self.shapes[0], ((1,),))
         if isinstance(self.block, blocks.Layers):
             layers = [*self.layers[:-1], pick.after(self.layers[-1])]
-            return Network(blocks.Layers(layers), shapes=shapes)
+            return replace(self, block=blocks.Layers(layers), shapes=shapes)
         if not self.block.parts:
             from exact_relu.network.graphs import with_output
 
-            return Network(with_output(cast("Graph", self.block), index), shapes=shapes)
-        return Network(blocks.Sequence([self.block, blocks.Layers([pick])]), self.hints, shapes)
+            return replace(self, block=with_output(cast("Graph", self.block), index), shapes=shapes)
+        return replace(
+            self, block=blocks.Sequence([self.block, blocks.Layers([pick])]), shapes=shapes
+        )
 
     def __eq__(self, other: object) -> bool:
         from exact_relu.statements import same_blocks
@@ -211,7 +220,10 @@ class Network:
         return isinstance(other, Network) and (
             same_blocks(self.block, other.block)
             or (
-                hash(self) == hash(other) and blocks.same_network(self.flat.block, other.flat.block)
+                hash(self) == hash(other)
+                and self.block.is_exact
+                and other.block.is_exact
+                and blocks.same_network(self.flat.block, other.flat.block)
             )
         )
 
@@ -220,6 +232,10 @@ class Network:
 
     def __repr__(self) -> str:
         return f"<Network: {self.inputs} -> {self.outputs}, depth {self.block.depth}>"
+
+
+def arithmetic_of(block: Block | None) -> str:
+    return getattr(block, "arithmetic", "real")
 
 
 def graphs_in(network: Block) -> list["Graph"]:

@@ -5,6 +5,7 @@ a plainer flattening of the same function, which differs in how values are carri
 """
 
 from collections.abc import Sequence
+from typing import Any, get_args
 
 import numpy as np
 
@@ -14,16 +15,39 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.graph.block import Graph, joined
 from exact_relu.kernel.graph.flattening import affine_of
 from exact_relu.kernel.graph.nodes import AnyNode, Convolution, Dense, Gather, Relu, Scale, Sum
-from exact_relu.kernel.graph.tensor import Array, Tensor
+from exact_relu.kernel.graph.tensor import Array, Tensor, Type
 from exact_relu.kernel.numbers import ZERO
 from exact_relu.network.expressions import Expression, inputs, linear, network_of, neuron
+
+_BITS = {"float16": 16, "bfloat16": 16, "float32": 32, "float64": 64}
+
+
+def graph_of_nodes(inputs: int, nodes: Sequence[Any], kind: Type) -> Graph:
+    """The theory of inexact graphs is slow to import, so that waits for a node that needs it."""
+    if all(type(node) in get_args(AnyNode) for node in nodes):
+        return Graph(inputs, nodes, kind)
+    from exact_relu.kernel.inexact.block import Inexact
+
+    return Inexact(inputs, nodes, kind)
+
+
+def usual_arithmetic(graph: Graph) -> str:
+    """A model means its runs if it computes in 16 bits or in integers, or narrows a value."""
+    bits = [_BITS.get(graph.type, 0)]
+    for node in graph.nodes:
+        read = max(bits[source] for source in node.sources)
+        passes = node.type == "rational" or isinstance(node, Relu | Gather)
+        bits.append(read if passes else _BITS.get(node.type, 0))
+        if not passes and bits[-1] < max(read, 32):
+            return "file"
+    return "real"
 
 
 def with_output(graph: Graph, index: int) -> Graph:
     """The graph with only this output. Its layers are the graph's own, with one row in the last."""
     indices = Tensor("int64", (1,), index.to_bytes(8, "little"))
     pick = Gather(sources=(len(graph.nodes),), shape=(), length=graph.outputs, indices=indices)
-    return Graph(graph.inputs, [*graph.nodes, pick], graph.type)
+    return graph_of_nodes(graph.inputs, [*graph.nodes, pick], graph.type)
 
 
 def _picked_output(graph: Graph) -> int | None:
@@ -66,7 +90,7 @@ def is_chain(graph: Graph) -> bool:
 
 def flat_graph(graph: Graph) -> Block:
     """A block whose `layers` are the graph's layers. A chain carries nothing, so it is its own."""
-    if is_chain(graph):
+    if not graph.is_exact or is_chain(graph):
         return graph
     if (index := _picked_output(graph)) is not None:
         *first, last = flat_graph(Graph(graph.inputs, graph.nodes[:-1])).layers

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import msgspec
 
 from exact_relu.formats.documents import write_certificate
 from exact_relu.formats.files import PathLike, naming, read_bytes, read_text
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, spread, time_limit
 from exact_relu.kernel.certificate import Theorem, verify
@@ -25,16 +26,20 @@ from exact_relu.kernel.errors import (
     require,
 )
 from exact_relu.kernel.numbers import Number, rational
-from exact_relu.network.core import Network, NetworkLike, as_network
+from exact_relu.network.arithmetic import as_arithmetic, both_real, meant
+from exact_relu.network.core import Network, NetworkLike, arithmetic_of, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.network.norms import as_norm
 from exact_relu.prove.admissible import noting_admissible
 from exact_relu.prove.arguments import as_span
+from exact_relu.prove.runs import require_no_failing_run
 from exact_relu.result import Result, reply_to, result_of, undecided
 from exact_relu.statements.query import Query
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
 
+
+_BOUNDS = ("sup_error", "range", "property")
 
 Stored: TypeAlias = PathLike | Result
 """A certificate: its file, or the result that holds it."""
@@ -49,10 +54,33 @@ class _Pins:
     domains: tuple[Domain, Domain] | None
     """Just inside the given one and just around it, which are equal if its ends are rational."""
     spec: str | None
+    arithmetic: str | None
+    no_saturation: bool
+
+    def _network(self, claim: Any) -> Block | None:
+        """The block that the claim must be about.
+
+        With no arithmetic, a gate means what the network's file does. But what is proved of runs
+        holds for real numbers too, and options that ask for no bound take any arithmetic.
+        """
+        own = getattr(claim, "network", None)
+        network = self.network or (own and Network(getattr(own, "model", own)))
+        if self.arithmetic is not None:
+            require(network is not None, "the claim is not about a network")
+            return meant(cast(Network, network), self.arithmetic, self.no_saturation)
+        is_gate = self.query.bound is not None or self.query.details or self.spec is not None
+        if network is None or (self.network is None and not is_gate):
+            return None
+        if is_gate and (network.arithmetic != "real" or claim.verdict != "proved"):
+            return meant(network, None, self.no_saturation)
+        try:
+            return meant(network, arithmetic_of(own), not getattr(own, "saturation", True))
+        except InputError:
+            raise InvalidCertificate("the claim is not about the given network") from None
 
     def about(self, claim: Any) -> Query:
-        query = self.query
-        pins_a_gate = query.network is not None and query.bound is not None
+        query = replace(self.query, network=self._network(claim))
+        pins_a_gate = self.network is not None and query.bound is not None
         if pins_a_gate and query.against is None and getattr(claim, "against", None):
             raise InvalidCertificate("the bound is on the distance from a network: give --against")
         domain = self.domains and self.domains[claim.verdict == "proved"]
@@ -65,8 +93,9 @@ class _Pins:
         if self.spec is not None:
             from exact_relu.formats.vnnlib import read_vnnlib
 
-            require(hasattr(claim, "unsafe"), "the claim is not about the given property")
-            unsafe, _ = read_vnnlib(self.spec, self.network or Network(claim.network))
+            about = hasattr(claim, "unsafe") or claim.kind == "overflow"
+            require(about, "the claim is not about the given property")
+            unsafe, _ = read_vnnlib(self.spec, self.network or Network.stated_as(claim.network))
             query = replace(query, details={**query.details, "unsafe": unsafe})
         return query
 
@@ -135,6 +164,15 @@ def _blaming(path: object) -> Iterator[None]:
         raise InvalidCertificate(f"{path}: {error}") from None
 
 
+def _filled(query: Query, claim: Any) -> Query:
+    """The question, with the claim's own domain and target where the options give none."""
+    names = [name for name in ("domain", "target") if getattr(query, name) is None]
+    own: dict[str, Any] = {name: getattr(claim, name, None) for name in names}
+    if not query.names or "target" in own:
+        own["names"] = getattr(claim, "names", ())
+    return replace(query, **own) if claim.kind in _BOUNDS else Query()
+
+
 def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputError]) -> Outcome:
     path, data = file
     if isinstance(data, InputError):
@@ -142,7 +180,10 @@ def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputErro
     try:
         with time_limit(timeout), _blaming(path):
             theorem = theorem_in(data)
-            reply_to(theorem.certificate.claim, pins.about(theorem.certificate.claim))
+            reply_to(claim := theorem.certificate.claim, query := pins.about(claim))
+        if claim.verdict == "proved" and pins.network is not None and pins.arithmetic is None:
+            require_no_failing_run(_filled(query, claim))
+        with time_limit(timeout):
             return noting_admissible(result_of(theorem))
     except OutOfBudget as error:
         return undecided(_heading(data).claim.kind, f"{path} was not checked to the end: {error}")
@@ -183,6 +224,8 @@ def check_each(
     within: Any = None,
     spec: PathLike | None = None,
     kind: str | None = None,
+    arithmetic: str | None = None,
+    no_saturation: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Iterator[Outcome]:
     """What `check` returns or raises for each file, in order, using the job's workers."""
@@ -197,15 +240,21 @@ def check_each(
         norm = "inf"  # A bound on an average must not pass for a bound everywhere.
     query = Query(
         () if kind is None else (kind,),
-        None if network is None else network.block,
         target=target,
-        against=None if other is None else other.block,
+        against=None if other is None else meant(other, both_real(arithmetic), no_saturation),
         norm=None if norm is None else as_norm(norm) or "inf",
         bound=None if bound is None else rational(bound),
         details={} if within is None else {"within": as_span(within)},
     )
     boxes = None if domain is None else bracket(domain)
-    pins = _Pins(query, network, boxes, None if spec is None else _text_of(spec))
+    pins = _Pins(
+        query,
+        network,
+        boxes,
+        None if spec is None else _text_of(spec),
+        arithmetic and as_arithmetic(arithmetic),
+        no_saturation,
+    )
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map
     return each(partial(_replay, pins, timeout), map(_read, paths))
@@ -217,7 +266,7 @@ def check(path: PathLike, **options: Any) -> Result:
     The options require the claim to be about that `network`, and that `target` or the network
     `against`; to cover that `domain`; to prove or refute that `bound`, in that `norm` (by default
     inf), or that the outputs stay `within` an interval, or the property in the VNN-LIB file `spec`;
-    and to be of that `kind`. `timeout` is in seconds.
+    and to be of that `kind`, in that `arithmetic`. `timeout` is in seconds.
     """
     [outcome] = check_each([path], **options)
     if isinstance(outcome, Exception):

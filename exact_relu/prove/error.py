@@ -3,12 +3,15 @@
 import os
 from typing import Any
 
+from msgspec.structs import replace
+
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.sup_error import Section
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ZERO, Number, Rational
 from exact_relu.network.arguments import nonnegative
+from exact_relu.network.arithmetic import both_real, meant, require_real
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
@@ -16,6 +19,7 @@ from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
+from exact_relu.prove.runs import settled
 from exact_relu.result import Result, consistent
 from exact_relu.search.error.defined import require_defined
 from exact_relu.search.error.demand import DEFAULT_RTOL, Demand
@@ -40,6 +44,8 @@ def prove_error(
     bound: Number | None = None,
     norm: Number = "inf",
     rtol: Number | None = None,
+    arithmetic: str | None = None,
+    no_saturation: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -47,7 +53,8 @@ def prove_error(
 
     `target` is a formula, as text or from sympy, or a list with one for each output. For a union of
     boxes, give no `domain`, and a list or dict that pairs each box with its target. `rtol` is 2^-20
-    by default, and the greatest distance from a network is exact.
+    by default, and the greatest distance from a network is exact. `arithmetic` is that of the first
+    network. The other means what its file does, unless both are to be "real".
 
     >>> absolute = xr.Network.from_arrays([([[1], [-1]], [0, 0]), ([[1, 1]], [0])])
     >>> xr.prove_error(absolute, "x^2", domain=(-1, 1))
@@ -60,23 +67,40 @@ def prove_error(
     network, against = as_network(network), None if against is None else as_network(against)
     p, goal = as_norm(norm), _goal(bound, rtol)
     kind = "sup_error" if p is None else "lp_error"
+    block = meant(network, arithmetic, no_saturation)
+    other = None if against is None else meant(against, both_real(arithmetic), no_saturation)
+    if p is not None:
+        for side in filter(None, (network, against)):
+            require_real(side, arithmetic, "an integral of the error")
+    query = Query(network=block)
     try:
         with time_limit(timeout):
             questions = _questions(network, target, against, domain)
+            questions = [replace(own, network=block, against=other) for own in questions]
+            exact = against is not None and p is None and rtol is None
+            exact = exact and block.is_exact and (other or block).is_exact
+            query = _query(questions, kind, p, goal._replace(rtol=ZERO) if exact else goal)
             if certificate is not None:
-                exact = against is not None and p is None and rtol is None
-                query = _query(questions, kind, p, goal._replace(rtol=ZERO) if exact else goal)
-                return answered(query, certificate, timeout)
+                return settled(answered(query, certificate, timeout), query, arithmetic)
             if p is not None:
                 from exact_relu.search.error.lp_error import prove_lp_error
 
                 result = prove_lp_error(network, questions, p, goal)
-            else:
+            elif block.is_exact and (other or block).is_exact:
                 result = prove_sup_error(network, questions, goal, exact=rtol is None)
+            else:
+                from exact_relu.search.error.inexact import prove_inexact_error
+
+                result = prove_inexact_error(network, questions, goal)
     except OutOfBudget as error:
-        return unsettled(kind, network, str(error), ZERO, None)
-    result = consistent(result, goal.bound)
-    if result.verdict == "undecided" and network.depth >= DEEP and not network.hints:
+        result = unsettled(kind, network, str(error), ZERO, None)
+    result = settled(consistent(result, goal.bound), query, arithmetic)
+    if (
+        result.verdict == "undecided"
+        and block.is_exact
+        and network.depth >= DEEP
+        and not network.hints
+    ):
         return result.noting(
             "A network this deep may have too many pieces to list. If you built it, give "
             "`sequence` or `repeat` an `invariant`, and its pieces will not be needed."
@@ -88,7 +112,7 @@ def _query(questions: list[ErrorClaim], kind: str, p: Rational | None, goal: Dem
     first, *others = questions
     also = tuple(Section(str(other.target), other.domain) for other in others)
     return Query(
-        (kind, f"{kind}_exceeds"),
+        (kind, f"{kind}_exceeds", "overflow"),
         first.network,
         first.domain,
         first.names,

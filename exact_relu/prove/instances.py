@@ -38,6 +38,8 @@ def prove_instances(
     *,
     output: int | None = None,
     units: str | None = None,
+    arithmetic: str | None = None,
+    no_saturation: bool = False,
     timeout: float = math.inf,
 ) -> Iterator[Attempt]:
     """`prove_property` on each row of an instances.csv, as it is asked for.
@@ -55,6 +57,8 @@ def prove_instances(
                     instance.find(instance.spec),
                     output=output,
                     units=units,
+                    arithmetic=arithmetic,
+                    no_saturation=no_saturation,
                     timeout=min(timeout, instance.timeout),
                 )
         except Exception as error:

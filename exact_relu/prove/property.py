@@ -9,6 +9,7 @@ from exact_relu.formats.files import PathLike, naming, read_text
 from exact_relu.formats.networks import load, units_differ
 from exact_relu.formats.vnnlib import read_vnnlib
 from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, in_chunks, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Proof
@@ -21,14 +22,16 @@ from exact_relu.kernel.linear.property import (
 )
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point
-from exact_relu.network.core import Network, as_network
+from exact_relu.network.arithmetic import meant
+from exact_relu.network.core import Network, arithmetic_of, as_network
 from exact_relu.prove.admissible import noting_admissible
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.runs import overflow_at, settled
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.split import confidently, find_split
 from exact_relu.statements.query import Query
 
-KINDS = ("property", "property_violated")
+KINDS = ("property", "property_violated", "overflow")
 
 
 def _search(block: Block, careful: bool, unsafe: Sequence[Unsafe]) -> list[Split] | Point:
@@ -42,18 +45,21 @@ def _search(block: Block, careful: bool, unsafe: Sequence[Unsafe]) -> list[Split
     return steps
 
 
-def _decide(network: Network, unsafe: tuple[Unsafe, ...], careful: bool) -> Result:
+def _decide(network: Network, block: Block, unsafe: tuple[Unsafe, ...], careful: bool) -> Result:
     proofs = []
-    for found in in_chunks(partial(_search, network.block, careful), unsafe, BOXES_IN_A_TASK):
+    for found in in_chunks(partial(_search, block, careful), unsafe, BOXES_IN_A_TASK):
         if isinstance(found, tuple):
-            return verified(PropertyViolated(network.block, unsafe, found), network=network)
+            box = next(part.box for part in unsafe if contains(part.box, found))
+            if (overflow := overflow_at(block, box, found)) is not None:
+                return overflow
+            return verified(PropertyViolated(block, unsafe, found), network=network)
         proofs += [Proof([step]) for step in found]
-    return verified(Property(network.block, unsafe), PropertyWitness(tuple(proofs)), network)
+    return verified(Property(block, unsafe), PropertyWitness(tuple(proofs)), network)
 
 
-def decide(network: Network, unsafe: tuple[Unsafe, ...]) -> Result:
+def decide(network: Network, block: Block, unsafe: tuple[Unsafe, ...]) -> Result:
     """Prove that no input is unsafe, or find one that is. Raises `OutOfBudget`."""
-    return confidently(partial(_decide, network, unsafe))
+    return confidently(partial(_decide, network, block, unsafe))
 
 
 def _network(network: Network | PathLike, output: int | None, units: str | None) -> Network:
@@ -76,6 +82,8 @@ def prove_property(
     *,
     output: int | None = None,
     units: str | None = None,
+    arithmetic: str | None = None,
+    no_saturation: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -84,20 +92,23 @@ def prove_property(
     Otherwise refuted, with an exact `counterexample`. `network` may be a file, read in `units`.
     With `output`, Y_0 is that output.
     """
-    loaded = None
+    loaded = block = None
     with time_limit(timeout):
         try:
             loaded = _network(network, output, units)
             with naming(spec):
                 unsafe, empty = read_vnnlib(read_text(spec), loaded)
+            block = meant(loaded, arithmetic, no_saturation)
+            query = Query(KINDS, block, details={"unsafe": unsafe})
             if certificate is None:
-                result = noting_admissible(decide(loaded, unsafe))
+                result = noting_admissible(decide(loaded, block, unsafe))
             else:
-                query = Query(KINDS, loaded.block, details={"unsafe": unsafe})
                 result = answered(query, certificate, timeout)
+            result = settled(result, query, arithmetic)
         except OutOfBudget as error:
             result = undecided("property", f"{error}, with no proof and no counterexample", loaded)
         if result.verdict == "undecided":
-            return replace(result, facts={"timed_out": not time_left()})
+            facts = {"timed_out": not time_left()}
+            return replace(result, facts=facts, arithmetic=arithmetic_of(block))
     note = f"The input bounds contradict each other in {empty:,} of the property's alternatives."
     return result.noting(note) if empty else result

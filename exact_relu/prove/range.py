@@ -1,20 +1,30 @@
 """The exact least and greatest output on a box."""
 
-from typing import Any
+from typing import Any, cast
 
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.judgement import Proof, ProofWitness
 from exact_relu.kernel.linear.range import Range
 from exact_relu.kernel.linear.split import Split
-from exact_relu.kernel.numbers import ZERO, Rational, decimal_above, decimal_below
+from exact_relu.kernel.numbers import (
+    ZERO,
+    Rational,
+    decimal_above,
+    decimal_below,
+    round_down,
+    round_up,
+)
+from exact_relu.network.arithmetic import meant
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.prove.arguments import as_span
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.prove.property import KINDS, decide
+from exact_relu.prove.runs import overflow_at, settled
 from exact_relu.result import Result, result_of, undecided, verified
 from exact_relu.search.linear.question import Climb, signed_outputs
 from exact_relu.search.linear.split import climb
@@ -22,6 +32,8 @@ from exact_relu.statements.linear import leaving
 from exact_relu.statements.query import Query
 
 LEAST, GREATEST = 0, 1
+RTOL = 2.0**-20
+"""Of the outputs' span: how tightly the ends are enclosed where they cannot be exact."""
 
 
 def _about(value: Rational) -> str:
@@ -30,10 +42,10 @@ def _about(value: Rational) -> str:
     return text if text == decimal_above(value) else f"~{text}"
 
 
-def _stays_within(network: Network, box: Box, query: Query, timeout: float) -> Result:
+def _stays_within(network: Network, block: Block, box: Box, query: Query, timeout: float) -> Result:
     try:
         with time_limit(timeout):
-            found = decide(network, (leaving(network.block, box, query.details["within"]),))
+            found = decide(network, block, (leaving(block, box, query.details["within"]),))
             return found if found.theorem is None else result_of(found.theorem, network, query)
     except OutOfBudget as error:
         return undecided("property", f"{error}, with no proof and no counterexample", network)
@@ -45,6 +57,8 @@ def prove_range(
     domain: Any,
     *,
     within: Any = None,
+    arithmetic: str | None = None,
+    no_saturation: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -52,7 +66,8 @@ def prove_range(
 
     The points that attain them are `facts["least_at"]` and `facts["greatest_at"]`.
     With `within=(lo, hi)`, it is only proved or refuted that every output stays there, which is
-    often far quicker. An end of None is left open.
+    often far quicker. An end of None is left open. For a network with curves, or for its runs in an
+    `arithmetic`, the ends are only enclosed, and `facts["reached"]` has the values that were met.
 
     >>> x, y = xr.inputs(2)
     >>> result = xr.prove_range(xr.Network.of([x, y], [xr.relu(x + y) - x / 3]), (-1, 1))
@@ -60,15 +75,44 @@ def prove_range(
     -1/3 5/3 1 1
     """
     network = as_network(network)
-    box, block = as_domain(domain, network.inputs).box, network.block
+    box, block = as_domain(domain, network.inputs).box, meant(network, arithmetic, no_saturation)
     if within is not None:
         query = Query((*KINDS, "range"), block, box, details={"within": as_span(within)})
     else:
-        query = Query(("range",), block, box, rtol=ZERO)
+        query = Query(("range", "overflow"), block, box, rtol=ZERO)
     if certificate is not None:
-        return answered(query, certificate, timeout)
-    if within is not None:
-        return _stays_within(network, box, query, timeout)
+        result = answered(query, certificate, timeout)
+    elif within is not None:
+        result = _stays_within(network, block, box, query, timeout)
+    else:
+        with time_limit(timeout):
+            result = _exact(network, box) if block.is_exact else _enclosed(network, block, box)
+    return settled(result, query, arithmetic)
+
+
+def _enclosed(network: Network, block: Block, box: Box) -> Result:
+    import numpy as np
+
+    from exact_relu.search.inexact.question import Estimate
+    from exact_relu.search.inexact.tree import estimate
+
+    groups = np.array([LEAST, GREATEST] * block.outputs)
+    question = Estimate.of(block, box, signed_outputs(block), groups=groups, rtol=RTOL, span=True)
+    try:
+        if (found := estimate(question)) is None:
+            return cast(Result, overflow_at(block, box, question.findings()[0]))
+        (least, greatest), bounds = (found.met[end] for end in (LEAST, GREATEST)), found.bounds
+        reached = round_up(-least.value, 53), round_down(greatest.value, 53)
+        ends = -bounds[LEAST], bounds[GREATEST], least.point, greatest.point
+        return verified(
+            Range(block, box, *ends, reached), ProofWitness(Proof([found.step])), network
+        )
+    except OutOfBudget as error:
+        return undecided("range", str(error), network)
+
+
+def _exact(network: Network, box: Box) -> Result:
+    block = network.block
     question = Climb(block, signed_outputs(block), groups=[LEAST, GREATEST] * block.outputs)
 
     def conclude(step: Split | None) -> Result:
@@ -87,5 +131,4 @@ def prove_range(
             words.append("every output stays in [{}, {}]".format(*ends))
         return undecided("range", "; ".join(words), network, **facts)
 
-    with time_limit(timeout):
-        return climb(question, box, conclude, give_up)
+    return climb(question, box, conclude, give_up)

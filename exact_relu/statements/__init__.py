@@ -19,7 +19,7 @@ from exact_relu.statements.tables import ANSWERS, FACTS, WEIGHED, WORDS
 
 def statement(claim: Claim) -> str:
     """The claim in words, with decimals rounded outward."""
-    return WORDS[claim.kind](claim)
+    return _about_runs(claim, WORDS[claim.kind](claim))
 
 
 def facts(claim: Claim) -> dict[str, Any]:
@@ -41,6 +41,10 @@ def reply(claim: Any, query: Query) -> Reply:
     """What a true claim says of the question. Raises `InvalidCertificate` unless it answers it."""
     require(claim.kind in (query.kinds or [claim.kind]), f"the claim is of the kind {claim.kind}")
     answer = ANSWERS[claim.kind]
+    if query.network is not None and hasattr(claim, "network"):
+        runs = [hasattr(block, "arithmetic") for block in (claim.network, query.network)]
+        require(runs != [False, True], "the claim is about real numbers, and not about runs")
+        require(runs != [True, False], "the claim is about runs, and not about real numbers")
     for name, asked in query.parts().items():
         same = name in WEIGHED.get(claim.kind, ()) or _same(getattr(claim, name, None), asked)
         require(same, f"the claim is not about the given {_NOUNS.get(name, name)}")
@@ -51,11 +55,29 @@ def reply(claim: Any, query: Query) -> Reply:
         size = getattr(claim.network, name)
         require(size <= limit, f"the claim's network has {name} {size:,}, and not {limit:,}")
     found = answer(claim, query)
-    return found if isinstance(found, Reply) else Reply(statement(found), facts(found))
+    if isinstance(found, Reply):
+        return found._replace(statement=_about_runs(claim, found.statement))
+    return Reply(statement(found), facts(found))
+
+
+def _about_runs(claim: Claim, words: str) -> str:
+    """Every claim about runs says so first."""
+    sides = [getattr(claim, name, None) for name in ("network", "against")]
+    if not any(hasattr(side, "arithmetic") for side in sides):
+        return words
+    from exact_relu.statements.inexact import scope
+
+    return f"{scope(claim.verdict, *sides)}, {words}"
 
 
 def _same(own: object, asked: object) -> bool:
     if isinstance(own, Block) and isinstance(asked, Block):
+        if hasattr(own, "arithmetic") or hasattr(asked, "arithmetic"):
+            from exact_relu.statements.inexact import same_runs
+
+            return same_runs(own, asked)
+        if not (own.is_exact and asked.is_exact):
+            return same_blocks(own, asked)
         # Networks of one outline need not be flattened, and may be too deep for that.
         return same_blocks(own, asked) or same_network(own, asked)
     return own == asked
@@ -72,7 +94,8 @@ def _outline(network: Block) -> list[object]:
 
     def outline(block: Block) -> object:
         if hasattr(block, "nodes"):  # A graph, whose class would load NumPy.
-            return [getattr(block, name) for name in ("inputs", "type", "nodes")]
+            names = ("inputs", "type", "nodes", "arithmetic", "saturation")
+            return [getattr(block, name, None) for name in names]
         if not block.parts:
             return block.layers
         counts = getattr(block, "times", 1), getattr(block, "state", 0)

@@ -13,7 +13,7 @@ from exact_relu.kernel.box import Box, contains, includes, readable_box
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.numbers import ZERO, Rational, decimal_above, decimal_below, readable
 from exact_relu.kernel.polynomial import variables
-from exact_relu.statements.phrases import readable_point
+from exact_relu.statements.phrases import readable_outputs, readable_point
 from exact_relu.statements.query import Query, Reply, Span
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
@@ -157,7 +157,7 @@ def _property(claim: Property) -> str:
 def _property_violated(claim: PropertyViolated) -> str:
     point, outputs = claim.counterexample, claim.outputs
     return (
-        f"the input {readable_point(point)}, with output {readable_point(outputs)}, "
+        f"the input {readable_point(point)}, with output {readable_outputs(outputs)}, "
         f"reaches the unsafe set (sat), which is {_described(claim.unsafe)}"
     )
 
@@ -252,24 +252,26 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
     require(left, "at the counterexample, every output is in the given interval")
     words = (
         f"on {readable_box(box)}, an output leaves {_readable_span(span)}: "
-        f"at {readable_point(point)} the network gives {readable_point(claim.outputs)}"
+        f"at {readable_point(point)} the network gives {readable_outputs(claim.outputs)}"
     )
     return Reply(words, stated_facts(claim))
 
 
 @WORDS.of("range")
 def _range(claim: Range) -> str:
-    return (
-        f"{_stays(claim.network, claim.domain)} "
-        f"[{decimal_below(claim.lower)}, {decimal_above(claim.upper)}], with the least value at "
-        f"{readable_point(claim.least_at)} and the greatest at "
-        f"{readable_point(claim.greatest_at)}"
-    )
+    ends = f"[{decimal_below(claim.lower)}, {decimal_above(claim.upper)}]"
+    stays = f"{_stays(claim.network, claim.domain)} {ends}"
+    if claim.reached is not None:
+        low, high = decimal_above(claim.reached[0]), decimal_below(claim.reached[1])
+        return f"{stays}, and values as low as {low} and as high as {high} are reached"
+    least, greatest = map(readable_point, (claim.least_at, claim.greatest_at))
+    return f"{stays}, with the least value at {least} and the greatest at {greatest}"
 
 
 @FACTS.of("range")
 def _range_facts(claim: Range) -> dict[str, Any]:
-    return {**stated_facts(claim), "least_at": claim.least_at, "greatest_at": claim.greatest_at}
+    points = {"least_at": claim.least_at, "greatest_at": claim.greatest_at}
+    return stated_facts(claim) | points | ({"reached": claim.reached} if claim.reached else {})
 
 
 @answers("range", "domain", "within", "norm", "bound", "rtol")
@@ -283,6 +285,8 @@ def _range_answer(claim: Range, query: Query) -> Range | Reply:
         return _stays_within(claim.network, box, span)
     if query.rtol is None:
         return claim
+    exact = claim.reached is None or not claim.network.is_exact
+    require(exact, "the claim does not give the exact range: ask for an interval")
     attained = contains(box, claim.least_at) and contains(box, claim.greatest_at)
     require(attained, "the claim's ends are attained outside the domain: ask for an interval")
     return replace(claim, domain=box)

@@ -2,11 +2,18 @@
 
 from collections.abc import Iterable
 
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below, readable
 
 
 def readable_point(point: Iterable[Rational]) -> str:
     return "(" + ", ".join(map(readable, point)) + ")"
+
+
+def readable_outputs(enclosure: Box) -> str:
+    """An output that is only enclosed is marked as inexact, as a shortened one is."""
+    words = (readable(lo) if lo == hi else f"~{decimal_below(lo)}" for lo, hi in enclosure)
+    return "(" + ", ".join(words) + ")"
 
 
 def readable_bounds(lower: Rational, upper: Rational) -> str:

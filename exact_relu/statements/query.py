@@ -40,6 +40,11 @@ class Query:
         parts = {name: getattr(self, name) for name in names} | dict(self.details)
         return {name: value for name, value in parts.items() if value is not None}
 
+    @property
+    def is_about_runs(self) -> bool:
+        """Then no tolerance can be met, as no run need reach what the rounding model allows."""
+        return hasattr(self.network, "arithmetic") or hasattr(self.against, "arithmetic")
+
     def inner_box(self, box: Box) -> Box:
         """The box that is asked about, which this box of a proof must cover."""
         asked = self.domain or box
@@ -57,7 +62,7 @@ class Query:
         """That a value known to lie between these is within the bound, or else known well."""
         if self.bound is not None:
             require(upper <= self.bound, f"the claim's bound is above {readable(self.bound)}")
-        elif self.rtol is not None:
+        elif self.rtol is not None and not self.is_about_runs:
             tight = upper <= lower * (1 + self.rtol)
             require(tight, "the claim does not give the value to within rtol: ask for a bound")
 

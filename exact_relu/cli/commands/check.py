@@ -44,6 +44,8 @@ def command(
         Option(metavar="NAME", help="The claim must be of this kind, such as sup_error."),
     ] = None,
     full: Annotated[bool, Option("--full", help="Also print the whole claim, exactly.")] = False,
+    arithmetic: options.Arithmetic = None,
+    no_saturation: options.NoSaturation = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
@@ -68,6 +70,8 @@ def command(
         within=within,
         spec=spec,
         kind=kind,
+        arithmetic=arithmetic,
+        no_saturation=no_saturation,
         timeout=time_left(),
     )
     for path, outcome in zip(certificates, outcomes, strict=True):

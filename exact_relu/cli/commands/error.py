@@ -20,6 +20,8 @@ def command(
     bound: options.Bound = None,
     norm: options.Norm = "inf",
     rtol: options.Tolerance = None,
+    arithmetic: options.Arithmetic = None,
+    no_saturation: options.NoSaturation = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
@@ -39,6 +41,8 @@ def command(
         bound=bound,
         norm=norm,
         rtol=rtol,
+        arithmetic=arithmetic,
+        no_saturation=no_saturation,
         certificate=stored,
         timeout=time_left(),
     )

@@ -15,6 +15,7 @@ def command(
     norm: Annotated[str, Option(metavar="1|2|inf", help="The norm on the inputs.")] = "inf",
     bound: options.Bound = None,
     rtol: options.Tolerance = None,
+    arithmetic: options.Arithmetic = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
@@ -25,5 +26,12 @@ def command(
     """
     network = options.open_network(net, output, units)
     return xr.prove_lipschitz(
-        network, domain, norm=norm, bound=bound, rtol=rtol, certificate=stored, timeout=time_left()
+        network,
+        domain,
+        norm=norm,
+        bound=bound,
+        rtol=rtol,
+        arithmetic=arithmetic,
+        certificate=stored,
+        timeout=time_left(),
     )

@@ -53,7 +53,7 @@ def _write(result: "xr.Result", path: Path) -> None:
     from exact_relu.prove.instances import answer
 
     if result.certificate and isinstance(claim := result.certificate.claim, PropertyViolated):
-        write_result(path, "sat", claim.counterexample, claim.outputs)
+        write_result(path, "sat", claim.counterexample, tuple(lo for lo, _ in claim.outputs))
     else:
         write_result(path, answer(result))
 
@@ -66,6 +66,8 @@ def command(
     spec: Annotated[
         Path | None, Argument(metavar="[SPEC.vnnlib]", help="Describes the unsafe set.")
     ] = None,
+    arithmetic: options.Arithmetic = None,
+    no_saturation: options.NoSaturation = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     result_file: Annotated[
@@ -97,12 +99,26 @@ def command(
             raise InputError("-o and --from are for one property, and not for a list of instances")
         reserve(result_file, "table of results")
         most = math.inf if timeout is None else timeout
-        attempts = xr.prove_instances(net, output=output, units=units, timeout=most)
+        attempts = xr.prove_instances(
+            net,
+            arithmetic=arithmetic,
+            no_saturation=no_saturation,
+            output=output,
+            units=units,
+            timeout=most,
+        )
         return _report(attempts, result_file, as_json)
     reserve(result_file, "result")
     timeout = DEFAULT_TIMEOUT if timeout is None else timeout
     result = xr.prove_property(
-        net, spec, output=output, units=units, certificate=stored, timeout=timeout
+        net,
+        spec,
+        output=output,
+        units=units,
+        arithmetic=arithmetic,
+        no_saturation=no_saturation,
+        certificate=stored,
+        timeout=timeout,
     )
     if out is not None and result.certificate is not None:
         result.save(out)

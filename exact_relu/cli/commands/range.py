@@ -15,6 +15,8 @@ def command(
     within: Annotated[
         str | None, Option(metavar="LO:HI", help="Only prove or refute that outputs stay in this.")
     ] = None,
+    arithmetic: options.Arithmetic = None,
+    no_saturation: options.NoSaturation = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
@@ -24,4 +26,12 @@ def command(
     An end of --within may be -inf or inf.
     """
     network = options.open_network(net, output, units)
-    return xr.prove_range(network, domain, within=within, certificate=stored, timeout=time_left())
+    return xr.prove_range(
+        network,
+        domain,
+        within=within,
+        arithmetic=arithmetic,
+        no_saturation=no_saturation,
+        certificate=stored,
+        timeout=time_left(),
+    )

@@ -1,21 +1,16 @@
 """What the claims about a network's error share."""
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, Interval, require_box
+from exact_relu.kernel.box import Box, apart, require_box
 from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.formula import Formula, targets
 from exact_relu.kernel.formulas.intervals import enclose_at
-from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.kernel.numbers import Point, Rational
 
 # A point is often tried at one precision after another, which only the formula needs.
-_outputs_at = memoized(1)(Block.__call__)
-
-
-def least_size(value: Rational, enclosure: Interval) -> Rational:
-    """A lower bound on the distance from `value` to whatever is enclosed."""
-    return max(enclosure[0] - value, value - enclosure[1], ZERO)
+_outputs_at = memoized(1)(lambda network, point: network.enclosure(point))
 
 
 class ErrorClaim(Claim, kw_only=True):
@@ -47,5 +42,5 @@ class ErrorClaim(Claim, kw_only=True):
         if self.against is None:
             wanted = [enclose_at(formula, point, bits) for formula in self.formulas(text)]
         else:
-            wanted = [(value, value) for value in self.against(point)]
-        return max(map(least_size, _outputs_at(self.network, tuple(point)), wanted))
+            wanted = list(self.against.enclosure(point))
+        return max(map(apart, _outputs_at(self.network, tuple(point)), wanted))

@@ -1,4 +1,4 @@
-"""Rule `subtract`: piecewise-linear targets are subtracted from the block, as a network.
+"""Rule `subtract`: the targets are subtracted from the block, as a network.
 
 Theorem. If the network g computes the targets, and every output of block - g is in [-E, E], then
 each output of the block is within E of its target.
@@ -54,19 +54,27 @@ class Subtract(Step, tag="subtract"):
     premise: Index
     network: blocks.Block | None = None
     """One that computes the targets, in place of the usual one."""
+    curved: bool = False
+    """Whether any targets are taken, as a graph with curves."""
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         conditions, block = goal.conditions(Near), goal.block
         outputs = [near.output for near in conditions]
         require(outputs == list(range(block.outputs)), "each output needs one target, in order")
-        targets = linear_targets([near.target for near in conditions])
-        if targets is None:
+        error = self._less(block, [near.target for near in conditions])
+        bound = min(near.bound for near in conditions)
+        shows = (Between(output, -bound, bound) for output in variables("y", error.outputs))
+        premise(self.premise, Judgement(error, goal.domain, tuple(shows)))
+
+    def _less(self, block: blocks.Block, formulas: list[Formula]) -> blocks.Block:
+        if self.curved:
+            from exact_relu.kernel.inexact.difference import Difference, graph_of_formulas
+
+            return Difference(block, graph_of_formulas(formulas, block.inputs))
+        if (targets := linear_targets(formulas)) is None:
             raise InvalidCertificate("a target is not piecewise linear")
         if self.network is not None:
             require(self.network.inputs == block.inputs, "the network has the wrong inputs")
             found = blocks.run(self.network, variables("x", block.inputs), OnPolynomials())
             require(list(found) == targets, "the network is not shown to compute the targets")
-        error = difference(block, self.network or network_for(targets, block.inputs))
-        bound = min(near.bound for near in conditions)
-        shows = (Between(output, -bound, bound) for output in variables("y", error.outputs))
-        premise(self.premise, Judgement(error, goal.domain, tuple(shows)))
+        return difference(block, self.network or network_for(targets, block.inputs))

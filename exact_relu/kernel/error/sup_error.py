@@ -57,8 +57,12 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
         require(error >= self.lower, "the error at the given point is not shown to reach `lower`")
 
     def _goal(self, text: str | None, box: Box) -> Judgement:
-        if self.against is not None:
+        if self.against is not None and self.network.is_exact and self.against.is_exact:
             return within(difference(self.network, self.against), box, self.upper)
+        if self.against is not None:
+            from exact_relu.kernel.inexact.difference import Difference
+
+            return within(Difference(self.network, self.against), box, self.upper)
         shows = (Near(k, formula, self.upper) for k, formula in enumerate(self.formulas(text)))
         return Judgement(self.network, Domain(box), tuple(shows))
 

@@ -1,14 +1,15 @@
 """The graph block. Value 0 is the input, node i gives value i + 1, and the last is the output."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from exact_relu.kernel.affine import Affine, within_width
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.graph.nodes import AnyNode, Linear, Node, Relu
+from exact_relu.kernel.errors import InputError, require
+from exact_relu.kernel.graph.nodes import Linear, Node, Relu
 from exact_relu.kernel.graph.tensor import Array, Type
 from exact_relu.kernel.limits import MAX_GRAPH_VALUES
 from exact_relu.kernel.numbers import ZERO, Rational
@@ -20,10 +21,15 @@ def joined(values: Sequence[Array], node: Node) -> Array:
     return np.concatenate(parts, axis=-1) if parts[1:] else parts[0]
 
 
+def relu(node: Node, x: Array) -> Array:
+    require(isinstance(node, Relu), "a node is not piecewise linear")
+    return np.maximum(x, ZERO if x.dtype == object else 0.0)
+
+
 class Graph(Block):
     """`type` is that of the input. A value's level is the most ReLUs on a path to it."""
 
-    def __init__(self, inputs: int, nodes: Iterable[AnyNode], type: Type = "rational") -> None:
+    def __init__(self, inputs: int, nodes: Iterable[Any], type: Type = "rational") -> None:
         self.nodes, self.type = tuple(nodes), type
         self.sizes, self.levels = [inputs], [0]
         for index, node in enumerate(self.nodes):
@@ -39,8 +45,11 @@ class Graph(Block):
             raise InputError(f"a graph passes on over {MAX_GRAPH_VALUES:,} numbers, the limit")
         super().__init__(inputs, self.sizes[-1], max(self.levels), max(self.levels) + 1)
 
-    def values(self, points: Array) -> list[Array]:
-        """Every value, with a row for each point: exactly if the points are exact."""
+    def values(self, points: Array, bend: Callable[[Any, Array], Array] = relu) -> list[Array]:
+        """Every value, with a row for each point: exactly if the points are exact.
+
+        `bend` gives the value of each node that is not linear.
+        """
         values, exact = [points], points.dtype == object
         for node in self.nodes:
             checkpoint()
@@ -48,7 +57,7 @@ class Graph(Block):
             if isinstance(node, Linear):
                 values.append(node.apply(x) + node.offsets(exact))
             else:
-                values.append(np.maximum(x, ZERO if exact else 0.0))
+                values.append(bend(node, x))
         return values
 
     def shortcut(self, point: Sequence[Rational]) -> Sequence[Rational]:

@@ -12,18 +12,24 @@ import numpy as np
 
 from exact_relu.kernel.affine import Affine, Row, substituted, within_weights
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.graph.nodes import AnyNode, Convolution, Dense, Gather, Relu, Scale, Sum
+from exact_relu.kernel.graph.nodes import (
+    AnyNode,
+    Convolution,
+    Dense,
+    Gather,
+    Linear,
+    Relu,
+    Scale,
+    Sum,
+)
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.numbers import ONE, ZERO
 
 
-def affine_of(node: Dense | Scale | Sum | Gather | Convolution) -> Affine:
-    """The node's map, with its weights written out."""
-    # `weights` numbers the stored entries from 1, and is 0 where all their bits are.
-    tensor, columns = node.weights, cast(Array, np.arange(node.inputs))
-    listed = tensor.stored != 0
-    weights, values = np.cumsum(listed).reshape(listed.shape) * listed, [ZERO, *tensor.at(listed)]
-    match node:  # Lay both out by output, with the terms of each on the last axis.
+def terms_of(node: Linear, weights: Array) -> list[Array]:
+    """By entry of the value and term: the place that is read, or -1 for a zero; and its weight."""
+    columns = cast(Array, np.arange(node.inputs))
+    match node:
         case Dense():
             columns = columns.reshape(-1, 1, weights.shape[1])
         case Scale():
@@ -36,9 +42,16 @@ def affine_of(node: Dense | Scale | Sum | Gather | Convolution) -> Affine:
             columns = node.patches(columns + 1).mT[:, :, None] - 1
             weights = node.grouped(weights)[:, :, None]
     within_weights(np.broadcast(columns, weights).size)
-    columns, weights = (a.reshape(node.size, -1) for a in np.broadcast_arrays(columns, weights))
-    rows = []
-    for own, places in zip(columns, weights, strict=True):
+    return [array.reshape(node.size, -1) for array in np.broadcast_arrays(columns, weights)]
+
+
+def affine_of(node: Dense | Scale | Sum | Gather | Convolution) -> Affine:
+    """The node's map, with its weights written out."""
+    # `numbers` counts the stored entries from 1, and is 0 where all their bits are.
+    listed, rows = node.weights.stored != 0, []
+    numbers = np.cumsum(listed).reshape(listed.shape) * listed
+    values = [ZERO, *node.weights.at(listed)]
+    for own, places in zip(*terms_of(node, numbers), strict=True):
         checkpoint()
         used = np.flatnonzero((places > 0) & (own >= 0))
         terms = zip(own[used].tolist(), map(values.__getitem__, places[used].tolist()), strict=True)

@@ -1,8 +1,8 @@
 """The nodes of a graph. Each reads the values of its sources, joined, and gives one value.
 
 A value is a flat vector, and `shape` says how the node arranges its own, row by row. A linear node
-is y = L x + bias. It defines L once, by `_apply` and `_transpose`, which take the weights as an
-argument and a row for each x. So the same lines serve floats, exact integers, and |L|.
+is y = L x + bias. It defines L once, by `with_weights` and `_transpose`, which take the weights as
+an argument and a row for each x. So the same lines serve floats, exact integers, and |L|.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, over_one_denominator
-from exact_relu.kernel.numbers import ZERO, Index, require_room
+from exact_relu.kernel.numbers import ZERO, Index, Rational, require_room
 
 Shape: TypeAlias = tuple[Index, ...]
 
@@ -58,13 +58,15 @@ class Relu(Node, tag="relu", kw_only=True):
 class Linear(Node, kw_only=True):
     bias: Tensor | None = None
     """It is broadcast to the node's shape."""
+    saturation: tuple[Rational, Tensor] | None = None
+    """For an integer kernel: a run may lose these weights times the excess over this threshold."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.bias is not None and not _broadcasts(self.bias.shape, self.shape):
             raise InputError("a node's bias does not fit its shape")
 
-    def _apply(self, x: Array, weights: Array) -> Array:
+    def with_weights(self, x: Array, weights: Array) -> Array:
         raise NotImplementedError
 
     def _transpose(self, m: Array, weights: Array) -> Array:
@@ -75,7 +77,7 @@ class Linear(Node, kw_only=True):
         tensor: Tensor = self.weights  # type: ignore[attr-defined]
         rows = x.reshape(-1, x.shape[-1])
         if x.dtype != object:
-            result = by(rows, self._magnitudes if absolute else tensor.floats)
+            result = by(rows, self._magnitudes if absolute else self.floats)
         else:
             require_room(x.flat, len(rows) * max(self.size, self.inputs))
             (rows, factor), (weights, scale) = over_one_denominator(rows), tensor.exact
@@ -83,12 +85,17 @@ class Linear(Node, kw_only=True):
         return result.reshape(*x.shape[:-1], -1)
 
     @cached_property
+    def floats(self) -> Array:
+        """The weights, approximately."""
+        return self.weights.floats  # type: ignore[attr-defined]
+
+    @cached_property
     def _magnitudes(self) -> Array:
-        return abs(self.weights.floats)  # type: ignore[attr-defined]
+        return abs(self.floats)
 
     def apply(self, x: Array, absolute: bool = False) -> Array:
         """L x, or |L| x."""
-        return self._multiplied(self._apply, x, absolute)
+        return self._multiplied(self.with_weights, x, absolute)
 
     def transpose(self, m: Array) -> Array:
         """The n for which n . x = m . L x."""
@@ -124,7 +131,7 @@ class Dense(Linear, tag="dense", kw_only=True):
     def inputs(self) -> int:
         return prod(self.shape[:-1]) * self.weights.shape[1]
 
-    def _apply(self, x: Array, weights: Array) -> Array:
+    def with_weights(self, x: Array, weights: Array) -> Array:
         return _product(x.reshape(-1, weights.shape[1]), weights.T)
 
     def _transpose(self, m: Array, weights: Array) -> Array:
@@ -139,11 +146,11 @@ class Scale(Linear, tag="scale", kw_only=True):
     def _fits(self) -> bool:
         return _broadcasts(self.weights.shape, self.shape)
 
-    def _apply(self, x: Array, weights: Array) -> Array:
+    def with_weights(self, x: Array, weights: Array) -> Array:
         return x.reshape(-1, *self.shape) * weights
 
     def _transpose(self, m: Array, weights: Array) -> Array:
-        return self._apply(m, weights)
+        return self.with_weights(m, weights)
 
 
 class Sum(Linear, tag="sum", kw_only=True):
@@ -158,7 +165,7 @@ class Sum(Linear, tag="sum", kw_only=True):
     def inputs(self) -> int:
         return self.weights.shape[0] * self.size
 
-    def _apply(self, x: Array, weights: Array) -> Array:
+    def with_weights(self, x: Array, weights: Array) -> Array:
         return weights @ x.reshape(len(x), -1, self.size)
 
     def _transpose(self, m: Array, weights: Array) -> Array:
@@ -181,7 +188,7 @@ class Gather(Linear, tag="gather", kw_only=True):
     def inputs(self) -> int:
         return self.length
 
-    def _apply(self, x: Array, weights: Array) -> Array:
+    def with_weights(self, x: Array, weights: Array) -> Array:
         return np.pad(x, ((0, 0), (0, 1)))[:, self.indices.stored]
 
     def _transpose(self, m: Array, weights: Array) -> Array:
@@ -247,7 +254,7 @@ class Convolution(Linear, tag="convolution", kw_only=True):
         """A matrix for each group."""
         return weights.reshape(self.image[0] // weights.shape[1], -1, weights[0].size)
 
-    def _apply(self, x: Array, weights: Array) -> Array:
+    def with_weights(self, x: Array, weights: Array) -> Array:
         return self.grouped(weights) @ self.patches(x)
 
     def _transpose(self, m: Array, weights: Array) -> Array:

@@ -67,13 +67,15 @@ def relaxed(graph: Graph, bounding: Bounding, boxes: Sequence[Box]) -> Relaxatio
     sides = centres_and_radii(boxes)
     centre, radius = sides if bounding.exact else map(approximately, sides)
     twins = twins_of(graph, bounding.twins)
-    return Relaxation(graph, twins, centre, radius, frozenset(bounding.loose)).built()
+    kind = getattr(graph, "Relaxation", Relaxation)  # An inexact graph has its own.
+    return kind(graph, twins, centre, radius, frozenset(bounding.loose)).built()
 
 
 def exactly(relaxation: Relaxation, boxes: Sequence[Box]) -> Relaxation:
     """The same lines in rationals. They were rounded outward, so they hold as they stand."""
     if relaxation.exact:
         return relaxation
+    require(np.isfinite(relaxation.noise[-1]).all(), "a value may be infinite or undefined")
     lines = {
         value: Lines(*[array if array.dtype == bool else rationals(array) for array in own])
         for value, own in relaxation.lines.items()

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InvalidCertificate, require
@@ -91,8 +92,14 @@ class Failure:
             fact < len(self.strict) and self.strict[fact] and m > 0 for fact, m in multipliers
         )
 
-    def happens(self, inputs: Point, outputs: Point) -> bool:
-        values = zip(self.rows((*inputs, *outputs)), self.strict, strict=True)
+    def least(self, inputs: Point, outputs: Box) -> Iterator[Rational]:
+        """The least value of each row, for outputs in these intervals."""
+        sides = *zip(inputs, inputs, strict=True), *outputs
+        for row, bias in zip(self.rows.rows, self.rows.bias, strict=True):
+            yield sum((weight * sides[column][weight < 0] for column, weight in row), bias)
+
+    def happens(self, inputs: Point, outputs: Box) -> bool:
+        values = zip(self.least(inputs, outputs), self.strict, strict=True)
         return all(value > 0 if strict else value >= 0 for value, strict in values)
 
 
@@ -124,6 +131,7 @@ def failures(goal: Judgement) -> tuple[Failure, ...]:
             ways += [(Inequality(-margin, strict=True),) for margin in _margins(condition)]
         else:
             raise InvalidCertificate(f"the rule cannot show that {condition}")
+    require(ways or goal.block.is_exact, "only a bound on an output shows that no run overflows")
     return tuple(Failure.of((*way, *known), goal.block) for way in ways)
 
 

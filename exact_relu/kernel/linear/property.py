@@ -59,9 +59,9 @@ class PropertyViolated(Claim, tag="property_violated", dict=True):
     counterexample: Point
 
     @cached_property
-    def outputs(self) -> Point:
+    def outputs(self) -> Box:
         """Kept, as one exact run of a large network is most of this check."""
-        return self.network(self.counterexample)
+        return self.network.enclosure(self.counterexample)
 
     def reaches(self, part: Unsafe) -> bool:
         require_box(part.box, self.network.inputs)

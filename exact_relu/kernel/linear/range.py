@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, contains, require_box
+from exact_relu.kernel.box import Box, Interval, contains, require_box
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import ProofWitness
@@ -12,7 +12,11 @@ from exact_relu.kernel.numbers import Point, Rational
 
 
 class Range(Claim, tag="range"):
-    """Every output is in [lower, upper] on the domain, and each end is attained at its point."""
+    """Every output is in [lower, upper] on the domain, and each end is attained at its point.
+
+    With `reached`, some output is only at most its first at `least_at`, and at least its second at
+    `greatest_at`.
+    """
 
     Witness: ClassVar = ProofWitness
     network: Block
@@ -21,10 +25,13 @@ class Range(Claim, tag="range"):
     upper: Rational
     least_at: Point
     greatest_at: Point
+    reached: Interval | None = None
 
     def verify(self, witness: ProofWitness) -> None:
         require_box(self.domain, self.network.inputs)
-        for point, value in ((self.least_at, self.lower), (self.greatest_at, self.upper)):
-            require(contains(self.domain, point), "a point is outside the domain")
-            require(value in self.network(point), "an end of the range is not taken at its point")
+        points, ends = (self.least_at, self.greatest_at), self.reached or (self.lower, self.upper)
+        require(all(contains(self.domain, p) for p in points), "a point is outside the domain")
+        least, greatest = map(self.network.enclosure, points)
+        taken = min(hi for _, hi in least) <= ends[0] and max(lo for lo, _ in greatest) >= ends[1]
+        require(taken, "an end of the range is not taken at its point")
         witness.proof.establish(outputs_between(self.network, self.domain, self.lower, self.upper))

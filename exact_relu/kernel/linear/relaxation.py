@@ -36,7 +36,7 @@ import numpy as np
 from exact_relu.kernel.budget import checkpoint, in_chunks
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph, joined
-from exact_relu.kernel.graph.nodes import Linear
+from exact_relu.kernel.graph.nodes import Linear, Node
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.numbers import ONE, ZERO
 
@@ -82,7 +82,7 @@ class Relaxation:
     def exact(self) -> bool:
         return self.centre.dtype == object
 
-    def take(self, boxes: Array) -> "Relaxation":
+    def take(self, boxes: Array) -> Self:
         """The same for the boxes with these numbers."""
         lines = {v: Lines(*[array[boxes] for array in own]) for v, own in self.lines.items()}
         noise = [array[boxes] for array in self.noise]
@@ -110,16 +110,15 @@ class Relaxation:
                 total = total + dot(c, self.centre) + dot(abs(c), self.radius)
                 return total if self.exact else np.where(np.isfinite(total), total, np.inf)
             node = self.graph.nodes[value - 1]
-            if isinstance(node, Linear):
-                constant, c = c @ node.offsets(self.exact), node.transpose(c)
-            else:
-                constant, c = self._through_lines(value, c)
+            constant, c = self._through(value, node, c)
             total, start = total + constant, 0
             for source in node.sources:
                 add(source, c[:, :, start : (start := start + self.graph.sizes[source])])
 
-    def _through_lines(self, value: int, c: Array) -> tuple[Array, Array]:
-        """t and m with c . h <= t + m . z."""
+    def _through(self, value: int, node: Node, c: Array) -> tuple[Array, Array]:
+        """t and m with c . value <= t + m . x, where x is what the node reads."""
+        if isinstance(node, Linear):
+            return c @ node.offsets(self.exact), node.transpose(c)
         lines, constant, direct = self.lines[value], np.array(0, c.dtype), None
         if lines.paired.any():
             later, earlier = self.twins[value]
@@ -140,24 +139,30 @@ class Relaxation:
         reach = self.radius + self.noise[0]
         los, his = [self.centre - reach], [self.centre + reach]
         for value, node in enumerate(self.graph.nodes, 1):
-            lo, hi = joined(los, node), joined(his, node)
-            if isinstance(node, Linear):
-                bias = node.offsets(self.exact)
-                reach, size = node.apply(np.stack([(hi - lo) / 2, np.maximum(-lo, hi)]), True)
-                self._add_noise(size + abs(bias))
-                centre, reach = node.apply((lo + hi) / 2) + bias, reach + self.noise[value]
-                lo, hi = centre - reach, centre + reach
-            else:
-                [z], entries = node.sources, np.arange(node.size)
-                # Interval arithmetic is already exact for one map of the input.
-                if z and self.graph.nodes[z - 1].sources != (0,) and value not in self.loose:
-                    self._tighten(z, lo, hi, (lo < 0) & (hi > 0), [entries])
-                self._add_noise(np.maximum(-lo, hi))
-                self.lines[value] = self._lines(value, z, lo, hi)
-                lo, hi = np.maximum(lo, 0 * lo), np.maximum(hi, 0 * hi)
+            lo, hi = self._range(value, node, joined(los, node), joined(his, node))
             los.append(lo)
             his.append(hi)
         return self
+
+    def _range(self, value: int, node: Node, lo: Array, hi: Array) -> tuple[Array, Array]:
+        """The range of a value, from that of what its node reads."""
+        if isinstance(node, Linear):
+            bias = node.offsets(self.exact)
+            reach, size = node.apply(np.stack([(hi - lo) / 2, np.maximum(-lo, hi)]), True)
+            self._add_noise(size + abs(bias))
+            centre, reach = node.apply((lo + hi) / 2) + bias, reach + self.noise[value]
+            return centre - reach, centre + reach
+        self._narrow(value, node, lo, hi, (lo < 0) & (hi > 0))
+        self._add_noise(np.maximum(-lo, hi))
+        self.lines[value] = self._lines(value, node.sources[0], lo, hi)
+        return np.maximum(lo, 0 * lo), np.maximum(hi, 0 * hi)
+
+    def _narrow(self, value: int, node: Node, lo: Array, hi: Array, wanted: Array) -> None:
+        """Narrow in place the wanted ranges of a node's one source."""
+        [z] = node.sources
+        # Interval arithmetic is already exact for one map of the input.
+        if z and self.graph.nodes[z - 1].sources != (0,) and value not in self.loose:
+            self._tighten(z, lo, hi, wanted, [np.arange(lo.shape[1])])
 
     def _add_noise(self, size: Array) -> None:
         require(self.exact or (size < LARGEST).all(), "the values are too large for floats")

@@ -30,11 +30,15 @@ class NumberFormat:
         choices = ", ".join(_FLOATS)
         raise InputError(f"the format is {choices} or fixed:FRACTION_BITS, not {quoted(name)}")
 
+    def step_at(self, value: Rational) -> Rational:
+        """The distance between the numbers on either side of the value."""
+        if self.digits is None:
+            return self.step
+        return self.step * (1 << max(0, (abs(value) // self.step).bit_length() - self.digits))
+
     def round(self, value: Rational) -> Rational:
         """To the nearest, with ties to even, as if there were no limit."""
-        step = self.step
-        if self.digits is not None:
-            step *= 1 << max(0, (abs(value) // step).bit_length() - self.digits)
+        step = self.step_at(value)
         return round(value / step) * step
 
     def __contains__(self, value: Rational) -> bool:

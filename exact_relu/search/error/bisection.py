@@ -7,7 +7,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, apart
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.error.covers import (
     Bernstein,
@@ -18,7 +18,6 @@ from exact_relu.kernel.error.covers import (
     Ranges,
     Taylor,
 )
-from exact_relu.kernel.error.error_claim import least_size
 from exact_relu.kernel.error.patches import Patch
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
@@ -83,7 +82,7 @@ def bisect(
 
     @cache  # Halves share corners.
     def error_at(point: Point) -> Rational:
-        return least_size(value_at(polynomial, point), enclose_at(formula, point, bits))
+        return apart((value_at(polynomial, point),) * 2, enclose_at(formula, point, bits))
 
     pending, seen = [(-bound, next(ticket), "", whole)], ZERO
     for _ in range(MAX_CUTS if axes else 0):

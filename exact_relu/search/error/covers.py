@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, apart
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.error.covers import (
     Bernstein,
@@ -23,7 +23,6 @@ from exact_relu.kernel.error.covers import (
     Sturm,
     Taylor,
 )
-from exact_relu.kernel.error.error_claim import least_size
 from exact_relu.kernel.error.patches import Patch, as_patch
 from exact_relu.kernel.error.subtract import linear_targets
 from exact_relu.kernel.error.vertices import Vertices
@@ -268,7 +267,7 @@ class _Search:
             except Unenclosed:
                 return math.inf
             self.seen[key] = hi - lo
-            if (error := least_size(value_at(node.polynomial, point), (lo, hi))) > self.lower:
+            if (error := apart((value_at(node.polynomial, point),) * 2, (lo, hi))) > self.lower:
                 self.lower, self.point = error, point
         return self.seen[key]
 

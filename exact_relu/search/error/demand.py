@@ -12,6 +12,8 @@ class Demand(NamedTuple):
 
     bound: Rational | None = None
     rtol: Rational = DEFAULT_RTOL
+    takes_any: bool = False
+    """For runs, where no tolerance can be met: whether any upper bound that is found will do."""
 
     def level(self, lower: Rational) -> Rational:
         """An upper bound that is good enough. It leaves room to round both bounds outward."""

@@ -1,6 +1,6 @@
 """Choosing how to bound a network's greatest error, and concluding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from math import comb, isqrt
 
@@ -139,17 +139,25 @@ def _upper(outcomes: Sequence[Outcome], boxes: int) -> Rational | None:
 
 
 def _by_search(network: Network, questions: Sequence[ErrorClaim], demand: Demand) -> Result:
+    found = (_search_or_estimate(question, demand) for question in questions)
+    return conclude(network, questions, demand, found)
+
+
+def conclude(
+    network: Network, questions: Sequence[ErrorClaim], demand: Demand, found: Iterable[Outcome]
+) -> Result:
+    """The verdict from an outcome for each box. A refutation leaves the later ones unasked."""
     outcomes, least, cause = list[Outcome](), Attained(), ""
     try:
-        for question in questions:
-            outcomes.append(outcome := _search_or_estimate(question, demand))
+        for question, outcome in zip(questions, found, strict=False):
+            outcomes.append(outcome)
             own = attained(question, outcome.point, demand)
             if demand.bound is not None and own.lower > demand.bound:
                 return refuted(network, question, demand.bound, own)
             least = max(least, own, key=lambda candidate: candidate.lower)
             cause = cause or outcome.obstacle
         upper = _upper(outcomes, len(questions))
-        if upper is not None and demand.reached_by(least.lower, upper):
+        if upper is not None and (demand.takes_any or demand.reached_by(least.lower, upper)):
             proofs = [outcome.proof for outcome in outcomes if outcome.proof is not None]
             return proved(network, questions, proofs, least, upper)
     except OutOfBudget as error:
@@ -167,7 +175,7 @@ def _by_difference(
     """Bound the difference from another network. `last` leads from that to the question."""
     from exact_relu.search.error.difference import Largest, largest_difference
 
-    def conclude(largest: Largest) -> Result:
+    def concluded(largest: Largest) -> Result:
         least = Attained(largest.lower, largest.point)
         if demand.bound is not None and largest.lower > demand.bound:
             return refuted(network, question, demand.bound, least)
@@ -178,5 +186,5 @@ def _by_difference(
 
     box = question.domain
     return largest_difference(
-        network.block, other, box, conclude, bound=demand.bound, rtol=demand.rtol
+        network.block, other, box, concluded, bound=demand.bound, rtol=demand.rtol
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.graph.block import joined
 from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.search.linear.floats import FloatProblem
@@ -18,7 +19,8 @@ def _gradients(problem: FloatProblem, values: list[Array], rows: Array) -> Array
     graph, vectors = problem.graph, dict(problem.terms(rows))
     for value, node in reversed(list(enumerate(graph.nodes, 1))):
         if (c := vectors.pop(value, None)) is not None:
-            c, start = node.transpose(c) if isinstance(node, Linear) else c * (values[value] > 0), 0
+            linear, start = isinstance(node, Linear), 0
+            c = node.transpose(c) if linear else problem.pulled_back(node, joined(values, node), c)
             for source in node.sources:
                 own = c[:, start : (start := start + graph.sizes[source])]
                 vectors[source] = vectors[source] + own if source in vectors else own
@@ -34,7 +36,7 @@ def attack(
     best, scores = points.copy(), np.full(len(points), -np.inf)
     for step in np.geomspace(FIRST_STEP, LAST_STEP, steps):
         checkpoint()
-        values = problem.graph.values(problem.inputs_at(points))
+        values = problem.values(problem.inputs_at(points))
         own = np.take_along_axis(problem.rows_at(values), members, axis=1)
         better = own.min(axis=1) > scores
         best[better], scores[better] = points[better], own.min(axis=1)[better]

@@ -1,6 +1,7 @@
 """Bounding the failures on a batch of boxes in floats, and finding the inputs to blame."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.search.linear.dual_ascent import Ascent, Sums, by_neuron, plain_bounds
-from exact_relu.search.linear.floats import FloatProblem
+from exact_relu.search.linear.floats import FloatProblem, bands_of
 
 DIRECT_SHARE = 0.5
 """How much an input's own coefficient counts towards halving it, beside the heights it causes."""
@@ -57,8 +58,9 @@ def bound(
         on_inputs = found.vectors[0][:, problem.free]
         points = np.concatenate([np.where(on_inputs > 0, highs[box], lows[box]), points])
         if lows.shape[1] <= MAX_BLAMED_INPUTS:
-            losses = abs(found.on_neurons) * ascent.height
-            shares = _shares(problem, relaxation)[box]
+            on_curves = [abs(found.vectors[v]) * gap[box] for v, gap in _gaps(relaxation).items()]
+            losses = np.hstack([abs(found.on_neurons) * ascent.height, *on_curves])
+            shares = shares_of(problem, relaxation)[box]
             own = DIRECT_SHARE * abs(on_inputs) * found.relaxation.radius[:, problem.free]
             own += (shares @ losses[:, :, None])[..., 0]
             np.add.at(blame, box, own * np.where(bounds[pairs] < levels[way], 2.0**-20, 1)[:, None])
@@ -68,16 +70,31 @@ def bound(
     return Bounded(bounds, rows, tuned, sums, unsettled, np.nan_to_num(blame), *best)
 
 
-def _shares(problem: FloatProblem, relaxation: Relaxation) -> Array:
-    """By box, free input and neuron: that input's share in how much the argument varies."""
+def _gaps(relaxation: Any) -> dict[int, Array]:
+    """For each curve, by box and entry: the width of its band in the middle."""
+    return {
+        value: band.summed((band.upper - band.lower) * relaxation.ranges[value].mean(axis=0))
+        + (band.ceiling - band.floor)
+        for value, band in bands_of(relaxation).items()
+    }
+
+
+def shares_of(problem: FloatProblem, relaxation: Relaxation) -> Array:
+    """By box and free input: its share in how much each neuron, and then each curve, varies."""
     changes = [np.eye(problem.graph.inputs)[problem.free] * relaxation.radius[:, None]]
-    arguments = [changes[0][:, :, :0]]
+    neurons, curves = [changes[0][:, :, :0]], []
     for value, node in enumerate(problem.graph.nodes, 1):
         change = joined(changes, node)
         if isinstance(node, Linear):
             changes.append(node.apply(change))
+        elif band := bands_of(relaxation).get(value):
+            curves.append(band.summed(_normalized(abs(change))))
+            changes.append(band.summed(change * (band.lower + band.upper)[:, None] / 2))
         else:
-            arguments.append(abs(change))
+            neurons.append(abs(change))
             changes.append(change * relaxation.lines[value].upper[:, None])
-    reach = np.concatenate(arguments, axis=2)
+    return _normalized(np.concatenate(neurons + curves, axis=2))
+
+
+def _normalized(reach: Array) -> Array:
     return reach / (reach.sum(axis=1, keepdims=True) + 1e-300)

@@ -23,6 +23,7 @@ from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.kernel.numbers import ONE, Point, Rational, rational, round_down
 from exact_relu.search.linear.dual_ascent import by_neuron, whole_numbers
 from exact_relu.search.linear.exact_lp import Basis, maximize
+from exact_relu.search.linear.floats import bands_of
 from exact_relu.search.linear.neuron_tree import CaseTree
 from exact_relu.search.linear.question import Question, point_in
 
@@ -59,6 +60,10 @@ def _facts(relaxation: Relaxation, failure: Failure) -> Array:
             values.append(y := np.zeros((len(z), node.size), z.dtype))
             y[:used] = node.apply(z[:used])
             y[0] += node.offsets(exact)
+            continue
+        if band := bands_of(relaxation).get(value):  # Its middle, which serves as a guide.
+            values.append(y := band.summed(z * (band.lower + band.upper) / 2))
+            y[0] += (band.floor + band.ceiling)[0] / 2
             continue
         _, [upper], [height], [paired], [gap] = relaxation.lines[value]
         own = np.flatnonzero(height > 0)
@@ -138,7 +143,7 @@ class Program:
 
     def promises(self, symbols: Array) -> bool:
         """Whether floats say that the failure happens at the input with these symbols."""
-        if self.relaxation.exact:
+        if self.relaxation.exact or bands_of(self.relaxation):
             return False
         point = self.relaxation.centre[0].copy()
         free = np.flatnonzero(self.relaxation.radius[0])
@@ -262,9 +267,11 @@ def close_cases(
         leaf: Multipliers | Exactly
         leaf, point, costs = program.solve(vanishing)
         if not program.closes(leaf):
-            if point is not None and point[-1] > TOLERANCE:
+            if point is not None and (point[-1] > TOLERANCE or not question.block.is_exact):
                 choice = program.worst(vanishing, point, costs)
                 moved = program.promises(point[:inputs]) and beats(point.tolist())
+            if choice is None and not moved and not question.block.is_exact:
+                return False
             if choice is None and not moved:
                 multipliers, exact = program.finish(vanishing)
                 leaf = Exactly(multipliers)

@@ -14,7 +14,7 @@ from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.failures import Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
-from exact_relu.search.linear.floats import HUGE, FloatProblem
+from exact_relu.search.linear.floats import HUGE, FloatProblem, bands_of
 
 MULTIPLIER_BITS = 16
 SLOPE_RATE, CASE_RATE, WEIGHT_RATE = 0.5, 1.2, 0.25
@@ -127,7 +127,11 @@ class Ascent:
         relaxation, kept = replace(self.relaxation, lines=lines), dict[int, Array]()
         bounds = relaxation.upper(terms, kept)[:, 0] + rows @ self.problem.constants
         # A node that no output depends on was not visited.
-        vectors = {v: kept[v][:, 0] if v in kept else 0 * lower[v] for v in (0, *lines)}
+        sizes = self.problem.graph.sizes
+        vectors = {
+            v: kept[v][:, 0] if v in kept else np.zeros((len(rows), sizes[v]))
+            for v in (0, *lines, *bands_of(relaxation))
+        }
         taken = [own_share(relaxation, value, vectors[value]) for value in lines]
         return Pass(bounds, vectors, relaxation, self._joined(taken))
 
@@ -139,6 +143,11 @@ class Ascent:
             z = joined(values, node)
             if isinstance(node, Linear):
                 values.append(node.apply(z) + node.offsets(False))
+                continue
+            if band := bands_of(relaxation).get(value):
+                below, over = band.summed(band.lower * z), band.summed(band.upper * z)
+                rising = found.vectors[value] > 0
+                values.append(np.where(rising, over + band.ceiling, below + band.floor))
                 continue
             lines = relaxation.lines[value]
             h = lines.lower * z

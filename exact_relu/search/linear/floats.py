@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import prod
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,8 +12,8 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InvalidCertificate
-from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Relu
+from exact_relu.kernel.graph.block import Graph, relu
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Node, Relu
 from exact_relu.kernel.graph.tensor import Array, approximately
 from exact_relu.kernel.linear.dual import graph_of, neurons_of, twins_of
 from exact_relu.kernel.linear.failures import Bounding, Failure
@@ -35,6 +36,11 @@ def _costs(graph: Graph) -> list[int]:
     return costs
 
 
+def bands_of(relaxation: Relaxation) -> dict[int, Any]:
+    """By value, the bands of an inexact graph's curves."""
+    return getattr(relaxation, "bands", {})
+
+
 def is_sparse(block: Block) -> bool:
     """Whether it is a graph of matrices that are mostly zeros, as a constructed network's are."""
     if not isinstance(block, Graph) or not all(isinstance(n, Dense | Relu) for n in block.nodes):
@@ -45,7 +51,7 @@ def is_sparse(block: Block) -> bool:
 
 
 @dataclass
-class _Thrifty(Relaxation):
+class Thrifty(Relaxation):
     """Skips each node whose ranges would cost more than the budget, and notes it."""
 
     budget: int = 0
@@ -61,8 +67,12 @@ class _Thrifty(Relaxation):
 class FloatProblem:
     """A graph on a box, with the rows of some failures."""
 
-    def __init__(self, block: Block, box: Box, ways: Sequence[Failure]) -> None:
-        self.bounding = Bounding(flat=is_sparse(block))
+    plain: type[Relaxation] = Relaxation
+    thrifty: type[Thrifty] = Thrifty
+
+    def __init__(self, block: Block, box: Box, ways: Sequence[Failure], flat: bool = True) -> None:
+        """With `flat`, a sparse graph is flattened."""
+        self.bounding = Bounding(flat=flat and block.is_exact and is_sparse(block))
         self.graph = graph = graph_of(block, self.bounding.flat)
         self.neurons = neurons_of(graph)
         self.free = free_inputs(box)
@@ -89,6 +99,17 @@ class FloatProblem:
         inputs[:, self.free] += points * self.extent
         return inputs
 
+    def values(self, inputs: Array) -> list[Array]:
+        return self.graph.values(inputs, self.bend)
+
+    def bend(self, node: Node, read: Array) -> Array:
+        """The value of a node that is not linear."""
+        return relu(node, read)
+
+    def pulled_back(self, node: Node, read: Array, c: Array) -> Array:
+        """The gradient of c . value in what the node reads, for a node that is not linear."""
+        return c * (read > 0)
+
     def rows_at(self, values: Sequence[Array]) -> Array:
         """By point: every row of every failure, from the graph's values there."""
         return values[0] @ self.on_inputs.T + values[-1] @ self.on_outputs.T + self.constants
@@ -96,7 +117,7 @@ class FloatProblem:
     @np.errstate(all="ignore")
     def scores(self, points: Array) -> Array:
         """By point and failure: its least row, which is positive where it happens."""
-        rows = self.rows_at(self.graph.values(self.inputs_at(points)))
+        rows = self.rows_at(self.values(self.inputs_at(points)))
         return np.nan_to_num(rows[:, self.members].min(axis=2), nan=-np.inf)
 
     def terms(self, rows: Array) -> list[tuple[int, Array]]:
@@ -110,10 +131,9 @@ class FloatProblem:
         centre = self.inputs_at((lows + highs) / 2)
         try:
             if budget is None:
-                return Relaxation(
-                    self.graph, self.twins, centre, radius, self.bounding.loose
-                ).built()
-            relaxation = _Thrifty(self.graph, self.twins, centre, radius, budget=budget)
+                loose = self.bounding.loose
+                return self.plain(self.graph, self.twins, centre, radius, loose).built()
+            relaxation = self.thrifty(self.graph, self.twins, centre, radius, budget=budget)
             self.bounding = replace(self.bounding, loose=tuple(relaxation.built().skipped))
             return relaxation
         except InvalidCertificate as error:
@@ -122,7 +142,7 @@ class FloatProblem:
     @np.errstate(all="ignore")
     def pair_twins(self, points: Array) -> None:
         """Give a neuron as its twin an earlier one whose argument is close at these points."""
-        values = self.graph.values(self.inputs_at(points))
+        values = self.values(self.inputs_at(points))
         pairs = tuple(
             (neurons[later], neurons[earlier])
             for value, neurons in self.neurons.items()

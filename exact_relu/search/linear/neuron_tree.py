@@ -82,7 +82,7 @@ class NeuronTree:
     def _try(self, found: Pass) -> None:
         """Offer the best of the corners at which the bounds are reached, if it is of interest."""
         relaxation, corners = self.relaxation, np.sign(found.vectors[0])
-        values = self.problem.graph.values(relaxation.centre + corners * relaxation.radius)
+        values = self.problem.values(relaxation.centre + corners * relaxation.radius)
         scores = self.problem.rows_at(values)[:, self.problem.members[self.way]].min(axis=1)
         if float(scores.max()) > self.question.marks()[self.way]:
             shares = (1 + corners[scores.argmax(), self.problem.free]) / 2

@@ -49,7 +49,7 @@ class Question:
 
     def offer(self, point: Point) -> bool:
         """Take note of a point, and say whether a failure happened there."""
-        outputs = self.block(point)
+        outputs = self.block.enclosure(point)
         if happened := any(way.happens(point, outputs) for way in self.ways):
             self.counterexample = point
         return happened
@@ -140,7 +140,10 @@ def _centre(box: Box) -> Point:
 
 def lowered(ways: Sequence[Failure], levels: Sequence[Rational]) -> list[Failure]:
     return [
-        Failure(Affine(way.rows.inputs, way.rows.rows, (way.rows.bias[0] - level,)), way.strict)
+        replace(
+            way,
+            rows=Affine(way.rows.inputs, way.rows.rows, tuple(b - level for b in way.rows.bias)),
+        )
         for way, level in zip(ways, levels, strict=True)
     ]
 

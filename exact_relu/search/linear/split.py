@@ -110,6 +110,10 @@ def confidently(attempt: Callable[[bool], T]) -> T:
 
 def find_split(goal: Judgement, careful: bool = True) -> Split | Point:
     """A step that proves a judgement of linear conditions, or an input at which it is false."""
+    if not goal.block.is_exact:
+        from exact_relu.search.inexact.tree import find_inexact_split
+
+        return find_inexact_split(goal)
     question = Question(goal.block, failures(goal))
     if step := Search(question, box := goal.domain.bounds()).run(careful):
         return step

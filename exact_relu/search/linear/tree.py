@@ -63,12 +63,10 @@ class Node:
     def axis(self) -> int:
         return int(self.bounded.blame[self.index].argmax())
 
-    def is_hard(self) -> bool:
-        """Whether halving it again is unlikely to pay."""
+    def cannot_be_halved(self) -> bool:
         return (
             self.doubted
             or len(self.lows) > MAX_BLAMED_INPUTS
-            or is_small(len(self.lows), self.fewest, self.stalls)
             or self.highs[self.axis] - self.lows[self.axis] < NARROWEST
         )
 
@@ -83,9 +81,9 @@ class Node:
 class Tree:
     """Raises OverflowError if the question is beyond floats."""
 
-    def __init__(self, question: Question, box: Box) -> None:
+    def __init__(self, question: Question, box: Box, floats: FloatProblem | None = None) -> None:
         self.question, self.box = question, box
-        self.floats = floats = FloatProblem(question.block, box, question.ways)
+        self.floats = floats = floats or FloatProblem(question.block, box, question.ways)
         self.whole: dict[int, Cases] = {}
         self.random = np.random.default_rng(0)
         self.samples = min(SAMPLES, 1 + SAMPLE_COST // floats.cost)
@@ -175,11 +173,15 @@ class Tree:
         """Negative if floats close the box."""
         return np.inf if node.doubted else max((node.bounds - self.levels).tolist())
 
+    def _is_hard(self, node: Node) -> bool:
+        """Whether halving it again is unlikely to pay."""
+        return node.cannot_be_halved() or is_small(len(node.lows), node.fewest, node.stalls)
+
     def _file(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
             if (excess := self._excess(node)) < 0:
                 continue
-            if node.is_hard():
+            if self._is_hard(node):
                 self.hard.append(node)
             else:
                 heapq.heappush(self.waiting, (-excess, next(self.numbers), node))
@@ -259,16 +261,22 @@ class Tree:
         still_open = [node for _, _, node in self.waiting] + self.hard
         return np.max([node.bounds for node in still_open], axis=0)
 
+    def _most_promising(self, count: int) -> list[Node]:
+        return [node for _, _, node in heapq.nsmallest(count, self.waiting)] or self.hard
+
+    def _take_stock(self) -> None:
+        """What is done each time that the work has doubled."""
+        self.history.append(self._open_bounds())
+        if self.work >= SAMPLES:
+            self._attack(self._most_promising(SAMPLES), self.samples)
+            self._attack([self.root], self.samples)
+
     def grow(self) -> None:
         """Go on until every box is closed or there is a counterexample."""
         while (self.waiting or self.hard) and self.question.counterexample is None:
             if self.work >= 2 ** len(self.history):
-                self.history.append(self._open_bounds())
-                if self.work >= SAMPLES:
-                    best = [node for _, _, node in heapq.nsmallest(SAMPLES, self.waiting)]
-                    self._attack(best or self.hard, self.samples)
-                    self._attack([self.root], self.samples)
-                    continue
+                self._take_stock()
+                continue
             progress("bounding boxes", self.bounded)
             if self.work >= self.next_trial:
                 self._try_whole(self._open_bounds())

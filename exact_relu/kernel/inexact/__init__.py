@@ -1,0 +1,1 @@
+"""Networks that are not rational and piecewise linear: curved graphs, and rounded runs."""

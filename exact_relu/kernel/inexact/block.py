@@ -1,0 +1,99 @@
+"""Graphs that are not rational and piecewise linear, and so have no layers and no exact outputs.
+
+A judgement about such a block says that for each input in the domain every way in which the block
+may answer is defined and finite, and satisfies the conditions. A rule that asks for layers or for
+exact outputs is refused, so only `enclosure` and the dual bound see inside.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import checkpoint
+from exact_relu.kernel.document import Reader
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.graph.block import Graph, joined, relu
+from exact_relu.kernel.graph.nodes import Linear, Relu
+from exact_relu.kernel.graph.tensor import Array, Type
+from exact_relu.kernel.inexact.bands import Banded
+from exact_relu.kernel.inexact.nodes import Curve, CurvedNode, Normalize
+from exact_relu.kernel.inexact.rounding import Rounding
+from exact_relu.kernel.numbers import Rational
+
+
+class Inexact(Graph):
+    """A graph with curves, or with `roundings` of some values, or both."""
+
+    is_exact = False
+    Relaxation = Banded
+
+    def __init__(
+        self, inputs: int, nodes: Iterable[Any], type: Type, roundings: Mapping[int, Rounding] = {}
+    ) -> None:
+        super().__init__(inputs, nodes, type)
+        self.roundings = roundings
+        if not self.nodes:
+            raise InputError("an inexact graph needs a node")
+
+    @property
+    def ideal(self) -> Any:
+        """The same block with nothing rounded."""
+        return self
+
+    def shortcut(self, point: Sequence[Rational]) -> NoReturn:
+        self._flatten()
+
+    def _flatten(self) -> NoReturn:
+        kinds = [
+            getattr(n, "formula", n.__struct_config__.tag) for n in filter(is_curved, self.nodes)
+        ]
+        fault = f"this one has {kinds[0]}" if kinds else "not its rounded runs"
+        raise InputError(f"this job needs a rational piecewise-linear network, and {fault}")
+
+    def enclosure(self, point: Sequence[Rational]) -> Box:
+        """Of the stated run, if anything is rounded."""
+        [lo], [hi] = self.enclosures(np.array([point], object))
+        return tuple(zip(lo.tolist(), hi.tolist(), strict=True))
+
+    def enclosures(self, points: Array) -> tuple[Array, Array]:
+        """By point and output, in rationals."""
+        if points.shape[1] != self.inputs:
+            raise InputError(f"the network has {self.inputs} inputs, but got {points.shape[1]}")
+        los, his = [points], [points]
+        for value, node in enumerate(self.nodes, 1):
+            checkpoint()
+            lo, hi = joined(los, node), joined(his, node)
+            if value in self.roundings:
+                if (lo != hi).any():
+                    raise InputError("a rounded node reads a value that is not rational")
+                lo = hi = self.roundings[value].stated(lo)
+            elif is_curved(node):
+                lo, hi = node.intervals(lo, hi)
+            elif isinstance(node, Relu):
+                lo, hi = relu(node, lo), relu(node, hi)
+            else:
+                lo, hi = _linear_range(node, lo, hi)
+            los.append(lo)
+            his.append(hi)
+        return los[-1], his[-1]
+
+
+def is_curved(node: object) -> bool:
+    return isinstance(node, Curve | Normalize)
+
+
+def _linear_range(node: Linear, lo: Array, hi: Array) -> tuple[Array, Array]:
+    centre = node.apply((lo + hi) / 2) + node.offsets(True)
+    reach = node.apply((hi - lo) / 2, True) if (lo != hi).any() else 0
+    return centre - reach, centre + reach
+
+
+def graph_with(inputs: int, nodes: Sequence[Any], type: Type) -> Graph:
+    """The graph of these nodes, which is exact if they all are."""
+    return (Inexact if any(map(is_curved, nodes)) else Graph)(inputs, nodes, type)
+
+
+def read_curved(inputs: int, nodes: object, type: object, reader: Reader) -> Graph:
+    return graph_with(inputs, *reader.read((nodes, type), tuple[list[CurvedNode], Type]))

@@ -1,0 +1,75 @@
+"""The claims that are made only of runs: how far they drift, and that one overflows."""
+
+from typing import Any, ClassVar
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box, apart, contains, require_box
+from exact_relu.kernel.claim import Claim, NoWitness
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.inexact.drift import Drift
+from exact_relu.kernel.inexact.rounding import Overflowed
+from exact_relu.kernel.inexact.runs import Runs
+from exact_relu.kernel.numbers import Point, Rational
+
+
+class RunsClaim(Claim):
+    network: Block
+    domain: Box
+
+    def require_runs_at(self, point: Point) -> None:
+        require(isinstance(self.network, Runs), "the network is not one that runs")
+        require_box(self.domain, self.network.inputs)
+        require(contains(self.domain, point), "a point is outside the domain")
+
+    def drift_at(self, point: Point) -> Rational:
+        """A lower bound on how far some output of the stated run is from the ideal."""
+        self.require_runs_at(point)
+        runs: Any = self.network
+        return max(map(apart, runs.enclosure(point), runs.ideal.enclosure(point)))
+
+
+class RoundingWitness(Record):
+    point: Point
+    drift: Drift
+
+
+class RoundingError(RunsClaim, tag="rounding"):
+    """No run overflows, and the furthest that any output is from the ideal is within bounds."""
+
+    Witness: ClassVar = RoundingWitness
+    lower: Rational
+    upper: Rational
+
+    def verify(self, witness: RoundingWitness) -> None:
+        reached = 0 <= self.lower <= self.drift_at(witness.point)
+        require(reached, "the stated run at the given point does not reach `lower`")
+        witness.drift.require_within(self.network, self.domain, self.upper)
+
+
+class RoundingExceeds(RunsClaim, tag="rounding_exceeds"):
+    """At the counterexample, the stated run is at least lower > bound from the ideal."""
+
+    verdict: ClassVar = "refuted"
+    bound: Rational
+    lower: Rational
+    counterexample: Point
+
+    def verify(self, witness: NoWitness) -> None:
+        reached = 0 <= self.bound < self.lower <= self.drift_at(self.counterexample)
+        require(reached, "the stated run does not reach `lower`, or that is not above the bound")
+
+
+class Overflows(RunsClaim, tag="overflow"):
+    """At the counterexample the stated run overflows, which refutes every bound on the runs."""
+
+    verdict: ClassVar = "refuted"
+    counterexample: Point
+
+    def verify(self, witness: NoWitness) -> None:
+        self.require_runs_at(self.counterexample)
+        try:
+            self.network.enclosure(self.counterexample)
+        except Overflowed:
+            return
+        raise InvalidCertificate("the stated run does not overflow")

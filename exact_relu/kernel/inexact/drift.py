@@ -1,0 +1,95 @@
+"""How far the runs of a block are from its ideal, which rounds nothing.
+
+Theorem. Let d be a value in a run less the same value in the ideal, at one input. It is 0 for the
+input. At a linear node, d is L times the d that is read. At any other node it is the d that is read
+times slopes between those on the range, by the mean value theorem: the ranges of the runs hold the
+ideal too, as it loses less than any slack. To each of these the value's slack is added.
+
+So the d form a graph of their own, with no biases and with a band at each bend: the middle slope,
+give or take half the spread of the slopes times the greatest |d|. The one inequality bounds it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.budget import in_chunks, memoized
+from exact_relu.kernel.document import Record
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.graph.block import Graph
+from exact_relu.kernel.graph.nodes import Linear, Relu
+from exact_relu.kernel.graph.tensor import Array
+from exact_relu.kernel.inexact.bands import Band, Banded
+from exact_relu.kernel.inexact.block import Inexact
+from exact_relu.kernel.linear.dual import relaxed
+from exact_relu.kernel.linear.failures import Bounding
+from exact_relu.kernel.linear.relaxation import BATCH
+from exact_relu.kernel.linear.split import parts_of
+from exact_relu.kernel.numbers import Index, Rational
+
+
+@memoized(1)
+def _unbiased(graph: Graph) -> Graph:
+    nodes = [replace(n, bias=None) if isinstance(n, Linear) else n for n in graph.nodes]
+    return Graph(graph.inputs, nodes)
+
+
+@dataclass
+class _Changes(Banded):
+    runs: Any = None
+
+    def _bent(self, value: int, node: Any, lo: Array, hi: Array) -> tuple[Array, Array]:
+        ends = self.runs.ranges[value]
+        if isinstance(node, Relu):
+            least, most = 1.0 * (ends[0] > 0), 1.0 * ~(ends[1] <= 0)
+        else:
+            least, most = node.slopes(*ends)
+        if node.inputs == node.size:
+            self._narrow(value, node, lo, hi, least < most)
+        middle, reach = (least + most) / 2, np.maximum(-lo, hi)
+        spread = ((most - least) / 2 * reach).reshape(len(lo), -1, node.size).sum(axis=1)
+        band = self.bands[value] = Band(middle, -spread, middle, spread)
+        self._add_noise(band.size(reach))
+        given = band.summed(abs(middle) * reach) + spread + self.noise[value]
+        return -given, given
+
+    def _slack(self, value: int, read: Array, given: Array) -> Array | None:
+        return self.runs.slack.get(value)
+
+
+@np.errstate(all="ignore")
+def drifts(runs: Banded) -> Array:
+    """By box: a bound on |d| for every output. The bands are symmetric, so one side is enough."""
+    graph, zeros = _unbiased(runs.graph), np.zeros(runs.centre.shape)
+    changes = _Changes(graph, {}, zeros, zeros, runs.loose, runs=runs).built()
+    outputs = np.broadcast_to(np.eye(graph.outputs), (len(zeros), graph.outputs, graph.outputs))
+    bounds = changes.upper([(len(graph.nodes), outputs)]).max(axis=1)
+    return np.where(np.isfinite(runs.noise[-1]).all(axis=1), bounds, np.inf)
+
+
+def _greatest(block: Inexact, loose: tuple[int, ...], boxes: Sequence[Box]) -> float:
+    runs: Any = relaxed(block, Bounding(loose=loose), boxes)
+    return float(drifts(runs).max())
+
+
+class Drift(Record):
+    """The hints for a bound on the drift."""
+
+    tree: tuple[Index | None, ...]
+    """In preorder: an input, then the lower and the upper half of its range; or null for a leaf."""
+    loose: tuple[Index, ...] = ()
+
+    def require_within(self, block: Block, box: Box, bound: Rational) -> None:
+        """Raise `InvalidCertificate` unless no run overflows, or is further from the ideal."""
+        runs: Any = block
+        require(isinstance(runs, Inexact), "the network is not one that runs")
+        boxes = [part for part, _ in parts_of(self.tree, box)]  # type: ignore[arg-type]
+        task, size = partial(_greatest, runs, self.loose), max(2, 4 * BATCH // runs.traffic)
+        for greatest in in_chunks(task, boxes, size, "checking boxes"):
+            require(greatest <= bound, "a run may overflow, or be further from the ideal")

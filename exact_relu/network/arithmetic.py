@@ -1,0 +1,38 @@
+"""What a question is about: a network's real numbers, or its runs in some arithmetic."""
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.network.core import Network
+
+ARITHMETICS = ("real", "file", "float64", "float32", "float16", "bfloat16")
+
+
+def as_arithmetic(value: object) -> str:
+    if (name := str(value).strip().lower().removeprefix("torch.")) not in ARITHMETICS:
+        choices = f"{', '.join(ARITHMETICS[:-1])} or {ARITHMETICS[-1]}"
+        raise InputError(f"the arithmetic is {choices}, not {quoted(value)}")
+    return name
+
+
+def meant(network: Network, arithmetic: str | None = None, no_saturation: bool = False) -> Block:
+    """The block to make a claim about. By default it is what the network's file means."""
+    name = network.arithmetic if arithmetic is None else as_arithmetic(arithmetic)
+    if name == "real":
+        return network.block
+    from exact_relu.kernel.inexact.runs import Runs
+
+    step = getattr(network.block, "step", network.block)
+    saturates = any(getattr(node, "saturation", None) for node in getattr(step, "nodes", ()))
+    return Runs(step, name, not (no_saturation and saturates))
+
+
+def both_real(arithmetic: str | None) -> str | None:
+    """The arithmetic of a network that another is compared against."""
+    return "real" if arithmetic is not None and as_arithmetic(arithmetic) == "real" else None
+
+
+def require_real(network: Network, arithmetic: str | None, job: str) -> None:
+    """For a job that has no meaning for runs, which are defined at finitely many inputs."""
+    if (network.arithmetic if arithmetic is None else as_arithmetic(arithmetic)) != "real":
+        cause = "this model means its rounded runs" if arithmetic is None else "runs were asked for"
+        raise InputError(f"{job} is about real numbers, but {cause}: give --arithmetic real")

@@ -1,0 +1,120 @@
+"""The greatest error of a network that has curves or is run, or of one with many pieces."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from math import inf
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from exact_relu.kernel.budget import time_left, time_limit
+from exact_relu.kernel.error.error_claim import ErrorClaim
+from exact_relu.kernel.error.perturb import Perturb
+from exact_relu.kernel.error.subtract import Subtract
+from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.inexact.claims import Overflows
+from exact_relu.kernel.inexact.difference import Difference, graph_of_formulas
+from exact_relu.kernel.inexact.rounding import Overflowed
+from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.numbers import ZERO, Rational
+from exact_relu.network.core import Network
+from exact_relu.result import Result, verified
+from exact_relu.search.error.demand import Demand
+from exact_relu.search.error.enclosing import Outcome
+from exact_relu.search.error.sup_error import conclude, prove_sup_error
+from exact_relu.search.inexact.drift import find_drift, problem_of
+from exact_relu.search.inexact.question import Estimate
+from exact_relu.search.inexact.tree import USUAL_WORK, estimate, obstacle
+from exact_relu.search.linear.question import lowered, signed_outputs
+
+IDEAL_RTOL = Rational(1, 2**10)
+IDEAL_SHARE = 0.4
+"""Of the time left, for the ideal's error. The rest is for bounding the runs box by box."""
+
+
+def _error_graph(question: ErrorClaim) -> Difference:
+    other = question.against or graph_of_formulas(question.formulas(), question.network.inputs)
+    return Difference(question.network, other)
+
+
+def _estimate(question: ErrorClaim, demand: Demand) -> Estimate:
+    ways = signed_outputs(graph := _error_graph(question))
+    if demand.bound is not None:
+        ways = lowered(ways, [demand.bound] * len(ways))
+    rtol, decided = float(demand.rtol) * 3 / 4, demand.bound is not None
+    groups = np.zeros(len(ways), int)
+    return Estimate.of(graph, question.domain, ways, groups=groups, decided=decided, rtol=rtol)
+
+
+def by_boxes(question: ErrorClaim, demand: Demand) -> Outcome:
+    """Bound the network less the formulas as one graph, halving wherever either needs it."""
+    search = _estimate(question, demand)
+    if (found := estimate(search, USUAL_WORK if search.problem.graph.roundings else inf)) is None:
+        return Outcome(point=search.counterexample)
+    met = found.met or search.try_runs(0)
+    lower, upper = (value + (demand.bound or 0) for value in (met[0].value, found.bounds[0]))
+    proof = Proof([found.step, *([] if question.against else [Subtract(0, curved=True)])])
+    cause = obstacle(search) if search.decided and search.gave_way else ""
+    return Outcome(max(lower, ZERO), met[0].point, upper, proof, cause)
+
+
+def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome | None:
+    """The ideal's error, by any of the exact rules, plus one bound on the drift."""
+    search = _estimate(question, demand)
+    runs = search.block if question.against else question.network
+    drift = find_drift(problem_of(runs, question.domain))
+    if drift.upper is None or (demand.bound is not None and drift.upper > demand.bound):
+        return None
+    sides: Any = {name: getattr(question, name) for name in ("network", "against")}
+    ideal = replace(
+        question, **{name: getattr(side, "ideal", side) for name, side in sides.items()}
+    )
+    room = None if demand.bound is None else demand.bound - drift.upper
+    with time_limit(time_left() * IDEAL_SHARE):
+        result = prove_sup_error(
+            network, [ideal], Demand(room, max(demand.rtol, IDEAL_RTOL)), False
+        )
+    if not result or result.certificate is None:
+        return None
+    witness: Any = result.certificate.witness
+    search.probe(drift.suspects)
+    if witness.point is not None:
+        search.offer(witness.point)
+    met = search.try_runs()
+    if search.counterexample is not None:
+        return Outcome(point=search.counterexample)
+    steps = [*witness.proof.steps, Perturb(drift.upper, drift.hints, len(witness.proof.steps) - 1)]
+    upper = result.facts["upper"] + drift.upper
+    return Outcome(max(met[0].value + (demand.bound or 0), ZERO), met[0].point, upper, Proof(steps))
+
+
+def _search(network: Network, question: ErrorClaim, demand: Demand) -> Outcome:
+    """Halving is slow for two networks that are alike, and for a construction's many pieces."""
+    sides = filter(None, (question.network, question.against))
+    is_exact = all(getattr(side, "ideal", side).is_exact for side in sides)
+    if is_exact and (question.against or network.inputs == 1 or network.hints):
+        with suppress(OutOfBudget, InputError):
+            if (outcome := _by_drift(network, question, demand)) is not None:
+                return outcome
+    return by_boxes(question, demand)
+
+
+def prove_inexact_error(
+    network: Network, questions: Sequence[ErrorClaim], demand: Demand
+) -> Result:
+    outcomes = []
+    for question in questions:
+        outcomes.append(outcome := _search(network, question, demand))
+        for side in filter(None, (question.network, question.against) if outcome.point else ()):
+            try:
+                side.enclosure(outcome.point or ())
+            except Overflowed:
+                if side is question.against:
+                    raise InputError("a run of the other network overflows") from None
+                return verified(Overflows(side, question.domain, outcome.point or ()))
+        if outcome.upper is None:
+            break
+    if _error_graph(questions[0]).roundings and demand.bound is None:
+        demand = demand._replace(takes_any=True)
+    return conclude(network, questions, demand, outcomes)

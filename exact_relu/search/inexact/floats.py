@@ -1,0 +1,130 @@
+"""An inexact graph in floats: its ideal values, and points that a run can be given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.graph.block import relu
+from exact_relu.kernel.graph.nodes import Node
+from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Type
+from exact_relu.kernel.inexact.bands import Banded
+from exact_relu.kernel.inexact.nodes import Function, Product
+from exact_relu.kernel.inexact.rounding import Overflowed
+from exact_relu.kernel.linear.dual import rationals
+from exact_relu.kernel.numbers import Point, Rational, ceil, floor, readable
+from exact_relu.kernel.weights.number_formats import NumberFormat
+from exact_relu.search.error.sampling import sample
+from exact_relu.search.linear.floats import FloatProblem, Thrifty
+
+TRIAL_COST = 2**21
+
+
+@singledispatch
+def bend(node: Node, x: Array) -> Array:
+    """The value of a node that is not linear, approximately."""
+    return relu(node, x)
+
+
+@singledispatch
+def pulled_back(node: Node, x: Array, c: Array) -> Array:
+    return c * (x > 0)
+
+
+@bend.register
+def _function(node: Function, x: Array) -> Array:
+    return sample(node.formula, [x])
+
+
+@pulled_back.register
+def _function_slope(node: Function, x: Array, c: Array) -> Array:
+    step = 2.0**-20 * abs(x) + 2.0**-40
+    return c * (bend(node, x + step) - bend(node, x - step)) / (2 * step)
+
+
+@bend.register
+def _product(node: Product, x: Array) -> Array:
+    return np.multiply(*np.split(x, 2, axis=-1))
+
+
+@pulled_back.register
+def _product_slope(node: Product, x: Array, c: Array) -> Array:
+    return np.tile(c, 2) * np.roll(x, node.size, axis=-1)
+
+
+@dataclass
+class _ThriftyBanded(Thrifty, Banded):
+    pass
+
+
+class InexactProblem(FloatProblem):
+    plain, thrifty = Banded, _ThriftyBanded
+    graph: Any
+
+    def bend(self, node: Node, read: Array) -> Array:
+        return bend(node, read)
+
+    def pulled_back(self, node: Node, read: Array, c: Array) -> Array:
+        return pulled_back(node, read, c)
+
+    def around(self, points: Array, most: int) -> Array:
+        """These points and some near them, as rounding errors differ from one to the next."""
+        count, random = min(most, TRIAL_COST // self.cost), np.random.default_rng(0)
+        steps = random.uniform(-1, 1, (count, points.shape[1]))
+        steps /= 2 ** random.uniform(2, 14, (count, 1))
+        return np.vstack([points, np.clip(np.resize(points, steps.shape) + steps, 0, 1)])
+
+    def stated(self, points: Array) -> Iterator[tuple[Point, Box | None]]:
+        """The exact input at each point, with its enclosed outputs. Or one whose run overflows."""
+        inputs = self.exact_inputs(points)
+        try:
+            los, his = self.graph.enclosures(inputs)
+        except Overflowed:
+            halves = np.array_split(points, 2) if len(points) > 1 else []
+            yield from (run for half in halves for run in self.stated(half) if run[1] is None)
+            yield from [] if halves else [(tuple(inputs[0]), None)]
+            return
+        for point, lo, hi in zip(inputs.tolist(), los, his, strict=True):
+            yield tuple(point), tuple(zip(lo, hi, strict=True))
+
+    def exact_inputs(self, points: Array) -> Array:
+        """By point: the nearest input in the box that is of the input type."""
+        inputs, kind = rationals(self.inputs_at(points)), input_type(self.graph)
+        if kind != "rational":
+            inputs = np.frompyfunc(_format(kind).round, 1, 1)(inputs)
+        return np.clip(inputs, *np.array(typed_box(self.box, kind), object).T)
+
+
+def input_type(block: Any) -> Type:
+    """That of a run's inputs. A graph that rounds nothing takes any number."""
+    return block.type if block.roundings else "rational"
+
+
+def _format(kind: Type) -> NumberFormat:
+    return NumberFormat.named(kind if kind in FLOAT_FIELDS else "fixed:0")
+
+
+def typed_box(box: Box, kind: Type) -> Box:
+    """The least box that has all the numbers of the type that this one has."""
+    if kind == "rational":
+        return box
+    numbers, sides = _format(kind), []
+    limits = (-numbers.limit, numbers.limit) if numbers.limit else _integer_limits(kind)
+    for lo, hi in box:
+        start, end = max(lo, limits[0]), min(hi, limits[1])
+        steps = numbers.step_at(start), numbers.step_at(end)
+        sides.append((ceil(start / steps[0]) * steps[0], floor(end / steps[1]) * steps[1]))
+        if sides[-1][0] > sides[-1][1]:
+            raise InputError(
+                f"a run takes inputs of the type {kind}, and none lies in "
+                f"[{readable(lo)}, {readable(hi)}]: widen that range"
+            )
+    return tuple(sides)
+
+
+def _integer_limits(kind: Type) -> tuple[Rational, Rational]:
+    return Rational(np.iinfo(kind).min), Rational(np.iinfo(kind).max)
