@@ -51,7 +51,7 @@ class Floats:
         """Of float64 numbers, with ties to even. Past the greatest number it is infinite."""
         step = np.maximum(np.frexp(x)[1] - self.digits, self.least_step)
         rounded = np.ldexp(np.rint(np.ldexp(x, -step)), step)
-        return np.where(abs(rounded) > self.greatest, np.inf * np.sign(x), rounded)
+        return np.where(abs(rounded) > self.greatest, np.copysign(np.inf, x), rounded)
 
     def holds(self, tensor: Tensor) -> bool:
         """Whether every entry is a number of this type."""
