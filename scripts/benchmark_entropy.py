@@ -8,6 +8,7 @@ import exact_relu as xr
 from exact_relu.formats.bitstring import from_bytes, to_bytes
 from exact_relu.kernel.numbers import decimal_above, decimal_below
 from exact_relu.kernel.weights.bit_count import bit_count
+from exact_relu.network.precision import least_precision
 
 FAMILIES = {"exp(-t)": ("--exponential", 1, 1), "(1+t)^-2": ("--polynomial", 1, 2)}
 ACCURACIES = "2^-10", "2^-26", "2^-100", "2^-500", "2^-1000000", "10^-(10^100)", "10^-(10^1000000)"
@@ -40,7 +41,7 @@ def bitstring_rows():
         reading, back = timing.best_time(lambda d=data: from_bytes(d), 1)
         yield (
             f"{network.nonzeros:,}",
-            f"{bit_count(network.block):,}",
+            f"{bit_count(network.block, least_precision(network.block)):,}",
             writing,
             reading,
             back == network,

@@ -13,8 +13,9 @@ from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.limits import MAX_LAYERS, MAX_NUMBER_BITS, MAX_WIDTH
 from exact_relu.kernel.numbers import ZERO, Rational
-from exact_relu.kernel.weights.bit_count import field_width, length_for, require_precision
+from exact_relu.kernel.weights.bit_count import field_width, length_for
 from exact_relu.network.core import Network
+from exact_relu.network.precision import require_precision
 
 MAGIC = b"exact-relu-bits/1"
 MAX_LENGTH = 2**31

@@ -18,6 +18,7 @@ from exact_relu.kernel.blocks import (
     numbered_blocks,
 )
 from exact_relu.kernel.certificate import FORMAT, CertificateForm
+from exact_relu.kernel.document import Text
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, Table, TermForm
@@ -50,7 +51,9 @@ def _form(value: Any) -> object:
             return value.steps
         case Block():
             return network_form(value)
-    return value.to_json()
+        case Text():
+            return value.text
+    return value.knots  # A lattice, whose theory is loaded only where it is used.
 
 
 def _atom_form(atom: Atom) -> str | TermForm:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from exact_relu.kernel.affine import Affine, within_weights
+from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.blocks import Layers, Sequence
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.network.core import Network
+from exact_relu.network.dense import dense_layer
 from exact_relu.network.expressions import Expression, inputs, relu
 
 
@@ -143,7 +144,7 @@ def _read(lines: _Lines) -> NNet:
     for index, (taken, given) in enumerate(pairwise(sizes)):
         weights = [lines.numbers(f"a row of layer {index}", taken) for _ in range(given)]
         bias = [lines.numbers(f"a bias of layer {index}", 1)[0] for _ in range(given)]
-        layers.append(Affine.dense(weights, bias))
+        layers.append(dense_layer(weights, bias))
     lines.require_end()
     return NNet(Layers(layers), *units)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.limits import MAX_WEIGHTS, MAX_WIDTH
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational, within_size
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, within_size
 
 Row: TypeAlias = tuple[tuple[int, Rational], ...]
 """(column, weight) pairs, with the columns increasing and no weight zero."""
@@ -55,17 +55,6 @@ class Affine:
             raise InputError(f"a layer has {len(self.rows)} rows but {len(self.bias)} biases")
         if any(row and not 0 <= row[0][0] <= row[-1][0] < self.inputs for row in self.rows):
             raise InputError(f"a weight's column is outside its layer's {self.inputs} inputs")
-
-    @staticmethod
-    def dense(weights: Iterable[Iterable[Any]], bias: Iterable[Any] | None = None) -> "Affine":
-        """The map with a row of `weights` for each output."""
-        matrix = [[rational(weight) for weight in row] for row in weights]
-        lengths = {len(row) for row in matrix}
-        if len(lengths) != 1:
-            raise InputError("a weight matrix needs at least one row, and rows of equal length")
-        rows = tuple(tuple(pair for pair in enumerate(row) if pair[1]) for row in matrix)
-        biases = (ZERO,) * len(rows) if bias is None else tuple(map(rational, bias))
-        return Affine(lengths.pop(), rows, biases)
 
     @staticmethod
     def select(inputs: int, columns: Iterable[int]) -> "Affine":

@@ -15,7 +15,7 @@ V = TypeVar("V")
 
 
 class Block:
-    """A ReLU network. Blocks are immutable, and compare by identity: see `same_network`."""
+    """A ReLU network. Blocks are immutable, and compare by identity."""
 
     def __init__(
         self, inputs: int, outputs: int, depth: int, maps: int, parts: tuple["Block", ...] = ()
@@ -210,15 +210,6 @@ def numbered_blocks(network: Block) -> dict[Block, int]:
 
     visit(network)
     return numbers
-
-
-def same_network(first: Block, second: Block) -> bool:
-    """Whether the canonical flattenings, and the sizes of the state, are equal."""
-    return first is second or (
-        getattr(first, "state", 0) == getattr(second, "state", 0)
-        and first.depth == second.depth
-        and first.layers == second.layers
-    )
 
 
 def deepened_layers(block: Block, depth: int) -> tuple[Affine, ...]:

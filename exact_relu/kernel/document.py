@@ -24,6 +24,28 @@ class Record(msgspec.Struct, **_STRICT):
     """An immutable JSON object with exactly these fields."""
 
 
+class Text:
+    """A value that is written as its text, from which its constructor reads it."""
+
+    text: str
+
+    def __eq__(self, other: object) -> bool:
+        return self.text == other.text if isinstance(other, type(self)) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __str__(self) -> str:
+        return " ".join(self.text.split())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.text!r})"
+
+    @classmethod
+    def from_json(cls: Any, value: object, reader: "Reader") -> Any:
+        return cls(reader.read(value, str))
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) != len(pairs):

@@ -13,8 +13,10 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ZERO, Number
 from exact_relu.network.arguments import whole
+from exact_relu.network.dense import dense_layer
 from exact_relu.network.points import Tally, as_point, as_rows, in_order
 from exact_relu.network.subnormals import keeping_subnormals
+from exact_relu.statements import same_network
 
 if TYPE_CHECKING:
     from exact_relu.kernel.graph.block import Graph
@@ -65,7 +67,7 @@ class Network:
                     for row in as_rows(weights, "a row for each output")
                 )
                 matrix = (map(tally.read, row) for row in rows)
-                maps.append(Affine.dense(matrix, None if bias is None else as_point(bias, tally)))
+                maps.append(dense_layer(matrix, None if bias is None else as_point(bias, tally)))
             except InputError as error:
                 raise InputError(f"layer {index}: {error}") from None
             except (TypeError, ValueError):
@@ -210,9 +212,7 @@ class Network:
 
         return isinstance(other, Network) and (
             same_blocks(self.block, other.block)
-            or (
-                hash(self) == hash(other) and blocks.same_network(self.flat.block, other.flat.block)
-            )
+            or (hash(self) == hash(other) and same_network(self.flat.block, other.flat.block))
         )
 
     def __hash__(self) -> int:

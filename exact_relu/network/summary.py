@@ -3,9 +3,10 @@
 from typing import Any
 
 from exact_relu.kernel.numbers import ZERO
-from exact_relu.kernel.weights.bit_count import length_for, precision_for
+from exact_relu.kernel.weights.bit_count import length_for
 from exact_relu.kernel.weights.quantization import weight_set
 from exact_relu.network.core import NetworkLike, as_network
+from exact_relu.network.precision import precision_for
 
 
 def describe(network: NetworkLike) -> dict[str, Any]:

@@ -6,11 +6,7 @@ taken for the answer to another question.
 
 from typing import Any
 
-from exact_relu.kernel.blocks import (
-    Block,
-    numbered_blocks,
-    same_network,
-)
+from exact_relu.kernel.blocks import Block, numbered_blocks
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
 from exact_relu.statements.query import Query, Reply
@@ -59,6 +55,15 @@ def _same(own: object, asked: object) -> bool:
         # Networks of one outline need not be flattened, and may be too deep for that.
         return same_blocks(own, asked) or same_network(own, asked)
     return own == asked
+
+
+def same_network(first: Block, second: Block) -> bool:
+    """Whether the canonical flattenings, and the sizes of the state, are equal."""
+    return first is second or (
+        getattr(first, "state", 0) == getattr(second, "state", 0)
+        and first.depth == second.depth
+        and first.layers == second.layers
+    )
 
 
 def same_blocks(first: Block, second: Block) -> bool:

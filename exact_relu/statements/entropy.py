@@ -21,6 +21,7 @@ from exact_relu.statements.systems import same_weights
 from exact_relu.statements.tables import FACTS, WORDS, answers
 
 if TYPE_CHECKING:
+    from exact_relu.kernel.entropy.accuracy import Accuracy
     from exact_relu.kernel.entropy.bounds import Bound, Entropy, Ratio
     from exact_relu.kernel.entropy.counting import HammingBall, LeastDepth
     from exact_relu.kernel.entropy.packing import HistoryPacking, Packing, SystemPacking
@@ -37,12 +38,16 @@ def _bound(bound: Bound, name: str) -> str:
     return f"{name} in [{decimal_below(bound.lower, 9)}, {decimal_above(bound.upper, 9)}]{lags}"
 
 
+def _readable_eps(eps: Accuracy) -> str:
+    return eps.text if eps.base != 1 or len(eps.text) <= 40 else readable(eps.factor)
+
+
 @WORDS.of("entropy")
 def _entropy(claim: Entropy) -> str:
     digits = 2 * ceil((claim.s + 1) / 2) + 1
     lines = [
         f"for the systems with memory w[t] = {claim.weights} and inputs up to "
-        f"{readable(claim.amplitude)}, at eps = {claim.eps}:",
+        f"{readable(claim.amplitude)}, at eps = {_readable_eps(claim.eps)}:",
         "Theorem 3.11, the smallest eps-net has N systems: A <= lg N <= B lg 3",
         f"  {_bound(claim.below, 'A')}; {_bound(claim.above, 'B')}",
         f"Lemma 3.5, lg(packing number) >= P: {_bound(claim.packing, 'P')}",

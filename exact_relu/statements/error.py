@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from exact_relu.kernel.box import Box, contains, includes, readable_box
 from exact_relu.kernel.errors import InputError, InvalidCertificate, require
-from exact_relu.kernel.formulas.formula import Formula, targets
+from exact_relu.kernel.formulas.formula import targets
 from exact_relu.kernel.formulas.grammar import names_in
 from exact_relu.kernel.numbers import ZERO, Rational, decimal_below, readable
+from exact_relu.statements.formulas import same_formula
 from exact_relu.statements.phrases import readable_bounds, readable_point
 from exact_relu.statements.query import Query
 from exact_relu.statements.tables import WORDS, answers
@@ -76,7 +77,7 @@ def has_target(
     for reading in [names] if names else [(), borrowed]:
         with suppress(InputError):
             wanted = targets(text, reading, claim.network.inputs, claim.network.outputs)
-            return all(map(Formula.same_as, wanted, claim.formulas(own)))
+            return all(map(same_formula, wanted, claim.formulas(own)))
     return False
 
 

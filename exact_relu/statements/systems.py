@@ -10,6 +10,7 @@ from exact_relu.kernel.box import Box, includes
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.numbers import ZERO, decimal_above, readable
 from exact_relu.kernel.systems.model import Equations, Model
+from exact_relu.statements.formulas import same_formula
 from exact_relu.statements.query import Query
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
@@ -19,15 +20,31 @@ if TYPE_CHECKING:
     from exact_relu.kernel.systems.traces import Traces
 
 
+def _readable_system(system: Equations | Traces) -> str:
+    if not isinstance(system, Equations):
+        return (
+            f"the McShane extension of {sum(map(len, system.runs)):,} recorded values of "
+            f"{system.output}, an extension that fits them to within {readable(system.tolerance)} "
+            "(this is about the traces, not about the plant that made them)"
+        )
+    parts = [f"{y.name} = {y.value}" for y in system.outputs]
+    parts += [f"{h.name} <- {h.next} from {readable(h.initial)}" for h in system.states]
+    parts += [f"{v.name} = {v.input} filtered by {v.response}" for v in system.filters]
+    return "the system " + "; ".join(" ".join(part.split()) for part in parts)
+
+
 @WORDS.of("system_error")
 def _system_error(claim: SystemErrorBound) -> str:
     inputs = " and ".join(f"{u} (at rest {readable(u.rest)})" for u in claim.system.inputs)
     sentences = [
         f"for every sequence of {inputs} and at every time, the recurrent network is within "
-        f"{decimal_above(claim.upper)} of {claim.system}"
+        f"{decimal_above(claim.upper)} of {_readable_system(claim.system)}"
     ]
     if claim.memory is not None:
-        sentences.append(f"That system has Lipschitz fading memory with {claim.memory}")
+        sentences.append(
+            f"That system has Lipschitz fading memory with weights {claim.memory.weights} and "
+            f"gain {readable(claim.memory.gain)}"
+        )
     if claim.quantized is not None:
         sentences.append(
             f"The network's weights are (2, {readable(claim.quantized)})-quantized, and its "
@@ -42,7 +59,7 @@ def _system_error_facts(claim: SystemErrorBound) -> dict[str, Any]:
 
 
 def same_weights(first: Weights, second: Weights) -> bool:
-    return first.head == second.head and first.formula.same_as(second.formula)
+    return first.head == second.head and same_formula(first.formula, second.formula)
 
 
 def _signals(system: Equations) -> list[object]:
@@ -62,7 +79,7 @@ def _same_system(own: Equations | Traces, asked: Equations | Traces) -> bool:
     first, second = Model(own), Model(asked)
     formulas = zip([*first.next, *first.outputs], [*second.next, *second.outputs], strict=False)
     alike = _signals(own) == _signals(asked) and first.taps == second.taps
-    return alike and all(one.same_as(other) for one, other in formulas)
+    return alike and all(same_formula(one, other) for one, other in formulas)
 
 
 def _require_ranges(claim: SystemErrorBound, box: Box, names: tuple[str, ...] = ()) -> None:

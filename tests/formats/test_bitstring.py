@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from exact_relu import InputError, Network
 from exact_relu.formats.bitstring import decode, encode, from_bytes, printed_bit_count, to_bytes
-from exact_relu.kernel.weights.bit_count import bit_count, least_precision
+from exact_relu.kernel.weights.bit_count import bit_count
+from exact_relu.network.precision import least_precision
 
 IDENTITY = ([[1]], [0])
 AWKWARD = {
@@ -42,7 +43,9 @@ def test_decoding_undoes_encoding_and_the_kernel_counts_the_bits(case):
     network, precision = case
     bits = encode(network, precision)
     assert decode(bits) == network == from_bytes(to_bytes(network))
-    assert len(bits) == bit_count(network.block, precision) >= bit_count(network.block)
+    least = least_precision(network.block)
+    assert len(bits) == bit_count(network.block, precision or least)
+    assert len(bits) >= bit_count(network.block, least)
 
 
 @pytest.mark.parametrize("name", AWKWARD)

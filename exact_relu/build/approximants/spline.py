@@ -20,6 +20,7 @@ from exact_relu.kernel.formulas.taylor import derivative_bounds
 from exact_relu.kernel.limits import MAX_PRECISION
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, floor, readable
 from exact_relu.network.core import Network
+from exact_relu.network.dense import dense_layer
 from exact_relu.network.domain import Domain
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
@@ -120,7 +121,7 @@ def _network(start: Rational, value: Rational, pieces: list[tuple[Rational, Rati
     first = pieces[0][1]
     bends = [(knot, new - old) for (_, old), (knot, new) in pairwise(pieces) if new != old]
     if not bends:
-        return Network.from_layers([Affine.dense([[first]], [value - first * start])])
+        return Network.from_layers([dense_layer([[first]], [value - first * start])])
     # Any point at or before the start serves as the first knot, and 0 needs no bias.
     origin = min(ZERO, ZERO + floor(start))
     bends = [(origin, first)] * bool(first) + bends

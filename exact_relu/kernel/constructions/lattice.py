@@ -62,6 +62,3 @@ class Lattice:
     @staticmethod
     def from_json(value: object, reader: Reader) -> "Lattice":
         return Lattice(reader.read(value, list[list[Rational]]))
-
-    def to_json(self) -> object:
-        return self.knots

@@ -3,11 +3,11 @@
 import re
 
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.document import Reader
+from exact_relu.kernel.document import Text
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.balls import Ball, ball, ends
 from exact_relu.kernel.limits import MAX_BRACKETED_LOG, MAX_EPS_BITS, MAX_POWER_LENGTH
-from exact_relu.kernel.numbers import ONE, Rational, bit_size, power, rational, readable
+from exact_relu.kernel.numbers import ONE, Rational, bit_size, power, rational
 from exact_relu.kernel.systems.memory_weights import log_power
 
 _POWER = re.compile(
@@ -43,7 +43,7 @@ def _as_power(text: str) -> tuple[Rational, Rational | None, Rational]:
     return (factor, 1 / base, -exponent) if base else (base, ONE, ONE)
 
 
-class Accuracy:
+class Accuracy(Text):
     """A positive number: a rational, or factor * base^exponent such as 10^-(10^100)."""
 
     def __init__(self, text: str) -> None:
@@ -65,19 +65,3 @@ class Accuracy:
             if size <= MAX_EPS_BITS:
                 return (self.factor * power(self.base, self.exponent.numerator),) * 2
         return ends(log.exp()) if abs(log := self.log()) < MAX_BRACKETED_LOG else None
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Accuracy) and self.text == other.text
-
-    def __hash__(self) -> int:
-        return hash(self.text)
-
-    def __str__(self) -> str:
-        return self.text if self.base != 1 or len(self.text) <= 40 else readable(self.factor)
-
-    @staticmethod
-    def from_json(value: object, reader: Reader) -> "Accuracy":
-        return Accuracy(reader.read(value, str))
-
-    def to_json(self) -> str:
-        return self.text

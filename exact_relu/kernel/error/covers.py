@@ -14,7 +14,7 @@ from flint import arb
 
 from exact_relu.kernel.box import Box, Interval, readable_box
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.error.patches import Patch, as_patch
+from exact_relu.kernel.error.patches import Patch, as_patch, plane_of
 from exact_relu.kernel.error.vertices import Vertices
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.balls import Unenclosed, above, ball, below, finite, precision
@@ -93,7 +93,7 @@ class Chord(Record, array_like=True, tag="chord"):
         [(lo, hi)] = patch.box
         smooth = partial(value_of, patch.simplify(formula))
         with precision(self.bits):
-            slope, level = map(ball, line_of(polynomial))
+            slope, level = map(ball, plane_of(polynomial, 1))
             a, b = ball(lo), ball(hi)
             _, rate, bend = expansion(smooth, a.union(b), 3)
             left, right = (finite(slope * x + level - smooth(x)) for x in (a, b))
@@ -137,12 +137,6 @@ class Sturm(Record, array_like=True, tag="sturm"):
 Division: TypeAlias = Cut | Halve | Slice
 Leaf: TypeAlias = Ranges | Taylor | Chord | Bernstein | Sturm | Vertices
 Cover: TypeAlias = tuple[Division | Leaf, ...]
-
-
-def line_of(polynomial: Polynomial) -> tuple[Rational, Rational]:
-    """The slope and the value at zero of an affine polynomial in one variable."""
-    slope = next((value for monomial, value in polynomial.terms.items() if monomial), ZERO)
-    return slope, polynomial.constant_term
 
 
 def difference_model(polynomial: Polynomial, formula: Formula, patch: Patch, order: int) -> Model:

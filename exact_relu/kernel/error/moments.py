@@ -18,7 +18,7 @@ from exact_relu.kernel.formulas.hull import as_fmpq, value_at
 from exact_relu.kernel.formulas.operations import add
 from exact_relu.kernel.formulas.taylor import Model
 from exact_relu.kernel.limits import MAX_MOMENTS
-from exact_relu.kernel.linear.faces import triangulation, volume_of
+from exact_relu.kernel.linear.faces import triangulation
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, power
 
@@ -40,9 +40,10 @@ def simplices(patch: Patch) -> Iterator[tuple[list[Point], Rational]]:
 
 
 def volume(patch: Patch) -> Rational:
-    if patch.polytope is not None:
-        return volume_of(patch.polytope)
-    return prod((hi - lo for lo, hi in patch.box if lo < hi), start=ONE)
+    sides = [hi - lo for lo, hi in patch.box if lo < hi]
+    if patch.polytope is None:
+        return prod(sides, start=ONE)
+    return sum(size for _, size in simplices(patch)) / factorial(len(sides))
 
 
 Axis: TypeAlias = tuple[int, int]

@@ -14,7 +14,7 @@ from copy import copy
 from functools import cached_property, reduce
 
 from exact_relu.kernel.budget import checkpoint, memoized
-from exact_relu.kernel.document import Reader
+from exact_relu.kernel.document import Text
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.grammar import names_in, parse, split_list
 from exact_relu.kernel.formulas.operations import OPERATIONS
@@ -28,7 +28,7 @@ __all__ = ["KINKS", "Formula", "names_in", "partial_derivative", "targets"]
 KINKS = ("abs", "min", "max")
 
 
-class Formula:
+class Formula(Text):
     """A formula in x, y, z or x0, x1, ..., or in the given `names` for the inputs.
 
     >>> Formula("max(u[t-1], h)^2 - 0.1", ["h", "u[t-1]"]).variables
@@ -82,35 +82,14 @@ class Formula:
         """The formula where these switches are at least 0 (True) or at most 0 (False)."""
         return _branch(self, tuple(signs.items()))
 
-    def same_as(self, other: "Formula") -> bool:
-        """Whether the two differ only in notation and order, or are the same polynomial."""
-        builder = Builder()
-        return builder.include(self.program) == builder.include(other.program) or (
-            self.polynomial is not None and self.polynomial == other.polynomial
-        )
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Formula) and self.__getstate__() == other.__getstate__()
 
-    def __hash__(self) -> int:
-        return hash(self.text)
+    __hash__ = Text.__hash__
 
     def __getstate__(self) -> dict:
         """Copies and pickles leave out what is cached."""
         return {"text": self.text, "names": self.names, "program": self.program}
-
-    def __str__(self) -> str:
-        return " ".join(self.text.split())
-
-    def __repr__(self) -> str:
-        return f"Formula({self.text!r})"
-
-    @staticmethod
-    def from_json(value: object, reader: Reader) -> "Formula":
-        return Formula(reader.read(value, str))
-
-    def to_json(self) -> str:
-        return self.text
 
 
 @memoized(1024)

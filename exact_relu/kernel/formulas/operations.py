@@ -14,8 +14,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-import gmpy2
 from flint import arb, fmpq
+from gmpy2 import iroot
 
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.formulas.balls import Ball, Unenclosed, above, ball, below, ends
@@ -73,16 +73,19 @@ def integer_power(a: Interval, exponent: int) -> Interval:
     return _at_ends(raised, a if exponent % 2 else absolute(a))
 
 
+def exact_root(value: Rational, degree: int) -> Rational | None:
+    """The root of a positive number, if it is rational."""
+    (top, whole_top), (bottom, whole_bottom) = (iroot(n, degree) for n in value.as_integer_ratio())
+    return Rational(top, bottom) if whole_top and whole_bottom else None
+
+
 def _raised(base: Rational, exponent: Rational) -> Interval:
     """A short exponent of a perfect power gives an exact result, so that sqrt(1/9) is 1/3."""
     if base in (0, 1):
         return base, base
-    if bit_size(exponent) <= 8:
-        top, exact_top = gmpy2.iroot(base.numerator, exponent.denominator)
-        bottom, exact_bottom = gmpy2.iroot(base.denominator, exponent.denominator)
-        if exact_top and exact_bottom:
-            root = Rational(top, bottom) if exponent > 0 else Rational(bottom, top)
-            return integer_power((root, root), abs(int(exponent.numerator)))
+    if bit_size(exponent) <= 8 and (root := exact_root(base, exponent.denominator)):
+        root = root if exponent > 0 else 1 / root
+        return integer_power((root, root), abs(int(exponent.numerator)))
     value = ball(base).sqrt() if exponent == _HALF else ball(base) ** ball(exponent)
     return _at_least(ZERO, ends(value))
 

@@ -64,11 +64,6 @@ class Cell:
         forms, scales = self._walk.next_forms(self._leaf), self._walk.scaled(-1).scales
         return [tuple([entry / scale for entry in forms[i]]) for i, scale in enumerate(scales)]
 
-    def values(self) -> list[Point]:
-        """The outputs at each vertex, in the order of `polytope.vertices`."""
-        vertices = self.polytope.vertices
-        return [tuple([sum(map(mul, row, v)) / v[-1] for row in self.maps]) for v in vertices]
-
 
 def _sorted_out(pattern: int, neurons: Iterable[Neuron]) -> tuple[int, list[Neuron]]:
     """The pattern with those of the neurons that are active, and those that are crossing."""

@@ -1,17 +1,13 @@
-"""The faces of a polytope, its triangulation and its volume. A face is a set of vertices, as bits.
+"""The faces of a polytope, and its triangulation. A face is a set of vertices, as bits.
 
 Theorem. The facets of a face are the largest of its proper parts on which one constraint is tight.
 The cones from one vertex of a face over the facets that lack it cover the face, without overlap.
 """
 
 from collections.abc import Iterator
-from math import factorial, prod
-
-from flint import fmpz_mat
 
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.linear.polytope import Polytope, members
-from exact_relu.kernel.numbers import ZERO, Rational
 
 
 def sides_of(polytope: Polytope) -> list[int]:
@@ -43,14 +39,3 @@ def triangulation(polytope: Polytope) -> Iterator[tuple[int, ...]]:
                 yield from ((apex, *base) for base in cones(facet))
 
     return cones((1 << len(polytope.vertices)) - 1)
-
-
-def volume_of(polytope: Polytope) -> Rational:
-    """The volume in those coordinates that vary. A single point has volume 1."""
-    axes = [k for k, axis in enumerate(zip(*polytope.points(), strict=True)) if len(set(axis)) > 1]
-    rows = [[int(vertex[k]) for k in (*axes, -1)] for vertex in polytope.vertices]
-    total = ZERO
-    for simplex in triangulation(polytope):
-        if len(corners := [rows[vertex] for vertex in simplex]) > len(axes):
-            total += Rational(abs(int(fmpz_mat(corners).det())), prod(row[-1] for row in corners))
-    return total / factorial(len(axes))

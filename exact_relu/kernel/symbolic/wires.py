@@ -1,6 +1,6 @@
 """The layers of a network, run on polynomials."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from exact_relu.kernel.affine import Affine
@@ -22,20 +22,6 @@ def applied(layer: Affine, wires: Sequence[Polynomial]) -> list[Polynomial]:
     return outputs
 
 
-def rectified(
-    layer: Affine,
-    outputs: Sequence[Polynomial],
-    *,
-    after_relu: bool,
-    rectify: Callable[[Polynomial], Polynomial] = relu,
-) -> list[Polynomial]:
-    """The ReLU of the layer's outputs. After a ReLU, a row with no negative entry needs none."""
-    return [
-        wire if after_relu and bias >= 0 and all(w > 0 for _, w in row) else rectify(wire)
-        for wire, row, bias in zip(outputs, layer.rows, layer.bias, strict=True)
-    ]
-
-
 class OnPolynomials(Semantics[Polynomial]):
     def rectify(self, wire: Polynomial) -> Polynomial:
         return relu(wire)
@@ -44,4 +30,8 @@ class OnPolynomials(Semantics[Polynomial]):
         return applied(layer, values)
 
     def activate(self, layer: Affine, values: Wires, after_relu: bool) -> Wires:
-        return rectified(layer, values, after_relu=after_relu, rectify=self.rectify)
+        """After a ReLU, a row with no negative entry needs none."""
+        return [
+            wire if after_relu and bias >= 0 and all(w > 0 for _, w in row) else self.rectify(wire)
+            for wire, row, bias in zip(values, layer.rows, layer.bias, strict=True)
+        ]

@@ -12,7 +12,8 @@ from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import node_ranges
 from exact_relu.kernel.formulas.program import Node
-from exact_relu.kernel.numbers import ONE, Rational, power
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, power
+from exact_relu.kernel.polynomial import Atom
 
 
 class Trend(Enum):
@@ -28,6 +29,7 @@ class Trend(Enum):
 
 
 CONSTANT, RISES, SINKS, FADES = Trend
+_T = (Atom("x", 0),)
 _NEGATED = {RISES: SINKS, SINKS: RISES}
 _INVERTED = {RISES: FADES, FADES: RISES}
 _EXPONENTIATED = {RISES: RISES, SINKS: FADES}
@@ -131,15 +133,10 @@ class PowerLaw:
 Form = Exponential | PowerLaw
 
 
-def _line(formula: Formula, index: int) -> tuple[Rational, Rational] | None:
-    """The node's value at 0 and its slope, if it is affine in t."""
-    polynomial = formula.polynomials[index]
-    if polynomial is None or polynomial.degree > 1:
-        return None
-    if not all(atom.is_variable for atom in polynomial.atoms):
-        return None
-    offset = polynomial.constant_term
-    return offset, sum(polynomial.terms.values(), -offset)
+def lines_of(formula: Formula) -> list[tuple[Rational, Rational] | None]:
+    """For each node that is affine in t, its value at 0 and its slope."""
+    lines = (p if p is not None and set(p.terms) <= {(), _T} else None for p in formula.polynomials)
+    return [None if p is None else (p.constant_term, p.terms.get(_T, ZERO)) for p in lines]
 
 
 def _raised(form: Form | None, exponent: Rational) -> Form | None:
@@ -167,7 +164,7 @@ def _combined(node: Node, lines: list, forms: list[Form | None]) -> Form | None:
 
 def form_of(formula: Formula) -> Form | None:
     """The same function for t >= 0 as a member of a family, if it is visibly one."""
-    lines = [_line(formula, index) for index in range(len(formula.program))]
+    lines = lines_of(formula)
     forms: list[Form | None] = []
     for node, line in zip(formula.program, lines, strict=True):
         if line is not None and line[0] == line[1] > 0:

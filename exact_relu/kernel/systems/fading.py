@@ -20,7 +20,7 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.formulas.series import run
 from exact_relu.kernel.limits import MAX_LEAD
-from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, readable
+from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational
 from exact_relu.kernel.systems.filters import slowest_ratio
 from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
 from exact_relu.kernel.systems.memory_weights import Weights
@@ -35,9 +35,6 @@ class Memory(Record):
 
     weights: Weights
     gain: Rational
-
-    def __str__(self) -> str:
-        return f"weights {self.weights} and gain {readable(self.gain)}"
 
 
 class Fading(Record):

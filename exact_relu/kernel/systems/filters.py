@@ -12,19 +12,16 @@ from exact_relu.kernel.formulas.balls import above, ball, ends, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose, enclose_at, node_ranges
 from exact_relu.kernel.formulas.program import Node
-from exact_relu.kernel.numbers import ONE, ZERO, Rational
-from exact_relu.kernel.polynomial import Atom, Polynomial
-from exact_relu.kernel.systems.decay import Exponential, PowerLaw, fades, form_of
+from exact_relu.kernel.numbers import ONE, Rational
+from exact_relu.kernel.systems.decay import Exponential, PowerLaw, fades, form_of, lines_of
 from exact_relu.kernel.systems.memory_weights import Weights
 
 BITS = 128
-_T = Atom("x", 0)
 _EXP, _POWER = Formula("exp(x)"), Formula("x^y")
 
 
-def _line_ratios(line: Polynomial, start: int) -> Interval | None:
+def _line_ratios(offset: Rational, slope: Rational, start: int) -> Interval | None:
     """For a + b t with b >= 0, positive from `start` on: the ratios fall from the first to 1."""
-    offset, slope = line.constant_term, line.terms.get((_T,), ZERO)
     first = offset + slope * start
     return (ONE, 1 + slope / first) if slope >= 0 and first > 0 else None
 
@@ -59,17 +56,15 @@ def slowest_ratio(weights: Weights, start: int) -> Rational:
     formula = weights.formula
     with precision(BITS):
         firsts = node_ranges(formula, ((Rational(start),) * 2,))
-    lines = [
-        p if p is not None and set(p.terms) <= {(), (_T,)} else None for p in formula.polynomials
-    ]
-    slopes = [None if line is None else line.terms.get((_T,), ZERO) for line in lines]
+    lines = lines_of(formula)
+    slopes = [None if line is None else line[1] for line in lines]
     ratios: list[Interval | None] = []
     for node, line in zip(formula.program, lines, strict=True):
         if line is None:
             known = [ratios[arg] for arg in node.args], [slopes[arg] for arg in node.args]
             ratios.append(_node_ratios(node, *known, [firsts[arg] for arg in node.args]))
         else:
-            ratios.append(_line_ratios(line, start))
+            ratios.append(_line_ratios(*line, start))
     if ratios[-1] is None or ratios[-1][0] <= 0:
         raise InvalidCertificate("the weights are not shown to fade no faster than some r^t")
     return ratios[-1][0]

@@ -6,16 +6,15 @@ certain, and past the limit they give none, so no verdict depends on how they re
 
 from collections.abc import Iterator
 
-import gmpy2
-
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint, memoized
-from exact_relu.kernel.document import Reader
+from exact_relu.kernel.document import Text
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.formulas.balls import Ball, Overflow, Unenclosed, ball, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.grammar import split_list
 from exact_relu.kernel.formulas.intervals import node_ranges
+from exact_relu.kernel.formulas.operations import exact_root
 from exact_relu.kernel.limits import MAX_HORIZON_BITS, MAX_PRECISION
 from exact_relu.kernel.numbers import (
     ONE,
@@ -55,15 +54,12 @@ def _is_power(value: Rational, base: Rational | None, exponent: Rational) -> boo
         return value == 1
     if base is None or exponent.denominator > bit_size(base):
         return False
-    (top, whole_top), (bottom, whole_bottom) = (
-        gmpy2.iroot(part, exponent.denominator) for part in (base.numerator, base.denominator)
-    )
-    fits = (top.bit_length() - 1) * exponent.numerator <= bit_size(value)
-    root = Rational(top, bottom)
-    return whole_top and whole_bottom and fits and root**exponent.numerator == value
+    root = exact_root(base, exponent.denominator) or ZERO
+    fits = (root.numerator.bit_length() - 1) * exponent.numerator <= bit_size(value)
+    return root > 0 and fits and root**exponent.numerator == value
 
 
-class Weights:
+class Weights(Text):
     """w[0] >= w[1] >= ... in (0, 1], tending to 0. Anything else is refused on construction.
 
     The text is a formula in t, after any number of first values.
@@ -165,22 +161,3 @@ class Weights:
                 (middle, outside) if self.exceeds(middle, threshold) else (inside, middle)
             )
         return inside
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Weights) and self.text == other.text
-
-    def __hash__(self) -> int:
-        return hash(self.text)
-
-    def __str__(self) -> str:
-        return self.text
-
-    def __repr__(self) -> str:
-        return f"Weights({self.text!r})"
-
-    @staticmethod
-    def from_json(value: object, reader: Reader) -> "Weights":
-        return Weights(reader.read(value, str))
-
-    def to_json(self) -> str:
-        return self.text

@@ -68,12 +68,6 @@ class Equations(Record, tag_field="given_by", tag="equations"):
     states: tuple[State, ...] = ()
     filters: tuple[Filter, ...] = ()
 
-    def __str__(self) -> str:
-        parts = [f"{y.name} = {y.value}" for y in self.outputs]
-        parts += [f"{h.name} <- {h.next} from {readable(h.initial)}" for h in self.states]
-        parts += [f"{v.name} = {v.input} filtered by {v.response}" for v in self.filters]
-        return "the system " + "; ".join(" ".join(part.split()) for part in parts)
-
 
 def require_names(names: Iterable[str]) -> None:
     seen = set()

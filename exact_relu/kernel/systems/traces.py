@@ -18,7 +18,7 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formulas.balls import Ball, ball_around, precision
 from exact_relu.kernel.limits import MAX_SAMPLES
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor, readable
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
 from exact_relu.kernel.systems.fading import Memory
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.systems.model import Input, require_names
@@ -36,13 +36,6 @@ class Traces(Record, tag_field="given_by", tag="traces"):
     @property
     def inputs(self) -> tuple[Input]:
         return (self.input,)
-
-    def __str__(self) -> str:
-        return (
-            f"the McShane extension of {sum(map(len, self.runs)):,} recorded values of "
-            f"{self.output}, an extension that fits them to within {readable(self.tolerance)} "
-            "(this is about the traces, not about the plant that made them)"
-        )
 
 
 class Sample(NamedTuple):

@@ -8,12 +8,13 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from flint import fmpz_mat
 from gmpy2 import lcm
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint, progress, spread
 from exact_relu.kernel.errors import OutOfBudget
-from exact_relu.kernel.linear.matrices import matrix_layers
+from exact_relu.kernel.linear.lanes import IntegerLayer
 from exact_relu.kernel.linear.pieces import Line
 from exact_relu.kernel.numbers import ONE, Point, Rational, within_size
 from exact_relu.kernel.weights.quantization import weight_set
@@ -52,11 +53,15 @@ def _by_matrices(block: Block, points: Sequence[Point]) -> list[Point]:
     units = [within_size(Rational(lcm(*(x.denominator for x in point)))) for point in points]
     rows = [[int(x * unit) for x in (*p, ONE)] for p, unit in zip(points, units, strict=True)]
     *values, ones = map(list, zip(*rows, strict=True))
-    for index, layer in enumerate(matrix_layers(block.layers)):
-        checkpoint()
+    scales = [ONE] * block.inputs
+    for index, layer in enumerate(block.layers):
         if index:
             values = [[value if value > 0 else 0 for value in row] for row in values]
-        values, scales = layer.after(values, ones), layer.scales
+        whole, sources = IntegerLayer(layer, scales), range(layer.inputs)
+        weights = fmpz_mat([[int(row.get(source, 0)) for source in sources] for row in whole.rows])
+        # The biases are far longer than the weights, and would slow a product that held both.
+        biases = fmpz_mat([[int(row[layer.inputs])] for row in whole.rows]) * fmpz_mat([ones])
+        values, scales = (weights * fmpz_mat(values) + biases).tolist(), whole.scales
     return [
         tuple(int(value) / (scale * unit) for value, scale in zip(column, scales, strict=True))
         for column, unit in zip(zip(*values, strict=True), units, strict=True)
@@ -68,10 +73,11 @@ def _one_by_one(block: Block, points: Sequence[Point]) -> list[Point]:
 
 
 def _suits_matrices(block: Block) -> bool:
-    """Clearing fractions is cheap for a few layers whose weights share their denominators."""
+    """Clearing fractions is cheap for a few dense layers whose weights share their denominators."""
     if block.parts or block.depth > 32:
         return False
-    return len({weight.denominator for weight in weight_set(block.layers)}) <= 256
+    is_dense = all(0 < a.outputs * a.inputs <= 32 * a.nonzeros for a in block.layers)
+    return is_dense and len({weight.denominator for weight in weight_set(block.layers)}) <= 256
 
 
 def outputs_at(block: Block, points: Sequence[Point]) -> Iterator[Point]:

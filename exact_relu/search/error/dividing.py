@@ -9,7 +9,7 @@ from flint import arb
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.error.covers import Cut, Slice, line_of
+from exact_relu.kernel.error.covers import Cut, Slice
 from exact_relu.kernel.error.patches import Patch, plane_of
 from exact_relu.kernel.error.vertices import vertex_errors
 from exact_relu.kernel.formulas.balls import Unenclosed, ball, below, precision
@@ -128,7 +128,7 @@ def stationary_point(
     [(lo, hi)] = patch.box
     smooth = partial(value_of, patch.simplify(formula))
     with precision(bits):
-        slope, a, b = (ball(value).mid() for value in (line_of(line)[0], lo, hi))
+        slope, a, b = (ball(value).mid() for value in (plane_of(line, 1)[0], lo, hi))
         x, enough = (a + b) / 2, (b - a) * arb((1, -bits // 4))
         for _ in range(12):
             try:

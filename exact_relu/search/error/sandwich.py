@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
@@ -18,6 +17,7 @@ from exact_relu.kernel.judgement import Domain, Proof
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point, Rational, round_down, round_up
 from exact_relu.network.core import Network
+from exact_relu.network.dense import dense_layer
 from exact_relu.search.error.demand import Demand
 from exact_relu.search.error.difference import largest_difference
 from exact_relu.search.error.dividing import curved_axes, widest_cut
@@ -91,7 +91,7 @@ class _Search:
     def climb(self, output: int, plane: Point, box: Box, distance: Rational) -> None:
         """Go to the point that is farthest from the plane, as the level is too low."""
         own = Network(self.question.network).output(output).block
-        flat = Layers([Affine.dense([plane[:-1]], plane[-1:])])
+        flat = Layers([dense_layer([plane[:-1]], plane[-1:])])
         rtol = round_up(max(distance / self.lower, self.demand.rtol / 4), 4)
         self.offer(largest_difference(own, flat, box, lambda largest: largest.point, rtol=rtol))
 

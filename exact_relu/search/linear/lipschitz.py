@@ -47,6 +47,7 @@ class LipschitzSearch:
 
     def run(self, careful: bool) -> LipschitzWitness | None:
         """None if the bound is refuted. Unless it is `careful`, the kernel may refuse the rest."""
+        self.block(self.record.points[0])  # A block that has no exact values is refused here.
         witness = self._walk(careful) if self._suits_cells() else self._branch(careful)
         return None if self.record.refutes else witness
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import mul
 from typing import TYPE_CHECKING, Any
 
 from exact_relu.kernel.affine import Affine
@@ -102,7 +103,7 @@ class Climb(Question):
 
     def examine(self, cells: Iterable["Cell"]) -> None:
         for cell in cells:
-            for point, outputs in zip(cell.polytope.points(), cell.values(), strict=True):
+            for point, outputs in zip(cell.polytope.points(), corner_values(cell), strict=True):
                 self._compare(point, outputs)
             if self.counterexample is not None:
                 return
@@ -132,6 +133,12 @@ class Climb(Question):
 
     def fork(self) -> "Climb":
         return replace(self, records=dict(self.records))
+
+
+def corner_values(cell: "Cell") -> list[Point]:
+    """The outputs at each vertex, in the order of `polytope.vertices`."""
+    vertices = cell.polytope.vertices
+    return [tuple([sum(map(mul, row, v)) / v[-1] for row in cell.maps]) for v in vertices]
 
 
 def _centre(box: Box) -> Point:

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from math import gcd
+from math import factorial, gcd, prod
 from operator import mul
+
+from flint import fmpz_mat
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.linear.cells import Cell, Walk
-from exact_relu.kernel.linear.faces import facets_of, sides_of, volume_of
+from exact_relu.kernel.linear.faces import facets_of, sides_of, triangulation
 from exact_relu.kernel.linear.polytope import Form, Polytope, Vertex, integer_form, members
 from exact_relu.kernel.linear.subtrees import Trail, on_free_inputs
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
@@ -23,6 +25,17 @@ def facets(polytope: Polytope) -> dict[Form, frozenset[Vertex]]:
         vertices = frozenset(polytope.vertices[vertex] for vertex in members(facet))
         found[tuple(entry // divisor for entry in form)] = vertices
     return found
+
+
+def volume_of(polytope: Polytope) -> Rational:
+    """The volume in those coordinates that vary. A single point has volume 1."""
+    axes = [k for k, axis in enumerate(zip(*polytope.points(), strict=True)) if len(set(axis)) > 1]
+    rows = [[int(vertex[k]) for k in (*axes, -1)] for vertex in polytope.vertices]
+    total = ZERO
+    for simplex in triangulation(polytope):
+        if len(corners := [rows[vertex] for vertex in simplex]) > len(axes):
+            total += Rational(abs(int(fmpz_mat(corners).det())), prod(row[-1] for row in corners))
+    return total / factorial(len(axes))
 
 
 class Atlas:

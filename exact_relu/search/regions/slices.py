@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.errors import InputError
 from exact_relu.network.core import Network, NetworkLike, as_network
+from exact_relu.network.dense import dense_layer
 from exact_relu.network.points import as_point
 
 
@@ -27,4 +27,4 @@ def slice_through(network: NetworkLike, origin: Any, *points: Any) -> Network:
             raise InputError(f"a slice's point has {len(point)} values for {network.inputs} inputs")
     steps = ([end[axis] - value for end in ends] for axis, value in enumerate(start))
     first, *others = network.layers
-    return Network.from_layers([first.after(Affine.dense(steps, start)), *others])
+    return Network.from_layers([first.after(dense_layer(steps, start)), *others])

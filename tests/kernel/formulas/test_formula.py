@@ -9,6 +9,7 @@ from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.polynomial import relu, variables
 from exact_relu.network.domain import as_domain
 from exact_relu.network.targets import as_formula
+from exact_relu.statements.formulas import same_formula
 
 
 def exact_value(formula, *point):
@@ -106,11 +107,11 @@ def test_what_may_be_undefined_or_irrational_or_huge_is_no_polynomial(text):
 
 
 def test_formulas_are_compared_as_parsed():
-    assert Formula("sin(pi*x)/4").same_as(Formula("0.25 * sin(x0*pi)"))
-    assert Formula("(x+1)^2").same_as(Formula("x**2 + 2*x + 1"))
-    assert not Formula("sin(x)").same_as(Formula("sin(y)"))
-    assert not Formula("x^y").same_as(Formula("y^x"))
-    assert not Formula("0*log(x)").same_as(Formula("0"))
+    assert same_formula(Formula("sin(pi*x)/4"), Formula("0.25 * sin(x0*pi)"))
+    assert same_formula(Formula("(x+1)^2"), Formula("x**2 + 2*x + 1"))
+    assert not same_formula(Formula("sin(x)"), Formula("sin(y)"))
+    assert not same_formula(Formula("x^y"), Formula("y^x"))
+    assert not same_formula(Formula("0*log(x)"), Formula("0"))
 
 
 def test_a_copied_formula_is_equal():

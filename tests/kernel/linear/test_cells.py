@@ -13,11 +13,13 @@ import exact_relu as xr
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.linear import subtrees
 from exact_relu.kernel.linear.cells import Walk
-from exact_relu.kernel.linear.faces import volume_of
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.linear.regions import RegionCount
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
+from exact_relu.network.dense import dense_layer
 from exact_relu.network.domain import as_domain
+from exact_relu.search.linear.question import corner_values
+from exact_relu.search.regions.region import volume_of
 
 LINE, SQUARE = as_domain("-1:1").box, as_domain("-1:1", 2).box
 
@@ -35,7 +37,7 @@ def test_the_cells_are_those_that_z3_finds_and_have_the_networks_values(problem)
     expected = [int(pattern[::-1], 2) for pattern in z3_cells(arrays, box)]
     assert sorted(cell.pattern for cell in found) == sorted(expected)
     for cell in found[:3]:
-        for point, values in zip(cell.polytope.points(), cell.values(), strict=True):
+        for point, values in zip(cell.polytope.points(), corner_values(cell), strict=True):
             by_maps = [sum(map(mul, row, (*point, 1))) for row in cell.maps]
             assert list(values) == by_maps == reference_outputs(network, point)
 
@@ -68,7 +70,7 @@ def test_packed_layers_give_the_networks_values_whatever_the_sizes_of_its_number
     ]
     network = xr.Network.from_arrays(arrays)
     for cell in cells(network.block, as_domain((-1, 2**bits)).box):
-        assert cell.values() == [network.block(point) for point in cell.polytope.points()]
+        assert corner_values(cell) == [network.block(point) for point in cell.polytope.points()]
 
 
 def test_cells_cover_a_given_polytope():
@@ -90,7 +92,7 @@ def test_tasks_cover_every_cell_once(monkeypatch):
 def test_a_sparse_layer_gives_each_cell_its_map():
     width = 100
     knots = Affine(1, (((0, ONE),),) * width, tuple(Rational(-k, width) for k in range(width)))
-    total = Affine.dense([[Fraction(1, 3)] * width])
+    total = dense_layer([[Fraction(1, 3)] * width])
     network = xr.Network.from_layers([knots, Affine.identity(width), total])
     slopes = sorted(cell.maps[0][0] for cell in cells(network.block, LINE))
     assert slopes == [Rational(k, 3) for k in range(width + 1)]

@@ -6,11 +6,11 @@ import pytest
 from flint import fmpz_mat
 
 from exact_relu.kernel.errors import OutOfBudget
-from exact_relu.kernel.linear.faces import triangulation, volume_of
+from exact_relu.kernel.linear.faces import triangulation
 from exact_relu.kernel.linear.polytope import Polytope, integer_form
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.domain import as_domain
-from exact_relu.search.regions.region import facets
+from exact_relu.search.regions.region import facets, volume_of
 
 
 def polytope(text, inputs=None):
