@@ -10,9 +10,9 @@ from support import document_of, fraction, reference_outputs, replay, shared
 
 import exact_relu as xr
 from exact_relu import relu
-from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.numbers import Rational
+from exact_relu.network.dense import dense_layer
 from exact_relu.search.linear import boxes
 
 [x], (u, v) = xr.inputs(1), xr.inputs(2)
@@ -187,13 +187,13 @@ def test_the_command_prints_exact_ends_and_writes_a_certificate(certify):
 
 def test_the_range_of_many_outputs_is_exact():
     weights = np.random.default_rng(0).integers(-99, 100, (60, 60))
-    layer = Affine.dense([list(map(Rational, row)) for row in weights.tolist()], [Rational(0)] * 60)
+    layer = dense_layer([list(map(Rational, row)) for row in weights.tolist()], [Rational(0)] * 60)
     result = xr.prove_range(xr.Network(Layers([layer])), (0, 1), timeout=20)
     assert result.upper == weights.clip(min=0).sum(axis=1).max()
 
 
 def test_the_range_of_a_wide_sum_is_exact_and_quick():
     count, top = 8193, 2**20 - 1  # A float64 sum is off by one.
-    layer = Affine.dense([[Rational(top)] * count], [Rational(0)])
+    layer = dense_layer([[Rational(top)] * count], [Rational(0)])
     result = xr.prove_range(xr.Network(Layers([layer])), (0, top), timeout=20)
     assert (result.lower, result.upper) == (0, count * top**2)
