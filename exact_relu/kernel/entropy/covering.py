@@ -24,11 +24,7 @@ from exact_relu.kernel.entropy.closed_forms import (
 from exact_relu.kernel.entropy.magnitude import Magnitude
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.formulas.balls import Ball, ball
-from exact_relu.kernel.limits import (
-    MAX_FACTOR_BITS,
-    MAX_PRODUCT_BITS,
-    MAX_SINGLE_LAGS,
-)
+from exact_relu.kernel.limits import MAX_FACTOR_BITS, MAX_PRODUCT_BITS, MAX_SINGLE_LAGS
 from exact_relu.kernel.numbers import ONE, Rational, power
 from exact_relu.kernel.systems.decay import Form, PowerLaw
 from exact_relu.kernel.systems.memory_weights import Weights, log_power

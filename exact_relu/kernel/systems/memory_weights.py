@@ -16,14 +16,7 @@ from exact_relu.kernel.formulas.grammar import split_list
 from exact_relu.kernel.formulas.intervals import node_ranges
 from exact_relu.kernel.formulas.operations import exact_root
 from exact_relu.kernel.limits import MAX_HORIZON_BITS, MAX_PRECISION
-from exact_relu.kernel.numbers import (
-    ONE,
-    ZERO,
-    Rational,
-    bit_size,
-    ceil,
-    rational,
-)
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, bit_size, ceil, rational
 from exact_relu.kernel.systems.cancelling import rational_value
 from exact_relu.kernel.systems.decay import Form, fades, form_of
 
