@@ -1,8 +1,10 @@
+import json
 import random
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
 from itertools import product
 from math import inf
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -332,6 +334,16 @@ def test_an_altered_certificate_is_invalid(part, change):
     network = network_of(lambda x, y: r(3 * x - 4 * y), 2)
     document = document_of(xr.prove_lipschitz(network, (-1, 1), norm=1))
     document[part] |= change
+    with pytest.raises(xr.InvalidCertificate):
+        replay(document)
+
+
+@pytest.mark.parametrize("name", ["cases", "cases_l1", "many_inputs", "many_cells", "line"])
+def test_a_false_certificate_of_format_1_is_invalid(name):
+    path = Path(__file__).parents[1] / "format1" / f"lipschitz-{name}.json"
+    document = json.loads(path.read_bytes())
+    lower = fraction(replay(document).lower)
+    document["claim"] |= {"lower": "0", "upper": str(lower * (1 - Fraction(1, 10**30)))}
     with pytest.raises(xr.InvalidCertificate):
         replay(document)
 
