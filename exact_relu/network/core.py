@@ -13,8 +13,10 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ZERO, Number
 from exact_relu.network.arguments import whole
+from exact_relu.network.dense import dense_layer
 from exact_relu.network.points import Tally, as_point, as_rows, in_order
 from exact_relu.network.subnormals import keeping_subnormals
+from exact_relu.statements import same_network
 
 if TYPE_CHECKING:
     from exact_relu.kernel.graph.block import Graph
@@ -72,7 +74,7 @@ class Network:
                     for row in as_rows(weights, "a row for each output")
                 )
                 matrix = (map(tally.read, row) for row in rows)
-                maps.append(Affine.dense(matrix, None if bias is None else as_point(bias, tally)))
+                maps.append(dense_layer(matrix, None if bias is None else as_point(bias, tally)))
             except InputError as error:
                 raise InputError(f"layer {index}: {error}") from None
             except (TypeError, ValueError):
@@ -223,7 +225,7 @@ class Network:
                 hash(self) == hash(other)
                 and self.block.is_exact
                 and other.block.is_exact
-                and blocks.same_network(self.flat.block, other.flat.block)
+                and same_network(self.flat.block, other.flat.block)
             )
         )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from exact_relu.kernel.blocks import Block, same_network
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import contains, readable_box
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph
@@ -12,6 +12,7 @@ from exact_relu.kernel.graph.nodes import Dense, Relu
 from exact_relu.kernel.inexact.claims import Overflows, RoundingError, RoundingExceeds
 from exact_relu.kernel.inexact.runs import Runs
 from exact_relu.kernel.numbers import ZERO, decimal_below, readable
+from exact_relu.statements import same_network
 from exact_relu.statements.phrases import readable_bounds, readable_point
 from exact_relu.statements.query import Query
 from exact_relu.statements.tables import WORDS, answers
