@@ -9,7 +9,6 @@ from .build.spikes import spike as spike
 from .build.systems import approximate_system as approximate_system
 from .entropy.bounds import entropy_bounds as entropy_bounds
 from .formats.networks import load as load
-from .formats.networks import save as save
 from .formats.tables import read_table as read_table
 from .formats.torch.reader import from_torch as from_torch
 from .kernel.errors import InputError as InputError
@@ -54,6 +53,7 @@ from .prove.quantize import quantize as quantize
 from .prove.range import prove_range as prove_range
 from .prove.regions import prove_regions as prove_regions
 from .prove.rounding import prove_rounding as prove_rounding
+from .prove.shipping import save as save
 from .prove.size import prove_size as prove_size
 from .prove.values import prove_values as prove_values
 from .report.page import write_report as write_report

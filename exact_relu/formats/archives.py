@@ -199,9 +199,11 @@ def read_safetensors(data: bytes) -> Block:
     return _network(arrays)
 
 
-def write_npz(block: Block) -> bytes:
+def write_npz(block: Block, kind: str | None = None) -> bytes:
+    if kind == "bfloat16":
+        raise InputError("a .npz file cannot hold bfloat16: write .onnx")
     arrays = {"state": np.array(block.state)} if isinstance(block, Recurrent) else {}
-    for index, (weights, bias) in enumerate(float_layers(block.layers)):
+    for index, (weights, bias) in enumerate(float_layers(block.layers, kind)):
         arrays |= {f"{index}.weight": weights, f"{index}.bias": bias}
     file = io.BytesIO()
     np.savez_compressed(file, **arrays)  # type: ignore[arg-type]

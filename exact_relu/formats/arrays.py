@@ -13,6 +13,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, IntegerType, Tensor, Type
 from exact_relu.kernel.numbers import Rational, rational, readable
+from exact_relu.kernel.weights.number_formats import NumberFormat
 
 _CHUNK = 2**14
 
@@ -66,29 +67,35 @@ def as_tensor(values: Any) -> Tensor:
     return Tensor(kind, array.shape, little.tobytes())
 
 
-def _as_float(value: Rational) -> float:
-    try:
-        if mpq(nearest := float(value)) == value:
-            return nearest
-    except OverflowError:
-        pass
-    raise InputError(
-        f"the weight {readable(value)} is not a binary float: write .json, which is exact, "
-        "or round the network first with `certify quantize --to float32`"
-    )
+def unheld(layers: tuple[Affine, ...], kind: str) -> Rational | None:
+    """A weight or a bias that is not a number of this floating-point type, if there is one."""
+    numbers = NumberFormat.named(kind)
+    for layer in dict.fromkeys(layers):
+        checkpoint()
+        for weight in {*layer.bias, *(weight for row in layer.rows for _, weight in row)}:
+            if weight not in numbers:
+                return weight
+    return None
 
 
-def float_layers(layers: tuple[Affine, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Dense (W, b) pairs: float32 if that is exact, otherwise float64, otherwise refused."""
+def float_layers(
+    layers: tuple[Affine, ...], kind: str | None = None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Dense (W, b) pairs of this type, or else of float32 if that is exact, or else of float64."""
     within_weights(sum(layer.inputs * layer.outputs for layer in layers))
+    kind = kind or ("float32" if unheld(layers, "float32") is None else "float64")
+    if (weight := unheld(layers, kind)) is not None:
+        raise InputError(
+            f"the weight {readable(weight)} is not a binary float: write .json, which is exact, "
+            "or round the network first with `certify quantize --to float32`"
+        )
+    if kind == "bfloat16":
+        import ml_dtypes  # noqa: F401  It teaches NumPy the type.
     pairs: list[Any] = []
     for layer in layers:
-        matrix = np.zeros((layer.outputs, layer.inputs))
+        matrix = np.zeros((layer.outputs, layer.inputs), kind)
         for index, row in enumerate(layer.rows):
             checkpoint()
-            matrix[index, [column for column, _ in row]] = [_as_float(weight) for _, weight in row]
-        pairs.append((matrix, np.array(list(map(_as_float, layer.bias)))))
-    with np.errstate(over="ignore", under="ignore"):
-        if all(np.array_equal(array.astype(np.float32), array) for pair in pairs for array in pair):
-            return [(matrix.astype(np.float32), bias.astype(np.float32)) for matrix, bias in pairs]
+            matrix[index, [column for column, _ in row]] = [float(weight) for _, weight in row]
+        pairs.append((matrix, np.array(list(map(float, layer.bias)), kind)))
     return pairs

@@ -31,11 +31,14 @@ def load(path: PathLike, units: str | None = None) -> Network:
         return _read(Path(path), units)
 
 
-def save(network: NetworkLike, path: PathLike) -> None:
-    """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded."""
+def save(network: NetworkLike, path: PathLike, kind: str | None = None) -> None:
+    """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded.
+
+    ONNX and .npz hold floats of the type `kind`: by default float32 if that is exact, or float64.
+    """
     network = as_network(network)
     with naming(path):
-        data = _encode(network.flat.block, extension(path))
+        data = _encode(network.flat.block, extension(path), kind)
     write_atomically(path, data, "network")
 
 
@@ -86,7 +89,7 @@ def _read_json(data: bytes) -> Block:
     return read_network(document, Reader())
 
 
-def _encode(block: Block, suffix: str) -> bytes:
+def _encode(block: Block, suffix: str, kind: str | None) -> bytes:
     match suffix:
         case ".json":
             flat = Layers(block.layers)
@@ -96,11 +99,11 @@ def _encode(block: Block, suffix: str) -> bytes:
         case ".onnx":
             from exact_relu.formats.onnx.writer import write_onnx
 
-            return write_onnx(block)
+            return write_onnx(block, kind)
         case ".npz":
             from exact_relu.formats.archives import write_npz
 
-            return write_npz(block)
+            return write_npz(block, kind)
         case ".bits":
             return bitstring.to_bytes(Network(block))
     raise InputError("a network is written as .json, .onnx, .npz or .bits")

@@ -137,6 +137,11 @@ def _heading(data: bytes) -> _Heading:
         return _Heading()  # The kernel will name the fault.
 
 
+def kind_in(data: bytes) -> str:
+    """The kind of claim that a certificate says it makes."""
+    return _heading(data).claim.kind
+
+
 def theorem_in(data: bytes) -> Theorem:
     """The kernel's verdict on a certificate of any released format."""
     form = _heading(data).format
@@ -186,7 +191,7 @@ def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputErro
         with time_limit(timeout):
             return noting_admissible(result_of(theorem))
     except OutOfBudget as error:
-        return undecided(_heading(data).claim.kind, f"{path} was not checked to the end: {error}")
+        return undecided(kind_in(data), f"{path} was not checked to the end: {error}")
     except (InputError, InvalidCertificate) as error:
         return error
 

@@ -3,10 +3,9 @@ from typing import Annotated
 
 from typer import Argument
 
-import exact_relu as xr
 from exact_relu.cli import options
 from exact_relu.cli.job import job
-from exact_relu.cli.output import print_json, readable_sizes
+from exact_relu.cli.output import fields_of, print_json, readable_sizes
 from exact_relu.formats.files import reserve
 
 
@@ -21,13 +20,15 @@ def command(
     as_json: options.AsJson = False,
 ) -> int:
     """Write a network in another format, without rounding."""
+    from exact_relu.prove.shipping import ship
+
     reserve(destination, "network")
-    network = options.open_network(path, output, units)
-    xr.save(network, destination)
+    network, proved = ship(path, destination, output, units)
     if as_json:
-        print_json({"network": network.sizes()})
+        print_json({**(fields_of(proved) if proved else {}), "network": network.sizes()})
         return 0
-    print(f"wrote {destination}", readable_sizes(network.sizes()), sep="\n")
+    print(f"wrote {destination}" + (f" in {proved.arithmetic}\n{proved}" if proved else ""))
+    print(readable_sizes(network.sizes()))
     if network.state:
         print(f"This is one step: feed its last {network.state} outputs back as its last inputs.")
     return 0

@@ -10,9 +10,9 @@ _OPSET = 13
 _IR_VERSION = 7
 
 
-def write_onnx(block: Block) -> bytes:
+def write_onnx(block: Block, kind: str | None = None) -> bytes:
     """A model from `x`, of shape (batch, inputs), to `y`. A recurrent network gives its step."""
-    layers = float_layers(block.layers)
+    layers = float_layers(block.layers, kind)
     stored: list[TensorProto] = []
     nodes, value = [], "x"
     for index, (weights, bias) in enumerate(layers):
