@@ -43,6 +43,9 @@ Arithmetic = Annotated[
 NoSaturation = Annotated[
     bool, Option("--no-saturation", help="Leave out the int8 kernels that saturate.")
 ]
+Step = Annotated[
+    bool, Option("--step", help="Of a recurrent network, one step: the state is among the inputs.")
+]
 CertificateFile = Annotated[
     Path | None, Option("-o", metavar="FILE", help="Write the certificate to this file.")
 ]
@@ -64,6 +67,20 @@ def coordinates(point: str) -> list[str]:
 def open_network(path: Path, output: int | None = None, units: str | None = None) -> "Network":
     network = xr.load(path, units=units)
     return network if output is None else network.output(output)
+
+
+def open_step(path: Path, output: int | None, units: str | None, step: bool) -> "Network":
+    """For a bound, which on a recurrent network must be asked of one step."""
+    from exact_relu.network.arithmetic import require_step
+
+    require_step(network := xr.load(path, units=units), step)
+    return network if output is None else network.output(output)
+
+
+def open_over_time(path: Path, output: int | None, units: str | None, step: bool) -> "Network":
+    """Unless one step is meant, a recurrent network keeps its state beside the one output."""
+    network = xr.load(path, units=units)
+    return network if output is None else network.output(output, with_state=not step)
 
 
 def open_other(path: Path, output: int | None, units: str | None) -> "Network":

@@ -12,7 +12,6 @@ from exact_relu.kernel.blocks import (
     Block,
     Layers,
     Parallel,
-    Recurrent,
     Repeat,
     Sequence,
     numbered_blocks,
@@ -63,11 +62,11 @@ def _atom_form(atom: Atom) -> str | TermForm:
 
 def network_form(network: Block) -> forms.NetworkForm:
     fields: dict[str, Any] = {}
-    if isinstance(network, Recurrent):
-        fields["state"], network = network.state, network.step
     if hasattr(network, "arithmetic"):  # Runs, whose class would load NumPy.
         runs: Any = network
         fields["runs"], network = forms.RunsForm(runs.arithmetic, runs.saturation), runs.model
+    if hasattr(network, "step"):
+        fields["state"], network = network.state, network.step
     if isinstance(network, Layers):
         fields["layers"] = _layer_forms(network)
     else:

@@ -19,6 +19,8 @@ class Block:
 
     is_exact = True
     """Whether it is rational and piecewise linear. The theory `inexact` has the other blocks."""
+    state: int | None = None
+    """The size of the state, if it is a recurrent network or the runs of one."""
 
     def __init__(
         self, inputs: int, outputs: int, depth: int, maps: int, parts: tuple["Block", ...] = ()
@@ -155,11 +157,24 @@ class Recurrent(Sequence):
     As a function of one point it is the step itself.
     """
 
+    state: int
+
     def __init__(self, step: Block, state: int) -> None:
-        if not 0 <= state < min(step.inputs, step.outputs):
-            raise InputError(f"a state of {state} values must leave an input and an output")
         super().__init__([step])
-        self.step, self.state = step, state
+        self.step, self.state = step, within_step(step, state)
+
+
+def within_step(step: Block, state: int) -> int:
+    if not 0 <= state < min(step.inputs, step.outputs):
+        raise InputError(f"a state of {state} values must leave an input and an output")
+    return state
+
+
+def recurrent(step: Block, state: int) -> Block:
+    """`Recurrent`, or its counterpart for a step with curves."""
+    if step.is_exact:
+        return Recurrent(step, state)
+    return step.recurrent(state)  # type: ignore[attr-defined]
 
 
 class Semantics(Generic[V]):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from exact_relu.kernel.affine import Affine, sparse_row
-from exact_relu.kernel.blocks import Block, Layers, Parallel, Recurrent, Repeat, Sequence
+from exact_relu.kernel.blocks import Block, Layers, Parallel, Repeat, Sequence, recurrent
 from exact_relu.kernel.document import Reader, Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Index, Rational
@@ -129,8 +129,10 @@ def read_network(value: object, reader: Reader) -> Block:
         raise InputError("a network needs a non-empty list of either `layers` or `blocks`")
     if block.inputs != form.inputs:
         raise InputError(f"`inputs` is {form.inputs}, but the last block takes {block.inputs}")
+    if form.state is not msgspec.UNSET:
+        block = recurrent(block, form.state)
     if form.runs:
         from exact_relu.kernel.inexact.runs import Runs
 
         block = Runs(block, form.runs.arithmetic, form.runs.saturation)
-    return block if form.state is msgspec.UNSET else Recurrent(block, form.state)
+    return block

@@ -23,7 +23,16 @@ def meant(network: Network, arithmetic: str | None = None, no_saturation: bool =
 
     step = getattr(network.block, "step", network.block)
     saturates = any(getattr(node, "saturation", None) for node in getattr(step, "nodes", ()))
-    return Runs(step, name, not (no_saturation and saturates))
+    return Runs(network.block, name, not (no_saturation and saturates))
+
+
+def require_step(network: Network | None, step: bool) -> None:
+    """A bound on one step is never given for one on a whole recurrent network unasked."""
+    if network is not None and network.state and not step:
+        raise InputError(
+            "this network is recurrent, and only `range` covers all time: give --step for a "
+            "claim about one step, with the state among the inputs"
+        )
 
 
 def both_real(arithmetic: str | None) -> str | None:

@@ -98,7 +98,7 @@ class Network:
     @cached_property
     def census(self) -> "Census | None":
         """If the network or its step is one graph: what its arrays show of its layers."""
-        step = self.block.step if isinstance(self.block, blocks.Recurrent) else self.block
+        step = getattr(self.block, "step", self.block)
         if step not in (graphs := graphs_in(step)) or not step.is_exact:
             return None
         from exact_relu.network.census import census_of  # It loads NumPy.
@@ -148,7 +148,7 @@ class Network:
     @property
     def state(self) -> int | None:
         """The size of the state, or None if the network is not recurrent."""
-        return self.block.state if isinstance(self.block, blocks.Recurrent) else None
+        return self.block.state
 
     def sizes(self) -> dict[str, int]:
         names = ("inputs", "outputs", "depth", "width", "nonzeros")
@@ -180,38 +180,49 @@ class Network:
 
     def recurrent(self, state: int) -> "Network":
         """This network as a step whose last `state` inputs and outputs are its state."""
-        return Network(blocks.Recurrent(self.block, whole(state, "the state", 0)), self.hints)
+        block = blocks.recurrent(self.block, whole(state, "the state", 0))
+        return Network(block, self.hints, arithmetic=self.arithmetic)
 
     def simulate(self, signal: Iterable[Any]) -> list[list[Any]]:
         """The exact outputs of a recurrent network over time, from the zero state."""
-        if not isinstance(self.block, blocks.Recurrent):
+        if (size := self.state) is None:
             raise InputError("the network has no state, so it takes points and not a sequence")
         inputs, outputs = Tally(), Tally("the outputs")
         block = self.block
         if self.census and self.is_cheap_to_flatten:  # A small graph steps faster as layers.
-            block = blocks.Recurrent(blocks.Layers(self.layers), block.state)
-        state, cut, rows = (ZERO,) * block.state, block.outputs - block.state, []
+            block = blocks.Layers(self.layers)
+        state, cut, rows = (ZERO,) * size, block.outputs - size, []
         for row in as_rows(signal, "a row for each time"):
             values = block((*as_point(row, inputs), *state))
             state = values[cut:]
             rows.append(list(map(outputs.count, values[:cut])))
         return rows
 
-    def output(self, index: int) -> "Network":
-        """The network with only this output, counted from 0."""
-        if (index := whole(index, "the output", 0)) >= self.outputs:
-            raise InputError(f"there is no output {index}: they are 0 to {self.outputs - 1}")
-        if self.outputs == 1:
+    def output(self, index: int, with_state: bool = False) -> "Network":
+        """The network with only this output, counted from 0. It stays recurrent `with_state`."""
+        count = self.outputs - with_state * (self.state or 0)
+        if (index := whole(index, "the output", 0)) >= count:
+            raise InputError(f"there is no output {index}: they are 0 to {count - 1}")
+        if count == 1:
             return self
-        pick = Affine.select(self.outputs, [index])
-        shapes = self.shapes and (self.shapes[0], ((1,),))
+        if with_state and self.state:
+            step = Network(cast(blocks.Recurrent, self.block).step, arithmetic=self.arithmetic)
+            return step._picked([index, *range(count, self.outputs)]).recurrent(self.state)
+        inner: Any = getattr(self.block, "step", None)
+        # A step that is a graph stays one, so that its runs keep their types.
+        return (replace(self, block=inner) if hasattr(inner, "nodes") else self)._picked([index])
+
+    def _picked(self, indices: list[int]) -> "Network":
+        pick = Affine.select(self.outputs, indices)
+        shapes = self.shapes and (self.shapes[0], ((len(indices),),))
         if isinstance(self.block, blocks.Layers):
             layers = [*self.layers[:-1], pick.after(self.layers[-1])]
             return replace(self, block=blocks.Layers(layers), shapes=shapes)
         if not self.block.parts:
-            from exact_relu.network.graphs import with_output
+            from exact_relu.network.graphs import with_outputs
 
-            return replace(self, block=with_output(cast("Graph", self.block), index), shapes=shapes)
+            graph = with_outputs(cast("Graph", self.block), indices)
+            return replace(self, block=graph, shapes=shapes)
         return replace(
             self, block=blocks.Sequence([self.block, blocks.Layers([pick])]), shapes=shapes
         )

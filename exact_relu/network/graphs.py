@@ -43,15 +43,16 @@ def usual_arithmetic(graph: Graph) -> str:
     return "real"
 
 
-def with_output(graph: Graph, index: int) -> Graph:
-    """The graph with only this output. Its layers are the graph's own, with one row in the last."""
-    indices = Tensor("int64", (1,), index.to_bytes(8, "little"))
-    pick = Gather(sources=(len(graph.nodes),), shape=(), length=graph.outputs, indices=indices)
+def with_outputs(graph: Graph, chosen: Sequence[int]) -> Graph:
+    """The graph with only these outputs. For one, its layers are the graph's own but for rows."""
+    indices = Tensor("int64", (len(chosen),), np.array(chosen, "<i8").tobytes())
+    shape = indices.shape if chosen[1:] else ()
+    pick = Gather(sources=(len(graph.nodes),), shape=shape, length=graph.outputs, indices=indices)
     return graph_of_nodes(graph.inputs, [*graph.nodes, pick], graph.type)
 
 
 def _picked_output(graph: Graph) -> int | None:
-    """The index, if the graph ends as those of `with_output` do."""
+    """The index, if the graph ends as those of `with_outputs` do for one output."""
     match graph.nodes[-1:]:
         case [Gather(shape=(), bias=None) as last] if last.sources == (len(graph.nodes) - 1,):
             return index if (index := last.indices.stored.item()) >= 0 else None

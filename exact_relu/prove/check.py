@@ -34,6 +34,7 @@ from exact_relu.prove.admissible import noting_admissible
 from exact_relu.prove.arguments import as_span
 from exact_relu.prove.runs import require_no_failing_run
 from exact_relu.result import Result, reply_to, result_of, undecided
+from exact_relu.statements import is_about_one_step
 from exact_relu.statements.query import Query
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
@@ -56,6 +57,11 @@ class _Pins:
     spec: str | None
     arithmetic: str | None
     no_saturation: bool
+    step: bool
+
+    @property
+    def is_gate(self) -> bool:
+        return bool(self.query.bound is not None or self.query.details or self.spec is not None)
 
     def _network(self, claim: Any) -> Block | None:
         """The block that the claim must be about.
@@ -68,10 +74,9 @@ class _Pins:
         if self.arithmetic is not None:
             require(network is not None, "the claim is not about a network")
             return meant(cast(Network, network), self.arithmetic, self.no_saturation)
-        is_gate = self.query.bound is not None or self.query.details or self.spec is not None
-        if network is None or (self.network is None and not is_gate):
+        if network is None or (self.network is None and not self.is_gate):
             return None
-        if is_gate and (network.arithmetic != "real" or claim.verdict != "proved"):
+        if self.is_gate and (network.arithmetic != "real" or claim.verdict != "proved"):
             return meant(network, None, self.no_saturation)
         try:
             return meant(network, arithmetic_of(own), not getattr(own, "saturation", True))
@@ -79,6 +84,11 @@ class _Pins:
             raise InvalidCertificate("the claim is not about the given network") from None
 
     def about(self, claim: Any) -> Query:
+        if is_about_one_step(claim):
+            require(self.step or not self.is_gate, "the claim is about one step: give --step")
+        elif self.step:
+            network = getattr(claim, "network", None)
+            require(not (network and network.state), "the claim is not about one step")
         query = replace(self.query, network=self._network(claim))
         pins_a_gate = self.network is not None and query.bound is not None
         if pins_a_gate and query.against is None and getattr(claim, "against", None):
@@ -104,6 +114,8 @@ def _box_for(claim: Any, domain: Domain) -> Box:
     """A single range serves every input."""
     if hasattr(claim, "system"):
         return as_domain(domain, len(claim.system.inputs)).box
+    if claim.kind in ("range_over_time", "range_left"):
+        return as_domain(domain, len(claim.domain)).box
     return as_domain(domain, claim.network.inputs if hasattr(claim, "network") else None).box
 
 
@@ -231,6 +243,7 @@ def check_each(
     kind: str | None = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
+    step: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Iterator[Outcome]:
     """What `check` returns or raises for each file, in order, using the job's workers."""
@@ -259,6 +272,7 @@ def check_each(
         None if spec is None else _text_of(spec),
         arithmetic and as_arithmetic(arithmetic),
         no_saturation,
+        step,
     )
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map
@@ -271,7 +285,8 @@ def check(path: PathLike, **options: Any) -> Result:
     The options require the claim to be about that `network`, and that `target` or the network
     `against`; to cover that `domain`; to prove or refute that `bound`, in that `norm` (by default
     inf), or that the outputs stay `within` an interval, or the property in the VNN-LIB file `spec`;
-    and to be of that `kind`, in that `arithmetic`. `timeout` is in seconds.
+    and to be of that `kind`, in that `arithmetic`. A bound on one step of a recurrent network
+    passes only with `step`. `timeout` is in seconds.
     """
     [outcome] = check_each([path], **options)
     if isinstance(outcome, Exception):

@@ -11,7 +11,7 @@ from exact_relu.kernel.error.sup_error import Section
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import ZERO, Number, Rational
 from exact_relu.network.arguments import nonnegative
-from exact_relu.network.arithmetic import both_real, meant, require_real
+from exact_relu.network.arithmetic import both_real, meant, require_real, require_step
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
@@ -46,6 +46,7 @@ def prove_error(
     rtol: Number | None = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
+    step: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -65,6 +66,8 @@ def prove_error(
     if (target is None) == (against is None):
         raise InputError("give either a target formula or a network to compare against")
     network, against = as_network(network), None if against is None else as_network(against)
+    require_step(network, step)
+    require_step(against, step)
     p, goal = as_norm(norm), _goal(bound, rtol)
     kind = "sup_error" if p is None else "lp_error"
     block = meant(network, arithmetic, no_saturation)

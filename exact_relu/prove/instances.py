@@ -40,6 +40,7 @@ def prove_instances(
     units: str | None = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
+    step: bool = False,
     timeout: float = math.inf,
 ) -> Iterator[Attempt]:
     """`prove_property` on each row of an instances.csv, as it is asked for.
@@ -59,6 +60,7 @@ def prove_instances(
                     units=units,
                     arithmetic=arithmetic,
                     no_saturation=no_saturation,
+                    step=step,
                     timeout=min(timeout, instance.timeout),
                 )
         except Exception as error:

@@ -13,7 +13,7 @@ from exact_relu.kernel.numbers import (
     decimal_below,
 )
 from exact_relu.network.arguments import nonnegative
-from exact_relu.network.arithmetic import require_real
+from exact_relu.network.arithmetic import require_real, require_step
 from exact_relu.network.core import NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
@@ -44,6 +44,7 @@ def prove_lipschitz(
     bound: Number | None = None,
     rtol: Number | None = None,
     arithmetic: str | None = None,
+    step: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -57,6 +58,7 @@ def prove_lipschitz(
     proved: the Lipschitz constant on [-1, 1]^2, in the 2-norm, is 5
     """
     network = as_network(network)
+    require_step(network, step)
     require_real(network, arithmetic, "a Lipschitz constant")
     limit = None if bound is None else nonnegative(bound, "bound")
     tolerance = DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")

@@ -22,7 +22,7 @@ from exact_relu.kernel.linear.property import (
 )
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point
-from exact_relu.network.arithmetic import meant
+from exact_relu.network.arithmetic import meant, require_step
 from exact_relu.network.core import Network, arithmetic_of, as_network
 from exact_relu.prove.admissible import noting_admissible
 from exact_relu.prove.check import Stored, answered
@@ -62,7 +62,9 @@ def decide(network: Network, block: Block, unsafe: tuple[Unsafe, ...]) -> Result
     return confidently(partial(_decide, network, block, unsafe))
 
 
-def _network(network: Network | PathLike, output: int | None, units: str | None) -> Network:
+def _network(
+    network: Network | PathLike, output: int | None, units: str | None, step: bool
+) -> Network:
     if isinstance(network, str | os.PathLike):
         if units is None and units_differ(network):
             raise InputError(
@@ -73,6 +75,7 @@ def _network(network: Network | PathLike, output: int | None, units: str | None)
     elif units is not None:
         raise InputError("`units` says how to read a file, but this network has been read")
     network = as_network(network)
+    require_step(network, step)
     return network if output is None else network.output(output)
 
 
@@ -84,6 +87,7 @@ def prove_property(
     units: str | None = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
+    step: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -95,7 +99,7 @@ def prove_property(
     loaded = block = None
     with time_limit(timeout):
         try:
-            loaded = _network(network, output, units)
+            loaded = _network(network, output, units, step)
             with naming(spec):
                 unsafe, empty = read_vnnlib(read_text(spec), loaded)
             block = meant(loaded, arithmetic, no_saturation)

@@ -10,6 +10,7 @@ from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.kernel.weights.quantization import Quantization, weight_set
 from exact_relu.kernel.weights.quantized import NotQuantized, Quantized, Rounded, changes
 from exact_relu.network.arguments import nonnegative, whole
+from exact_relu.network.arithmetic import require_step
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
@@ -76,6 +77,7 @@ def quantize(
     domain: Any = None,
     bound: Number | None = None,
     rtol: Number | None = None,
+    step: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -89,6 +91,7 @@ def quantize(
     1/2
     """
     network = as_network(network)
+    require_step(network, step or domain is None)
     grid = _grid(m, eps, to)
     if domain is None and (bound is not None or rtol is not None):
         raise InputError("a bound on the outputs, or its tolerance, needs a domain")
@@ -118,6 +121,7 @@ def quantize(
                 domain=domain,
                 bound=bound,
                 rtol=rtol,
+                step=step,
                 certificate=certificate,
                 timeout=time_left(),
             )
@@ -125,7 +129,5 @@ def quantize(
         return undecided("quantized", "the time ran out before every weight was read", network)
     notes = [f"The network is the other one rounded to {_name(grid)}.", _WEIGHTS_ONLY]
     if network.state:
-        notes.append(
-            "This is one step, with the state among its inputs: errors can add up in time."
-        )
+        notes.append("Errors can add up in time.")
     return result.noting(*notes)

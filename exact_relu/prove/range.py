@@ -59,6 +59,7 @@ def prove_range(
     within: Any = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
+    step: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:

@@ -14,7 +14,7 @@ from exact_relu.kernel.inexact.claims import (
 )
 from exact_relu.kernel.numbers import ZERO, Number, Rational, round_down
 from exact_relu.network.arguments import nonnegative
-from exact_relu.network.arithmetic import meant
+from exact_relu.network.arithmetic import meant, require_step
 from exact_relu.network.core import NetworkLike, arithmetic_of, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.prove.check import Stored, answered
@@ -34,6 +34,7 @@ def prove_rounding(
     bound: Number | None = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
+    step: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -47,6 +48,7 @@ def prove_rounding(
     'proved'
     """
     network = as_network(network)
+    require_step(network, step)
     usual = "file" if network.arithmetic == "real" else network.arithmetic
     runs = meant(network, usual if arithmetic is None else arithmetic, no_saturation)
     if arithmetic_of(runs) == "real":

@@ -12,6 +12,12 @@ from exact_relu.kernel.errors import require
 from exact_relu.statements.query import Query, Reply
 from exact_relu.statements.tables import ANSWERS, FACTS, WEIGHED, WORDS
 
+_NOT_OF_A_STEP = {
+    *("size", "size_exceeded", "quantized", "not_quantized", "rounded"),
+    *("system_error", "range_over_time", "range_left"),
+}
+"""The kinds of claim that are about a recurrent network's weights, or about all time."""
+
 
 def statement(claim: Claim) -> str:
     """The claim in words, with decimals rounded outward."""
@@ -56,9 +62,16 @@ def reply(claim: Any, query: Query) -> Reply:
     return Reply(statement(found), facts(found))
 
 
+def is_about_one_step(claim: Claim) -> bool:
+    sides = (getattr(claim, name, None) for name in ("network", "against"))
+    return claim.kind not in _NOT_OF_A_STEP and any(side and side.state for side in sides)
+
+
 def _about_runs(claim: Claim, words: str) -> str:
-    """Every claim about runs says so first."""
+    """Every claim about runs, or about one step of a recurrent network, says so first."""
     sides = [getattr(claim, name, None) for name in ("network", "against")]
+    if is_about_one_step(claim):
+        words = f"for one step, with the state among the inputs, {words}"
     if not any(hasattr(side, "arithmetic") for side in sides):
         return words
     from exact_relu.statements.inexact import scope
@@ -82,7 +95,7 @@ def _same(own: object, asked: object) -> bool:
 def same_network(first: Block, second: Block) -> bool:
     """Whether the canonical flattenings, and the sizes of the state, are equal."""
     return first is second or (
-        getattr(first, "state", 0) == getattr(second, "state", 0)
+        (first.state or 0) == (second.state or 0)
         and first.depth == second.depth
         and first.layers == second.layers
     )
@@ -99,11 +112,11 @@ def _outline(network: Block) -> list[object]:
 
     def outline(block: Block) -> object:
         if hasattr(block, "nodes"):  # A graph, whose class would load NumPy.
-            names = ("inputs", "type", "nodes", "arithmetic", "saturation")
+            names = ("inputs", "type", "nodes", "arithmetic", "saturation", "state")
             return [getattr(block, name, None) for name in names]
         if not block.parts:
             return block.layers
-        counts = getattr(block, "times", 1), getattr(block, "state", 0)
+        counts = getattr(block, "times", 1), block.state
         return type(block), [numbers[part] for part in block.parts], counts
 
     return list(map(outline, numbers))

@@ -21,7 +21,7 @@ from exact_relu.statements.tables import WORDS, answers
 def _arithmetic(runs: Runs) -> str:
     kinds = {rounding.kind for rounding in runs.roundings.values()} or {runs.type}
     names = " and ".join(sorted({kind if "float" in kind else "integers" for kind in kinds}))
-    layers = "" if isinstance(runs.model, Graph) else "of its layers "
+    layers = "" if isinstance(getattr(runs.model, "step", runs.model), Graph) else "of its layers "
     return f"{layers}in {names}{'' if runs.saturation else ' that does not saturate'}"
 
 
@@ -49,7 +49,7 @@ def same_runs(first: Block, second: Block) -> bool:
 
 def _types(runs: Runs) -> tuple:
     kinds = {value: rounding.kind for value, rounding in runs.roundings.items()}
-    return runs.inputs, runs.type, runs.saturation, kinds
+    return runs.inputs, runs.state or 0, runs.type, runs.saturation, kinds
 
 
 def _is_plain(runs: Runs) -> bool:

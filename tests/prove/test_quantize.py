@@ -94,7 +94,7 @@ def test_the_distance_in_two_dimensions():
 def test_a_recurrent_network_stays_recurrent():
     step = xr.Network.from_arrays([([[0, 1], [1, "0.9"]], None)]).recurrent(1)
     assert xr.quantize(step, to="float16").network.state == 1
-    assert xr.quantize(step, to="float16", domain=(0, 1)).network.state == 1
+    assert xr.quantize(step, to="float16", domain=(0, 1), step=True).network.state == 1
 
 
 def test_the_learned_index_gets_a_float16_rounding_error():

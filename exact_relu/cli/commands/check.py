@@ -46,6 +46,7 @@ def command(
     full: Annotated[bool, Option("--full", help="Also print the whole claim, exactly.")] = False,
     arithmetic: options.Arithmetic = None,
     no_saturation: options.NoSaturation = False,
+    step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     as_json: options.AsJson = False,
@@ -57,7 +58,7 @@ def command(
     """
     if network is None and (output is not None or units is not None):
         raise InputError("--output and --units say how to read --network, which was not given")
-    pinned = None if network is None else options.open_network(network, output, units)
+    pinned = None if network is None else options.open_over_time(network, output, units, step)
     statuses = []
     outcomes = xr.check_each(
         certificates,
@@ -72,6 +73,7 @@ def command(
         kind=kind,
         arithmetic=arithmetic,
         no_saturation=no_saturation,
+        step=step,
         timeout=time_left(),
     )
     for path, outcome in zip(certificates, outcomes, strict=True):

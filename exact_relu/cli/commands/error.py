@@ -22,6 +22,7 @@ def command(
     rtol: options.Tolerance = None,
     arithmetic: options.Arithmetic = None,
     no_saturation: options.NoSaturation = False,
+    step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
@@ -31,7 +32,7 @@ def command(
     Give --target or --against. Without --bound, the distance is enclosed within --rtol: by default
     2^-20, and exactly against a network in the inf norm.
     """
-    first = options.open_network(network, output, units)
+    first = options.open_step(network, output, units, step)
     second = None if against is None else options.open_other(against, output, units)
     return xr.prove_error(
         first,
@@ -43,6 +44,7 @@ def command(
         rtol=rtol,
         arithmetic=arithmetic,
         no_saturation=no_saturation,
+        step=step,
         certificate=stored,
         timeout=time_left(),
     )

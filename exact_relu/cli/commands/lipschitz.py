@@ -16,6 +16,7 @@ def command(
     bound: options.Bound = None,
     rtol: options.Tolerance = None,
     arithmetic: options.Arithmetic = None,
+    step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
@@ -24,7 +25,7 @@ def command(
 
     An irrational constant is enclosed within --rtol, which is 2^-20 by default.
     """
-    network = options.open_network(net, output, units)
+    network = options.open_step(net, output, units, step)
     return xr.prove_lipschitz(
         network,
         domain,
@@ -32,6 +33,7 @@ def command(
         bound=bound,
         rtol=rtol,
         arithmetic=arithmetic,
+        step=step,
         certificate=stored,
         timeout=time_left(),
     )

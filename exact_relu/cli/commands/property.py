@@ -68,6 +68,7 @@ def command(
     ] = None,
     arithmetic: options.Arithmetic = None,
     no_saturation: options.NoSaturation = False,
+    step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     result_file: Annotated[
@@ -103,6 +104,7 @@ def command(
             net,
             arithmetic=arithmetic,
             no_saturation=no_saturation,
+            step=step,
             output=output,
             units=units,
             timeout=most,
@@ -117,6 +119,7 @@ def command(
         units=units,
         arithmetic=arithmetic,
         no_saturation=no_saturation,
+        step=step,
         certificate=stored,
         timeout=timeout,
     )

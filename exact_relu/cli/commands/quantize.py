@@ -29,6 +29,7 @@ def command(
     ] = None,
     bound: options.Bound = None,
     rtol: options.Tolerance = None,
+    step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
@@ -38,7 +39,7 @@ def command(
     Give --m and --eps, or --to. Alone, --m and --eps test the weights. With --domain, the weights
     are rounded, and the greatest change of an output is proved: exactly, unless --rtol is given.
     """
-    network = options.open_network(path, output, units)
+    network = options.open_step(path, output, units, step or domain is None)
     return xr.quantize(
         network,
         m=m,
@@ -47,6 +48,7 @@ def command(
         domain=domain,
         bound=bound,
         rtol=rtol,
+        step=step,
         certificate=stored,
         timeout=time_left(),
     )

@@ -17,21 +17,24 @@ def command(
     ] = None,
     arithmetic: options.Arithmetic = None,
     no_saturation: options.NoSaturation = False,
+    step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Prove the exact least and greatest output on a box.
 
+    A recurrent network is bounded for every sequence of inputs in the box, and for all time.
     An end of --within may be -inf or inf.
     """
-    network = options.open_network(net, output, units)
+    network = options.open_over_time(net, output, units, step)
     return xr.prove_range(
         network,
         domain,
         within=within,
         arithmetic=arithmetic,
         no_saturation=no_saturation,
+        step=step,
         certificate=stored,
         timeout=time_left(),
     )

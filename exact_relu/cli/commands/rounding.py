@@ -11,6 +11,7 @@ def command(
     bound: options.Bound = None,
     arithmetic: options.Arithmetic = None,
     no_saturation: options.NoSaturation = False,
+    step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
@@ -20,11 +21,12 @@ def command(
     The runs are in the file's own types, unless --arithmetic names one. None may overflow.
     """
     return xr.prove_rounding(
-        options.open_network(net, output, units),
+        options.open_step(net, output, units, step),
         domain,
         bound=bound,
         arithmetic=arithmetic,
         no_saturation=no_saturation,
+        step=step,
         certificate=stored,
         timeout=time_left(),
     )

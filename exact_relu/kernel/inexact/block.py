@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from exact_relu.kernel.blocks import within_step
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
@@ -42,6 +43,12 @@ class Inexact(Graph):
         """The same block with nothing rounded."""
         return self
 
+    def recurrent(self, state: int) -> "Inexact":
+        """As `blocks.Recurrent`, which cannot hold an inexact part."""
+        looped: Any = Inexact(self.inputs, self.nodes, self.type)
+        looped.step, looped.state = self, within_step(self, state)
+        return looped
+
     def shortcut(self, point: Sequence[Rational]) -> NoReturn:
         self._flatten()
 
@@ -57,11 +64,11 @@ class Inexact(Graph):
         [lo], [hi] = self.enclosures(np.array([point], object))
         return tuple(zip(lo.tolist(), hi.tolist(), strict=True))
 
-    def enclosures(self, points: Array) -> tuple[Array, Array]:
-        """By point and output, in rationals."""
+    def enclosures(self, points: Array, highs: Array | None = None) -> tuple[Array, Array]:
+        """By point and output, in rationals. With `highs`, each point is a box's lowest corner."""
         if points.shape[1] != self.inputs:
             raise InputError(f"the network has {self.inputs} inputs, but got {points.shape[1]}")
-        los, his = [points], [points]
+        los, his = [points], [points if highs is None else highs]
         for value, node in enumerate(self.nodes, 1):
             checkpoint()
             lo, hi = joined(los, node), joined(his, node)

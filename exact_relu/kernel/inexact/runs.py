@@ -32,8 +32,8 @@ def _dense(layer: Affine, source: int) -> Dense:
 
 def as_graph(block: Block) -> Graph:
     """A graph itself. Any other block is its layers, as a chain of matrices."""
-    if isinstance(block, Graph):
-        return block
+    if isinstance(step := getattr(block, "step", block), Graph):
+        return step
     nodes: list[Any] = []
     for layer in block.layers:
         nodes += [Relu(sources=(len(nodes),), shape=(layer.inputs,))] if nodes else []
@@ -49,6 +49,7 @@ class Runs(Inexact):
 
     def __init__(self, model: Block, arithmetic: str, saturation: bool = True) -> None:
         self.model, self.arithmetic, self.saturation = model, arithmetic, saturation
+        self.state = model.state
         graph, own = as_graph(model), arithmetic == "file"
         nodes, named = list(graph.nodes), cast(Type, arithmetic)
         if getattr(model, "roundings", None):
@@ -82,9 +83,9 @@ class Runs(Inexact):
     def ideal(self) -> Block:
         return self.model
 
-    def enclosures(self, points: Array) -> tuple[Array, Array]:
+    def enclosures(self, points: Array, highs: Array | None = None) -> tuple[Array, Array]:
         require(is_of_type(points, self.type), f"an input is not a number of the type {self.type}")
-        return super().enclosures(points)
+        return super().enclosures(points, highs)
 
 
 def _rounding(

@@ -73,7 +73,7 @@ class Rounded(Claim, tag="rounded"):
         network, original, numbers = self.network, self.original, NumberFormat.named(self.to)
         shapes = [list(map(_shape, block.layers)) for block in (network, original)]
         require(shapes[0] == shapes[1], "the layers of the two networks differ in shape")
-        states = {getattr(block, "state", 0) for block in (network, original)}
+        states = {block.state or 0 for block in (network, original)}
         require(len(states) == 1, "the states of the two networks differ in size")
         require(all(w in numbers for w in weight_set(network.layers)), "a weight is not rounded")
         require(max(changes(network, original)) <= self.change, "a weight moved by over `change`")
