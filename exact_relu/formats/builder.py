@@ -14,7 +14,7 @@ from exact_relu.formats.tensors import ENTRY, Tensor, entries, unbroadcast
 from exact_relu.kernel.affine import within_weights, within_width
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import AnyNode, Gather, Relu, Scale
+from exact_relu.kernel.graph.nodes import Gather, Linear, Node, Relu, Scale
 from exact_relu.kernel.graph.tensor import Type
 from exact_relu.network.graphs import computed_entries, graph_of_nodes
 
@@ -27,7 +27,7 @@ class Builder:
     """Value 0 is the input and node i gives value i + 1. Their entries are numbered in a row."""
 
     def __init__(self, inputs: int) -> None:
-        self._nodes: list[AnyNode] = []
+        self._nodes: list[Node] = []
         self._starts = [1, 1 + inputs]
         """The first place of each value, and the first free place."""
         self._computed = bytearray([False] + [True] * inputs)
@@ -40,10 +40,11 @@ class Builder:
         tensor["place"] = places
         return tensor
 
-    def add(self, kind: type[AnyNode], read: Tensor, shape: Sequence[int], **fields: Any) -> Tensor:
+    def add(self, kind: type[Node], read: Tensor, shape: Sequence[int], **fields: Any) -> Tensor:
         """The result of a new node, which reads the entries of `read` row by row."""
         within_width(math.prod(shape))
-        sources = self._sources(read, 1 if kind is Relu else _MAX_SOURCES)
+        joins = issubclass(kind, Linear) or read.size > math.prod(shape)
+        sources = self._sources(read, _MAX_SOURCES if joins else 1)
         return self.value(self._append(kind, sources, shape, **fields)).reshape(shape)
 
     def computed(self, tensor: Tensor) -> np.ndarray:
@@ -65,7 +66,7 @@ class Builder:
         return self._starts[index + 1] - self._starts[index]
 
     def _append(
-        self, kind: type[AnyNode], sources: Sequence[int], shape: Sequence[int], **fields: Any
+        self, kind: type[Node], sources: Sequence[int], shape: Sequence[int], **fields: Any
     ) -> int:
         checkpoint()
         self._starts.append(within_weights(self._starts[-1] + math.prod(shape)))
@@ -109,7 +110,7 @@ class Builder:
         return self._append(Gather, sources.tolist(), [flat.size], **fields)
 
 
-def _fused(nodes: Sequence[AnyNode]) -> list[AnyNode]:
+def _fused(nodes: Sequence[Node]) -> list[Node]:
     """The nodes, with each added bias moved into the product before it if nothing else reads that.
 
     Linear nodes that nothing reads are dropped. Every ReLU stays, since sizes count them all.
@@ -118,7 +119,7 @@ def _fused(nodes: Sequence[AnyNode]) -> list[AnyNode]:
     for index, node in reversed(list(enumerate(nodes, 1))):
         if readers[index] or isinstance(node, Relu):
             readers.update(node.sources)
-    kept: list[AnyNode] = []
+    kept: list[Node] = []
     numbers = {0: 0}
     for index, node in enumerate(nodes, 1):
         if not readers[index] and not isinstance(node, Relu):
@@ -133,11 +134,11 @@ def _fused(nodes: Sequence[AnyNode]) -> list[AnyNode]:
     return kept
 
 
-def _with_bias(product: AnyNode, shift: AnyNode) -> AnyNode | None:
+def _with_bias(product: Any, shift: Node) -> Node | None:
     """One node for both, if the second only adds a bias and the first only multiplies."""
     if not isinstance(shift, Scale) or shift.weights is not UNIT or shift.bias is None:
         return None
-    if isinstance(product, Relu) or product.weights is UNIT or product.bias is not None:
+    if getattr(product, "weights", UNIT) is UNIT or product.bias is not None:
         return None
     if product.type != shift.type:
         return None

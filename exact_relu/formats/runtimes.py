@@ -5,13 +5,15 @@ much rounding can explain is measured, by running the source again with every va
 """
 
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.graph.block import Graph
+from exact_relu.kernel.errors import InputError, InvalidCertificate
+from exact_relu.kernel.graph.block import Graph, relu
+from exact_relu.kernel.graph.nodes import Relu
 from exact_relu.network.core import Network
+from exact_relu.network.points import as_point
 
 _SHAKEN_RUNS = 8
 _MARGIN = 32
@@ -58,6 +60,10 @@ def differs(
         return bool((excess > _MARGIN * moved).any())
 
 
+def _roughly(node: Any, x: np.ndarray) -> np.ndarray:
+    return relu(node, x) if isinstance(node, Relu) else node.enclosed(x, x).lo
+
+
 def require_agreement(
     network: Network,
     point: np.ndarray,
@@ -67,12 +73,12 @@ def require_agreement(
 ) -> None:
     """Refuse the reading unless it gives what the runtime gave at this point."""
     with np.errstate(all="ignore"):  # Floats are quicker, but only exact values can refuse.
-        rough = cast(Graph, network.block).values(point.ravel())[-1]
+        rough = cast(Graph, network.block).values(point.reshape(1, -1), _roughly)[-1][0]
         if rough.shape == expected.shape and (_excess(rough, expected) <= 0).all():
             return
     try:
-        found = np.array(network(point), float)
-    except OverflowError:
+        found = np.array(network.block.enclosure(as_point(point)), float).mean(axis=1)
+    except (OverflowError, InvalidCertificate):  # Such as a logarithm of a negative number.
         return
     if differs(found, expected, shaken):
         raise InputError(

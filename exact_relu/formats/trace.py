@@ -29,7 +29,7 @@ from exact_relu.formats.tensors import (
 from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.graph.nodes import AnyNode, Convolution, Dense, Relu, Scale, Sum
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Node, Relu, Scale, Sum
 from exact_relu.kernel.graph.tensor import Type
 from exact_relu.kernel.limits import MAX_WIDTH
 from exact_relu.kernel.numbers import ONE, ZERO, within_size
@@ -102,16 +102,23 @@ class Trace:
         finally:
             self.type = before
 
-    def node(self, kind: type[AnyNode], read: Tensor, shape: Shape, **fields: Any) -> Tensor:
+    def node(self, kind: type[Node], read: Tensor, shape: Shape, **fields: Any) -> Tensor:
         if kind in (Dense, Convolution):
             terms = math.prod(fields["weights"].shape[1:])
             if math.prod(shape) * terms > MAX_PRODUCTS:
                 raise InputError(f"it takes over {MAX_PRODUCTS:,} multiplications, the limit")
-        return self._builder.add(kind, read, shape, type=self.type, **fields)
+        return self._builder.add(kind, entries(read), shape, type=self.type, **fields)
 
     def cast(self, tensor: Tensor) -> Tensor:
         """What depends on the input, converted to the current type."""
         return self.node(Scale, tensor, tensor.shape, weights=UNIT)
+
+    def function(self, tensor: Tensor, formula: str) -> Tensor:
+        """A formula in x, of each entry."""
+        from exact_relu.kernel.formulas.formula import Formula  # Most models do without these.
+        from exact_relu.kernel.inexact.nodes import Function
+
+        return self.node(Function, tensor, tensor.shape, formula=Formula(formula))
 
     def _weighted(self, terms: Tensor, weights: Any) -> Tensor:
         """The weighted sum along the first axis."""
@@ -139,9 +146,9 @@ class Trace:
     def multiply(self, a: Any, b: Any) -> Tensor:
         a, b = (b, a) if is_constant(a) else (a, b)
         if not is_constant(b):
-            raise InputError(
-                "a ReLU network is piecewise linear, so it cannot multiply two variables"
-            )
+            from exact_relu.kernel.inexact.nodes import Product
+
+            return self.node(Product, pair := _paired(a, b), pair.shape[1:])
         if is_constant(a := _stretched(a, b)):
             return each(lambda x, y: within_size(x * y), a, b)
         if ((weights := unbroadcast(constant(b, "a factor"))) == 1).all():
@@ -149,6 +156,8 @@ class Trace:
         return self.node(Scale, a, a.shape, weights=as_tensor(weights))
 
     def divide(self, a: Any, b: Any) -> Tensor:
+        if not is_constant(b):
+            return self.multiply(a, self.function(b, "1/x"))
         if not (divisor := constant(b, "a divisor")).all():
             raise InputError("division by zero")
         return self.multiply(a, each(lambda value: ONE / value, divisor))

@@ -14,7 +14,16 @@ from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.graph.block import Graph, joined
 from exact_relu.kernel.graph.flattening import affine_of
-from exact_relu.kernel.graph.nodes import AnyNode, Convolution, Dense, Gather, Relu, Scale, Sum
+from exact_relu.kernel.graph.nodes import (
+    AnyNode,
+    Convolution,
+    Dense,
+    Gather,
+    Node,
+    Relu,
+    Scale,
+    Sum,
+)
 from exact_relu.kernel.graph.tensor import Array, Tensor, Type
 from exact_relu.kernel.numbers import ZERO
 from exact_relu.network.expressions import Expression, inputs, linear, network_of, neuron
@@ -59,7 +68,7 @@ def _picked_output(graph: Graph) -> int | None:
     return None
 
 
-def computed_entries(node: AnyNode, read: Array) -> Array:
+def computed_entries(node: Node, read: Array) -> Array:
     """Which entries are computed from the input, even by zero weights, given those it reads."""
     match node:
         case Dense():

@@ -101,9 +101,8 @@ def test_the_model_that_onnxruntime_rejects_agrees_with_its_arrays():
     assert float(xr.load(path)(point)[0]) == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("name", "operation"), [("nav_point_tanh", "Tanh"), ("marabou_batchnorm", "BatchNormalization")]
-)
-def test_a_published_model_that_is_not_rational_is_refused_by_name(name, operation):
-    with pytest.raises(xr.InputError, match=f"{name}.onnx: {operation} "):
-        xr.load(shared(f"networks/{name}.onnx"))
+@pytest.mark.parametrize("name", ["nav_point_tanh", "marabou_batchnorm"])
+def test_a_published_model_that_is_not_rational_has_no_layers(name):
+    network = xr.load(shared(f"networks/{name}.onnx"))
+    with pytest.raises(xr.InputError, match="needs a rational piecewise-linear network"):
+        network.sizes()

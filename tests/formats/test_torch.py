@@ -132,13 +132,13 @@ def test_convolution_and_pooling():
 @pytest.mark.parametrize(
     ("forward", "cause"),
     [
-        (lambda m, x: torch.tanh(m.first(x)), "tanh"),
-        (lambda m, x: x * m.first(x), "multiply two variables"),
+        (lambda m, x: torch.sign(m.first(x)), "sign"),
+        (lambda m, x: x ** m.first(x), "an exponent depends"),
         (lambda m, x: x if x.sum() > 0 else -x, "gt"),
         (lambda m, x: x * float(x[0, 0]), "__float__"),
         (lambda m, x: torch.tensor(x.tolist()), "tolist"),
         (lambda m, x: F.dropout(x), "eval"),
-        (lambda m, x: nn.BatchNorm1d(4).eval()(x), "batch_norm"),
+        (lambda m, x: nn.BatchNorm1d(2)(x.view(2, 2)), "training mode"),
         (lambda m, x: x + torch.rand(4), "random"),
         (lambda m, x: x + np.random.rand(), "random"),
         (lambda m, x: x + random.random(), "random"),

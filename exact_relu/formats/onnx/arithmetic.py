@@ -1,35 +1,23 @@
-"""The ONNX operators that compute: affine ones, and those made of ReLUs."""
+"""The ONNX operators that compute: affine ones, those made of ReLUs, and curves."""
 
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 import numpy as np
-from gmpy2 import is_square, isqrt, mpq
 
-from exact_relu.formats import tensors
+from exact_relu.formats import curves, tensors
 from exact_relu.formats.onnx.node import Node, axes_of, axis_of, integers, operator
-from exact_relu.formats.tensors import Tensor, along, constant, is_constant, numbers
+from exact_relu.formats.tensors import Tensor, along, is_constant, numbers
 from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import Rational, power, readable
-
-
-def _power(trace: Trace, base: Tensor, exponent: Tensor) -> Tensor:
-    exponent = numbers(constant(exponent, "an exponent"))
-    if all(value == 1 for value in exponent.flat):
-        return trace.multiply(base, exponent)
-    if any(value.denominator != 1 for value in exponent.flat):
-        raise InputError("a fractional power is not rational")
-    return tensors.each(lambda b, e: power(b, int(e)), constant(base, "a power's base"), exponent)
-
 
 _BINARY: dict[str, Callable[[Trace, Tensor, Tensor], Tensor]] = {
     "Add": Trace.add,
     "Sub": Trace.subtract,
     "Mul": Trace.multiply,
     "Div": Trace.divide,
-    "Pow": _power,
+    "Pow": curves.raised,
 }
 
 
@@ -51,17 +39,27 @@ def _reciprocal(node: Node, x: Tensor) -> Tensor:
     return node.trace.divide(1, x)
 
 
-def _root(value: Rational) -> Rational:
-    if value < 0 or not (is_square(value.numerator) and is_square(value.denominator)):
-        raise InputError(f"the square root of {readable(value)} is not rational")
-    return mpq(isqrt(value.numerator), isqrt(value.denominator))
+@operator(*(name.capitalize() for name in curves.FORMULAS if name != "silu"))
+def _function(node: Node, x: Tensor) -> Tensor:
+    if node.operator == "Sqrt" and is_constant(x):  # IEEE 754 fixes its rounding.
+        return numbers(np.sqrt(x))
+    return node.trace.function(x, curves.FORMULAS[node.operator.lower()])
 
 
-@operator("Sqrt")
-def _sqrt(node: Node, x: Tensor) -> Tensor:
-    if not is_constant(x):
-        raise InputError("what is under a square root depends on the input")
-    return numbers(np.sqrt(x))
+@operator("Gelu")
+def _gelu(node: Node, x: Tensor, *, approximate: str) -> Tensor:
+    return curves.gelu(node.trace, x, approximate)
+
+
+@operator("Swish")
+def _swish(node: Node, x: Tensor, *, alpha: float) -> Tensor:
+    return node.trace.function(x, f"x*sigmoid({curves.written(alpha)}*x)")
+
+
+@operator("Elu", "Selu", "Celu")
+def _elu(node: Node, x: Tensor, *, alpha: float, gamma: float = 1) -> Tensor:
+    width = alpha if node.operator == "Celu" else 1
+    return node.trace.multiply(curves.elu(node.trace, x, alpha, width), gamma)
 
 
 @operator("Sum", "Mean")
@@ -96,15 +94,8 @@ def _batch_norm(node: Node, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor
                 epsilon: float, momentum: float, spatial: int = 1, is_test: int = 1,
                 training_mode: int = 0) -> Tensor:  # fmt: skip
     if training_mode or not is_test or node.outputs > 1:
-        raise InputError("in training mode it is not piecewise linear")
-    try:
-        slope = node.trace.divide(
-            scale, tensors.each(_root, constant(node.trace.add(var, epsilon), "a variance"))
-        )
-    except InputError as error:
-        raise InputError(f"{error}: fold the normalisation into the layer before it") from None
-    slope, bias, mean = (along(values, 1, x.ndim) for values in (slope, bias, mean))
-    return node.trace.add(node.trace.multiply(node.trace.subtract(x, mean), slope), bias)
+        raise InputError("in training mode it depends on the batch: export it in evaluation mode")
+    return curves.batch_norm(node.trace, x, scale, bias, mean, var, epsilon)
 
 
 @operator("Dropout")

@@ -1,4 +1,4 @@
-"""Running an ONNX graph on symbolic inputs, to get the ReLU network that it computes."""
+"""Running an ONNX graph on symbolic inputs, to get the network that it computes."""
 
 import functools
 import math
@@ -265,9 +265,7 @@ def read_onnx(data: bytes, folder: Path) -> Network:
     steps = steps_of(model)
     for step in steps:
         if step.operator not in OPERATORS:
-            raise InputError(
-                f"{step.label} is not a supported rational, piecewise-linear operation"
-            )
+            raise InputError(f"{step.label} is not a supported operation")
     run = _Run(model.graph, folder)
     for done, step in enumerate(steps):
         if run.entries > _SMALL_ENTRIES:

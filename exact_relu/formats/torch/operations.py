@@ -1,4 +1,4 @@
-"""What PyTorch's piecewise-linear functions compute, by their names and with their parameters."""
+"""What PyTorch's functions compute, by their names and with their parameters."""
 
 from collections.abc import Sequence
 from functools import partialmethod
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from exact_relu.formats import curves
 from exact_relu.formats.tensors import ENTRY, Tensor, along
 from exact_relu.formats.trace import Trace
 from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
@@ -107,6 +108,43 @@ class Operations:
     def hardsigmoid(self, input: Tensor) -> Tensor:
         return self._trace.divide(self.relu6(self._trace.add(input, 3)), 6)
 
+    def _function(self, name: str, input: Tensor) -> Tensor:
+        return self._trace.function(input, curves.FORMULAS[name])
+
+    def softplus(self, input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
+        if threshold < 20:
+            raise InputError("with a threshold below 20 it is not the softplus")
+        factor = curves.written(self._number(beta))
+        return self._trace.function(input, f"softplus({factor}*x)/{factor}")
+
+    def gelu(self, input: Tensor, approximate: str = "none") -> Tensor:
+        return curves.gelu(self._trace, input, approximate)
+
+    def elu(self, input: Tensor, alpha: float = 1) -> Tensor:
+        return curves.elu(self._trace, input, self._number(alpha))
+
+    def celu(self, input: Tensor, alpha: float = 1) -> Tensor:
+        return curves.elu(self._trace, input, self._number(alpha), self._number(alpha))
+
+    def selu(self, input: Tensor) -> Tensor:
+        return self.mul(self.elu(input, 1.6732632423543772), 1.0507009873554805)
+
+    def pow(self, input: Tensor, exponent: Any) -> Tensor:
+        return curves.raised(self._trace, input, self._number(exponent))
+
+    def square(self, input: Tensor) -> Tensor:
+        return self.pow(input, 2)
+
+    def batch_norm(self, input: Tensor, running_mean: Any, running_var: Any, weight: Any = None,
+                   bias: Any = None, training: bool = False, momentum: float = 0.1,
+                   eps: float = 1e-5) -> Tensor:  # fmt: skip
+        if training:
+            raise InputError("in training mode it depends on the batch: call `.eval()` first")
+        weight = np.ones_like(running_var) if weight is None else weight
+        bias = np.zeros_like(running_var) if bias is None else bias
+        statistics = running_mean, running_var, self._number(eps)
+        return curves.batch_norm(self._trace, input, weight, bias, *statistics)
+
     def maximum(self, input: Tensor, other: Tensor) -> Tensor:
         return self._trace.maximum(input, other)
 
@@ -163,3 +201,7 @@ class Operations:
     conv1d, conv2d = partialmethod(_conv, 1), partialmethod(_conv, 2)
     max_pool1d, max_pool2d = partialmethod(_max_pool, 1), partialmethod(_max_pool, 2)
     avg_pool1d, avg_pool2d = partialmethod(_avg_pool, 1), partialmethod(_avg_pool, 2)
+
+
+for _name in curves.FORMULAS.keys() - vars(Operations).keys():
+    setattr(Operations, _name, partialmethod(Operations._function, _name))

@@ -166,7 +166,7 @@ class Recorder:
         if bare in _CONVERSIONS | _JOINS | _MOVES and name != "__float__":
             return self._move(bare, function, args, kwargs)
         if not hasattr(Operations, bare):
-            raise InputError("it is not a supported rational, piecewise-linear operation")
+            raise InputError("it is not a supported operation")
         if name == f"{bare}_":
             self._require_apart(args[0], [args[1:], kwargs])
         operands = list(map(self._read, args))

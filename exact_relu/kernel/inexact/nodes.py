@@ -88,12 +88,10 @@ class Function(Curve, tag="function", kw_only=True):
         return a * a * least, a * a * most
 
     def library_error(self, unit: float) -> float:
+        if not self._is_s_shaped:
+            raise InputError(f"runs of {self.formula} are not defined: give --arithmetic real")
         # Narrower types are computed in float32, and then rounded. A sigmoid may round thrice.
-        return (
-            16 * min(unit, 2.0**-24) + 3 * unit
-            if self._is_s_shaped
-            else super().library_error(unit)
-        )
+        return 16 * min(unit, 2.0**-24) + 3 * unit
 
 
 class Product(Curve, tag="product", kw_only=True):

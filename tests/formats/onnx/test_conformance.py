@@ -17,9 +17,9 @@ from exact_relu.formats.onnx.reader import OPERATORS, read_onnx
 
 MAX_ENTRIES, MAX_NODES = 400, 8
 FAIR_REFUSALS = re.compile(
-    "not a finite number|not rational|not piecewise linear|not continuous|training mode|"
-    "not supported|holds text|constant integers|explicit pads|depends on the input|two variables|"
-    "unsupported output"
+    "not a finite number|not piecewise linear|not continuous|training mode|"
+    "not supported|holds text|constant integers|explicit pads|depends on the input|"
+    "different exponents|unsupported output"
 )
 
 
@@ -56,7 +56,8 @@ def outputs_with_free(model, inputs, free):
             model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), value.name))
     model.graph.input.append(helper.make_tensor_value_info("spare", onnx.TensorProto.FLOAT, [1]))
     network = read_onnx(model.SerializeToString(), Path())
-    return network([*([] if free is None else inputs[free].astype(float).ravel()), 0])
+    point = [*([] if free is None else inputs[free].astype(float).ravel()), 0]
+    return [lo for lo, _ in network.block.enclosure(tuple(map(xr.rational, point)))]
 
 
 def test_each_shipped_case_agrees_or_is_refused_for_a_stated_reason():
@@ -75,10 +76,10 @@ def test_each_shipped_case_agrees_or_is_refused_for_a_stated_reason():
                 faults.append((case.name, free, "differs"))
             agreed.update(map(name_of, case.model.graph.node))
     assert not faults
-    assert set(OPERATORS) - agreed <= WITHOUT_A_RATIONAL_CASE
+    assert set(OPERATORS) - agreed <= WITHOUT_A_CASE
 
 
-WITHOUT_A_RATIONAL_CASE = {"BatchNormalization", "ai.onnx.ml.Scaler", "ai.onnx.ml.LinearRegressor"}
+WITHOUT_A_CASE = {"Erf", "Mish", "ai.onnx.ml.Scaler", "ai.onnx.ml.LinearRegressor"}
 REFUSED_ATTRIBUTES = {
     *((name, "axis") for name in ("Equal", "Less", "Greater", "And", "Or")),
     ("Pad", "paddings"),

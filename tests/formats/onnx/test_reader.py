@@ -146,11 +146,10 @@ def test_an_operation_that_no_output_needs_is_ignored(write):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("y = Sigmoid(x)", "Sigmoid .* not a supported"),
+        ("y = Sign(x)", "Sign .* not a supported"),
         ("y = own.Relu(x)", r"own\.Relu .* not a supported"),
-        ("y = Mul(x, x)", "Mul .* multiply two variables"),
         ("t = Transpose(x) y = MatMul(x, t)", "MatMul .* depends on the input"),
-        ("y = Div(B, x)", "a divisor depends on the input"),
+        ("y = Pow(B, x)", "an exponent depends on the input"),
         ("y = Cast<to=7>(x)", "rounding to int64"),
         ("y = Relu<alpha=1.0>(x)", "no such attribute 'alpha'"),
         ("y = Add(x, missing)", "'missing' is undefined"),
