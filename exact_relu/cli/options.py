@@ -17,6 +17,15 @@ DomainText = Annotated[
     str,
     Option("--domain", metavar="BOX", help="lo:hi for all inputs or each: -1:1 or v=0:5,T=1:2."),
 ]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        "--where",
+        metavar="CONSTRAINT",
+        help="Only inputs with, say, 'x + y <= 1'. May be repeated.",
+    ),
+]
+Relative = Annotated[bool, Option("--relative", help="Divide the error by the target's magnitude.")]
 Bound = Annotated[str | None, Option("--bound", metavar="B", help="Prove or refute this bound.")]
 Tolerance = Annotated[
     str | None,

@@ -14,6 +14,12 @@ def require_box(box: Box, dimension: int) -> None:
     require(all(lo <= hi for lo, hi in box), "a range of the domain is empty")
 
 
+def require_names(names: tuple[str, ...], dimension: int) -> None:
+    named = len(set(names)) == len(names) == dimension
+    require(named or not names, "the inputs need one name each, or none")
+    require(all(map(str.isidentifier, names)), "an input's name is not a word")
+
+
 def free_inputs(box: Box) -> list[int]:
     return [index for index, (lo, hi) in enumerate(box) if lo != hi]
 

@@ -35,6 +35,9 @@ class Between(Condition):
         return f"{below}{self.value}" + ("" if self.hi is None else f" <= {readable(self.hi)}")
 
 
+Constraints: TypeAlias = tuple[Between, ...]
+
+
 def is_zero(value: Polynomial) -> Between:
     return Between(value, ZERO, ZERO)
 

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.errors import InputError, InvalidCertificate, quoted
 from exact_relu.kernel.numbers import ONE, Rational, ceil, floor, rational, readable
 from exact_relu.network.arguments import sympy_text
 from exact_relu.network.points import in_order
+
+if TYPE_CHECKING:
+    from exact_relu.kernel.judgement import Between
 
 _SLIVER_BITS = 64
 """An irrational end is rounded by about 2^-64 of its range's length."""
@@ -25,6 +28,8 @@ class Domain:
 
     box: Box
     names: tuple[str, ...] = ()
+    where: tuple["Between", ...] = ()
+    """Linear constraints that cut the box down."""
 
 
 def _end(value: Any) -> Interval:

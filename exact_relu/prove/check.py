@@ -27,6 +27,7 @@ from exact_relu.kernel.errors import (
 )
 from exact_relu.kernel.numbers import Number, rational
 from exact_relu.network.arithmetic import as_arithmetic, both_real, meant
+from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, arithmetic_of, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.network.norms import as_norm
@@ -57,6 +58,7 @@ class _Pins:
     spec: str | None
     arithmetic: str | None
     no_saturation: bool
+    where: Any
     step: bool
 
     @property
@@ -95,7 +97,8 @@ class _Pins:
             raise InvalidCertificate("the bound is on the distance from a network: give --against")
         domain = self.domains and self.domains[claim.verdict == "proved"]
         if domain is not None:
-            query = replace(query, domain=_box_for(claim, domain), names=domain.names)
+            given = constrained(replace(domain, box=_box_for(claim, domain)), self.where)
+            query = replace(query, domain=given.box, names=given.names, where=given.where)
         if query.target is not None and query.names and domain is not None:
             from exact_relu.network.targets import names_for
 
@@ -184,6 +187,7 @@ def _blaming(path: object) -> Iterator[None]:
 def _filled(query: Query, claim: Any) -> Query:
     """The question, with the claim's own domain and target where the options give none."""
     names = [name for name in ("domain", "target") if getattr(query, name) is None]
+    query = query if query.domain else replace(query, where=getattr(claim, "where", ()))
     own: dict[str, Any] = {name: getattr(claim, name, None) for name in names}
     if not query.names or "target" in own:
         own["names"] = getattr(claim, "names", ())
@@ -241,6 +245,8 @@ def check_each(
     within: Any = None,
     spec: PathLike | None = None,
     kind: str | None = None,
+    where: Any = None,
+    relative: bool = False,
     arithmetic: str | None = None,
     no_saturation: bool = False,
     step: bool = False,
@@ -263,7 +269,10 @@ def check_each(
         norm=None if norm is None else as_norm(norm) or "inf",
         bound=None if bound is None else rational(bound),
         details={} if within is None else {"within": as_span(within)},
+        relative=bool(relative),
     )
+    if where and domain is None:
+        raise InputError("constraints cut down a domain: give --domain with --where")
     boxes = None if domain is None else bracket(domain)
     pins = _Pins(
         query,
@@ -272,6 +281,7 @@ def check_each(
         None if spec is None else _text_of(spec),
         arithmetic and as_arithmetic(arithmetic),
         no_saturation,
+        where,
         step,
     )
     # One file keeps the workers for its own tasks.

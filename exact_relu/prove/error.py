@@ -5,13 +5,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.sup_error import Section
 from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.numbers import ZERO, Number, Rational
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.arithmetic import both_real, meant, require_real, require_step
+from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
@@ -28,6 +32,7 @@ from exact_relu.search.error.error_results import (
     unsettled,
 )
 from exact_relu.search.error.sup_error import prove_sup_error
+from exact_relu.search.linear.limits import require_inhabited
 from exact_relu.statements.query import Query
 
 DEEP = 20
@@ -44,6 +49,8 @@ def prove_error(
     bound: Number | None = None,
     norm: Number = "inf",
     rtol: Number | None = None,
+    where: Any = None,
+    relative: bool = False,
     arithmetic: str | None = None,
     no_saturation: bool = False,
     step: bool = False,
@@ -73,14 +80,18 @@ def prove_error(
     block = meant(network, arithmetic, no_saturation)
     other = None if against is None else meant(against, both_real(arithmetic), no_saturation)
     if p is not None:
+        if where or relative:
+            raise InputError(
+                "an L_p error is absolute and over a whole box: it takes no where and no relative"
+            )
         for side in filter(None, (network, against)):
             require_real(side, arithmetic, "an integral of the error")
     query = Query(network=block)
     try:
         with time_limit(timeout):
-            questions = _questions(network, target, against, domain)
+            questions = _questions(network, target, against, domain, where, relative)
             questions = [replace(own, network=block, against=other) for own in questions]
-            exact = against is not None and p is None and rtol is None
+            exact = against is not None and p is None and rtol is None and not relative
             exact = exact and block.is_exact and (other or block).is_exact
             query = _query(questions, kind, p, goal._replace(rtol=ZERO) if exact else goal)
             if certificate is not None:
@@ -125,6 +136,8 @@ def _query(questions: list[ErrorClaim], kind: str, p: Rational | None, goal: Dem
         bound=goal.bound,
         rtol=goal.rtol,
         details={"also": also} if also else {},
+        where=first.where,
+        relative=first.relative,
     )
 
 
@@ -136,29 +149,44 @@ def _goal(bound: Number | None, rtol: Number | None) -> Demand:
 
 
 def _questions(
-    network: Network, target: Any, against: Network | None, domain: Any
+    network: Network, target: Any, against: Network | None, domain: Any, where: Any, relative: bool
 ) -> list[ErrorClaim]:
     pairs = _union(target) if domain is None else [(domain, target)]
-    sections = [(as_domain(box, network.inputs), wanted) for box, wanted in pairs]
+    if where and pairs[1:]:
+        raise InputError("where: a union of boxes takes no constraints")
+    sections = [(constrained(as_domain(box, network.inputs), where), own) for box, own in pairs]
+    shared: dict[str, Any] = {"where": sections[0][0].where, "relative": bool(relative)}
+    require_inhabited(sections[0][0].box, limits_of(shared["where"], network.block))
     if against is not None:
         if (against.inputs, against.outputs) != (network.inputs, network.outputs):
             raise InputError(
                 f"the sizes differ: {network.inputs} inputs and {network.outputs} outputs, "
                 f"against {against.inputs} and {against.outputs}"
             )
-        return [question_about(network, against, sections[0][0])]
+        return [replace(question_about(network, against, sections[0][0]), **shared)]
     if len({box.names for box, _ in sections}) > 1:
         raise InputError("domain: the boxes of a union must name their inputs alike")
     texts = [target_text(wanted) for _, wanted in sections]
     names = names_for(";".join(texts), sections[0][0])
     questions = [
-        ErrorClaim(network=network.block, target=text, domain=box.box, names=names)
+        ErrorClaim(network=network.block, target=text, domain=box.box, names=names, **shared)
         for text, (box, _) in zip(texts, sections, strict=True)
     ]
     for question in questions:
         for formula in dict.fromkeys(question.formulas()):
             require_defined(formula, question.domain)
+            if relative:
+                _require_nonzero(formula, question.domain)
     return questions
+
+
+def _require_nonzero(formula: Formula, box: Box) -> None:
+    try:
+        require_defined(Formula(f"1/({formula})", formula.names), box)
+    except InputError as error:
+        raise InputError(
+            f"a relative error needs a target that is never 0, but the {error}"
+        ) from None
 
 
 def _union(target: Any) -> list[tuple[Any, Any]]:

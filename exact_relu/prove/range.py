@@ -1,12 +1,14 @@
 """The exact least and greatest output on a box."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.certificate import Theorem
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.judgement import Proof, ProofWitness
+from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.range import Range
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import (
@@ -18,15 +20,17 @@ from exact_relu.kernel.numbers import (
     round_up,
 )
 from exact_relu.network.arithmetic import meant
+from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, as_network
-from exact_relu.network.domain import as_domain
+from exact_relu.network.domain import Domain, as_domain
 from exact_relu.prove.arguments import as_span
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.prove.property import KINDS, decide
 from exact_relu.prove.runs import overflow_at, settled
 from exact_relu.result import Result, result_of, undecided, verified
-from exact_relu.search.linear.question import Climb, signed_outputs
+from exact_relu.search.linear.limits import require_inhabited
+from exact_relu.search.linear.question import Climb
 from exact_relu.search.linear.split import climb
 from exact_relu.statements.linear import leaving
 from exact_relu.statements.query import Query
@@ -42,21 +46,13 @@ def _about(value: Rational) -> str:
     return text if text == decimal_above(value) else f"~{text}"
 
 
-def _stays_within(network: Network, block: Block, box: Box, query: Query, timeout: float) -> Result:
-    try:
-        with time_limit(timeout):
-            found = decide(network, block, (leaving(block, box, query.details["within"]),))
-            return found if found.theorem is None else result_of(found.theorem, network, query)
-    except OutOfBudget as error:
-        return undecided("property", f"{error}, with no proof and no counterexample", network)
-
-
 @irrational_ends
 def prove_range(
     network: NetworkLike,
     domain: Any,
     *,
     within: Any = None,
+    where: Any = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
     step: bool = False,
@@ -66,6 +62,7 @@ def prove_range(
     """The least and the greatest value of any output, as `lower` and `upper`.
 
     The points that attain them are `facts["least_at"]` and `facts["greatest_at"]`.
+    `where` is a linear constraint such as "x + y <= 1", or a list of them.
     With `within=(lo, hi)`, it is only proved or refuted that every output stays there, which is
     often far quicker. An end of None is left open. For a network with curves, or for its runs in an
     `arithmetic`, the ends are only enclosed, and `facts["reached"]` has the values that were met.
@@ -76,49 +73,60 @@ def prove_range(
     -1/3 5/3 1 1
     """
     network = as_network(network)
-    box, block = as_domain(domain, network.inputs).box, meant(network, arithmetic, no_saturation)
+    block, given = meant(network, arithmetic, no_saturation), as_domain(domain, network.inputs)
+    given = constrained(given, where)
+    query = Query(
+        ("range", "overflow"), block, given.box, given.names, rtol=ZERO, where=given.where
+    )
     if within is not None:
-        query = Query((*KINDS, "range"), block, box, details={"within": as_span(within)})
-    else:
-        query = Query(("range", "overflow"), block, box, rtol=ZERO)
-    if certificate is not None:
-        result = answered(query, certificate, timeout)
-    elif within is not None:
-        result = _stays_within(network, block, box, query, timeout)
-    else:
+        query = replace(
+            query, kinds=(*KINDS, "range"), rtol=None, details={"within": as_span(within)}
+        )
+    try:
         with time_limit(timeout):
-            result = _exact(network, box) if block.is_exact else _enclosed(network, block, box)
+            if certificate is not None:
+                result = answered(query, certificate, timeout)
+            elif within is not None:
+                result = _stays_within(network, block, given, query)
+            else:
+                result = (
+                    _exact(network, given) if block.is_exact else _enclosed(network, block, given)
+                )
+    except OutOfBudget as error:
+        cause = str(error) if within is None else f"{error}, with no proof and no counterexample"
+        result = undecided(query.kinds[0], cause, network)
     return settled(result, query, arithmetic)
 
 
-def _enclosed(network: Network, block: Block, box: Box) -> Result:
-    import numpy as np
+def _stays_within(network: Network, block: Block, given: Domain, query: Query) -> Result:
+    require_inhabited(given.box, limits_of(given.where, block))
+    unsafe = leaving(block, given.box, query.details["within"], given.where)
+    return result_of(cast(Theorem, decide(network, block, (unsafe,)).theorem), network, query)
 
+
+def _enclosed(network: Network, block: Block, given: Domain) -> Result:
     from exact_relu.search.inexact.question import Estimate
     from exact_relu.search.inexact.tree import estimate
 
-    groups = np.array([LEAST, GREATEST] * block.outputs)
-    question = Estimate.of(block, box, signed_outputs(block), groups=groups, rtol=RTOL, span=True)
-    try:
-        if (found := estimate(question)) is None:
-            return cast(Result, overflow_at(block, box, question.findings()[0]))
-        (least, greatest), bounds = (found.met[end] for end in (LEAST, GREATEST)), found.bounds
-        reached = round_up(-least.value, 53), round_down(greatest.value, 53)
-        ends = -bounds[LEAST], bounds[GREATEST], least.point, greatest.point
-        return verified(
-            Range(block, box, *ends, reached), ProofWitness(Proof([found.step])), network
-        )
-    except OutOfBudget as error:
-        return undecided("range", str(error), network)
+    box, groups = given.box, [LEAST, GREATEST] * block.outputs
+    question = Estimate.of_outputs(block, box, given.where, groups=groups, rtol=RTOL, span=True)
+    if (found := estimate(question)) is None:
+        return cast(Result, overflow_at(block, box, question.findings()[0]))
+    (least, greatest), bounds = (found.met[end] for end in (LEAST, GREATEST)), found.bounds
+    reached = round_up(-least.value, 53), round_down(greatest.value, 53)
+    ends = -bounds[LEAST], bounds[GREATEST], least.point, greatest.point
+    claim = Range(block, box, *ends, reached, given.where, given.names)
+    return verified(claim, ProofWitness(Proof([found.step])), network)
 
 
-def _exact(network: Network, box: Box) -> Result:
-    block = network.block
-    question = Climb(block, signed_outputs(block), groups=[LEAST, GREATEST] * block.outputs)
+def _exact(network: Network, given: Domain) -> Result:
+    block, box = network.block, given.box
+    question = Climb.of(block, given.where, groups=[LEAST, GREATEST] * block.outputs)
 
     def conclude(step: Split | None) -> Result:
         least, greatest = question.records[LEAST], question.records[GREATEST]
-        claim = Range(block, box, -least.value, greatest.value, least.point, greatest.point)
+        ends = -least.value, greatest.value, least.point, greatest.point
+        claim = Range(block, box, *ends, where=given.where, names=given.names)
         return verified(claim, ProofWitness(Proof([step] if step else [])), network)
 
     def give_up(ceilings: dict[int, Rational]) -> Result:

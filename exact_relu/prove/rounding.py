@@ -3,7 +3,6 @@
 from typing import Any
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.inexact.claims import (
@@ -15,8 +14,9 @@ from exact_relu.kernel.inexact.claims import (
 from exact_relu.kernel.numbers import ZERO, Number, Rational, round_down
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.arithmetic import meant, require_step
+from exact_relu.network.constraints import constrained
 from exact_relu.network.core import NetworkLike, arithmetic_of, as_network
-from exact_relu.network.domain import as_domain
+from exact_relu.network.domain import Domain, as_domain
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.prove.runs import settled
@@ -32,6 +32,7 @@ def prove_rounding(
     domain: Any,
     *,
     bound: Number | None = None,
+    where: Any = None,
     arithmetic: str | None = None,
     no_saturation: bool = False,
     step: bool = False,
@@ -56,34 +57,36 @@ def prove_rounding(
             "real arithmetic rounds nothing: give the arithmetic that the model runs in"
         )
     limit = None if bound is None else nonnegative(bound, "bound")
-    box, kinds = as_domain(domain, network.inputs).box, ("rounding", "rounding_exceeds", "overflow")
-    query = Query(kinds, runs, box, bound=limit, rtol=ZERO)
+    given = constrained(as_domain(domain, network.inputs), where)
+    kinds = "rounding", "rounding_exceeds", "overflow"
+    query = Query(kinds, runs, given.box, given.names, bound=limit, rtol=ZERO, where=given.where)
     try:
         with time_limit(timeout):
-            result = (
-                _search(runs, box, limit)
-                if certificate is None
-                else answered(query, certificate, timeout)
-            )
+            if certificate is None:
+                result = _search(runs, given, limit)
+            else:
+                result = answered(query, certificate, timeout)
     except OutOfBudget as error:
         result = undecided("rounding", str(error), network)
     return settled(result, query, usual)
 
 
-def _search(runs: Block, box: Box, bound: Rational | None) -> Result:
-    problem = problem_of(runs, box)
+def _search(runs: Block, given: Domain, bound: Rational | None) -> Result:
+    about: dict[str, Any] = {"network": runs, "domain": given.box, "where": given.where}
+    about["names"] = given.names
+    problem = problem_of(runs, given.box, given.where)
     lower, point = worst_run(problem)
     if lower is not None and (bound is None or lower <= bound):
         found = find_drift(problem, bound)
         if (other := worst_run(problem, found.suspects))[0] is None or other[0] > lower:
             lower, point = other
     if lower is None:
-        return verified(Overflows(runs, box, point))
+        return verified(Overflows(**about, counterexample=point))
     if bound is not None and lower > bound:
-        return verified(RoundingExceeds(runs, box, bound, lower, point))
+        return verified(RoundingExceeds(**about, bound=bound, lower=lower, counterexample=point))
     if found.upper is None:
         raise OutOfBudget(UNBOUNDED)
-    claim = RoundingError(runs, box, round_down(lower, 24), found.upper)
+    claim = RoundingError(**about, lower=round_down(lower, 24), upper=found.upper)
     result = verified(claim, RoundingWitness(point, found.hints))
     if bound is None or found.upper <= bound:
         return result

@@ -26,7 +26,7 @@ def overflow_at(block: Block, box: Box, point: Point) -> Result | None:
     try:
         block.enclosure(point)
     except Overflowed:
-        return verified(Overflows(block, box, point))
+        return verified(Overflows(network=block, domain=box, counterexample=point))
     return None
 
 

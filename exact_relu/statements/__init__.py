@@ -9,6 +9,9 @@ from typing import Any
 from exact_relu.kernel.blocks import Block, numbered_blocks
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.polynomial import Polynomial
+from exact_relu.statements.phrases import provided
 from exact_relu.statements.query import Query, Reply
 from exact_relu.statements.tables import ANSWERS, FACTS, WEIGHED, WORDS
 
@@ -21,7 +24,8 @@ _NOT_OF_A_STEP = {
 
 def statement(claim: Claim) -> str:
     """The claim in words, with decimals rounded outward."""
-    return _about_runs(claim, WORDS[claim.kind](claim))
+    among = provided(getattr(claim, "where", ()), getattr(claim, "names", ()))
+    return _scoped(claim, WORDS[claim.kind](claim) + among)
 
 
 def facts(claim: Claim) -> dict[str, Any]:
@@ -50,6 +54,16 @@ def reply(claim: Any, query: Query) -> Reply:
     for name, asked in query.parts().items():
         same = name in WEIGHED.get(claim.kind, ()) or _same(getattr(claim, name, None), asked)
         require(same, f"the claim is not about the given {_NOUNS.get(name, name)}")
+    if "where" not in WEIGHED.get(claim.kind, ()):
+        unasked = query.domain is None and not query.where
+        same = unasked or _halfspaces(getattr(claim, "where", ())) == _halfspaces(query.where)
+        require(same, "the claim has other constraints between its inputs than the given domain")
+        if query.relative or query.bound is not None or query.rtol is not None:
+            kind = "relative" if query.relative else "absolute"
+            require(
+                getattr(claim, "relative", False) == query.relative,
+                f"the claim's error is not {kind}",
+            )
     own_names = getattr(claim, "names", ())
     alike = not (own_names and query.names) or own_names == query.names
     require(alike, "the claim names its inputs differently from the given domain")
@@ -58,8 +72,15 @@ def reply(claim: Any, query: Query) -> Reply:
         require(size <= limit, f"the claim's network has {name} {size:,}, and not {limit:,}")
     found = answer(claim, query)
     if isinstance(found, Reply):
-        return found._replace(statement=_about_runs(claim, found.statement))
+        return found._replace(statement=_scoped(claim, found.statement))
     return Reply(statement(found), facts(found))
+
+
+def _halfspaces(where: Constraints) -> set[Polynomial]:
+    """What the constraints say is at least 0, at a scale that does not depend on the writing."""
+    sides = [own.value - own.lo for own in where if own.lo is not None]
+    sides += [own.hi - own.value for own in where if own.hi is not None]
+    return {side * (1 / sum(map(abs, side.terms.values()))) for side in sides if side.terms}
 
 
 def is_about_one_step(claim: Claim) -> bool:
@@ -67,7 +88,7 @@ def is_about_one_step(claim: Claim) -> bool:
     return claim.kind not in _NOT_OF_A_STEP and any(side and side.state for side in sides)
 
 
-def _about_runs(claim: Claim, words: str) -> str:
+def _scoped(claim: Claim, words: str) -> str:
     """Every claim about runs, or about one step of a recurrent network, says so first."""
     sides = [getattr(claim, name, None) for name in ("network", "against")]
     if is_about_one_step(claim):

@@ -33,6 +33,10 @@ def _subject(claim: ErrorClaim, text: str | None = None, box: Box | None = None)
     return f"from {other} on {order}{readable_box(box or claim.domain)}"
 
 
+def _measure(claim: ErrorClaim) -> str:
+    return "relative distance" if claim.relative else "distance"
+
+
 def _distance(claim: LpClaim) -> str:
     return f"the network's L_{readable(claim.norm)} distance {_subject(claim)}"
 
@@ -52,13 +56,13 @@ def _lp_error_exceeds(claim: LpErrorExceeds) -> str:
 def _sup_error(claim: SupError) -> str:
     subjects = " and ".join(_subject(claim, *section) for section in claim.sections())
     bounds = readable_bounds(claim.lower, claim.upper)
-    return f"the network's greatest distance {subjects} is {bounds}"
+    return f"the network's greatest {_measure(claim)} {subjects} is {bounds}"
 
 
 @WORDS.of("sup_error_exceeds")
 def _sup_error_exceeds(claim: SupErrorExceeds) -> str:
     return (
-        f"the network's distance {_subject(claim)} is above {readable(claim.bound)}: "
+        f"the network's {_measure(claim)} {_subject(claim)} is above {readable(claim.bound)}: "
         f"it is at least {decimal_below(claim.lower)} at {readable_point(claim.counterexample)}"
     )
 

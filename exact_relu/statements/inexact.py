@@ -11,6 +11,7 @@ from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Dense, Relu
 from exact_relu.kernel.inexact.claims import Overflows, RoundingError, RoundingExceeds
 from exact_relu.kernel.inexact.runs import Runs
+from exact_relu.kernel.linear.constraints import is_inside
 from exact_relu.kernel.numbers import ZERO, decimal_below, readable
 from exact_relu.statements import same_network
 from exact_relu.statements.phrases import readable_bounds, readable_point
@@ -100,10 +101,15 @@ def _rounding_exceeds_answer(claim: RoundingExceeds, query: Query) -> RoundingEx
     return replace(claim, domain=query.box_around(claim.domain, claim.counterexample), bound=bound)
 
 
-@answers("overflow", "domain", "unsafe", "within", "target", "against", "norm", "bound", "rtol")
+@answers(
+    "overflow", "domain", "where", "unsafe", "within", "target", "against", "norm", "bound", "rtol"
+)
 def _overflow_answer(claim: Overflows, query: Query) -> Overflows:
     """It refutes whatever is asked of the runs on a box that holds its point."""
     unsafe: Any = query.details.get("unsafe")
     inside = unsafe is None or any(contains(part.box, claim.counterexample) for part in unsafe)
     require(inside, "the counterexample is not in the given property's boxes")
-    return replace(claim, domain=query.box_around(claim.domain, claim.counterexample))
+    box = query.box_around(claim.domain, claim.counterexample)
+    inside = is_inside(claim.network, box, query.where, claim.counterexample)
+    require(inside, "the counterexample does not meet the given constraints")
+    return replace(claim, domain=box, where=query.where)

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, contains, includes, readable_box
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.numbers import ZERO, Rational, decimal_above, decimal_below, readable
 from exact_relu.kernel.polynomial import variables
-from exact_relu.statements.phrases import readable_outputs, readable_point
+from exact_relu.statements.phrases import provided, readable_outputs, readable_point
 from exact_relu.statements.query import Query, Reply, Span
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
@@ -188,21 +189,29 @@ def _require_avoided(asked: Iterable[Unsafe], avoided: tuple[Unsafe, ...], noun:
 def _span(query: Query) -> Span | None:
     """Where the outputs are to stay. A bound on them is one on their magnitude."""
     query.require_inf_norm()
+    require(not query.relative, "the claim is not about a relative error")
+    require(
+        not query.where or query.bound is not None or "within" in query.details,
+        "the claim has no constraints of its own: ask for an interval",
+    )
     if query.bound is None:
         return query.details.get("within")
     require("within" not in query.details, "the question has both a bound and an interval")
     return -query.bound, query.bound
 
 
-def leaving(network: Block, box: Box, span: Span) -> Unsafe:
-    """The inputs in the box at which an output is outside the span."""
-    from exact_relu.kernel.linear.failures import Inequality
+def leaving(network: Block, box: Box, span: Span, where: Constraints = ()) -> Unsafe:
+    """The inputs in the domain at which an output is outside the span."""
+    from exact_relu.kernel.linear.failures import Inequality, margins
     from exact_relu.kernel.linear.property import Unsafe
 
+    limits = [Inequality(margin) for own in where for margin in margins(own)]
     (lo, hi), outputs = span, variables("y", network.outputs)
     below = [] if lo is None else [-y + lo for y in outputs]
     above = [] if hi is None else [y - hi for y in outputs]
-    return Unsafe(box, tuple((Inequality(excess, strict=True),) for excess in below + above))
+    return Unsafe(
+        box, tuple((Inequality(excess, strict=True), *limits) for excess in below + above)
+    )
 
 
 def _readable_span(span: Span) -> str:
@@ -216,14 +225,15 @@ def _stays(network: Block, box: Box) -> str:
     return f"on {readable_box(box)}, {subject} in"
 
 
-def _stays_within(network: Block, box: Box, span: Span) -> Reply:
+def _stays_within(network: Block, box: Box, span: Span, query: Query) -> Reply:
     ends = {
         name: end for name, end in zip(("lower", "upper"), span, strict=True) if end is not None
     }
-    return Reply(f"{_stays(network, box)} {_readable_span(span)}", ends)
+    among = provided(query.where, query.names)
+    return Reply(f"{_stays(network, box)} {_readable_span(span)}{among}", ends)
 
 
-@answers("property", "domain", "unsafe", "within", "norm", "bound")
+@answers("property", "domain", "where", "unsafe", "within", "norm", "bound")
 def _property_answer(claim: Property, query: Query) -> Property | Reply:
     """No part of a set that is never reached is reached."""
     boxes, unsafe = [part.box for part in claim.unsafe], query.details.get("unsafe", claim.unsafe)
@@ -235,11 +245,11 @@ def _property_answer(claim: Property, query: Query) -> Property | Reply:
         return replace(claim, unsafe=unsafe)
     require(query.domain or len(boxes) == 1, "the claim is not about one box")
     box = query.domain or boxes[0]
-    _require_avoided([leaving(claim.network, box, span)], claim.unsafe, "interval")
-    return _stays_within(claim.network, box, span)
+    _require_avoided([leaving(claim.network, box, span, query.where)], claim.unsafe, "interval")
+    return _stays_within(claim.network, box, span, query)
 
 
-@answers("property_violated", "domain", "unsafe", "within", "norm", "bound")
+@answers("property_violated", "domain", "where", "unsafe", "within", "norm", "bound")
 def _property_violated_answer(claim: PropertyViolated, query: Query) -> PropertyViolated | Reply:
     network, point = claim.network, claim.counterexample
     box = query.box_around(next(p.box for p in claim.unsafe if contains(p.box, point)), point)
@@ -248,7 +258,7 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
     require(reached, "the counterexample does not refute the given property")
     if (span := _span(query)) is None:
         return replace(claim, unsafe=unsafe)
-    left = claim.reaches(leaving(network, box, span))
+    left = claim.reaches(leaving(network, box, span, query.where))
     require(left, "at the counterexample, every output is in the given interval")
     words = (
         f"on {readable_box(box)}, an output leaves {_readable_span(span)}: "
@@ -282,7 +292,7 @@ def _range_answer(claim: Range, query: Query) -> Range | Reply:
         lo, hi = span
         inside = (lo is None or lo <= claim.lower) and (hi is None or claim.upper <= hi)
         require(inside, f"the claim's range is not within {_readable_span(span)}")
-        return _stays_within(claim.network, box, span)
+        return _stays_within(claim.network, box, span, query)
     if query.rtol is None:
         return claim
     exact = claim.reached is None or not claim.network.is_exact

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, contains, includes
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.numbers import Point, Rational, readable
 
 Span: TypeAlias = tuple[Rational | None, Rational | None]
@@ -33,6 +34,8 @@ class Query:
     """The parts that few kinds have, such as a table, under the names of those claims' fields."""
     at_most: Mapping[str, int] = field(default_factory=dict)
     """For a builder, limits on the sizes of the network."""
+    where: Constraints = ()
+    relative: bool = False
 
     def parts(self) -> dict[str, Any]:
         """What a claim must have exactly, unless its kind's answer weighs it."""

@@ -15,6 +15,7 @@ def command(
     within: Annotated[
         str | None, Option(metavar="LO:HI", help="Only prove or refute that outputs stay in this.")
     ] = None,
+    where: options.Where = None,
     arithmetic: options.Arithmetic = None,
     no_saturation: options.NoSaturation = False,
     step: options.Step = False,
@@ -32,6 +33,7 @@ def command(
         network,
         domain,
         within=within,
+        where=where,
         arithmetic=arithmetic,
         no_saturation=no_saturation,
         step=step,

@@ -1,12 +1,14 @@
 """What the claims about a network's error share."""
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, apart, require_box
+from exact_relu.kernel.box import Box, apart, require_box, require_names
 from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.formula import Formula, targets
 from exact_relu.kernel.formulas.intervals import enclose_at
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.linear.constraints import is_inside
 from exact_relu.kernel.numbers import Point, Rational
 
 # A point is often tried at one precision after another, which only the formula needs.
@@ -21,14 +23,18 @@ class ErrorClaim(Claim, kw_only=True):
     against: Block | None = None
     domain: Box
     names: tuple[str, ...] = ()
+    where: Constraints = ()
+    relative: bool = False
+    """Whether each error is divided by the magnitude of what is wanted, which is then never 0."""
+
+    def admits(self, box: Box, point: Point) -> bool:
+        return is_inside(self.network, box, self.where, point)
 
     def require_well_formed(self) -> None:
         inputs, outputs = self.network.inputs, self.network.outputs
         require((self.target is None) != (self.against is None), "give `target` or `against`")
         require_box(self.domain, inputs)
-        named = len(set(self.names)) == len(self.names) == inputs
-        require(named or not self.names, "the inputs need one name each, or none")
-        require(all(map(str.isidentifier, self.names)), "an input's name is not a word")
+        require_names(self.names, inputs)
         other = self.against or self.network
         require((other.inputs, other.outputs) == (inputs, outputs), "the networks' sizes differ")
 
@@ -43,4 +49,7 @@ class ErrorClaim(Claim, kw_only=True):
             wanted = [enclose_at(formula, point, bits) for formula in self.formulas(text)]
         else:
             wanted = list(self.against.enclosure(point))
-        return max(map(apart, _outputs_at(self.network, tuple(point)), wanted))
+        errors = map(apart, _outputs_at(self.network, tuple(point)), wanted)
+        sizes = [max(-lo, hi) if self.relative else 1 for lo, hi in wanted]
+        require(all(sizes), "the relative error is undefined where the target is 0")
+        return max(error / size for error, size in zip(errors, sizes, strict=True))

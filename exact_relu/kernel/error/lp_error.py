@@ -37,6 +37,7 @@ class LpClaim(ErrorClaim, kw_only=True):
 
     def require_well_formed(self) -> None:
         super().require_well_formed()
+        require(not self.where and not self.relative, "an integral is absolute, and over a box")
         require(1 <= self.norm <= MAX_NORM, f"the norm is not from 1 to {MAX_NORM}")
 
     def enclosure(self, witness: LpWitness) -> Interval:

@@ -29,6 +29,6 @@ class Perturb(Step, tag="perturb"):
     premise: Index
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        self.drift.require_within(goal.block, goal.domain.bounds(), self.bound)
+        self.drift.require_within(goal.block, goal.domain, self.bound)
         shows = tuple(with_room(condition, self.bound) for condition in goal.shows)
         premise(self.premise, Judgement(goal.block.ideal, goal.domain, shows))  # type: ignore[attr-defined]

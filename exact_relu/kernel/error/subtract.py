@@ -61,16 +61,17 @@ class Subtract(Step, tag="subtract"):
         conditions, block = goal.conditions(Near), goal.block
         outputs = [near.output for near in conditions]
         require(outputs == list(range(block.outputs)), "each output needs one target, in order")
-        error = self._less(block, [near.target for near in conditions])
+        error = self._less(goal, [near.target for near in conditions])
         bound = min(near.bound for near in conditions)
         shows = (Between(output, -bound, bound) for output in variables("y", error.outputs))
         premise(self.premise, Judgement(error, goal.domain, tuple(shows)))
 
-    def _less(self, block: blocks.Block, formulas: list[Formula]) -> blocks.Block:
+    def _less(self, goal: Judgement, formulas: list[Formula]) -> blocks.Block:
+        block = goal.block
         if self.curved:
             from exact_relu.kernel.inexact.difference import Difference, graph_of_formulas
 
-            return Difference(block, graph_of_formulas(formulas, block.inputs))
+            return Difference(block, graph_of_formulas(formulas, goal.domain.bounds()))
         if (targets := linear_targets(formulas)) is None:
             raise InvalidCertificate("a target is not piecewise linear")
         if self.network is not None:

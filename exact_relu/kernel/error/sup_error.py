@@ -1,6 +1,6 @@
 """The greatest distance between a network and a formula, or another network, on a box."""
 
-from exact_relu.kernel.box import Box, contains, require_box
+from exact_relu.kernel.box import Box, require_box
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Near
 from exact_relu.kernel.error.error_claim import ErrorClaim
@@ -51,20 +51,22 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
             proof.establish(self._goal(text, box))
 
     def _require_attained(self, point: Point, bits: int) -> None:
-        texts = [text for text, box in self.sections() if contains(box, point)]
+        texts = [text for text, box in self.sections() if self.admits(box, point)]
         require(texts, "the point for the lower bound is not in the domain")
         error = max(self.error_at(point, bits, text) for text in texts)
         require(error >= self.lower, "the error at the given point is not shown to reach `lower`")
 
     def _goal(self, text: str | None, box: Box) -> Judgement:
-        if self.against is not None and self.network.is_exact and self.against.is_exact:
-            return within(difference(self.network, self.against), box, self.upper)
-        if self.against is not None:
-            from exact_relu.kernel.inexact.difference import Difference
+        network, other = self.network, self.against
+        if other is None and not self.relative:
+            shows = (Near(k, formula, self.upper) for k, formula in enumerate(self.formulas(text)))
+            return Judgement(network, Domain(box, self.where), tuple(shows))
+        if other is not None and network.is_exact and other.is_exact and not self.relative:
+            return within(difference(network, other), box, self.upper, self.where)
+        from exact_relu.kernel.inexact.difference import Difference, graph_of_formulas
 
-            return within(Difference(self.network, self.against), box, self.upper)
-        shows = (Near(k, formula, self.upper) for k, formula in enumerate(self.formulas(text)))
-        return Judgement(self.network, Domain(box), tuple(shows))
+        other = other or graph_of_formulas(self.formulas(text), box)
+        return within(Difference(network, other, self.relative), box, self.upper, self.where)
 
 
 class PointWitness(Record):
@@ -83,7 +85,7 @@ class SupErrorExceeds(ErrorClaim, tag="sup_error_exceeds", kw_only=True):
 
     def verify(self, witness: PointWitness) -> None:
         self.require_well_formed()
-        require(contains(self.domain, self.counterexample), "the point is not in the domain")
+        require(self.admits(self.domain, self.counterexample), "the point is not in the domain")
         require(self.lower > self.bound, "`lower` is not above the bound")
         error = self.error_at(self.counterexample, witness.bits)
         require(error >= self.lower, "the error at the given point is not shown to reach `lower`")

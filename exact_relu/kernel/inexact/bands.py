@@ -106,7 +106,7 @@ class Banded(Relaxation):
     def _bent(self, value: int, node: Any, lo: Array, hi: Array) -> tuple[Array, Array]:
         if isinstance(node, Relu):
             return super()._range(value, node, lo, hi)
-        if node.inputs == node.size:
+        if len(node.sources) == 1:
             self._narrow(value, node, lo, hi, lo < hi)
         self.bands[value], least, most = node.enclosed(lo, hi)
         self._add_noise(self.bands[value].size(np.maximum(-lo, hi)) + np.maximum(-least, most))

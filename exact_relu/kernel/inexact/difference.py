@@ -1,16 +1,20 @@
 """The difference of two blocks, or of a block and formulas, where either may be inexact."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace as changed
 from typing import Any
 
 from msgspec.structs import replace
 
 from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Dense, Relu, Sum
+from exact_relu.kernel.graph.nodes import Dense, Relu, Scale, Sum
 from exact_relu.kernel.graph.tensor import Tensor
 from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.nodes import Function, Product
@@ -20,10 +24,13 @@ from exact_relu.kernel.numbers import ONE, ZERO, Rational
 
 
 class Difference(Inexact):
-    """x -> first(x) - second(x), where each side rounds as it does alone."""
+    """x -> first(x) - second(x), where each side rounds as it does alone.
 
-    def __init__(self, first: Block, second: Block) -> None:
-        self.sides = first, second
+    If it is `relative`, that is divided by second(x).
+    """
+
+    def __init__(self, first: Block, second: Block, relative: bool = False) -> None:
+        self.sides, self.relative = (first, second), relative
         if (first.inputs, first.outputs) != (second.inputs, second.outputs):
             raise InputError("the networks' sizes differ")
         nodes, roundings, ends = list[Any](), {}, []
@@ -36,13 +43,25 @@ class Difference(Inexact):
             ends.append(len(nodes) if graph.nodes else 0)
         signs = Tensor("rational", (2,), (ONE, -ONE))
         nodes.append(Sum(sources=tuple(ends), shape=(first.outputs,), weights=signs))
+        if relative:
+            shape, both, one = (
+                nodes[-1].shape,
+                (len(nodes), len(nodes) + 1),
+                Tensor("int8", (), b"\1"),
+            )
+            nodes.append(Function(sources=(ends[1],), shape=shape, formula=Formula("1/x")))
+            # In one value, the two factors have their ranges narrowed.
+            nodes.append(Scale(sources=both, shape=(2, *shape), weights=one))
+            nodes.append(Product(sources=(len(nodes),), shape=shape))
         runs = [side for side in self.sides if isinstance(side, Runs)]
         super().__init__(first.inputs, nodes, runs[0].type if runs else "rational", roundings)
 
     @property
     def ideal(self) -> Block:
         first, second = (getattr(side, "ideal", side) for side in self.sides)
-        return (difference if first.is_exact and second.is_exact else Difference)(first, second)
+        if first.is_exact and second.is_exact and not self.relative:
+            return difference(first, second)
+        return Difference(first, second, self.relative)
 
 
 Form = dict[tuple[int, int] | None, Rational]
@@ -54,6 +73,8 @@ class _Compiler:
 
     def __init__(self, inputs: int) -> None:
         self.inputs, self.nodes = inputs, list[Any]()
+        self.is_defined = False
+        """Whether the formula is known to be defined, so that its roots may be extended."""
 
     def stored(self, *forms: Form) -> int:
         """A value that has these forms as its entries. A weight of 0 keeps its source in play."""
@@ -99,13 +120,17 @@ class _Compiler:
                 ramp = self._of(Relu, _sum((ONE, b), (-ONE, a)))
                 return _sum((ONE, a), (ONE, ramp)) if op == "max" else _sum((ONE, b), (-ONE, ramp))
             case "power" if set(b) == {None}:
-                return self._function(f"x^({b[None]})", a)
+                base = "max(x, 0)" if self.is_defined else "x"
+                return self._function(f"{base}^({b[None]})", a)
             case "power":
                 return self._function("exp(x)", self._of(Product, self._function("log(x)", a), b))
-        return self._function(_TEXTS.get(op, f"{op}(x)").format(value), a)
+        argument = _CLIPPED.get(op, "x") if self.is_defined else "x"
+        return self._function(_TEXTS.get(op, f"{op}({argument})").format(value), a)
 
 
 _TEXTS = {"pi": "pi", "pow": "x^{}", "inv": "1/x", "sin_pi": "sin(pi*x)", "cos_pi": "cos(pi*x)"}
+_CLIPPED = {"sqrt": "max(x, 0)", "asin": "max(-1, min(x, 1))", "acos": "max(-1, min(x, 1))"}
+"""A range in floats always passes a little beyond its ends, where these might have no value."""
 
 
 def _sum(*terms: tuple[Rational, Form]) -> Form:
@@ -113,10 +138,13 @@ def _sum(*terms: tuple[Rational, Form]) -> Form:
     return {key: sum((w * form.get(key, ZERO) for w, form in terms), ZERO) for key in keys}
 
 
-def graph_of_formulas(formulas: Sequence[Formula], inputs: int) -> Graph:
-    """It has a value only where every formula is defined, and there it gives their values."""
-    compiler, results = _Compiler(inputs), []
+def graph_of_formulas(formulas: Sequence[Formula], box: Box) -> Graph:
+    """On the box, it has a value only where every formula has, and there it gives theirs."""
+    compiler, results = _Compiler(inputs := len(box)), []
     for formula in formulas:
+        compiler.is_defined = False
+        with suppress(Unenclosed):
+            compiler.is_defined = bool(enclose(formula, box))
         forms: list[Form] = []
         for op, args, value in formula.require_inputs(inputs).program:
             forms.append(compiler.form(op, value, *(forms[arg] for arg in args)))

@@ -12,7 +12,7 @@ give or take half the spread of the slopes times the greatest |d|. The one inequ
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,6 +27,8 @@ from exact_relu.kernel.graph.nodes import Linear, Relu
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.inexact.bands import Band, Banded
 from exact_relu.kernel.inexact.block import Inexact
+from exact_relu.kernel.judgement import Domain
+from exact_relu.kernel.linear.constraints import is_outside, limits_of
 from exact_relu.kernel.linear.dual import relaxed
 from exact_relu.kernel.linear.failures import Bounding
 from exact_relu.kernel.linear.relaxation import BATCH
@@ -50,7 +52,7 @@ class _Changes(Banded):
             least, most = 1.0 * (ends[0] > 0), 1.0 * ~(ends[1] <= 0)
         else:
             least, most = node.slopes(*ends)
-        if node.inputs == node.size:
+        if len(node.sources) == 1:
             self._narrow(value, node, lo, hi, least < most)
         middle, reach = (least + most) / 2, np.maximum(-lo, hi)
         spread = ((most - least) / 2 * reach).reshape(len(lo), -1, node.size).sum(axis=1)
@@ -85,11 +87,15 @@ class Drift(Record):
     """In preorder: an input, then the lower and the upper half of its range; or null for a leaf."""
     loose: tuple[Index, ...] = ()
 
-    def require_within(self, block: Block, box: Box, bound: Rational) -> None:
+    def require_within(self, block: Block, domain: Domain, bound: Rational) -> None:
         """Raise `InvalidCertificate` unless no run overflows, or is further from the ideal."""
         runs: Any = block
         require(isinstance(runs, Inexact), "the network is not one that runs")
-        boxes = [part for part, _ in parts_of(self.tree, box)]  # type: ignore[arg-type]
+        parts, limits = (
+            parts_of(cast(Any, self.tree), domain.bounds()),
+            limits_of(domain.constraints, block),
+        )
+        boxes = [box for box, _ in parts if not is_outside(box, limits)]
         task, size = partial(_greatest, runs, self.loose), max(2, 4 * BATCH // runs.traffic)
         for greatest in in_chunks(task, boxes, size, "checking boxes"):
             require(greatest <= bound, "a run may overflow, or be further from the ideal")

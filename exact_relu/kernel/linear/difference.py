@@ -4,7 +4,7 @@ from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers, Parallel, Sequence
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.judgement import Between, Domain, Judgement
+from exact_relu.kernel.judgement import Between, Constraints, Domain, Judgement
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import variables
 
@@ -23,11 +23,13 @@ def difference(first: Block, second: Block) -> Block:
     return Sequence([Layers([copy]), Parallel([first, second]), Layers([subtract])])
 
 
-def outputs_between(block: Block, box: Box, lo: Rational, hi: Rational) -> Judgement:
+def outputs_between(
+    block: Block, box: Box, lo: Rational, hi: Rational, where: Constraints = ()
+) -> Judgement:
     """Every output is in [lo, hi] on the box."""
     shows = tuple(Between(output, lo, hi) for output in variables("y", block.outputs))
-    return Judgement(block, Domain(box), shows)
+    return Judgement(block, Domain(box, where), shows)
 
 
-def within(block: Block, box: Box, bound: Rational) -> Judgement:
-    return outputs_between(block, box, -bound, bound)
+def within(block: Block, box: Box, bound: Rational, where: Constraints = ()) -> Judgement:
+    return outputs_between(block, box, -bound, bound, where)

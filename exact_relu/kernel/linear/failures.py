@@ -76,7 +76,7 @@ class Failure:
         rows, constants, strict = [], [], []
         for inequality in inequalities:
             value = inequality.value
-            require(_is_linear(value, "x", "y"), "a condition is not linear")
+            require(is_linear(value, "x", "y"), "a condition is not linear")
             for atom in value.atoms:
                 require(atom.argument < sizes[atom.kind], f"the network has no {atom}")
             weights = {starts[a.kind] + a.argument: value.terms[a,] for a in value.atoms}
@@ -103,11 +103,11 @@ class Failure:
         return all(value > 0 if strict else value >= 0 for value, strict in values)
 
 
-def _is_linear(value: Polynomial, *kinds: str) -> bool:
+def is_linear(value: Polynomial, *kinds: str) -> bool:
     return value.degree <= 1 and all(atom.kind in kinds for atom in value.atoms)
 
 
-def _margins(condition: Between) -> Iterator[Polynomial]:
+def margins(condition: Between) -> Iterator[Polynomial]:
     """What the condition says is at least zero."""
     if condition.lo is not None:
         yield condition.value - condition.lo
@@ -120,15 +120,15 @@ def failures(goal: Judgement) -> tuple[Failure, ...]:
     known = [
         Inequality(margin)
         for condition in goal.domain.constraints
-        if _is_linear(condition.value, "x") and not _bounds_one_input(condition.value)
-        for margin in _margins(condition)
+        if is_linear(condition.value, "x") and not _bounds_one_input(condition.value)
+        for margin in margins(condition)
     ]
     ways: list[tuple[Inequality, ...]] = []
     for condition in goal.shows:
         if isinstance(condition, Never):
             ways.append(condition.all_of)
         elif isinstance(condition, Between):
-            ways += [(Inequality(-margin, strict=True),) for margin in _margins(condition)]
+            ways += [(Inequality(-margin, strict=True),) for margin in margins(condition)]
         else:
             raise InvalidCertificate(f"the rule cannot show that {condition}")
     require(ways or goal.block.is_exact, "only a bound on an output shows that no run overflows")

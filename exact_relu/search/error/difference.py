@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.judgement import Constraints, Proof
 from exact_relu.kernel.linear.difference import difference
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import ZERO, Point, Rational
-from exact_relu.search.linear.question import Best, Climb, signed_outputs
+from exact_relu.search.linear.question import Best, Climb
 from exact_relu.search.linear.split import climb
 
 T = TypeVar("T")
@@ -38,11 +38,11 @@ def largest_difference(
     *,
     bound: Rational | None = None,
     rtol: Rational = ZERO,
+    where: Constraints = (),
 ) -> T:
     """What `conclude` makes of the search. It may be called again if the kernel objects to it."""
     block = difference(first, second)
-    ways = signed_outputs(block)
-    question = Climb(block, ways, groups=[0] * len(ways), bound=bound, rtol=rtol)
+    question = Climb.of(block, where, groups=[0] * 2 * block.outputs, bound=bound, rtol=rtol)
 
     def outcome(upper: Rational | None, proof: Proof | None = None) -> T:
         best = question.records.get(0, Best(ZERO, tuple(lo for lo, _ in box)))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from exact_relu.kernel.box import contains
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.sup_error import (
     PointWitness,
@@ -56,7 +55,7 @@ def fields_of(question: ErrorClaim) -> dict[str, Any]:
 
 def attained(question: ErrorClaim, point: Point | None, goal: Demand = ANY_GOAL) -> Attained:
     """The error at a point, at a precision past which it hardly changes."""
-    if point is None or not contains(question.domain, point):
+    if point is None or not question.admits(question.domain, point):
         return Attained()
     best, bits = Attained(), 128
     while bits <= MAX_PRECISION:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from math import inf
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from exact_relu.kernel.budget import time_left, time_limit
@@ -25,26 +24,25 @@ from exact_relu.search.error.enclosing import Outcome
 from exact_relu.search.error.sup_error import conclude, prove_sup_error
 from exact_relu.search.inexact.drift import find_drift, problem_of
 from exact_relu.search.inexact.question import Estimate
-from exact_relu.search.inexact.tree import USUAL_WORK, estimate, obstacle
-from exact_relu.search.linear.question import lowered, signed_outputs
+from exact_relu.search.inexact.tree import NO_INPUT, USUAL_WORK, estimate, obstacle
 
 IDEAL_RTOL = Rational(1, 2**10)
 IDEAL_SHARE = 0.4
 """Of the time left, for the ideal's error. The rest is for bounding the runs box by box."""
 
 
-def _error_graph(question: ErrorClaim) -> Difference:
-    other = question.against or graph_of_formulas(question.formulas(), question.network.inputs)
-    return Difference(question.network, other)
-
-
 def _estimate(question: ErrorClaim, demand: Demand) -> Estimate:
-    ways = signed_outputs(graph := _error_graph(question))
-    if demand.bound is not None:
-        ways = lowered(ways, [demand.bound] * len(ways))
-    rtol, decided = float(demand.rtol) * 3 / 4, demand.bound is not None
-    groups = np.zeros(len(ways), int)
-    return Estimate.of(graph, question.domain, ways, groups=groups, decided=decided, rtol=rtol)
+    other = question.against or graph_of_formulas(question.formulas(), question.domain)
+    graph = Difference(question.network, other, question.relative)
+    return Estimate.of_outputs(
+        graph,
+        question.domain,
+        question.where,
+        demand.bound or ZERO,
+        groups=[0] * 2 * graph.outputs,
+        decided=demand.bound is not None,
+        rtol=float(demand.rtol) * 3 / 4,
+    )
 
 
 def by_boxes(question: ErrorClaim, demand: Demand) -> Outcome:
@@ -53,8 +51,12 @@ def by_boxes(question: ErrorClaim, demand: Demand) -> Outcome:
     if (found := estimate(search, USUAL_WORK if search.problem.graph.roundings else inf)) is None:
         return Outcome(point=search.counterexample)
     met = found.met or search.try_runs(0)
+    if not met:
+        raise OutOfBudget(NO_INPUT)
     lower, upper = (value + (demand.bound or 0) for value in (met[0].value, found.bounds[0]))
-    proof = Proof([found.step, *([] if question.against else [Subtract(0, curved=True)])])
+    proof = Proof(
+        [found.step, *([] if question.against or question.relative else [Subtract(0, curved=True)])]
+    )
     cause = obstacle(search) if search.decided and search.gave_way else ""
     return Outcome(max(lower, ZERO), met[0].point, upper, proof, cause)
 
@@ -63,7 +65,7 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
     """The ideal's error, by any of the exact rules, plus one bound on the drift."""
     search = _estimate(question, demand)
     runs = search.block if question.against else question.network
-    drift = find_drift(problem_of(runs, question.domain))
+    drift = find_drift(problem_of(runs, question.domain, question.where))
     if drift.upper is None or (demand.bound is not None and drift.upper > demand.bound):
         return None
     sides: Any = {name: getattr(question, name) for name in ("network", "against")}
@@ -84,6 +86,8 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
     met = search.try_runs()
     if search.counterexample is not None:
         return Outcome(point=search.counterexample)
+    if not met:
+        return None
     steps = [*witness.proof.steps, Perturb(drift.upper, drift.hints, len(witness.proof.steps) - 1)]
     upper = result.facts["upper"] + drift.upper
     return Outcome(max(met[0].value + (demand.bound or 0), ZERO), met[0].point, upper, Proof(steps))
@@ -91,9 +95,15 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
 
 def _search(network: Network, question: ErrorClaim, demand: Demand) -> Outcome:
     """Halving is slow for two networks that are alike, and for a construction's many pieces."""
-    sides = filter(None, (question.network, question.against))
+    sides = list(filter(None, (question.network, question.against)))
     is_exact = all(getattr(side, "ideal", side).is_exact for side in sides)
-    if is_exact and (question.against or network.inputs == 1 or network.hints):
+    is_run = not all(side.is_exact for side in sides)
+    if (
+        is_exact
+        and is_run
+        and not question.relative
+        and (question.against or network.inputs == 1 or network.hints)
+    ):
         with suppress(OutOfBudget, InputError):
             if (outcome := _by_drift(network, question, demand)) is not None:
                 return outcome
@@ -112,9 +122,14 @@ def prove_inexact_error(
             except Overflowed:
                 if side is question.against:
                     raise InputError("a run of the other network overflows") from None
-                return verified(Overflows(side, question.domain, outcome.point or ()))
+                return verified(
+                    Overflows(
+                        network=side, domain=question.domain, counterexample=outcome.point or ()
+                    )
+                )
         if outcome.upper is None:
             break
-    if _error_graph(questions[0]).roundings and demand.bound is None:
+    runs = any(getattr(side, "roundings", None) for side in (question.network, question.against))
+    if runs and demand.bound is None:
         demand = demand._replace(takes_any=True)
     return conclude(network, questions, demand, outcomes)

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from math import comb, isqrt
+from math import comb
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import free_inputs
-from exact_relu.kernel.budget import time_left, time_limit
+from exact_relu.kernel.budget import checkpoint, time_left, time_limit
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.subtract import Subtract, linear_targets, network_for
 from exact_relu.kernel.errors import InputError, OutOfBudget
-from exact_relu.kernel.formulas.balls import Unenclosed, precision
-from exact_relu.kernel.formulas.taylor import Frame, taylor_model
 from exact_relu.kernel.judgement import Proof, Step
 from exact_relu.kernel.linear.difference import difference
-from exact_relu.kernel.numbers import ZERO, Rational, ceil
+from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.network.core import Network
 from exact_relu.result import Result
 from exact_relu.search.error.demand import Demand
@@ -22,9 +20,9 @@ from exact_relu.search.error.enclosing import Outcome, enclose_error, sampled_st
 from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
 
 MAX_WALKED_INPUTS = 7
-FEW_CELLS = 5000
-CELLS_FOR_A_STRIP = 500
-"""About how many cells, as `_can_walk` counts them, cost as much as one strip of a sandwich."""
+FEW_CELLS, MANY_CELLS = 5000, 10**6
+"""As `_can_walk` counts them. The many are walked only if floats cannot bound the error."""
+FINEST_FLOAT_RTOL = Rational(1, 2**24)
 VERY_FEW_CELLS = 500
 """Walking these is quicker than any search in floats."""
 SEARCH_SHARE = 0.85
@@ -39,17 +37,25 @@ def prove_sup_error(
     """If `exact`, a piecewise-linear error is found exactly and not within `demand.rtol`."""
     question = questions[0]
     linear_demand = demand._replace(rtol=ZERO) if exact else demand
+    targets = None if question.against else linear_targets(question.formulas())
+    if question.relative or (question.where and not question.against and not targets):
+        from exact_relu.search.error.inexact import prove_inexact_error
+
+        return prove_inexact_error(network, questions, demand)
     if question.against is not None and network.inputs > 1:
         return _by_difference(network, question, question.against, linear_demand, ())
     if question.against is not None:
         return _by_search(network, questions, demand._replace(rtol=ZERO))
-    if network.hints and len(questions) == 1:
+    if network.hints and len(questions) == 1 and not question.where:
         from exact_relu.search.error.deep import deep_error
 
         if (deep := deep_error(network, question, demand)) is not None:
             return _or_else(deep, lambda: _by_search(network, questions, demand))
-    targets = linear_targets(question.formulas())
-    if targets and len(questions) == 1 and not _can_walk(question, VERY_FEW_CELLS):
+    if (
+        targets
+        and len(questions) == 1
+        and (question.where or not _can_walk(question, VERY_FEW_CELLS))
+    ):
         other = network_for(targets, network.inputs)
         return _by_difference(network, question, other, linear_demand, (Subtract(0),))
     return _by_search(network, questions, demand)
@@ -73,28 +79,23 @@ def _can_walk(question: ErrorClaim, most: int) -> bool:
     return free <= MAX_WALKED_INPUTS and comb(max(neurons, free), free) <= most
 
 
-def _strips(question: ErrorClaim, level: Rational) -> int:
-    """About how many boxes it takes for planes to follow the formulas within half the level."""
-    strips = 1
-    for formula in question.formulas():
-        try:
-            with precision(128):
-                _, distance = taylor_model(formula, Frame(question.domain, 2)).linearized()
-        except Unenclosed:
-            continue
-        ratio = min(ceil(2 * distance / level), 2**64) if level else 2**64
-        strips = max(strips, isqrt(ratio ** min(len(formula.variables), MAX_WALKED_INPUTS)))
-    return strips
+def _suits_boxes(question: ErrorClaim, demand: Demand) -> bool:
+    """Whether halving in floats can finish: it needs few inputs, and room above the error."""
+    few = len(free_inputs(question.domain)) <= MAX_WALKED_INPUTS
+    return few and (demand.bound is not None or demand.rtol >= FINEST_FLOAT_RTOL)
 
 
 def _search(question: ErrorClaim, demand: Demand) -> Outcome:
     start = Outcome() if _can_walk(question, VERY_FEW_CELLS) else sampled_start(question)
     if demand.refuted_by(start.lower):
         return start
-    level = demand.level(start.lower)
-    if _can_walk(question, FEW_CELLS) or _can_walk(
-        question, CELLS_FOR_A_STRIP * _strips(question, level)
-    ):
+    if not _can_walk(question, FEW_CELLS) and _suits_boxes(question, demand):
+        from exact_relu.search.error.inexact import by_boxes
+
+        with suppress(OutOfBudget):
+            return by_boxes(question, demand)
+        checkpoint()
+    if _can_walk(question, MANY_CELLS):
         return enclose_error(question, demand, start)
     from exact_relu.search.error.sandwich import sandwich_error
 
@@ -186,5 +187,11 @@ def _by_difference(
 
     box = question.domain
     return largest_difference(
-        network.block, other, box, concluded, bound=demand.bound, rtol=demand.rtol
+        network.block,
+        other,
+        box,
+        concluded,
+        bound=demand.bound,
+        rtol=demand.rtol,
+        where=question.where,
     )

@@ -10,14 +10,18 @@ import numpy as np
 
 from exact_relu.kernel.box import Box, apart
 from exact_relu.kernel.budget import in_chunks, progress, time_left
+from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.graph.tensor import Array, approximately
 from exact_relu.kernel.inexact.drift import Drift, drifts
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.linear.constraints import is_outside
 from exact_relu.kernel.numbers import Point, Rational, round_up
 from exact_relu.search.inexact.floats import TRIAL_COST, InexactProblem
-from exact_relu.search.inexact.tree import SEARCH_SHARE
+from exact_relu.search.inexact.question import Estimate
+from exact_relu.search.inexact.tree import NO_INPUT, SEARCH_SHARE
 from exact_relu.search.linear.boxes import MAX_BLAMED_INPUTS, shares_of
 from exact_relu.search.linear.dual_ascent import by_neuron
-from exact_relu.search.linear.question import signed_outputs
+from exact_relu.search.linear.question import point_in
 from exact_relu.search.linear.tree import NARROWEST, RANGE_BUDGETS, TASK_ENTRIES
 
 USUAL_WORK = 2**27
@@ -52,6 +56,13 @@ def _bounded(problem: InexactProblem, boxes: Array) -> list[tuple[float, int]]:
     return list(zip((drifts(runs) * MARGIN).tolist(), axes.tolist(), strict=True))
 
 
+def _is_outside(problem: InexactProblem, box: Array) -> bool:
+    if not problem.walls.strict:
+        return False
+    lows, highs = (point_in(problem.box, end) for end in box.tolist())
+    return is_outside(tuple(zip(lows, highs, strict=True)), problem.walls)
+
+
 def find_drift(problem: InexactProblem, bound: Rational | None = None) -> Drifted:
     """Halve the worst boxes until the bound is reached or out of reach, or else well estimated."""
     inputs, batch = len(problem.free), max(2, TASK_ENTRIES // problem.graph.traffic)
@@ -63,7 +74,8 @@ def find_drift(problem: InexactProblem, bound: Rational | None = None) -> Drifte
     def file(boxes: Array, nodes: list[list]) -> None:
         found = [pair for pairs in in_chunks(task, boxes, batch) for pair in pairs]
         for box, node, (upper, axis) in zip(boxes, nodes, found, strict=True):
-            heapq.heappush(waiting, (-upper, next(numbers), axis, box, node))
+            if not _is_outside(problem, box):
+                heapq.heappush(waiting, (-upper, next(numbers), axis, box, node))
 
     file(cube[None], [root := list[Any]()])
     allowed, reserve = 0.0, time_left() * (1 - SEARCH_SHARE)
@@ -71,6 +83,7 @@ def find_drift(problem: InexactProblem, bound: Rational | None = None) -> Drifte
     while True:
         progress("bounding boxes", len(waiting))
         suspects = np.array([entry[3].mean(axis=0) for entry in heapq.nsmallest(2, waiting)])
+        suspects = problem.projected(suspects)
         allowed = max(allowed, *(upper for upper, _ in task(np.stack([suspects] * 2, axis=1))))
         exact = bound is not None and allowed < bound
         level: Any = bound if exact else NEAR_ENOUGH * allowed
@@ -113,7 +126,8 @@ def worst_run(problem: InexactProblem, near: Array | None = None) -> tuple[Ratio
         points = np.clip(shares, 0, 1)[: 2 + TRIAL_COST // problem.cost]
     else:
         points = problem.around(near, TRIALS)
-    runs = list(problem.stated(points))
+    if not (runs := list(problem.stated(points))):
+        raise OutOfBudget(NO_INPUT)
     if runs[0][1] is None:
         return None, runs[0][0]
     outputs = approximately([[lo for lo, _ in own or ()] for _, own in runs])
@@ -122,5 +136,5 @@ def worst_run(problem: InexactProblem, near: Array | None = None) -> tuple[Ratio
     return max(map(apart, stated or (), problem.graph.ideal.enclosure(point))), point
 
 
-def problem_of(block: Any, box: Box) -> InexactProblem:
-    return InexactProblem(block, box, signed_outputs(block)[:1])
+def problem_of(block: Any, box: Box, where: Constraints = ()) -> InexactProblem:
+    return Estimate.of_outputs(block, box, where).problem

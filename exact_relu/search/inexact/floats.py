@@ -1,25 +1,28 @@
 """An inexact graph in floats: its ideal values, and points that a run can be given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.block import relu
 from exact_relu.kernel.graph.nodes import Node
-from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Type
+from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Type, approximately
 from exact_relu.kernel.inexact.bands import Banded
 from exact_relu.kernel.inexact.nodes import Function, Product
 from exact_relu.kernel.inexact.rounding import Overflowed
 from exact_relu.kernel.linear.dual import rationals
+from exact_relu.kernel.linear.failures import Failure
 from exact_relu.kernel.numbers import Point, Rational, ceil, floor, readable
 from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.search.error.sampling import sample
 from exact_relu.search.linear.floats import FloatProblem, Thrifty
+from exact_relu.search.linear.limits import admitted, shared_limits
 
 TRIAL_COST = 2**21
 
@@ -65,6 +68,10 @@ class InexactProblem(FloatProblem):
     plain, thrifty = Banded, _ThriftyBanded
     graph: Any
 
+    def __init__(self, block: Block, box: Box, ways: Sequence[Failure]) -> None:
+        super().__init__(block, box, ways)
+        self.walls = shared_limits(ways, block.inputs)
+
     def bend(self, node: Node, read: Array) -> Array:
         return bend(node, read)
 
@@ -78,25 +85,34 @@ class InexactProblem(FloatProblem):
         steps /= 2 ** random.uniform(2, 14, (count, 1))
         return np.vstack([points, np.clip(np.resize(points, steps.shape) + steps, 0, 1)])
 
-    def stated(self, points: Array) -> Iterator[tuple[Point, Box | None]]:
-        """The exact input at each point, with its enclosed outputs. Or one whose run overflows."""
-        inputs = self.exact_inputs(points)
-        try:
-            los, his = self.graph.enclosures(inputs)
-        except Overflowed:
-            halves = np.array_split(points, 2) if len(points) > 1 else []
-            yield from (run for half in halves for run in self.stated(half) if run[1] is None)
-            yield from [] if halves else [(tuple(inputs[0]), None)]
-            return
-        for point, lo, hi in zip(inputs.tolist(), los, his, strict=True):
-            yield tuple(point), tuple(zip(lo, hi, strict=True))
+    def shares_of(self, point: Point) -> Array:
+        return np.clip((approximately(point) - self.origin)[self.free] / self.extent, 0, 1)
 
-    def exact_inputs(self, points: Array) -> Array:
-        """By point: the nearest input in the box that is of the input type."""
+    def stated(self, points: Array) -> Iterator[tuple[Point, Box | None]]:
+        """Exact inputs near these points, with their enclosed outputs. Or some that overflow."""
+        return self._stated(self._exact_inputs(self.projected(points)))
+
+    def _stated(self, inputs: list[Point]) -> Iterator[tuple[Point, Box | None]]:
+        try:
+            los, his = self.graph.enclosures(np.array(inputs, object)) if inputs else ((), ())
+        except Overflowed:
+            halves = (inputs[::2], inputs[1::2]) if inputs[1:] else ()
+            yield from (run for half in halves for run in self._stated(half) if run[1] is None)
+            yield from [] if halves else [(inputs[0], None)]
+            return
+        for point, lo, hi in zip(inputs, los, his, strict=True):
+            yield point, tuple(zip(lo, hi, strict=True))
+
+    def _exact_inputs(self, points: Array) -> list[Point]:
+        """The nearest inputs of the input type in the box, but for those that break a limit."""
         inputs, kind = rationals(self.inputs_at(points)), input_type(self.graph)
         if kind != "rational":
             inputs = np.frompyfunc(_format(kind).round, 1, 1)(inputs)
-        return np.clip(inputs, *np.array(typed_box(self.box, kind), object).T)
+        inputs = np.clip(inputs, *np.array(typed_box(self.box, kind), object).T)
+        found: Iterable[Point | None] = map(tuple, inputs.tolist())
+        if kind == "rational":
+            found = (admitted(point, self.box, self.walls) for point in found if point)
+        return [point for point in found if point and self.walls.happens(point, ())]
 
 
 def input_type(block: Any) -> Type:

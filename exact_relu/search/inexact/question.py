@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.graph.tensor import Array, approximately
+from exact_relu.kernel.graph.tensor import Array
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.failures import Failure
-from exact_relu.kernel.numbers import Point, Rational, round_up
+from exact_relu.kernel.numbers import ZERO, Point, Rational, round_up
 from exact_relu.search.inexact.floats import InexactProblem
 from exact_relu.search.linear.dual_ascent import plain_bounds
 from exact_relu.search.linear.floats import HUGE
-from exact_relu.search.linear.question import Question, lowered
+from exact_relu.search.linear.limits import is_limit, limited, require_inhabited
+from exact_relu.search.linear.question import Question, lowered, point_in, signed_outputs
 
 NOISE_SHARE = 1 / 8
 """How far a level may be above what is allowed, as a share of what rounding adds to that."""
@@ -60,8 +63,19 @@ class Estimate(Question):
 
     @staticmethod
     def of(block: Any, box: Box, ways: Sequence[Failure], **fields: Any) -> "Estimate":
-        fields.setdefault("groups", np.arange(len(ways)))
+        fields["groups"] = np.array(fields.get("groups", range(len(ways))))
         return Estimate(block, ways, problem=InexactProblem(block, box, ways), **fields)
+
+    @staticmethod
+    def of_outputs(
+        block: Any, box: Box, where: Constraints, level: Rational = ZERO, **fields: Any
+    ) -> "Estimate":
+        """On each signed output, less the level."""
+        limits = limits_of(where, block)
+        ways = lowered(signed_outputs(block), [level] * 2 * block.outputs, block.inputs)
+        question = Estimate.of(block, box, limited(ways, limits), **fields)
+        question.points[:] = question.problem.shares_of(require_inhabited(box, limits))
+        return question
 
     def _by_group(self, values: Array) -> Array:
         return np.where(self.groups[:, None] == self.groups, values, -HUGE).max(axis=1)
@@ -88,12 +102,12 @@ class Estimate(Question):
         return list(map(Rational, marks.tolist()))
 
     def failures(self) -> list[Failure]:
-        return lowered(self.ways, self.levels())
+        return lowered(self.ways, self.levels(), self.block.inputs)
 
     @np.errstate(all="ignore")
     def probe(self, points: Array) -> None:
         """Take note of these points of the unit cube."""
-        allowed = scores = self.problem.scores(points)
+        allowed = scores = self.problem.scores(points := self.problem.projected(points))
         better = scores.max(axis=0) > self.ideal
         self.points[better] = points[scores.argmax(axis=0)][better]
         self.ideal = np.clip(scores.max(axis=0), self.ideal, HUGE)
@@ -116,17 +130,15 @@ class Estimate(Question):
         return allowed + np.maximum(self.rtol * abs(scale), NOISE_SHARE * (allowed - ideal))
 
     def offer_near(self, box: Box, shares: Any) -> bool:
-        free = self.problem.free
-        lo, hi = approximately([box[index] for index in free]).reshape(-1, 2).T
-        before, inputs = self.levels(), lo + (hi - lo) * approximately(shares)
-        self.probe(np.clip((inputs - self.problem.origin[free]) / self.problem.extent, 0, 1)[None])
-        return self.counterexample is not None or self.levels() != before
+        return self.offer(point_in(box, shares))
 
     def offer(self, point: Point) -> bool:
-        return self.offer_near(tuple(zip(point, point, strict=True)), 0)
+        before = self.levels()
+        self.probe(self.problem.shares_of(point)[None])
+        return self.counterexample is not None or self.levels() != before
 
     def findings(self) -> list[Point]:
-        found = map(tuple, self.problem.exact_inputs(self.points[self.ideal > -HUGE]).tolist())
+        found = (point_in(self.problem.box, shares) for shares in self.points[self.ideal > -HUGE])
         return super().findings() or list(found)
 
     def fork(self) -> "Estimate":
@@ -154,6 +166,7 @@ class Estimate(Question):
                 self.counterexample = point
                 break
             for way, group in zip(self.ways, self.groups.tolist(), strict=True):
-                met = Met(min(way.least(point, outputs)), point)
+                rows = zip(way.least(point, outputs), is_limit(way, len(point)), strict=True)
+                met = Met(min(value for value, limits in rows if not limits), point)
                 best[group] = max(best.get(group, met), met, key=lambda own: own.value)
         return best

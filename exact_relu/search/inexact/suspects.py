@@ -36,12 +36,12 @@ def _goals(query: Query, block: Block) -> Iterator[Judgement]:
     if "unsafe" in query.details:
         yield from (part.avoided_by(block) for part in query.details["unsafe"][:MOST_BOXES])
     elif box is not None and "within" in query.details:
-        yield leaving(block, box, query.details["within"]).avoided_by(block)
+        yield leaving(block, box, query.details["within"], query.where).avoided_by(block)
     elif box is not None and query.bound and query.norm in (None, "inf"):
-        yield within(_error(query, block), box, query.bound)
+        yield within(_error(query, block, box), box, query.bound, query.where)
 
 
-def _error(query: Query, block: Block) -> Block:
+def _error(query: Query, block: Block, box: Box) -> Block:
     """The block whose outputs the query's bound is on."""
     if query.target is None and query.against is None:
         return block
@@ -49,9 +49,9 @@ def _error(query: Query, block: Block) -> Block:
     from exact_relu.kernel.inexact.difference import Difference, graph_of_formulas
 
     if query.against is not None:
-        return Difference(block, query.against)
+        return Difference(block, query.against, query.relative)
     formulas = targets(str(query.target), query.names, block.inputs, block.outputs)
-    return Difference(block, graph_of_formulas(formulas, block.inputs))
+    return Difference(block, graph_of_formulas(formulas, box), query.relative)
 
 
 def _problem(block: Block, box: Box, ways: Any) -> FloatProblem:
@@ -84,7 +84,7 @@ def _suspects(goal: Judgement, model: Block) -> Array:
     problem = _problem(goal.block, goal.domain.bounds(), failures(goal))
     count = min(MOST_SAMPLES, 2 + SAMPLE_COST // problem.cost)
     points = np.clip(np.random.default_rng(0).uniform(-0.1, 1.1, (count, len(problem.free))), 0, 1)
-    scores = problem.scores(points)
+    scores = problem.scores(points := problem.projected(points))
     best = np.argsort(-scores.max(axis=1))[: 1 + count // 16]
     climbed, _ = attack(problem, points[best], scores[best].argmax(axis=1), STEPS, 1.0)
     inputs = problem.inputs_at(points := np.vstack([climbed, points]))
@@ -92,7 +92,7 @@ def _suspects(goal: Judgement, model: Block) -> Array:
     reach = rows + MARGIN * np.nan_to_num(
         abs(_shaken_rows(problem, inputs, model) - rows), nan=np.inf
     )
-    scores = reach[:, problem.members].min(axis=2).max(axis=1)
+    scores = problem.counted(reach).min(axis=2).max(axis=1)
     order = np.argsort(-scores, kind="stable")[:MOST_RUNS]
     return points[order[scores[order] >= 0]]
 

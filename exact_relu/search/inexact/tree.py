@@ -25,6 +25,7 @@ USUAL_WORK = 2**30
 SEARCH_SHARE = 0.55
 """Of the time left, after which it does so in any case. The rest is for the check."""
 PROBES = 8
+NO_INPUT = "no input of the model's type was found that meets the constraints"
 UNBOUNDED = "a run may overflow, or a formula may be undefined, so no bound was found"
 
 
@@ -68,7 +69,7 @@ class InexactTree(Tree):
             self._close_by_ranges()
 
     def ceilings(self) -> dict[int, Rational]:
-        """For each failure of one row, what the outputs' ranges on the whole box allow."""
+        """For each failure with only its first row strict: how high the ranges let that be."""
         whole: np.ndarray = self.floats.whole.ranges[0][:, 0]  # type: ignore[union-attr]
         if not np.isfinite(self.floats.whole.noise[-1]).all():  # type: ignore[union-attr]
             return {}
@@ -78,7 +79,7 @@ class InexactTree(Tree):
                 (w * sides[column][w > 0] for column, w in way.rows.rows[0]), way.rows.bias[0]
             )
             for index, way in enumerate(self.question.ways)
-            if way.strict == (True,)
+            if way.strict[0] and not any(way.strict[1:])
         }
 
     def _close_by_ranges(self) -> None:
@@ -144,6 +145,8 @@ def estimate(question: Estimate, work: float = USUAL_WORK) -> Estimated | None:
     met = question.try_runs() if question.gave_way and question.counterexample is None else {}
     if question.counterexample is not None:
         return None
+    if question.gave_way and not met:
+        raise OutOfBudget(NO_INPUT)
     return Estimated(met, tree.bounds(), tree.step(question.levels()))
 
 

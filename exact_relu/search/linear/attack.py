@@ -36,8 +36,9 @@ def attack(
     best, scores = points.copy(), np.full(len(points), -np.inf)
     for step in np.geomspace(FIRST_STEP, LAST_STEP, steps):
         checkpoint()
+        points = problem.projected(points)
         values = problem.values(problem.inputs_at(points))
-        own = np.take_along_axis(problem.rows_at(values), members, axis=1)
+        own = problem.counted(problem.rows_at(values))[everyone, ways]
         better = own.min(axis=1) > scores
         best[better], scores[better] = points[better], own.min(axis=1)[better]
         rows = np.zeros((len(points), len(problem.constants)))

@@ -64,7 +64,7 @@ def bound(
             own = DIRECT_SHARE * abs(on_inputs) * found.relaxation.radius[:, problem.free]
             own += (shares @ losses[:, :, None])[..., 0]
             np.add.at(blame, box, own * np.where(bounds[pairs] < levels[way], 2.0**-20, 1)[:, None])
-    scores = problem.scores(points)
+    scores = problem.scores(points := problem.projected(points))
     best = points[scores.argmax(axis=0)], scores.max(axis=0)
     unsettled = (by_neuron(relaxation, "height") > 0).sum(axis=1)
     return Bounded(bounds, rows, tuned, sums, unsettled, np.nan_to_num(blame), *best)

@@ -19,6 +19,8 @@ from exact_relu.search.linear.floats import HUGE, FloatProblem, bands_of
 MULTIPLIER_BITS = 16
 SLOPE_RATE, CASE_RATE, WEIGHT_RATE = 0.5, 1.2, 0.25
 MOMENTUM = 0.3
+LEAST_AIM = 2.0**-10
+"""The share of the weight that limits must leave to the other rows."""
 
 
 def whole_numbers(values: Array, bits: int) -> Array:
@@ -89,6 +91,8 @@ class Ascent:
         self, problem: FloatProblem, relaxation: Relaxation, members: Array, sides: Array | int = 0
     ) -> None:
         self.problem, self.relaxation, self.members = problem, relaxation, members
+        self.aims = ~np.isin(members, problem.members[problem.limits])
+        """The rows that are no limits. Their weights add up to 1, so that a bound is on them."""
         undecided = np.equal(sides, 0)
         self.height = by_neuron(relaxation, "height") * undecided
         self.upper = np.where(undecided, by_neuron(relaxation, "upper"), np.greater(sides, 0))
@@ -183,7 +187,8 @@ class Ascent:
                 now.cases = np.maximum(now.cases - pace * pushes * drift, 0)
             if self.members.shape[1] > 1:
                 rows = np.take_along_axis(self.problem.rows_at(values), self.members, axis=1)
-                now.weights = _remixed(now.weights, rows, sizes, WEIGHT_RATE * pace)
+                rows = rows - self.aims * np.clip(np.reshape(levels, (-1, 1)), -HUGE, HUGE)
+                now.weights = _remixed(now.weights, rows, sizes, WEIGHT_RATE * pace, self.aims)
             found = self.backward(now)
             better = np.flatnonzero(found.bounds < least)
             best[better], least = now[better], np.minimum(least, found.bounds)
@@ -211,7 +216,7 @@ class Ascent:
         for value in h:
             terms += [(value, h[value][:, None]), (self._argument(value), z[value][:, None])]
         total = self.relaxation.upper(terms)[:, 0] + rows @ self.problem.constants
-        bounds = total / weights.sum(axis=1)
+        bounds = total / (weights * self.aims).sum(axis=1)
         row, fact = listed = np.nonzero(facts)
         return Sums(
             np.where(abs(bounds) < HUGE, bounds, HUGE),
@@ -233,15 +238,16 @@ def own_share(relaxation: Relaxation, value: int, c: Array) -> Array:
     return c
 
 
-def _remixed(weights: Array, rows: Array, sizes: Array, rate: float) -> Array:
+def _remixed(weights: Array, rows: Array, sizes: Array, rate: float, aims: Array) -> Array:
     """Move weight to the rows that are least, for their size."""
     shares = weights * sizes
     shares /= shares.sum(axis=1, keepdims=True)
     values = rows / sizes
     values -= (values * shares).sum(axis=1, keepdims=True)
     values /= abs(values).max(axis=1, keepdims=True) + 1e-300
-    weights = np.maximum(shares - rate * values, 0) / sizes
-    return weights / weights.sum(axis=1, keepdims=True)
+    least = aims * ~aims.all(axis=1, keepdims=True) * LEAST_AIM
+    weights = np.maximum(shares - rate * values, least) / sizes
+    return weights / (weights * aims).sum(axis=1, keepdims=True)
 
 
 def plain_bounds(problem: FloatProblem, relaxation: Relaxation) -> tuple[Array, Array]:
@@ -251,4 +257,4 @@ def plain_bounds(problem: FloatProblem, relaxation: Relaxation) -> tuple[Array, 
     terms = [(v, np.broadcast_to(c, (boxes, *c.shape))) for v, c in problem.terms(rows)]
     bounds = relaxation.upper(terms, kept) + problem.constants
     sizes = (abs(kept[0]) @ relaxation.radius[:, :, None])[..., 0] + abs(bounds) / 4 + 1e-300
-    return np.where(abs(bounds) < HUGE, bounds, HUGE)[:, problem.members], sizes[:, problem.members]
+    return problem.counted(np.where(abs(bounds) < HUGE, bounds, HUGE), 0), sizes[:, problem.members]

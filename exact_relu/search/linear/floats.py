@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from exact_relu.kernel.affine import Row
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint
@@ -18,8 +19,10 @@ from exact_relu.kernel.graph.tensor import Array, approximately
 from exact_relu.kernel.linear.dual import graph_of, neurons_of, twins_of
 from exact_relu.kernel.linear.failures import Bounding, Failure
 from exact_relu.kernel.linear.relaxation import Relaxation
+from exact_relu.search.linear.limits import is_limit, shared_limits
 
 HUGE = 1e300
+LIMIT_SLACK, PROJECTIONS = 2.0**-36, 40
 ENTRY_COST = 24
 """How many products in a matrix cost as much as handling one entry of a vector."""
 MOST_FLAT_WEIGHTS = 200_000
@@ -34,6 +37,11 @@ def _costs(graph: Graph) -> list[int]:
         products = prod(node.weights.shape[1:]) if isinstance(node, Dense | Convolution) else 0
         costs.append(costs[-1] + node.size * products + ENTRY_COST * (node.inputs + node.size))
     return costs
+
+
+def _fill(matrix: Array, rows: Sequence[Row]) -> None:
+    for index, row in enumerate(rows):
+        matrix[index, [column for column, _ in row]] = approximately([w for _, w in row])
 
 
 def bands_of(relaxation: Relaxation) -> dict[int, Any]:
@@ -80,14 +88,26 @@ class FloatProblem:
         self.extent = approximately([box[index][1] - box[index][0] for index in self.free])
         rows = [row for way in ways for row in way.rows.rows]
         matrix = np.zeros((len(rows), graph.inputs + graph.outputs))
-        for index, row in enumerate(rows):
-            matrix[index, [column for column, _ in row]] = approximately([w for _, w in row])
+        _fill(matrix, rows)
         self.on_inputs, self.on_outputs = np.split(matrix, [graph.inputs], axis=1)
         self.constants = approximately([bias for way in ways for bias in way.rows.bias])
         ends = np.cumsum([len(way.strict) for way in ways])
         counts = np.diff(ends, prepend=0)[:, None]
         self.members = ends[:, None] - counts + np.minimum(np.arange(counts.max()), counts - 1)
         """Each failure's rows, the last repeated to give all the same number."""
+        flags = np.array([flag for way in ways for flag in is_limit(way, graph.inputs)], bool)
+        self.limits = flags[self.members]
+        """Which of those rows speak only of inputs. A failure's level is that of its other rows."""
+        self._reach = abs(self.on_inputs[:, self.free]) @ self.extent
+        walls = shared_limits(ways, graph.inputs).rows
+        matrix = np.zeros((walls.outputs, graph.inputs))
+        _fill(matrix, walls.rows)
+        slopes, levels = (
+            matrix[:, self.free] * self.extent,
+            matrix @ self.origin + approximately(walls.bias),
+        )
+        norms = abs(slopes).sum(axis=1) + 1e-300
+        self._walls = slopes / norms[:, None], levels / norms
         self.box = box
         self.whole: Relaxation | None = None
         """The relaxation of the whole box, once there is one."""
@@ -117,8 +137,28 @@ class FloatProblem:
     @np.errstate(all="ignore")
     def scores(self, points: Array) -> Array:
         """By point and failure: its least row, which is positive where it happens."""
-        rows = self.rows_at(self.values(self.inputs_at(points)))
-        return np.nan_to_num(rows[:, self.members].min(axis=2), nan=-np.inf)
+        rows = self.counted(self.rows_at(self.values(self.inputs_at(points))))
+        return np.nan_to_num(rows.min(axis=2), nan=-np.inf)
+
+    def counted(self, rows: Array, slack: float = LIMIT_SLACK) -> Array:
+        """By point, failure and row. A limit that is met is huge, and any other is far below."""
+        rows = rows[:, self.members]
+        if not self.limits.any():
+            return rows
+        met = rows >= -slack * self._reach[self.members]
+        return np.where(self.limits, np.where(met, HUGE, -HUGE / 2), rows)
+
+    def projected(self, points: Array) -> Array:
+        """Nearby points that meet the limits that all failures share, if a few steps find them."""
+        slopes, levels = self._walls
+        for _ in range(PROJECTIONS if len(levels) else 0):
+            if (values := points @ slopes.T + levels).min() >= -LIMIT_SLACK / 2:
+                break
+            steps = slopes[values.argmin(axis=1)]
+            steps = steps * np.where(steps > 0, points < 1, points > 0)  # Faces stop some inputs.
+            shortfall = np.maximum(-values.min(axis=1), 0) / ((steps**2).sum(axis=1) + 1e-300)
+            points = np.clip(points + steps * shortfall[:, None], 0, 1)
+        return points
 
     def terms(self, rows: Array) -> list[tuple[int, Array]]:
         """The function with these weights on the rows, but for its constant."""

@@ -1,6 +1,7 @@
 """What a search is asked, and the best exact points that it has met."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from operator import mul
 from typing import TYPE_CHECKING, Any
@@ -8,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.failures import Failure
 from exact_relu.kernel.numbers import ZERO, Point, Rational, rational
+from exact_relu.search.linear.limits import admitted, is_limit, limited, require_inhabited
 
 if TYPE_CHECKING:
     from exact_relu.kernel.linear.cells import Cell
@@ -87,6 +91,15 @@ class Climb(Question):
     bound: Rational | None = None
     rtol: Rational = ZERO
     records: dict[int, Best] = field(default_factory=dict)
+    limits: Failure | None = None
+    """The domain's constraints, which follow the one row of each failure."""
+
+    @staticmethod
+    def of(block: Block, where: Constraints, **fields: Any) -> "Climb":
+        """On the signed outputs."""
+        limits = limits_of(where, block)
+        ways = limited(signed_outputs(block), limits)
+        return Climb(block, ways, limits=limits if where else None, **fields)
 
     def level(self, group: int) -> Rational:
         value = self.records[group].value
@@ -99,16 +112,34 @@ class Climb(Question):
         return [self.records[group].value for group in self.groups]
 
     def failures(self) -> list[Failure]:
-        return lowered(self.ways, self.levels())
+        return lowered(self.ways, self.levels(), self.block.inputs)
 
     def examine(self, cells: Iterable["Cell"]) -> None:
-        for cell in cells:
+        for cell in filter(None, map(self._clipped, cells)):
             for point, outputs in zip(cell.polytope.points(), corner_values(cell), strict=True):
                 self._compare(point, outputs)
             if self.counterexample is not None:
                 return
 
+    def _clipped(self, cell: "Cell") -> "Cell | None":
+        from exact_relu.kernel.linear.by_cells import forms_on
+
+        for form in forms_on(cell, self.limits.rows) if self.limits else ():
+            if (part := cell.polytope.clip(form)) is None:
+                return None
+            cell = copy(cell)
+            cell.polytope = part
+        return cell
+
+    def offer_near(self, box: Box, shares: Iterable[float]) -> bool:
+        if self.limits is None:
+            return super().offer_near(box, shares)
+        point = admitted(point_in(box, shares), box, self.limits)
+        return point is not None and self.offer(point)
+
     def offer(self, point: Point) -> bool:
+        if self.limits and not self.limits.happens(point, ()):
+            return False
         before = self.levels() if self.records else None
         self._compare(point, self.block(point))
         return self.counterexample is not None or self.levels() != before
@@ -116,14 +147,14 @@ class Climb(Question):
     def _compare(self, point: Point, outputs: Point) -> None:
         values = (*point, *outputs)
         for way, group in zip(self.ways, self.groups, strict=True):
-            [value] = way.rows(values)
+            value, *_ = way.rows(values)
             if group not in self.records or value > self.records[group].value:
                 self.records[group] = Best(value, point)
                 if self.bound is not None and value > self.bound:
                     self.counterexample = point
 
     def begin(self, box: Box) -> None:
-        self.offer(_centre(box))
+        self.offer(_centre(box) if self.limits is None else require_inhabited(box, self.limits))
 
     def wants_extremes(self) -> bool:
         return self.bound is None
@@ -145,14 +176,15 @@ def _centre(box: Box) -> Point:
     return tuple((lo + hi) / 2 for lo, hi in box)
 
 
-def lowered(ways: Sequence[Failure], levels: Sequence[Rational]) -> list[Failure]:
-    return [
-        replace(
-            way,
-            rows=Affine(way.rows.inputs, way.rows.rows, tuple(b - level for b in way.rows.bias)),
-        )
-        for way, level in zip(ways, levels, strict=True)
-    ]
+def lowered(ways: Sequence[Failure], levels: Sequence[Rational], inputs: int) -> list[Failure]:
+    """Each failure, with its level taken from every row that is no limit."""
+
+    def one(way: Failure, level: Rational) -> Failure:
+        pairs = zip(way.rows.bias, is_limit(way, inputs), strict=True)
+        bias = tuple(own if stays else own - level for own, stays in pairs)
+        return Failure(Affine(way.rows.inputs, way.rows.rows, bias), way.strict)
+
+    return list(map(one, ways, levels))
 
 
 def signed_outputs(block: Block) -> list[Failure]:

@@ -156,6 +156,8 @@ def _ceilings(question: Climb, box: Box, tree: "Tree") -> dict[int, Rational]:
             for group, value in zip(question.groups, map(rational, bounds.tolist()), strict=True):
                 levels[group] = max(levels[group], round_up(value + abs(value) / 2**20, 20))
             each = [levels[group] for group in question.groups]
-            tree.step(each).exclude(question.block, box, lowered(question.ways, each))
+            tree.step(each).exclude(
+                question.block, box, lowered(question.ways, each, question.block.inputs)
+            )
             proved = levels
     return proved

@@ -126,7 +126,7 @@ class Tree:
     def _shares(self, count: int) -> Array:
         """Random points of the unit cube, many on its faces, where extremes often lie."""
         shares = self.random.random((count, len(self.floats.free)))
-        return np.round(np.clip(2 * shares - 0.5, 0, 1) * 1024) / 1024
+        return self.floats.projected(np.round(np.clip(2 * shares - 0.5, 0, 1) * 1024) / 1024)
 
     def _attack(self, nodes: Sequence[Node], count: int) -> None:
         """Climb from random points of these boxes, each towards a failure that is open there."""
