@@ -237,7 +237,7 @@ def test_strips_are_cut_only_where_the_formula_is_curved():
 def test_a_network_with_many_cells_is_bounded_without_walking_them():
     network = xr.load(shared("synthetic/4-16-16-1.onnx"))
     result = xr.prove_error(network, "sin(x)*y", domain="-1:1", rtol="1/100")
-    assert document_of(result)["witness"]["proof"][-1]["rule"] == "sandwich"
+    assert document_of(result)["witness"]["proof"][-1]["rule"] == "subtract"
     assert replay(document_of(result)).upper <= result.lower * Q("1.01")
 
 
