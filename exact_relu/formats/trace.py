@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
@@ -29,7 +29,7 @@ from exact_relu.formats.tensors import (
 from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Node, Relu, Scale, Sum
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Node, Relu, Saturation, Scale, Sum
 from exact_relu.kernel.graph.tensor import Type
 from exact_relu.kernel.limits import MAX_WIDTH
 from exact_relu.kernel.numbers import ONE, ZERO, within_size
@@ -84,6 +84,8 @@ class Trace:
         self.inputs = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
         self.type = kind
         """What the model computes in. The reader sets it before each operation."""
+        self.saturation: Callable[[Tensor], Saturation | None] | None = None
+        """Likewise, what an integer kernel with given weights may lose."""
 
     def network(self, outputs: Sequence[Tensor]) -> Network:
         joined = np.concatenate([entries(tensor).ravel() for tensor in outputs])
@@ -107,6 +109,7 @@ class Trace:
             terms = math.prod(fields["weights"].shape[1:])
             if math.prod(shape) * terms > MAX_PRODUCTS:
                 raise InputError(f"it takes over {MAX_PRODUCTS:,} multiplications, the limit")
+            fields["saturation"] = self.saturation and self.saturation(fields["weights"].floats)
         return self._builder.add(kind, entries(read), shape, type=self.type, **fields)
 
     def cast(self, tensor: Tensor) -> Tensor:

@@ -47,7 +47,7 @@ def usual_arithmetic(graph: Graph) -> str:
         read = max(bits[source] for source in node.sources)
         passes = node.type == "rational" or isinstance(node, Relu | Gather)
         bits.append(read if passes else _BITS.get(node.type, 0))
-        if not passes and bits[-1] < max(read, 32):
+        if getattr(node, "saturation", None) or (not passes and bits[-1] < max(read, 32)):
             return "file"
     return "real"
 

@@ -15,7 +15,9 @@ from exact_relu.formats.arrays import type_named
 from exact_relu.formats.files import read_bytes
 from exact_relu.formats.onnx import arithmetic, einsum, pooling, shapes, types  # noqa: F401
 from exact_relu.formats.onnx.graph import Step, steps_of, unique
+from exact_relu.formats.onnx.integer_kernels import IntegerKernels
 from exact_relu.formats.onnx.node import OPERATORS, REAL_TYPES, Node
+from exact_relu.formats.onnx.qlinear import unfused
 from exact_relu.formats.onnx.reference import Input, NoResult, Reference
 from exact_relu.formats.tensors import MISFITS, Tensor, is_constant, settled, within_entries
 from exact_relu.formats.trace import Trace
@@ -33,6 +35,7 @@ _PLAIN = {"Gemm", "MatMul", "Add", "Sub", "Mul", "Div", "Relu", "Flatten", "Cons
 """Graphs of these alone are common, and too simple to be worth the import of `onnx.reference`."""
 _ROUND_ONCE = {"Add", "Sub", "Mul", "Div", "Reciprocal", "Sqrt", "DequantizeLinear"}
 _NEVER_ROUND = {"Neg", "Abs", "Relu", "Clip", "Max", "Min", "ReduceMax", "ReduceMin"}
+_ON_INTEGERS = shapes.MOVES | {"Cast", "CastLike", "QuantizeLinear", "MaxPool", "Relu", "Clip"}
 _BROADCASTING = {"Add", "Sub", "Mul", "Div", "Pow", "Sum", "Mean", "Max", "Min", "Where", "Expand"}
 _FIX_THE_SIZE = "export the model with a fixed size there, or name the axis batch if it is one"
 
@@ -79,7 +82,7 @@ def _small_integers(operands: Sequence[Tensor], kind: np.dtype) -> bool:
 class _Run:
     """The value and the element type of each tensor that has been computed so far."""
 
-    def __init__(self, graph: GraphProto, folder: Path) -> None:
+    def __init__(self, graph: GraphProto, steps: Sequence[Step], folder: Path) -> None:
         if graph.sparse_initializer:
             raise InputError("sparse initializers are not supported")
         self.folder = folder.resolve()
@@ -93,6 +96,7 @@ class _Run:
         self.trace = Trace([given.shape for given in self.inputs], kind)
         self.values = dict(zip(free, self.trace.inputs, strict=True))
         self.types = {given.name: given.dtype for given in self.inputs}
+        self.kernels = IntegerKernels(steps, self.values, self.types)
         self.rounded = set(free)
         """The tensors that runtimes compute only up to rounding, each in its own way."""
         self.broadcasts = False
@@ -166,6 +170,7 @@ class _Run:
             kinds = [self.types[name] for name in step.node.input if name]
             kind = types.result_type(step.operator, kinds, attributes)
             self.trace.type = type_named(kind.name)
+            self.trace.saturation = self.kernels.saturation(step)
             node = Node(self.trace, step.operator, step.opset, len(step.node.output), kinds, kind)
             with np.errstate(all="ignore"):
                 result = OPERATORS[step.operator](node, *operands, **attributes)
@@ -186,7 +191,7 @@ class _Run:
             self.values[name] = self._fold(step, name, result, kind)
             self.types[name] = self.values[name].dtype
             return
-        if kind not in REAL_TYPES and step.operator not in shapes.MOVES | {"Cast", "CastLike"}:
+        if kind not in REAL_TYPES and step.operator not in _ON_INTEGERS:
             raise InputError(f"arithmetic in {kind} wraps round: cast the input to a float first")
         if step.operator in _BROADCASTING:
             operands = (self.values[given] for given in step.node.input)
@@ -262,11 +267,11 @@ def _test(run: _Run, graph: GraphProto, steps: Sequence[Step], network: Network)
 def read_onnx(data: bytes, folder: Path) -> Network:
     """The model's inputs, and its outputs, are each flattened row by row and joined in order."""
     model = _parse(data)
-    steps = steps_of(model)
+    steps = unfused(steps_of(model))
     for step in steps:
         if step.operator not in OPERATORS:
             raise InputError(f"{step.label} is not a supported operation")
-    run = _Run(model.graph, folder)
+    run = _Run(model.graph, steps, folder)
     for done, step in enumerate(steps):
         if run.entries > _SMALL_ENTRIES:
             progress("reading the graph", done, len(steps))

@@ -89,6 +89,8 @@ class Reference:
         """Whether `onnx.reference` itself keeps to the specification on such a step."""
         if step.operator == "Slice" and any(strides := step.node.input[4:]):
             return bool((self._values[strides[0]] > 0).all())
+        if step.operator == "QuantizeLinear":  # The network that is tested does not round.
+            return step.node.input[0] not in self._rounded
         return step.operator not in _UNRELIABLE and (bool(step.domain) or step.opset >= 7)
 
     def _feeds(self) -> list[list[np.ndarray]]:

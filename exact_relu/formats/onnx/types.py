@@ -8,6 +8,7 @@ from onnx import TensorProto, helper
 
 from exact_relu.formats.onnx.node import REAL_TYPES, Node, axis_of, operator
 from exact_relu.formats.tensors import Tensor, along, is_constant
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError
 
 
@@ -24,6 +25,8 @@ def result_type(name: str, operands: list[np.dtype], attributes: dict[str, Any])
         return np.dtype(np.float32)
     if name in ("CastLike", "DequantizeLinear", "Where"):
         return operands[1]
+    if name == "QuantizeLinear":
+        return operands[2] if operands[2:] else np.dtype(np.uint8)
     return next((kind for kind in operands if kind in REAL_TYPES and name != "Pow"), operands[0])
 
 
@@ -42,8 +45,10 @@ def _cast(node: Node, x: Tensor, like: Any = None, *, to: Any = None, saturate: 
     """A constant is rounded as the model says. What depends on the input gets a node."""
     kind, source = node.result_type, node.operand_types[0]
     if not is_constant(x):
-        if kind in REAL_TYPES or (source not in REAL_TYPES and np.can_cast(source, kind)):
-            return x if kind == source else node.trace.cast(x)
+        if kind == source or (kind.kind in "iu" and np.can_cast(source, kind)):
+            return x
+        if kind in REAL_TYPES:
+            return node.trace.cast(x)
         raise InputError(f"rounding to {kind} is not piecewise linear")
     if kind not in REAL_TYPES and kind.kind not in "iub":
         raise InputError(f"a conversion to {kind} is not supported")
@@ -57,7 +62,7 @@ def _cast(node: Node, x: Tensor, like: Any = None, *, to: Any = None, saturate: 
     return result
 
 
-def _per_axis(x: Tensor, scale: Tensor, zero: Tensor, axis: int, block_size: int) -> list[Tensor]:
+def per_axis(x: Tensor, scale: Tensor, zero: Tensor, axis: int, block_size: int) -> list[Tensor]:
     """The scale and the zero point, lined up with the tensor."""
     if block_size or scale.ndim > 1:
         raise InputError("blocked scales are not supported")
@@ -70,24 +75,42 @@ def _per_axis(x: Tensor, scale: Tensor, zero: Tensor, axis: int, block_size: int
 @operator("DequantizeLinear")
 def _dequantize(node: Node, x: Tensor, scale: Tensor, zero: Any = None, *, axis: int = 1,
                 block_size: int = 0, output_dtype: int = 0) -> Tensor:  # fmt: skip
-    scale, zero = _per_axis(x, scale, np.array(0) if zero is None else zero, axis, block_size)
-    return node.trace.multiply(node.trace.subtract(x, zero), scale)
+    scale, zero = per_axis(x, scale, np.array(0) if zero is None else zero, axis, block_size)
+    with node.trace.unrounded():
+        steps = node.trace.subtract(x, zero)
+    if not is_constant(steps) and is_constant(scale) and (scale == 1).all():
+        return node.trace.cast(steps)
+    return node.trace.multiply(steps, scale)
+
+
+def _rounded(trace: Trace, x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
+    """In real arithmetic this divides and clips, and does not round."""
+    trace.type = "float32"
+    quotient = trace.divide(x, scale)
+    trace.type = "int64"
+    steps, limits = trace.cast(quotient), ml_dtypes.iinfo(zero.dtype)
+    with trace.unrounded():  # With one ReLU inside the other, intervals see both ends of the clip.
+        height = trace.relu(trace.add(steps, zero.astype(np.int64) - limits.min))
+        room = trace.relu(trace.subtract(limits.max - limits.min, height))
+        return trace.subtract(limits.max, room)
 
 
 @operator("QuantizeLinear")
 def _quantize(node: Node, x: Tensor, scale: Tensor, zero: Any = None, *, axis: int = 1,
               block_size: int = 0, output_dtype: int = 0, saturate: int = 1,
               precision: int = 0) -> Tensor:  # fmt: skip
-    if not is_constant(x) or not is_constant(scale):
-        raise InputError("rounding what depends on the input is not piecewise linear")
+    if not is_constant(scale) or not is_constant(zero):
+        raise InputError("a scale or zero point depends on the input: quantize statically")
     if zero is None:
         zero = np.zeros((), element_type(output_dtype or TensorProto.UINT8))
     if "int" not in zero.dtype.name:
         raise InputError(f"a conversion to {zero.dtype} is not supported")
-    scale, zero = _per_axis(x, scale, zero, axis, block_size)
+    scale, zero = per_axis(x, scale, zero, axis, block_size)
     kind = element_type(precision) if precision else scale.dtype
     if kind != np.float32:  # Runtimes divide narrower floats as float32, and then round otherwise.
         raise InputError(f"a division in {kind} is not supported")
+    if not is_constant(x):
+        return _rounded(node.trace, x, scale, zero)
     steps = np.rint(x.astype(kind) / scale.astype(kind)).astype(float) + zero.astype(float)
     if np.isnan(steps).any():
         raise InputError("a quotient is not a finite number")

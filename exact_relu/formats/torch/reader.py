@@ -66,6 +66,10 @@ def from_torch(module: Any, shape: int | Sequence[int] | None = None) -> Network
         raise InputError(f"expected a torch.nn.Module, got a {type(module).__name__}")
     if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
         raise InputError("a TorchScript module cannot be followed: export it to ONNX")
+    if any(".ao.nn.quantized." in type(part).__module__ for part in module.modules()):
+        raise InputError(
+            "a quantized module cannot be followed: if it is static, export it to ONNX"
+        )
     try:
         with torch.no_grad():
             runner = Runner(torch, module, _input_shape(module, shape))

@@ -20,6 +20,7 @@ from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, ov
 from exact_relu.kernel.numbers import ZERO, Index, Rational, require_room
 
 Shape: TypeAlias = tuple[Index, ...]
+Saturation: TypeAlias = tuple[Rational, Tensor]
 
 
 def _broadcasts(shape: Shape, to: Shape) -> bool:
@@ -58,7 +59,7 @@ class Relu(Node, tag="relu", kw_only=True):
 class Linear(Node, kw_only=True):
     bias: Tensor | None = None
     """It is broadcast to the node's shape."""
-    saturation: tuple[Rational, Tensor] | None = None
+    saturation: Saturation | None = None
     """For an integer kernel: a run may lose these weights times the excess over this threshold."""
 
     def __post_init__(self) -> None:

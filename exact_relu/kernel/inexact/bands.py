@@ -92,7 +92,7 @@ class Banded(Relaxation):
         else:
             least, most = self._bent(value, node, lo, hi)
             self.ranges[value] = np.stack([lo, hi])
-        slack = self._slack(value, np.maximum(-lo, hi), np.maximum(-least, most))
+        slack = self._slack(value, lo, hi, np.maximum(-least, most))
         if slack is not None:
             self.slack[value] = slack
             self.noise[value] = self.noise[value] + self._noise(slack + np.maximum(-least, most))
@@ -112,10 +112,10 @@ class Banded(Relaxation):
         self._add_noise(self.bands[value].size(np.maximum(-lo, hi)) + np.maximum(-least, most))
         return least, most
 
-    def _slack(self, value: int, read: Array, given: Array) -> Array | None:
-        """How far a run may move the value, given the magnitudes of what is read and given."""
+    def _slack(self, value: int, lo: Array, hi: Array, given: Array) -> Array | None:
+        """How far a run may move the value, from the range read and the magnitude given."""
         rounding = self.graph.roundings.get(value)
-        return rounding and rounding.slack(value, read, given, self._sums)
+        return rounding and rounding.slack(value, lo, hi, given, self._sums)
 
     def _noise(self, size: Array) -> Array:
         return np.where(size < LARGEST, ROUNDING * self.graph.traffic * size + TINY, np.inf)

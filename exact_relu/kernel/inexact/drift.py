@@ -61,7 +61,7 @@ class _Changes(Banded):
         given = band.summed(abs(middle) * reach) + spread + self.noise[value]
         return -given, given
 
-    def _slack(self, value: int, read: Array, given: Array) -> Array | None:
+    def _slack(self, value: int, lo: Array, hi: Array, given: Array) -> Array | None:
         return self.runs.slack.get(value)
 
 

@@ -101,8 +101,11 @@ class Rounding:
     def _times(self, x: Array, weights: Array) -> Array:
         return self.node.with_weights(x, weights).reshape(len(x), -1)
 
-    def slack(self, value: int, read: Array, given: Array, sums: dict[int, Terms]) -> Array:
+    def slack(
+        self, value: int, lo: Array, hi: Array, given: Array, sums: dict[int, Terms]
+    ) -> Array:
         """It is infinite where a run may overflow. `sums` keeps what later nodes need."""
+        read = np.maximum(-lo, hi)
         if self.kind not in FLOAT_FIELDS:
             return INTEGER_SLACK + 0 * given
         node, floats, widest = self.node, self.floats, read.max(axis=1, keepdims=True)
@@ -128,7 +131,7 @@ class Rounding:
             early = extra + floats.growth(count) * (extra + bias)
         sums[value] = Terms(size, count, flushable)
         flushed = floats.normal * (flushable + node.apply(live, True)) * (1 + floats.growth(count))
-        slack = early + floats.unit * (given + early) + flushed + self._saturated(read)
+        slack = early + floats.unit * (given + early) + flushed + self._saturated(hi)
         largest = max(abs(node.floats).max(), self._divisor_limit)
         safe = np.maximum(size + slack, widest) < floats.greatest
         return np.where(safe & (largest <= floats.greatest), slack, np.inf)
@@ -139,11 +142,14 @@ class Rounding:
         divides = isinstance(self.node, Scale) and self.node.weights.type == "rational"
         return np.inf if divides and abs(self.node.floats).max() > 1 / self.floats.normal else 0
 
-    def _saturated(self, read: Array) -> Array | int:
+    def _saturated(self, hi: Array) -> Array | int:
         if not (self.saturates and self.node.saturation):
             return 0
-        threshold, weights = self.node.saturation
-        return self._times(np.maximum(read - approximately(threshold), 0), abs(weights.floats))
+        threshold, tensor = self.node.saturation
+        start, weights = approximately(threshold), abs(tensor.floats)
+        # With a negative threshold even a convolution's padding, which is not read, has an excess.
+        padding = max(-start, 0) * weights.reshape(len(weights), -1).sum(axis=1).max()
+        return self._times(np.maximum(hi - max(start, 0), 0), weights) + padding
 
     @np.errstate(all="ignore")
     def stated(self, x: Array) -> Array:

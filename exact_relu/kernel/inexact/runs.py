@@ -94,7 +94,7 @@ def _rounding(
     if kind not in FLOAT_FIELDS and type(node) is not Scale:
         raise InputError("a node of this model has no floating-point type to run in")
     lost = getattr(node, "saturation", None)
-    if lost and lost[1].shape != node.weights.shape:
+    if lost and not (isinstance(node, Dense | Convolution) and lost[1].shape == node.weights.shape):
         raise InputError("a node's saturation does not fit its weights")
     source = earlier.get(node.sources[0]) if len(node.sources) == 1 else None
     before = source.node if source and source.kind == kind else None

@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 import exact_relu as xr
 from exact_relu.formats.onnx import pooling
 from exact_relu.formats.onnx.reader import OPERATORS, read_onnx
+from exact_relu.kernel.inexact.runs import Runs
 
 MAX_ENTRIES, MAX_NODES = 400, 8
 FAIR_REFUSALS = re.compile(
@@ -57,7 +58,9 @@ def outputs_with_free(model, inputs, free):
     model.graph.input.append(helper.make_tensor_value_info("spare", onnx.TensorProto.FLOAT, [1]))
     network = read_onnx(model.SerializeToString(), Path())
     point = [*([] if free is None else inputs[free].astype(float).ravel()), 0]
-    return [lo for lo, _ in network.block.enclosure(tuple(map(xr.rational, point)))]
+    rounds = free == 0 and model.graph.node[0].op_type == "QuantizeLinear"
+    block = Runs(network.block, "file") if rounds else network.block
+    return [lo for lo, _ in block.enclosure(tuple(map(xr.rational, point)))]
 
 
 def test_each_shipped_case_agrees_or_is_refused_for_a_stated_reason():

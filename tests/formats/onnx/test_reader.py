@@ -339,8 +339,6 @@ def test_a_constant_is_quantized_to_even_and_saturates(write):
     stored = {"w": np.float32([0.25, 0.75, 99, -99]), "s": np.float32(0.5), "z": np.int8(1)}
     body = "q = QuantizeLinear(w, s, z) d = DequantizeLinear(q, s, z) y = Mul(x, d)"
     assert xr.load(write(body, "float[1] x", **stored))(1) == [0, 1, 63, -64.5]
-    with pytest.raises(xr.InputError, match="not piecewise linear"):
-        xr.load(write("y = QuantizeLinear(x, s, z)", **stored))
 
 
 def test_a_misreading_is_caught_by_the_reference(write, monkeypatch):
