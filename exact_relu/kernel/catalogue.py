@@ -42,6 +42,7 @@ CLAIMS = _by_tag(
 RULES = {
     "split": "linear.split",
     "sweep": "linear.sweep",
+    "exact": "inexact.exactness",
     "enclose": "error.enclose",
     "perturb": "error.perturb",
     "sandwich": "error.sandwich",

@@ -1,8 +1,10 @@
-"""Exact outputs at many points. Faster than the kernel, and never used to prove anything."""
+"""Outputs at many points. Faster than the kernel, and never used to prove anything."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
+
+from gmpy2 import mpfr
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint, progress
@@ -44,12 +46,41 @@ def _chunks(block: Block, points: Any) -> Iterator[list[list[Rational]]]:
     return ([list(block(as_point(point)))] for point in points)
 
 
+def _checked(block: Block, points: Any) -> Any:
+    quick = block.is_exact and _are_floats(points, block.inputs)
+    return points if quick else _exact_points(points, block.inputs)
+
+
+def _inexact_chunks(block: Any, points: list[Point]) -> Iterator[list[list[Rational]]]:
+    from exact_relu.kernel.inexact.points import as_inputs, chunk_size
+    from exact_relu.kernel.inexact.rounding import Overflowed
+
+    for start in range(0, len(points), size := chunk_size(block)):
+        try:
+            ends = block.enclosures(as_inputs(block, points[start : start + size]))
+        except Overflowed:
+            raise InputError("a value overflows in the stated run, so it has no outputs") from None
+        yield [list(map(_nearest, *row)) for row in zip(*ends, strict=True)]
+
+
+def _nearest(lo: Rational, hi: Rational) -> Rational:
+    return lo if lo == hi else Rational(mpfr((lo + hi) / 2, 53))
+
+
+def enclose_batch(block: Block, points: Any) -> list[list[tuple[Any, Any]]]:
+    if block.is_exact:
+        return [list(zip(row, row, strict=True)) for row in evaluate_batch(block, points)]
+    from exact_relu.kernel.inexact.points import spans
+
+    ends = spans(block, points, tight=True) if (points := _checked(block, points)) else ((), ())
+    return [list(zip(*row, strict=True)) for row in zip(*ends, strict=True)]
+
+
 def evaluate_batch(block: Block, points: Any) -> list[list[Rational]]:
-    if not _are_floats(points, block.inputs):
-        points = _exact_points(points, block.inputs)
+    points = _checked(block, points)
     outputs: list[list[Rational]] = []
     tally = Tally("the outputs")
-    for chunk in _chunks(block, points):
+    for chunk in (_chunks if block.is_exact else _inexact_chunks)(block, points):
         outputs += [list(map(tally.count, row)) for row in chunk]
         progress("evaluating", len(outputs), len(points))
     return outputs

@@ -172,11 +172,24 @@ class Network:
             return apply_network(self, values)
         return list(self.block(as_point(point)))
 
-    def evaluate(self, points: Any) -> list[list[Any]]:
-        """The exact outputs at many points, a row for each."""
+    def evaluate(self, points: Any, arithmetic: str | None = None) -> list[list[Any]]:
+        """The outputs at many points, a row for each: exact, or those of the stated run.
+
+        One that is not rational is rounded to a float64.
+        """
+        from exact_relu.network.arithmetic import meant
         from exact_relu.network.batch import evaluate_batch
 
-        return evaluate_batch(self.block, points)
+        return evaluate_batch(meant(self, arithmetic), points)
+
+    def enclose(
+        self, points: Any, arithmetic: str | None = None, no_saturation: bool = False
+    ) -> list[list[tuple[Any, Any]]]:
+        """By point and output, an interval that holds every run. It is infinite past overflow."""
+        from exact_relu.network.arithmetic import meant
+        from exact_relu.network.batch import enclose_batch
+
+        return enclose_batch(meant(self, arithmetic, no_saturation), points)
 
     def recurrent(self, state: int) -> "Network":
         """This network as a step whose last `state` inputs and outputs are its state."""

@@ -191,6 +191,8 @@ def _filled(query: Query, claim: Any) -> Query:
     own: dict[str, Any] = {name: getattr(claim, name, None) for name in names}
     if not query.names or "target" in own:
         own["names"] = getattr(claim, "names", ())
+    if claim.kind == "values":
+        return replace(query, details={"rows": list(zip(claim.points, claim.values, strict=True))})
     return replace(query, **own) if claim.kind in _BOUNDS else Query()
 
 

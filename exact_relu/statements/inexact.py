@@ -10,6 +10,7 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Dense, Relu
 from exact_relu.kernel.inexact.claims import Overflows, RoundingError, RoundingExceeds
+from exact_relu.kernel.inexact.points import as_inputs
 from exact_relu.kernel.inexact.runs import Runs
 from exact_relu.kernel.linear.constraints import is_inside
 from exact_relu.kernel.numbers import ZERO, decimal_below, readable
@@ -102,13 +103,16 @@ def _rounding_exceeds_answer(claim: RoundingExceeds, query: Query) -> RoundingEx
 
 
 @answers(
-    "overflow", "domain", "where", "unsafe", "within", "target", "against", "norm", "bound", "rtol"
+    "overflow", "domain", "where", "unsafe", "within", "rows", "target", "against", "norm", "bound", "rtol"
 )
 def _overflow_answer(claim: Overflows, query: Query) -> Overflows:
     """It refutes whatever is asked of the runs on a box that holds its point."""
     unsafe: Any = query.details.get("unsafe")
     inside = unsafe is None or any(contains(part.box, claim.counterexample) for part in unsafe)
     require(inside, "the counterexample is not in the given property's boxes")
+    if "rows" in query.details:
+        inputs = as_inputs(claim.network, [point for point, _ in query.details["rows"]]).tolist()
+        require(list(claim.counterexample) in inputs, "the counterexample is not in the given table")
     box = query.box_around(claim.domain, claim.counterexample)
     inside = is_inside(claim.network, box, query.where, claim.counterexample)
     require(inside, "the counterexample does not meet the given constraints")

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.numbers import ZERO, decimal_above, readable
+from exact_relu.kernel.numbers import ZERO, Point, decimal_above, decimal_below, readable
 from exact_relu.kernel.weights.bit_count import bit_count
 from exact_relu.kernel.weights.quantization import Quantization
 from exact_relu.kernel.weights.size import exceeded
-from exact_relu.statements.phrases import readable_bounds, readable_point
+from exact_relu.kernel.weights.values import outputs_around
+from exact_relu.statements.phrases import readable_bounds, readable_outputs, readable_point
 from exact_relu.statements.query import Query
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
@@ -75,9 +76,19 @@ def _size_exceeded(claim: SizeExceeded) -> str:
     )
 
 
+def _rounded_to(network: Any, points: list[Point]) -> str:
+    """Words for points that runs cannot take as they are listed."""
+    if not hasattr(network, "arithmetic"):
+        return ""
+    from exact_relu.kernel.inexact.runs import is_of_type
+
+    return "" if is_of_type(points, network.type) else f" rounded to {network.type}"
+
+
 @WORDS.of("values")
 def _values(claim: Values) -> str:
     where = "the listed point" if len(claim.points) == 1 else f"all {len(claim.points):,} points"
+    where += _rounded_to(claim.network, claim.points)
     if not claim.upper:
         return f"the network takes exactly the listed values at {where}"
     bounds = readable_bounds(claim.lower, claim.upper)
@@ -91,11 +102,13 @@ def _values_facts(claim: Values) -> dict[str, Any]:
 
 @WORDS.of("value_missed")
 def _value_missed(claim: ValueMissed) -> str:
-    found = readable_point(claim.network(claim.counterexample))
+    network, point = claim.network, claim.counterexample
+    found = readable_outputs(outputs_around(network, point))
+    miss = readable(claim.lower) if network.is_exact else f"at least {decimal_below(claim.lower)}"
     relation = f"more than {readable(claim.bound)} from" if claim.bound else "not"
     return (
-        f"at {readable_point(claim.counterexample)} the network gives {found}, which is "
-        f"{relation} {readable_point(claim.value)}: it misses by {readable(claim.lower)}"
+        f"at {readable_point(point)}{_rounded_to(network, [point])} the network gives {found}, "
+        f"which is {relation} {readable_point(claim.value)}: it misses by {miss}"
     )
 
 

@@ -16,10 +16,12 @@ def command(
         Path, Argument(metavar="DATA", help="CSV or .npy: input columns, then output columns.")
     ],
     tol: Annotated[str, Option("--tol", metavar="T", help="Allow each output this error.")] = "0",
+    arithmetic: options.Arithmetic = None,
+    no_saturation: options.NoSaturation = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
     stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Prove that a network takes the values in a table."""
     network = options.open_network(path, output, units)
-    return xr.prove_values(network, data, tol, certificate=stored, timeout=time_left())
+    return xr.prove_values(network, data, tol, arithmetic=arithmetic, no_saturation=no_saturation, certificate=stored, timeout=time_left())

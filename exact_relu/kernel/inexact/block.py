@@ -21,6 +21,7 @@ from exact_relu.kernel.graph.tensor import Array, Type
 from exact_relu.kernel.inexact.bands import Banded
 from exact_relu.kernel.inexact.nodes import Curve, CurvedNode, Normalize
 from exact_relu.kernel.inexact.rounding import Rounding
+from exact_relu.kernel.linear.dual import rationals
 from exact_relu.kernel.numbers import Rational
 
 
@@ -75,16 +76,16 @@ class Inexact(Graph):
             if value in self.roundings:
                 if (lo != hi).any():
                     raise InputError("a rounded node reads a value that is not rational")
-                lo = hi = self.roundings[value].stated(lo)
+                lo = hi = self.roundings[value].stated(lo)  # In floats, until one will not do.
             elif is_curved(node):
-                lo, hi = node.intervals(lo, hi)
+                lo, hi = node.intervals(rationals(lo), rationals(hi))
             elif isinstance(node, Relu):
                 lo, hi = relu(node, lo), relu(node, hi)
             else:
-                lo, hi = _linear_range(node, lo, hi)
+                lo, hi = _linear_range(node, rationals(lo), rationals(hi))
             los.append(lo)
             his.append(hi)
-        return los[-1], his[-1]
+        return rationals(los[-1]), rationals(his[-1])
 
 
 def is_curved(node: object) -> bool:

@@ -25,6 +25,7 @@ from exact_relu.kernel.graph.nodes import Linear, Scale
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
 from exact_relu.kernel.inexact.nodes import Normalize
 from exact_relu.kernel.linear.dual import rationals
+from exact_relu.kernel.linear.relaxation import BATCH
 
 FOLDING = 4
 INTEGER_SLACK = 1 / 2 + 1 / 64
@@ -153,28 +154,36 @@ class Rounding:
 
     @np.errstate(all="ignore")
     def stated(self, x: Array) -> Array:
-        """The stated run's value, from that of what the node reads. Both are rational.
+        """The stated run's value, from that of what the node reads. They are rationals or floats.
 
         Products and sums are formed in float64 and rounded again, which the model allows.
         """
         node = self.node
         if self.kind not in FLOAT_FIELDS:
-            return rationals(np.frompyfunc(round, 1, 1)(node.apply(x) + node.offsets(True)))
+            return rationals(np.frompyfunc(round, 1, 1)(node.apply(rationals(x)) + node.offsets(True)))
         nearest = self.floats.nearest
         if not np.isfinite(read := nearest(approximately(x))).all():
             raise Overflowed("the stated run overflows")
         if isinstance(node, Linear):
             divides = isinstance(node, Scale) and node.weights.type == "rational"
             weights = node.floats if divides else nearest(node.floats)
-            read, total = np.pad(read, ((0, 0), (0, 1))), np.zeros((len(x), node.size))
-            for places, factors in zip(
-                *(array.T for array in terms_of(node, weights)), strict=True
-            ):
-                checkpoint()
-                total = nearest(total + nearest(read[:, places] * factors))
-            total = nearest(total + nearest(node.offsets(False)))
+            total = nearest(self._summed(read, weights, divides) + nearest(node.offsets(False)))
         else:
             total = nearest(approximately(node.intervals(*[rationals(read)] * 2)[0]))
         if not np.isfinite(total).all():
             raise Overflowed("the stated run overflows")
-        return rationals(total)
+        return total
+
+    def _summed(self, read: Array, weights: Array, wide: bool) -> Array:
+        """The terms in their order. NumPy's own types round as `nearest` does, and far faster."""
+        native = self.kind in ("float32", "float64") and not wide
+        kind, nearest = (self.kind, np.asarray) if native else ("float64", self.floats.nearest)
+        places, factors = terms_of(self.node, weights)
+        terms, totals = list(zip(places.T.copy(), factors.T.astype(kind, "C"), strict=True)), []
+        for rows in np.array_split(read, min(len(read), 1 + len(read) * self.node.size // BATCH)):
+            columns, total = np.pad(rows.T, ((0, 1), (0, 0))).astype(kind, "C"), 0
+            for own, factor in terms:
+                checkpoint()
+                total = nearest(total + nearest(columns[own] * factor[:, None]))
+            totals.append(total)
+        return np.hstack(totals).T.astype(float)

@@ -101,6 +101,10 @@ def failing_run(query: Query) -> Point | None:
     """An input at which the stated run in the file's own types fails the query, if one is seen."""
     model: Any = query.network
     with suppress(InputError, InvalidCertificate):  # Such as a domain with no number of the type.
+        if "rows" in query.details and query.bound:
+            from exact_relu.search.inexact.points import failing_row
+
+            return failing_row(model, query.details["rows"], query.bound)
         for index, goal in enumerate(_goals(query, model)):
             if goal.shows and len(points := _suspects(goal, model)):
                 from exact_relu.kernel.inexact.runs import Runs
