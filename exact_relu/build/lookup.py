@@ -1,6 +1,8 @@
 """Networks that store integer tables: Siegel (2023), Theorem 3."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from math import inf
 from typing import Any, TypeAlias
 
 from exact_relu.build.lookups.compact_lookup import Plan
@@ -13,10 +15,12 @@ from exact_relu.kernel.numbers import Number
 from exact_relu.kernel.polynomial import Table
 from exact_relu.network.algebra import affine, fan_out
 from exact_relu.network.arguments import whole
+from exact_relu.network.arithmetic import as_arithmetic
 from exact_relu.network.combine import sequence
 from exact_relu.network.core import Network
 from exact_relu.network.hints import Contract, promising
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.exactness import built_for
 from exact_relu.prove.lookup import as_vector, prove_lookup, sparse_entries
 from exact_relu.result import Result, undecided
 from exact_relu.statements.query import Query
@@ -26,6 +30,9 @@ Tables: TypeAlias = Mapping[int, int] | Sequence[Mapping[int, int]]
 
 METHODS = ("compact", "paper")
 WIDTH = 17
+DIGITS = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
+MOST_TRIED = 20_000
+"""With more entries, codes that fit a float never come at a small cost in depth."""
 
 
 def _listed(tables: Tables, length: int, first: int) -> list[dict[int, int]]:
@@ -36,14 +43,25 @@ def _listed(tables: Tables, length: int, first: int) -> list[dict[int, int]]:
     return [sparse_entries(table.items(), first, last) for table in listed]
 
 
-def _plan(tables: list[dict[int, int]], length: int, first: int, width: int | None) -> Plan:
+def _plan(
+    tables: list[dict[int, int]], length: int, first: int, width: int | None, arithmetic: str | None
+) -> Plan:
+    """With no arithmetic, it is for floats if that makes it at most a quarter deeper."""
     room = WIDTH - 1 + len(tables) if width is None else whole(width, "the width", len(tables) + 1)
-    return Plan.of(tables, Line.of_integers(first, first + length - 1), room)
+    plan = partial(Plan.of, tables, Line.of_integers(first, first + length - 1), room)
+    if arithmetic is not None:
+        return plan(DIGITS.get(as_arithmetic(arithmetic), inf))
+    best = plan()
+    if best.packing is not None and sum(map(len, tables)) <= MOST_TRIED:
+        for kind in ("float32", "float64"):
+            if length <= 2 ** DIGITS[kind] and 4 * (own := plan(DIGITS[kind])).depth <= 5 * best.depth:
+                return own
+    return best
 
 
 def lookup_depth(tables: Tables, length: int, *, first: int = 1, width: int | None = None) -> int:
     """At least the depth of the `compact` network, found without building it."""
-    return _plan(_listed(tables, length, first), length, first, width).depth
+    return _plan(_listed(tables, length, first), length, first, width, "real").depth
 
 
 def lookup_network(
@@ -53,6 +71,7 @@ def lookup_network(
     *,
     first: int = 1,
     width: int | None = None,
+    arithmetic: str | None = "real",
 ) -> Network:
     """An output for each table, right at the `length` integers from `first`, with that contract.
 
@@ -62,7 +81,7 @@ def lookup_network(
         raise InputError(f"the method is `compact` or `paper`, not {quoted(method)}")
     listed = _listed(tables, length, first)
     if method == "compact":
-        network = _plan(listed, length, first, width).network()
+        network = _plan(listed, length, first, width, arithmetic).network()
     elif width is not None:
         raise InputError(f"the method `paper` has the fixed width {WIDTH}")
     else:
@@ -79,12 +98,14 @@ def lookup(
     method: str = "compact",
     *,
     width: int | None = None,
+    arithmetic: str | None = None,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Build a network whose output at each integer n from 1 to N is the n-th entry, and prove it.
 
     `data` is a file, a list of integers, or a mapping from indices to entries with `length`.
+    In an `arithmetic` that rounds, the proof is of every run.
 
     >>> result = xr.lookup({7: -2, 2**99: 5}, length=2**100)
     >>> print(result.verdict, *result.network([2**99]))
@@ -96,8 +117,8 @@ def lookup(
             if certificate is not None:
                 limit = {} if width is None else {"width": whole(width, "the width")}
                 query = Query(("lookup",), details=vector.details, at_most=limit)
-                return answered(query, certificate, timeout).noting(*vector.notes)
-            network = lookup_network(vector.entries, vector.length, method, width=width)
-            return prove_lookup(network, vector, timeout=timeout)
+                return built_for(arithmetic, answered(query, certificate, timeout)).noting(*vector.notes)
+            network = lookup_network(vector.entries, vector.length, method, width=width, arithmetic=arithmetic)
+            return prove_lookup(network, vector, arithmetic=arithmetic, timeout=timeout)
     except OutOfBudget as error:
         return undecided("lookup", str(error))

@@ -1,6 +1,6 @@
 """What a question is about: a network's real numbers, or its runs in some arithmetic."""
 
-from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.network.core import Network
 
@@ -33,6 +33,12 @@ def require_step(network: Network | None, step: bool) -> None:
             "this network is recurrent, and only `range` covers all time: give --step for a "
             "claim about one step, with the state among the inputs"
         )
+
+
+def as_written(network: Network, kind: str) -> Block:
+    """The runs in this type of the file that `save` writes, which holds the flat layers."""
+    block = network.flat.block
+    return meant(Network(Layers(block.layers) if hasattr(block, "nodes") else block), kind)
 
 
 def both_real(arithmetic: str | None) -> str | None:

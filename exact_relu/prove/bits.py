@@ -1,18 +1,25 @@
 """Proving that a network, ours or anyone's, extracts bits."""
 
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT
-from exact_relu.kernel.errors import InputError
+from typing import Any
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
+from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import Number
 from exact_relu.kernel.symbolic.bits import BitExtraction, extraction
 from exact_relu.network.arguments import whole
+from exact_relu.network.arithmetic import as_written, meant
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.hints import Contract
 from exact_relu.prove.check import Stored, answered
-from exact_relu.result import Result
+from exact_relu.prove.exactness import unrounded
+from exact_relu.result import Result, undecided
 from exact_relu.search.symbolic.contracts import prove_or_refute
 from exact_relu.statements.query import Query
 
 MAX_LENGTH = 10**6
+MOST_SWEPT = 16
+"""A sweep of an extractor has a knot for each string of the bits that it takes."""
 
 
 def bit_counts(length: Number, take: Number | None) -> tuple[int, int]:
@@ -26,13 +33,13 @@ def bit_counts(length: Number, take: Number | None) -> tuple[int, int]:
     return bits, taken
 
 
-def bits_query(network: Network | None, length: int, take: int) -> Query:
+def bits_query(block: Block | None, length: int, take: int) -> Query:
     """With no network, the question is whether one exists, which no counterexample refutes."""
     given, shows = extraction(length, take)
     details = {"given": given, "shows": shows}
-    if network is None:
+    if block is None:
         return Query(("bit_extraction",), details=details)
-    return Query(("bit_extraction", "contract_broken"), network.block, details=details)
+    return Query(("bit_extraction", "contract_broken"), block, details=details)
 
 
 def prove_bits(
@@ -40,6 +47,7 @@ def prove_bits(
     length: Number,
     take: Number | None = None,
     *,
+    arithmetic: str | None = None,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -48,7 +56,19 @@ def prove_bits(
     length, take = bit_counts(length, take)
     if (network.inputs, network.outputs) != (1, 2):
         raise InputError("a bit extractor has one input and two outputs")
+    block = meant(network, arithmetic)
     if certificate is not None:
-        return answered(bits_query(network, length, take), certificate, timeout)
+        return answered(bits_query(block, length, take), certificate, timeout)
     claim = BitExtraction(network.block, length, take)
-    return prove_or_refute(claim, network, Contract(*extraction(length, take)), timeout)
+    try:
+        with time_limit(timeout):
+            real = prove_or_refute(claim, network, Contract(*extraction(length, take)), time_left())
+            return unrounded(real, block, length, take <= MOST_SWEPT)
+    except OutOfBudget as error:
+        return undecided("bit_extraction", str(error), network)
+
+
+def for_runs(stored: Result, kind: str) -> Result:
+    claim: Any = stored.certificate and stored.certificate.claim
+    runs = as_written(Network.stated_as(claim.network), kind)
+    return unrounded(stored, runs, claim.length, claim.take <= MOST_SWEPT)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from exact_relu.formats import tables
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_limit
@@ -14,8 +14,10 @@ from exact_relu.kernel.linear.sweep import Sweep, first_failure
 from exact_relu.kernel.numbers import Number, Rational, rational, readable
 from exact_relu.kernel.polynomial import Table
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import NetworkLike, as_network
+from exact_relu.network.arithmetic import as_written, meant
+from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.exactness import unrounded
 from exact_relu.result import Result, undecided, verified
 from exact_relu.statements.query import Query
 
@@ -110,6 +112,7 @@ def prove_lookup(
     data: Any,
     length: Number | None = None,
     *,
+    arithmetic: str | None = None,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -124,18 +127,24 @@ def prove_lookup(
         raise InputError(
             f"a lookup has 1 input and 1 output, not {network.inputs} and {network.outputs}"
         )
+    block = meant(network, arithmetic)
     try:
         with time_limit(timeout):
             entries, size, notes = vector = as_vector(data, length)
             if certificate is not None:
-                query = Query(("lookup", "lookup_broken"), network.block, details=vector.details)
+                query = Query(("lookup", "lookup_broken"), block, details=vector.details)
                 return answered(query, certificate, timeout).noting(*notes)
             claim = Lookup(network.block, Rational(size), Table(entries))
             try:
-                return verified(claim, ProofWitness(Proof([Sweep()])), network).noting(*notes)
+                real = verified(claim, ProofWitness(Proof([Sweep()])), network)
             except InvalidCertificate:
                 point = (Rational(first_failure(claim.goal())),)
-            broken = LookupBroken(claim.network, claim.length, claim.table, point)
-            return verified(broken, network=network).noting(*notes)
+                broken = LookupBroken(claim.network, claim.length, claim.table, point)
+                real = verified(broken, network=network)
+            return unrounded(real, block, 0).noting(*notes)
     except OutOfBudget as error:
         return undecided("lookup", str(error), network)
+
+
+def for_runs(stored: Result, kind: str) -> Result:
+    return unrounded(stored, as_written(cast(Network, stored.network), kind), 0)

@@ -13,7 +13,7 @@ from exact_relu.kernel.numbers import ZERO, Number, Point, Rational, round_down,
 from exact_relu.kernel.weights.evaluation import swept_outputs
 from exact_relu.kernel.weights.values import ValueMissed, Values, ValuesWitness, misses
 from exact_relu.network.arguments import nonnegative
-from exact_relu.network.arithmetic import meant
+from exact_relu.network.arithmetic import as_written, meant
 from exact_relu.network.core import Network, NetworkLike, arithmetic_of, as_network
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.runs import settled
@@ -127,6 +127,6 @@ def _noted(result: Result, missed: ValueMissed, errors: list[Rational], place: s
 def for_runs(stored: Result, kind: str) -> Result:
     """Exact values stay exact. A distance that is attained becomes the bound for runs."""
     claim: Any = stored.certificate and stored.certificate.claim
-    runs = meant(Network(Network.stated_as(claim.network).flat.block), kind)
+    runs = as_written(Network.stated_as(claim.network), kind)
     bound = None if claim.upper else ZERO
     return on_inexact(runs, claim.points, claim.values, bound, lambda row: f"row {row + 1}")

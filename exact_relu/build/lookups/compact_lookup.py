@@ -8,7 +8,7 @@ code, and add each token's value if the token stands at n.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import isqrt, prod
+from math import inf, isqrt, log2, prod
 
 from exact_relu.build.lookups.interpolation import (
     Bounded,
@@ -65,8 +65,13 @@ def _pack(entries: Sequence[Entry], adds: Sequence[float], form: Format, length:
     return Packing(form, length, windows, spikes)
 
 
+def _longest(form: Format, bits: float) -> float:
+    """The most tokens in a code of so many bits."""
+    return bits if bits == inf else int(bits / log2(prod(form.radices)))
+
+
 def _estimate(
-    form: Format, sample: Counter[tuple[int, Values]], count: int, width: int
+    form: Format, sample: Counter[tuple[int, Values]], count: int, width: int, bits: float
 ) -> tuple[float, int]:
     """Roughly the least depth with this format, and the length of window that gives it.
 
@@ -87,12 +92,11 @@ def _estimate(
         return sum(knots) * scale + length * form.digits
 
     length = 1 + isqrt(2 * count // (width - 2) // form.digits)
-    return min(
-        (depth(tried), tried) for tried in {length, length * 5 // 4, length * 8 // 5, length * 2}
-    )
+    usual = (length, length * 5 // 4, length * 8 // 5, length * 2)
+    return min((depth(n), n) for n in {int(min(n, _longest(form, bits))) for n in usual})
 
 
-def _best_packing(entries: Sequence[Entry], base: int, width: int) -> Packing | None:
+def _best_packing(entries: Sequence[Entry], base: int, width: int, bits: float) -> Packing | None:
     stride = -(-len(entries) // SAMPLE)
     sample = entries[:: stride | 1]
     # One entry that is too large for its field costs as much as many that fit.
@@ -103,11 +107,12 @@ def _best_packing(entries: Sequence[Entry], base: int, width: int) -> Packing | 
     ]
     candidates = dict.fromkeys(formats(sample, base) + formats([*sample, *ends], base))
     counted = Counter((entry.gap, entry.values) for entry in sample)
-    estimates = {form: _estimate(form, counted, len(entries), width) for form in candidates}
+    estimates = {form: _estimate(form, counted, len(entries), width, bits) for form in candidates if _longest(form, bits) >= 1}
     best = None
     for form in sorted(estimates, key=estimates.__getitem__)[:FINALISTS]:
         adds = [form.adds_for(entry.values) for entry in entries]
-        for length in sorted({max(1, estimates[form][1] * k // 10) for k in range(7, 13)}):
+        lengths = {max(1, estimates[form][1] * k // 10) for k in range(7, 13)}
+        for length in sorted(n for n in lengths if n <= _longest(form, bits)):
             packing = _pack(entries, adds, form, length)
             if packing.windows and (best is None or packing.depth(width) < best.depth(width)):
                 best = packing
@@ -164,7 +169,8 @@ class Plan:
     packing: Packing | None
 
     @staticmethod
-    def of(tables: Sequence[Mapping[int, int]], line: Line, width: int) -> "Plan":
+    def of(tables: Sequence[Mapping[int, int]], line: Line, width: int, digits: float = inf) -> "Plan":
+        """Codes are kept short enough for sums that are exact with so many binary digits."""
         plain = Plan(line, [line.table(table) for table in tables], width, None)
         base = (width - DECODER_NEURONS - len(tables)) // 2 + 1
         if base < 2 or plain.depth <= 4:
@@ -175,7 +181,9 @@ class Plan:
             for before, place in zip([places[0] - 1, *places], places, strict=False)
         ]
         checkpoint()
-        packing = _best_packing(entries, base, width)
+        # Reading a code multiplies it by its leading place, and interpolating it by the index.
+        bits = min(digits / 2, digits - log2(width * (line.hi - line.lo + 1)))
+        packing = _best_packing(entries, base, width, bits)
         if packing is None or packing.depth(width) >= plain.depth:
             return plain
         return Plan(line, plain.functions, width, packing)

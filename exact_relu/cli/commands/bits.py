@@ -14,7 +14,8 @@ def command(
     take: Annotated[
         str | None, Option(metavar="M", help="How many leading bits to extract.  [default: N]")
     ] = None,
+    arithmetic: options.Arithmetic = None,
     stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a bit extractor, proved right on all 2^N inputs."""
-    return xr.extract_bits(length, take, certificate=stored, timeout=time_left())
+    return xr.extract_bits(length, take, arithmetic=arithmetic, certificate=stored, timeout=time_left())

@@ -27,6 +27,7 @@ def command(
     network: Annotated[
         Path | None, Option(metavar="NET", help="Check this network, and build none.")
     ] = None,
+    arithmetic: options.Arithmetic = None,
     stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a narrow network that stores a table of integers.
@@ -35,11 +36,11 @@ def command(
     """
     if network is None:
         result = xr.lookup(
-            data, length, method or "compact", width=width, certificate=stored, timeout=time_left()
+            data, length, method or "compact", width=width, arithmetic=arithmetic, certificate=stored, timeout=time_left()
         )
     elif method is None and width is None:
         result = xr.prove_lookup(
-            options.open_network(network), data, length, certificate=stored, timeout=time_left()
+            options.open_network(network), data, length, arithmetic=arithmetic, certificate=stored, timeout=time_left()
         )
     else:
         raise InputError("--network checks a network as it is, so it takes no --method or --width")
