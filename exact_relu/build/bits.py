@@ -14,7 +14,6 @@ from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.exactness import built_for
 from exact_relu.result import Result
 
-
 STABLE_LENGTHS = range(13, 53)
 """Fewer bits are exact in float32 without the deeper network, and more in no type even with it."""
 

@@ -46,15 +46,17 @@ def _listed(tables: Tables, length: int, first: int) -> list[dict[int, int]]:
 def _plan(
     tables: list[dict[int, int]], length: int, first: int, width: int | None, arithmetic: str | None
 ) -> Plan:
-    """With no arithmetic, it is for floats if that makes it at most a quarter deeper."""
+    """With no arithmetic, it is for floats if that makes it at most a third deeper."""
     room = WIDTH - 1 + len(tables) if width is None else whole(width, "the width", len(tables) + 1)
     plan = partial(Plan.of, tables, Line.of_integers(first, first + length - 1), room)
     if arithmetic is not None:
         return plan(DIGITS.get(as_arithmetic(arithmetic), inf))
     best = plan()
     if best.packing is not None and sum(map(len, tables)) <= MOST_TRIED:
-        for kind in ("float32", "float64"):
-            if length <= 2 ** DIGITS[kind] and 4 * (own := plan(DIGITS[kind])).depth <= 5 * best.depth:
+        # Even plain interpolation has sums of about this size.
+        size = room * length * max(abs(entry) for table in tables for entry in table.values())
+        for digits in (DIGITS["float32"], DIGITS["float64"]):
+            if size < 2**digits and 3 * (own := plan(digits)).depth <= 4 * best.depth:
                 return own
     return best
 
@@ -117,8 +119,12 @@ def lookup(
             if certificate is not None:
                 limit = {} if width is None else {"width": whole(width, "the width")}
                 query = Query(("lookup",), details=vector.details, at_most=limit)
-                return built_for(arithmetic, answered(query, certificate, timeout)).noting(*vector.notes)
-            network = lookup_network(vector.entries, vector.length, method, width=width, arithmetic=arithmetic)
+                return built_for(arithmetic, answered(query, certificate, timeout)).noting(
+                    *vector.notes
+                )
+            network = lookup_network(
+                vector.entries, vector.length, method, width=width, arithmetic=arithmetic
+            )
             return prove_lookup(network, vector, arithmetic=arithmetic, timeout=timeout)
     except OutOfBudget as error:
         return undecided("lookup", str(error))

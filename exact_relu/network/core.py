@@ -196,17 +196,21 @@ class Network:
         block = blocks.recurrent(self.block, whole(state, "the state", 0))
         return Network(block, self.hints, arithmetic=self.arithmetic)
 
-    def simulate(self, signal: Iterable[Any]) -> list[list[Any]]:
-        """The exact outputs of a recurrent network over time, from the zero state."""
+    def simulate(self, signal: Iterable[Any], arithmetic: str | None = None) -> list[list[Any]]:
+        """The outputs of a recurrent network over time, from the zero state, as in `evaluate`."""
+        from exact_relu.network.arithmetic import meant
+        from exact_relu.network.batch import evaluate_batch
+
         if (size := self.state) is None:
             raise InputError("the network has no state, so it takes points and not a sequence")
         inputs, outputs = Tally(), Tally("the outputs")
-        block = self.block
-        if self.census and self.is_cheap_to_flatten:  # A small graph steps faster as layers.
-            block = blocks.Layers(self.layers)
+        block = meant(self, arithmetic)
+        if block.is_exact and self.census and self.is_cheap_to_flatten:
+            block = blocks.Layers(self.layers)  # A small graph steps faster as layers.
         state, cut, rows = (ZERO,) * size, block.outputs - size, []
         for row in as_rows(signal, "a row for each time"):
-            values = block((*as_point(row, inputs), *state))
+            point = (*as_point(row, inputs), *state)
+            values = block(point) if block.is_exact else tuple(*evaluate_batch(block, [point]))
             state = values[cut:]
             rows.append(list(map(outputs.count, values[:cut])))
         return rows

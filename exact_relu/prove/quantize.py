@@ -1,5 +1,6 @@
 """Quantized weights: testing for them, rounding to them, and what the rounding costs."""
 
+from dataclasses import replace
 from typing import Any
 
 from exact_relu.kernel.affine import Affine
@@ -10,7 +11,7 @@ from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.kernel.weights.quantization import Quantization, weight_set
 from exact_relu.kernel.weights.quantized import NotQuantized, Quantized, Rounded, changes
 from exact_relu.network.arguments import nonnegative, whole
-from exact_relu.network.arithmetic import require_step
+from exact_relu.network.arithmetic import as_arithmetic, require_step
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
@@ -77,6 +78,7 @@ def quantize(
     domain: Any = None,
     bound: Number | None = None,
     rtol: Number | None = None,
+    arithmetic: str | None = None,
     step: bool = False,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
@@ -84,7 +86,8 @@ def quantize(
     """Test whether the weights are (m, eps)-quantized, or round them: see `result.network`.
 
     With a `domain`, the result bounds the distance between the outputs of the rounded network and
-    of the original. With `to` alone, it bounds only the change in each weight.
+    of the original. With `to` alone, it bounds only the change in each weight. In an
+    `arithmetic` that rounds, the distance is that of every run from the exact original.
 
     >>> third = xr.Network.from_arrays([([["1/3"]], [0])])
     >>> print(xr.quantize(third, to="fixed:2", domain=(0, 6)).upper)
@@ -95,6 +98,20 @@ def quantize(
     grid = _grid(m, eps, to)
     if domain is None and (bound is not None or rtol is not None):
         raise InputError("a bound on the outputs, or its tolerance, needs a domain")
+    runs_in = "real" if arithmetic is None else as_arithmetic(arithmetic)
+    if domain is None and runs_in != "real":
+        raise InputError("a bound on runs needs a domain")
+    asked: dict[str, Any] = {
+        "bound": bound,
+        "arithmetic": runs_in,
+        "step": step,
+        "certificate": certificate,
+    }
+    if runs_in == _name(grid):  # A run rounds the weights to its type.
+        from exact_relu.prove.rounding import prove_rounding
+
+        result = prove_rounding(network, domain, **asked, timeout=timeout)
+        return result.noting(f"The runs round every weight, input and value to {runs_in}.")
     try:
         with time_limit(timeout):
             if domain is None and isinstance(grid, Quantization):
@@ -115,19 +132,15 @@ def quantize(
                 return result.noting(_WEIGHTS_ONLY, "Give a domain to bound the outputs' change.")
             from exact_relu.prove.error import prove_error
 
+            original = replace(network.flat, arithmetic="real")
             result = prove_error(
-                rounded,
-                against=network.flat,
-                domain=domain,
-                bound=bound,
-                rtol=rtol,
-                step=step,
-                certificate=certificate,
-                timeout=time_left(),
+                rounded, against=original, domain=domain, rtol=rtol, **asked, timeout=time_left()
             )
     except OutOfBudget:
         return undecided("quantized", "the time ran out before every weight was read", network)
-    notes = [f"The network is the other one rounded to {_name(grid)}.", _WEIGHTS_ONLY]
+    notes = [f"The network is the other one rounded to {_name(grid)}."]
+    if runs_in == "real":
+        notes.append(_WEIGHTS_ONLY)
     if network.state:
         notes.append("Errors can add up in time.")
     return result.noting(*notes)

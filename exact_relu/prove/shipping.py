@@ -14,7 +14,11 @@ from exact_relu.prove.check import answered, kind_in
 from exact_relu.result import Result
 from exact_relu.statements.query import Query
 
-PROVERS: dict[str, str] = {}
+PROVERS = {
+    "values": "values:for_runs",
+    "lookup": "lookup:for_runs",
+    "bit_extraction": "bits:for_runs",
+}
 """By kind of claim, a function of this package, as "module:name".
 
 It takes the stored result and a float type that holds every weight. It returns the kernel's result

@@ -48,7 +48,11 @@ def prove_values(
     """
     network = as_network(network)
     bound = nonnegative(tol, "tol")
-    block, inputs, outputs = meant(network, arithmetic, no_saturation), network.inputs, network.outputs
+    block, inputs, outputs = (
+        meant(network, arithmetic, no_saturation),
+        network.inputs,
+        network.outputs,
+    )
     meaning = f"{inputs} for the inputs, then {outputs} for the outputs"
     try:
         with time_limit(timeout):
@@ -98,12 +102,16 @@ def on_inexact(
     # Curves are enclosed by long numbers, and the kernel's floats may differ a little from these.
     short = lower if arithmetic_of(block) != "real" else round_down(lower, BITS)
     if bound is not None and lower > bound:
-        missed = ValueMissed(block, points[row], values[row], bound, short if short > bound else lower)
+        missed = ValueMissed(
+            block, points[row], values[row], bound, short if short > bound else lower
+        )
         return _noted(verified(missed), missed, errors, place(row))
     bounds = greatest_misses(block, points, values, bound or ZERO).tolist()
     network, worst = Network.stated_as(block), place(bounds.index(upper := max(bounds)))
     if upper == math.inf:
-        return undecided("values", f"at {worst}, an overflow is neither shown nor excluded", network)
+        return undecided(
+            "values", f"at {worst}, an overflow is neither shown nor excluded", network
+        )
     if bound is not None and upper > bound:
         words = f"the greatest distance is {readable_bounds(lower, upper)}, which is at {worst}"
         words = f"the tolerance is neither proved nor refuted: {words}"

@@ -103,7 +103,17 @@ def _rounding_exceeds_answer(claim: RoundingExceeds, query: Query) -> RoundingEx
 
 
 @answers(
-    "overflow", "domain", "where", "unsafe", "within", "rows", "target", "against", "norm", "bound", "rtol"
+    "overflow",
+    "domain",
+    "where",
+    "unsafe",
+    "within",
+    "rows",
+    "target",
+    "against",
+    "norm",
+    "bound",
+    "rtol",
 )
 def _overflow_answer(claim: Overflows, query: Query) -> Overflows:
     """It refutes whatever is asked of the runs on a box that holds its point."""
@@ -112,7 +122,8 @@ def _overflow_answer(claim: Overflows, query: Query) -> Overflows:
     require(inside, "the counterexample is not in the given property's boxes")
     if "rows" in query.details:
         inputs = as_inputs(claim.network, [point for point, _ in query.details["rows"]]).tolist()
-        require(list(claim.counterexample) in inputs, "the counterexample is not in the given table")
+        listed = list(claim.counterexample) in inputs
+        require(listed, "the counterexample is not in the given table")
     box = query.box_around(claim.domain, claim.counterexample)
     inside = is_inside(claim.network, box, query.where, claim.counterexample)
     require(inside, "the counterexample does not meet the given constraints")

@@ -107,7 +107,11 @@ def _best_packing(entries: Sequence[Entry], base: int, width: int, bits: float) 
     ]
     candidates = dict.fromkeys(formats(sample, base) + formats([*sample, *ends], base))
     counted = Counter((entry.gap, entry.values) for entry in sample)
-    estimates = {form: _estimate(form, counted, len(entries), width, bits) for form in candidates if _longest(form, bits) >= 1}
+    estimates = {
+        form: _estimate(form, counted, len(entries), width, bits)
+        for form in candidates
+        if _longest(form, bits) >= 1
+    }
     best = None
     for form in sorted(estimates, key=estimates.__getitem__)[:FINALISTS]:
         adds = [form.adds_for(entry.values) for entry in entries]
@@ -169,7 +173,9 @@ class Plan:
     packing: Packing | None
 
     @staticmethod
-    def of(tables: Sequence[Mapping[int, int]], line: Line, width: int, digits: float = inf) -> "Plan":
+    def of(
+        tables: Sequence[Mapping[int, int]], line: Line, width: int, digits: float = inf
+    ) -> "Plan":
         """Codes are kept short enough for sums that are exact with so many binary digits."""
         plain = Plan(line, [line.table(table) for table in tables], width, None)
         base = (width - DECODER_NEURONS - len(tables)) // 2 + 1

@@ -18,4 +18,6 @@ def command(
     stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a bit extractor, proved right on all 2^N inputs."""
-    return xr.extract_bits(length, take, arithmetic=arithmetic, certificate=stored, timeout=time_left())
+    return xr.extract_bits(
+        length, take, arithmetic=arithmetic, certificate=stored, timeout=time_left()
+    )

@@ -36,11 +36,22 @@ def command(
     """
     if network is None:
         result = xr.lookup(
-            data, length, method or "compact", width=width, arithmetic=arithmetic, certificate=stored, timeout=time_left()
+            data,
+            length,
+            method or "compact",
+            width=width,
+            arithmetic=arithmetic,
+            certificate=stored,
+            timeout=time_left(),
         )
     elif method is None and width is None:
         result = xr.prove_lookup(
-            options.open_network(network), data, length, arithmetic=arithmetic, certificate=stored, timeout=time_left()
+            options.open_network(network),
+            data,
+            length,
+            arithmetic=arithmetic,
+            certificate=stored,
+            timeout=time_left(),
         )
     else:
         raise InputError("--network checks a network as it is, so it takes no --method or --width")

@@ -29,6 +29,7 @@ def command(
     ] = None,
     bound: options.Bound = None,
     rtol: options.Tolerance = None,
+    arithmetic: options.Arithmetic = None,
     step: options.Step = False,
     output: options.OutputIndex = None,
     units: options.Units = None,
@@ -38,6 +39,7 @@ def command(
 
     Give --m and --eps, or --to. Alone, --m and --eps test the weights. With --domain, the weights
     are rounded, and the greatest change of an output is proved: exactly, unless --rtol is given.
+    With --arithmetic, the change is that of every run in that type.
     """
     network = options.open_step(path, output, units, step or domain is None)
     return xr.quantize(
@@ -48,6 +50,7 @@ def command(
         domain=domain,
         bound=bound,
         rtol=rtol,
+        arithmetic=arithmetic,
         step=step,
         certificate=stored,
         timeout=time_left(),

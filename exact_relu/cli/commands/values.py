@@ -24,4 +24,12 @@ def command(
 ) -> "xr.Result":
     """Prove that a network takes the values in a table."""
     network = options.open_network(path, output, units)
-    return xr.prove_values(network, data, tol, arithmetic=arithmetic, no_saturation=no_saturation, certificate=stored, timeout=time_left())
+    return xr.prove_values(
+        network,
+        data,
+        tol,
+        arithmetic=arithmetic,
+        no_saturation=no_saturation,
+        certificate=stored,
+        timeout=time_left(),
+    )

@@ -42,7 +42,9 @@ def _floats(runs: Runs, points: Sequence[Point] | Array) -> Array:
 
 def as_inputs(block: Any, points: Sequence[Point] | Array) -> Array:
     """What the block is given for these points, in rationals."""
-    return rationals(_floats(block, points)) if isinstance(block, Runs) else np.array(points, object)
+    return (
+        rationals(_floats(block, points)) if isinstance(block, Runs) else np.array(points, object)
+    )
 
 
 def _chunk_spans(block: Any, tight: bool, x: Array) -> Array:

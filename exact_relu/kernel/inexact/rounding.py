@@ -160,7 +160,9 @@ class Rounding:
         """
         node = self.node
         if self.kind not in FLOAT_FIELDS:
-            return rationals(np.frompyfunc(round, 1, 1)(node.apply(rationals(x)) + node.offsets(True)))
+            return rationals(
+                np.frompyfunc(round, 1, 1)(node.apply(rationals(x)) + node.offsets(True))
+            )
         nearest = self.floats.nearest
         if not np.isfinite(read := nearest(approximately(x))).all():
             raise Overflowed("the stated run overflows")
@@ -181,7 +183,8 @@ class Rounding:
         places, factors = terms_of(self.node, weights)
         terms, totals = list(zip(places.T.copy(), factors.T.astype(kind, "C"), strict=True)), []
         for rows in np.array_split(read, min(len(read), 1 + len(read) * self.node.size // BATCH)):
-            columns, total = np.pad(rows.T, ((0, 1), (0, 0))).astype(kind, "C"), 0
+            columns = np.pad(rows.T, ((0, 1), (0, 0))).astype(kind, "C")
+            total = np.zeros((self.node.size, len(rows)), kind)
             for own, factor in terms:
                 checkpoint()
                 total = nearest(total + nearest(columns[own] * factor[:, None]))

@@ -1,7 +1,7 @@
 """How far a network's outputs are from listed values, at listed points.
 
-For runs, `upper` is about every run and `lower` about the stated one. Each point is first rounded to
-the type of their input.
+For runs, `upper` is about every run and `lower` about the stated one. Each point is first rounded
+to the type of their input.
 """
 
 from collections.abc import Iterable, Iterator
