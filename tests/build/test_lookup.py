@@ -58,7 +58,7 @@ def test_compact_is_narrow_integral_predicted_and_no_deeper_than_plain(chance, g
     for _ in range(chance.randint(1, 300)):
         length += chance.randint(1, gap)
         entries[length] = draw()
-    result = xr.lookup(entries, length)
+    result = xr.lookup(entries, length, arithmetic="real")
     assert_stores(result, entries, [1, length, chance.choice(list(entries))])
     network = result.network
     assert network.depth <= lookup_depth(entries, length) <= plain_depth(entries, length)

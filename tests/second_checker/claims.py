@@ -32,8 +32,8 @@ def _miss(network, point, value):
     return max(abs(y - v) for y, v in zip(network(point), value, strict=True))
 
 
-def _values(network, points, values, lower, upper):
-    require(len(points) == len(values) > 0, "each point has a value, and there is one")
+def _values(network, points, values, lower, upper, row=0):
+    require(len(points) == len(values) > row, "each point has a value, and there is one")
     greatest = max(_miss(network, *pair) for pair in zip(points, values, strict=True))
     require(0 <= lower <= greatest <= upper, "the greatest miss is between the bounds")
 
