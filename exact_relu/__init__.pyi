@@ -52,6 +52,7 @@ from .prove.property import prove_property as prove_property
 from .prove.quantize import quantize as quantize
 from .prove.range import prove_range as prove_range
 from .prove.regions import prove_regions as prove_regions
+from .prove.robust import prove_robust as prove_robust
 from .prove.rounding import prove_rounding as prove_rounding
 from .prove.shipping import save as save
 from .prove.size import prove_size as prove_size

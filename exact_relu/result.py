@@ -65,6 +65,11 @@ class Result:
         return self.facts.get("count")
 
     @property
+    def radii(self) -> list[tuple[Rational, Rational | None]] | None:
+        radii = self.facts.get("radii")
+        return radii and [tuple(map(_formattable, ends)) for ends in radii]
+
+    @property
     def counterexample(self) -> Point | None:
         point = self.facts.get("counterexample")
         return None if point is None else tuple(map(_formattable, point))

@@ -186,6 +186,13 @@ JOBS = [
         lambda net, specification: xr.prove_property(net, specification),
     ),
     Job(
+        f"robust {{}} --points {{}} --clip {BOX} -o out.json",
+        "points",
+        5,
+        lambda files, n: [files.network(4, 16, 16, 3), files.points(n)],
+        lambda net, points: xr.prove_robust(xr.load(net), points, clip=BOX),
+    ),
+    Job(
         "entropy --exponential 1 1 --eps {} -o out.json",
         "digits",
         30,

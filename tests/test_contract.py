@@ -30,6 +30,7 @@ JOBS = [
     "quantize abs.json --to fixed:3 --domain -1:1",
     "regions abs.json --domain -1:1",
     "range abs.json --domain -1/3:2^-60 --output 0 --units raw",
+    "robust abs.json --points entries.csv --clip -3:3",
     "lipschitz abs.json --domain -1:1 --norm L2",
     "property abs.json far.vnnlib",
     "entropy --exponential 1 1 --eps 1e-6",

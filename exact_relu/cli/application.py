@@ -12,7 +12,7 @@ from exact_relu.kernel.errors import InputError
 COMMANDS = (
     *("approx", "lookup", "bits", "system"),
     *("values", "error", "rounding", "quantize", "regions", "range", "lipschitz", "property"),
-    *("entropy", "paper"),
+    *("robust", "entropy", "paper"),
     *("check", "eval", "info", "convert", "report"),
 )
 

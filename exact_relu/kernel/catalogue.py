@@ -25,6 +25,7 @@ CLAIMS = _by_tag(
         "linear.lipschitz": "lipschitz lipschitz_exceeded",
         "linear.lookup": "lookup lookup_broken",
         "inexact.claims": "rounding rounding_exceeds overflow",
+        "robustness.radii": "robust robust_broken",
         "formulas.inequality": "inequality inequality_broken",
         "error.sup_error": "sup_error sup_error_exceeds",
         "error.lp_error": "lp_error lp_error_exceeds",

@@ -21,6 +21,7 @@ READERS = [
     "regions {} --domain 0:1",
     "range {} --domain 0:1",
     "lipschitz {} --domain 0:1",
+    "robust {} --points entries.csv",
     "property abs.json {}",
     "check {}",
     "eval abs.json --points {}",

@@ -4,7 +4,7 @@ A judge takes plain JSON. It uses a witness only to learn where a claimed exampl
 evaluates that example itself.
 """
 
-from oracle import errors, exact, systems, theory
+from oracle import classes, errors, exact, systems, theory
 
 JUDGES = {
     "bit_extraction": exact.bit_extraction,
@@ -31,6 +31,8 @@ JUDGES = {
     "quantized": exact.quantized,
     "range": exact.output_range,
     "regions": exact.regions,
+    "robust": classes.robust,
+    "robust_broken": classes.robust_broken,
     "rounded": exact.rounded,
     "shattering": exact.shattering,
     "size": exact.size,

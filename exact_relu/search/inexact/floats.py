@@ -106,13 +106,17 @@ class InexactProblem(FloatProblem):
     def _exact_inputs(self, points: Array) -> list[Point]:
         """The nearest inputs of the input type in the box, but for those that break a limit."""
         inputs, kind = rationals(self.inputs_at(points)), input_type(self.graph)
-        if kind != "rational":
-            inputs = np.frompyfunc(_format(kind).round, 1, 1)(inputs)
-        inputs = np.clip(inputs, *np.array(typed_box(self.box, kind), object).T)
-        found: Iterable[Point | None] = map(tuple, inputs.tolist())
+        found: Iterable[Point | None] = map(tuple, of_type(inputs, self.box, kind).tolist())
         if kind == "rational":
             found = (admitted(point, self.box, self.walls) for point in found if point)
         return [point for point in found if point and self.walls.happens(point, ())]
+
+
+def of_type(inputs: Array, box: Box | None, kind: Type) -> Array:
+    """The nearest inputs that are of the type, and in the box if there is one."""
+    if kind != "rational":
+        inputs = np.frompyfunc(_format(kind).round, 1, 1)(inputs)
+    return inputs if box is None else np.clip(inputs, *np.array(typed_box(box, kind), object).T)
 
 
 def input_type(block: Any) -> Type:

@@ -14,7 +14,7 @@ from exact_relu.search.linear.floats import FloatProblem, bands_of
 
 DIRECT_SHARE = 0.5
 """How much an input's own coefficient counts towards halving it, beside the heights it causes."""
-MAX_BLAMED_INPUTS = 64
+MAX_BLAMED_INPUTS = 32
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Classifiers, and the distances within which their classes stay."""
