@@ -14,6 +14,7 @@ from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.network.classifier import label_notes
 from exact_relu.network.core import Network, arithmetic_of, graphs_in
 from exact_relu.statements import facts, reply, statement
 from exact_relu.statements.query import Query, Reply
@@ -134,7 +135,9 @@ def result_of(
         network = Network.stated_as(claim.network)
     said = (statement(claim), facts(claim)) if query is None else reply_to(claim, query)
     arithmetic = arithmetic_of(getattr(claim, "network", None))
-    return Result(claim.verdict, claim.kind, *said, network, theorem, arithmetic=arithmetic)
+    return Result(
+        claim.verdict, claim.kind, *said, network, theorem, label_notes(network), arithmetic
+    )
 
 
 def verified(claim: Claim, witness: Record | None = None, network: Network | None = None) -> Result:

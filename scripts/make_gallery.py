@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 import exact_relu as xr
 from exact_relu.entropy.packings import Packing
+from exact_relu.formats.heads import argmax, softmax
 from exact_relu.formats.trace import Trace
 from exact_relu.formats.windows import Slide, convolve, max_pool
 from exact_relu.kernel.formulas.formula import Formula
@@ -52,6 +53,14 @@ def model():
     edges = convolve(trace, trace.divide(image, 3), kernel, [Slide(2, 2, before=1)], 1)
     pooled = max_pool(trace, trace.add(edges, np.float16(0.25)), [Slide(2, 2)])
     return trace.network([trace.add(pooled, trace.matmul(image, np.int8([[1], [-2]])))])
+
+
+def classifier():
+    """Its outputs are a label and three probabilities."""
+    trace = Trace([(2,)], "float32")
+    logits = trace.matmul(trace.relu(trace.inputs[0]), np.float32([[1, -1, 2], [-1, 1, 0.5]]))
+    shares = softmax(trace, trace.add(logits, np.float32([2, 0, -1])), 0)
+    return trace.network([argmax(trace, shares, 0), shares])
 
 
 def property_of(network, spec):
@@ -107,6 +116,7 @@ def analyses():
     yield "lipschitz", xr.prove_lipschitz(HILL, SQUARE, norm=2)
     yield "lipschitz-many_inputs", xr.prove_lipschitz(FOLDS, CUBE)
     yield "lipschitz_exceeded", xr.prove_lipschitz(PAIR, SQUARE, bound="6/5")
+    yield "property-logits", xr.prove_range(classifier().output(0), SQUARE, within=(0, 0))
     yield "property", property_of(PAIR, SPEC.format("1.13"))
     yield "property_violated", property_of(PAIR, SPEC.format("1.12"))
     yield "robust", xr.prove_robust(PAIR, [("3/4", 0), (0, "1/2")], clip=(-1, 1))

@@ -15,7 +15,7 @@ from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.graph.nodes import AnyNode
 from exact_relu.kernel.graph.tensor import Type
-from exact_relu.kernel.inexact.nodes import CurvedNode
+from exact_relu.kernel.inexact.block import CurvedNode
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.network_json import CurvedForm, GraphForm, NetworkForm
 from exact_relu.kernel.numbers import Rational

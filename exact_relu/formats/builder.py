@@ -43,9 +43,14 @@ class Builder:
     def add(self, kind: type[Node], read: Tensor, shape: Sequence[int], **fields: Any) -> Tensor:
         """The result of a new node, which reads the entries of `read` row by row."""
         within_width(math.prod(shape))
-        joins = issubclass(kind, Linear) or read.size > math.prod(shape)
+        joins = issubclass(kind, Linear) or kind.__struct_config__.tag == "product"
         sources = self._sources(read, _MAX_SOURCES if joins else 1)
         return self.value(self._append(kind, sources, shape, **fields)).reshape(shape)
+
+    def maker(self, tensor: Tensor) -> Any:
+        """The node whose whole value the tensor is, if there is one."""
+        [index] = self._whole_values(entries(tensor)["place"].ravel(), 1) or [0]
+        return self._nodes[index - 1] if index else None
 
     def computed(self, tensor: Tensor) -> np.ndarray:
         """Which entries are computed from the input, and not just from padding and the like."""

@@ -72,11 +72,11 @@ def require_agreement(
     runtime: str,
 ) -> None:
     """Refuse the reading unless it gives what the runtime gave at this point."""
-    with np.errstate(all="ignore"):  # Floats are quicker, but only exact values can refuse.
-        rough = cast(Graph, network.block).values(point.reshape(1, -1), _roughly)[-1][0]
-        if rough.shape == expected.shape and (_excess(rough, expected) <= 0).all():
-            return
     try:
+        with np.errstate(all="ignore"):  # Floats are quicker, but only exact values can refuse.
+            [rough] = cast(Graph, network.block).values(point.reshape(1, -1), _roughly)[-1]
+            if rough.shape == expected.shape and (_excess(rough, expected) <= 0).all():
+                return
         found = np.array(network.block.enclosure(as_point(point)), float).mean(axis=1)
     except (OverflowError, InvalidCertificate):  # Such as a logarithm of a negative number.
         return

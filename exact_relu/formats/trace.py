@@ -79,8 +79,8 @@ class Trace:
         sizes = list(map(math.prod, shapes))
         if not 0 < sum(sizes) <= MAX_WIDTH:
             raise InputError(f"a model needs from 1 to {MAX_WIDTH:,} inputs, not {sum(sizes):,}")
-        self._builder, self._input_type = Builder(sum(sizes)), kind
-        parts = np.split(self._builder.value(0), np.cumsum(sizes[:-1], dtype=int))
+        self.builder, self._input_type = Builder(sum(sizes)), kind
+        parts = np.split(self.builder.value(0), np.cumsum(sizes[:-1], dtype=int))
         self.inputs = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
         self.type = kind
         """What the model computes in. The reader sets it before each operation."""
@@ -92,7 +92,7 @@ class Trace:
         if not joined.size:
             raise InputError("a network needs at least one input and one output")
         taken, given = (tuple(part.shape for part in side) for side in (self.inputs, outputs))
-        graph = self._builder.graph(joined, self._input_type)
+        graph = self.builder.graph(joined, self._input_type)
         return Network(graph, shapes=(taken, given), arithmetic=usual_arithmetic(graph))
 
     @contextmanager
@@ -110,7 +110,7 @@ class Trace:
             if math.prod(shape) * terms > MAX_PRODUCTS:
                 raise InputError(f"it takes over {MAX_PRODUCTS:,} multiplications, the limit")
             fields["saturation"] = self.saturation and self.saturation(fields["weights"].floats)
-        return self._builder.add(kind, entries(read), shape, type=self.type, **fields)
+        return self.builder.add(kind, entries(read), shape, type=self.type, **fields)
 
     def cast(self, tensor: Tensor) -> Tensor:
         """What depends on the input, converted to the current type."""
@@ -264,11 +264,11 @@ class Trace:
 
     def _is_fixed(self, value: Any) -> bool:
         """Whether it is constant in effect. It then serves best as `a`, which is carried."""
-        return is_constant(value) or not self._builder.computed(value).any()
+        return is_constant(value) or not self.builder.computed(value).any()
 
     def _with_ramp(self, pair: Tensor, weights: Any) -> Tensor:
         """The weighted sum of p, q and relu(p - q), which moves p and q only once."""
-        pair = self._builder.gathered(pair)
+        pair = self.builder.gathered(pair)
         ramp = self.relu(self._weighted(pair, _signs(1, -1)))
         return self._weighted(np.concatenate([pair, ramp[None]]), weights)
 
@@ -308,7 +308,7 @@ class Trace:
             )
             playing = np.broadcast_to(seats < halves, a.shape)
             if windows:  # Each puts a half that is only padding first, as `maximum` would.
-                stays = (self._builder.computed(b) & playing).any(axis=(1, 2, 3), keepdims=True)
+                stays = (self.builder.computed(b) & playing).any(axis=(1, 2, 3), keepdims=True)
                 a, b = np.where(stays, a, b), np.where(stays, b, a)
             lines[playing] = entries(better(a[playing], b[playing]))
         return lines[..., 0]

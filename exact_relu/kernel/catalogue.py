@@ -44,6 +44,7 @@ RULES = {
     "split": "linear.split",
     "sweep": "linear.sweep",
     "exact": "inexact.exactness",
+    "logits": "inexact.logits",
     "enclose": "error.enclose",
     "perturb": "error.perturb",
     "sandwich": "error.sandwich",

@@ -78,6 +78,8 @@ def computed_entries(node: Node, read: Array) -> Array:
             return groups.repeat(node.shape[1] // groups.shape[1], axis=1).ravel()
         case Gather():
             return np.append(read, False)[node.indices.stored]
+    if classes := getattr(node, "classes", 0):
+        return read.reshape(-1, classes).any(axis=1).repeat(node.size * classes // node.inputs)
     return read.reshape(-1, node.size).max(axis=0)
 
 

@@ -12,7 +12,7 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, in_chunks, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
-from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.judgement import Judgement, Proof, Step
 from exact_relu.kernel.linear.property import (
     BOXES_IN_A_TASK,
     Property,
@@ -20,7 +20,6 @@ from exact_relu.kernel.linear.property import (
     PropertyWitness,
     Unsafe,
 )
-from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Point
 from exact_relu.network.arithmetic import meant, require_step
 from exact_relu.network.core import Network, arithmetic_of, as_network
@@ -34,15 +33,23 @@ from exact_relu.statements.query import Query
 KINDS = ("property", "property_violated", "overflow")
 
 
-def _search(block: Block, careful: bool, unsafe: Sequence[Unsafe]) -> list[Split] | Point:
-    """A step for each part, or a counterexample."""
-    steps = []
+def _steps(goal: Judgement, careful: bool) -> list[Step] | Point:
+    if not goal.block.is_exact:
+        from exact_relu.search.inexact.logits import through_logits
+
+        if (decided := through_logits(goal, careful)) is not None:
+            return decided
+    return found if isinstance(found := find_split(goal, careful), tuple) else [found]
+
+
+def _search(block: Block, careful: bool, unsafe: Sequence[Unsafe]) -> list[Proof] | Point:
+    """A proof for each part, or a counterexample."""
+    proofs = []
     for part in unsafe:
-        found = find_split(part.avoided_by(block), careful)
-        if not isinstance(found, Split):
+        if isinstance(found := _steps(part.avoided_by(block), careful), tuple):
             return found
-        steps.append(found)
-    return steps
+        proofs.append(Proof(found))
+    return proofs
 
 
 def _decide(network: Network, block: Block, unsafe: tuple[Unsafe, ...], careful: bool) -> Result:
@@ -53,7 +60,7 @@ def _decide(network: Network, block: Block, unsafe: tuple[Unsafe, ...], careful:
             if (overflow := overflow_at(block, box, found)) is not None:
                 return overflow
             return verified(PropertyViolated(block, unsafe, found), network=network)
-        proofs += [Proof([step]) for step in found]
+        proofs += found
     return verified(Property(block, unsafe), PropertyWitness(tuple(proofs)), network)
 
 

@@ -1,6 +1,6 @@
 """What an operator knows besides its operands, and how operators are listed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -31,6 +31,8 @@ class Node:
     outputs: int
     operand_types: list[np.dtype]
     result_type: np.dtype
+    names: Sequence[str] = ()
+    """The text that the entries of its first operand stand for, if it is a list of labels."""
 
 
 def operator(*names: str) -> Callable[[F], F]:

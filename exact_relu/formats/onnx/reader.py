@@ -13,7 +13,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, ValueInfoP
 
 from exact_relu.formats.arrays import type_named
 from exact_relu.formats.files import read_bytes
-from exact_relu.formats.onnx import arithmetic, einsum, pooling, shapes, types  # noqa: F401
+from exact_relu.formats.onnx import arithmetic, einsum, heads, pooling, shapes, types  # noqa: F401
 from exact_relu.formats.onnx.graph import Step, steps_of, unique
 from exact_relu.formats.onnx.integer_kernels import IntegerKernels
 from exact_relu.formats.onnx.node import OPERATORS, REAL_TYPES, Node
@@ -89,6 +89,10 @@ class _Run:
         self.read_file = functools.cache(read_bytes)
         self.entries = 0
         self.stored = unique(((tensor.name, tensor) for tensor in graph.initializer), "tensor")
+        self.names = heads.text_labels(steps, self.stored)
+        for name, texts in self.names.items():
+            self.stored[name] = onnx.numpy_helper.from_array(np.arange(len(texts)))
+        self.makers = {name: step for step in steps for name in step.node.output}
         free = unique(((v.name, v) for v in graph.input if v.name not in self.stored), "input")
         self.inputs = list(map(_input, free.values()))
         kinds = {given.dtype.name for given in self.inputs}
@@ -171,9 +175,12 @@ class _Run:
             kind = types.result_type(step.operator, kinds, attributes)
             self.trace.type = type_named(kind.name)
             self.trace.saturation = self.kernels.saturation(step)
-            node = Node(self.trace, step.operator, step.opset, len(step.node.output), kinds, kind)
+            outputs, names = len(step.node.output), self.names.get("".join(step.node.input[:1]), ())
+            node = Node(self.trace, step.operator, step.opset, outputs, kinds, kind, names)
             with np.errstate(all="ignore"):
                 result = OPERATORS[step.operator](node, *operands, **attributes)
+                pair = heads.two_classes(self.trace, step, self.makers, self.values)
+                result = result if pair is None else pair
                 results = result if isinstance(result, list) else [result]
                 for name, value in zip(step.node.output, results, strict=False):
                     if name:
@@ -191,7 +198,7 @@ class _Run:
             self.values[name] = self._fold(step, name, result, kind)
             self.types[name] = self.values[name].dtype
             return
-        if kind not in REAL_TYPES and step.operator not in _ON_INTEGERS:
+        if kind not in REAL_TYPES and step.operator not in _ON_INTEGERS | heads.ON_LABELS:
             raise InputError(f"arithmetic in {kind} wraps round: cast the input to a float first")
         if step.operator in _BROADCASTING:
             operands = (self.values[given] for given in step.node.input)

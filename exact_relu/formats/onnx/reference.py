@@ -14,7 +14,7 @@ from exact_relu.formats.onnx.graph import Step
 from exact_relu.formats.onnx.node import REAL_TYPES
 from exact_relu.network.core import Network, Shape
 
-_UNRELIABLE = {"AveragePool", "MaxPool", "ConvTranspose", "BatchNormalization"}
+_UNRELIABLE = {"AveragePool", "MaxPool", "ConvTranspose", "BatchNormalization", "LogSoftmax"}
 
 
 class Input(NamedTuple):
@@ -91,7 +91,8 @@ class Reference:
             return bool((self._values[strides[0]] > 0).all())
         if step.operator == "QuantizeLinear":  # The network that is tested does not round.
             return step.node.input[0] not in self._rounded
-        return step.operator not in _UNRELIABLE and (bool(step.domain) or step.opset >= 7)
+        oldest = 13 if step.operator == "Softmax" else 7
+        return step.operator not in _UNRELIABLE and (bool(step.domain) or step.opset >= oldest)
 
     def _feeds(self) -> list[list[np.ndarray]]:
         ends = np.cumsum([np.prod(given.shape, dtype=int) for given in self._inputs])
@@ -117,6 +118,9 @@ class Reference:
         for step in self._steps:
             node = step.node
             operands = {name: values[name] for name in node.input if name}
+            if node.op_type == "ZipMap":  # The reference has none, and it is read as its values.
+                values[node.output[0]] = values[node.input[0]]
+                continue
             shaking = None if self._rounded.isdisjoint(node.output) else random
             try:
                 with warnings.catch_warnings(action="ignore"):

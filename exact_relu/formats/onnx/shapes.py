@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from exact_relu.formats.heads import looked_up
 from exact_relu.formats.onnx.node import (
     Node,
     axes_of,
@@ -162,6 +163,8 @@ def _slice(node: Node, x: Tensor, starts: Any, ends: Any, axes: Any = None,
 
 @operator("Gather")
 def _gather(node: Node, x: Tensor, chosen: Tensor, *, axis: int) -> Tensor:
+    if not is_constant(chosen):
+        return looked_up(node.trace, x, chosen, node.names)
     within_entries([chosen.size, x.size // max(1, x.shape[axis_of(axis, x.ndim)])])
     return np.take(x, indices(chosen), axis)
 
@@ -208,7 +211,7 @@ def _reblock(node: Node, x: Tensor, *, blocksize: int, mode: str = "DCR") -> Ten
 
 @operator("ai.onnx.ml.ArrayFeatureExtractor")
 def _extract(node: Node, x: Tensor, chosen: Tensor) -> Tensor:
-    return _gather(node, np.atleast_2d(x), chosen.ravel(), axis=-1)
+    return np.atleast_2d(_gather(node, x, chosen.ravel(), axis=-1))
 
 
 @operator("Expand")

@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 from onnx import TensorProto, helper
 
+from exact_relu.formats.heads import labels_of
 from exact_relu.formats.onnx.node import REAL_TYPES, Node, axis_of, operator
 from exact_relu.formats.tensors import Tensor, along, is_constant
 from exact_relu.formats.trace import Trace
@@ -23,6 +24,8 @@ def result_type(name: str, operands: list[np.dtype], attributes: dict[str, Any])
         return element_type(code)
     if name in ("ai.onnx.ml.Scaler", "ai.onnx.ml.LinearRegressor") or not operands:
         return np.dtype(np.float32)
+    if name == "ArgMax":
+        return np.dtype(np.int64)
     if name in ("CastLike", "DequantizeLinear", "Where"):
         return operands[1]
     if name == "QuantizeLinear":
@@ -44,6 +47,8 @@ def _cast(node: Node, x: Tensor, like: Any = None, *, to: Any = None, saturate: 
           round_mode: str = "") -> Tensor:  # fmt: skip
     """A constant is rounded as the model says. What depends on the input gets a node."""
     kind, source = node.result_type, node.operand_types[0]
+    if (labels := labels_of(node.trace, x)) is not None and all(labels.astype(kind) == labels):
+        return x
     if not is_constant(x):
         if kind == source or (kind.kind in "iu" and np.can_cast(source, kind)):
             return x

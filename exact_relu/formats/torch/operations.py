@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from exact_relu.formats import curves
+from exact_relu.formats import curves, heads
 from exact_relu.formats.tensors import ENTRY, Tensor, along
 from exact_relu.formats.trace import Trace
 from exact_relu.formats.windows import Slide, average_pool, convolve, max_pool
@@ -35,6 +35,12 @@ def _axes(x: Tensor, dim: Any) -> Sequence[int]:
     if dim is None or not np.size(dim) or not x.ndim:
         return range(x.ndim)
     return [range(x.ndim)[axis] for axis in np.ravel(dim)]
+
+
+def _class_axis(dim: Any, dtype: Any) -> int:
+    if dim is None or dtype is not None:
+        raise InputError("give it `dim`, and no `dtype`")
+    return dim
 
 
 class Operations:
@@ -144,6 +150,17 @@ class Operations:
         bias = np.zeros_like(running_var) if bias is None else bias
         statistics = running_mean, running_var, self._number(eps)
         return curves.batch_norm(self._trace, input, weight, bias, *statistics)
+
+    def softmax(self, input: Tensor, dim: Any, dtype: None = None, _stacklevel: int = 0) -> Tensor:
+        return heads.softmax(self._trace, input, _class_axis(dim, dtype))
+
+    def log_softmax(self, input: Tensor, dim: Any, dtype: None = None,
+                    _stacklevel: int = 0) -> Tensor:  # fmt: skip
+        return heads.softmax(self._trace, input, _class_axis(dim, dtype), logarithm=True)
+
+    def argmax(self, input: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
+        index = heads.argmax(self._trace, input.ravel() if dim is None else input, dim or 0)
+        return np.expand_dims(index, tuple(_axes(input, dim))) if keepdim else index
 
     def maximum(self, input: Tensor, other: Tensor) -> Tensor:
         return self._trace.maximum(input, other)

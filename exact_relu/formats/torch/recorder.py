@@ -106,10 +106,10 @@ class Recorder:
         held = self._runner.entries(value)
         if address_of(value) not in self._memory:
             return held
-        if not value.is_floating_point():
-            raise InputError("the index of a maximum or minimum is not continuous")
         known = self._memory[address_of(value)][1][_places(value).ravel()]
         unwritten = known["place"] == _UNWRITTEN
+        if not value.is_floating_point() and unwritten.any():
+            raise InputError("the index of a maximum or minimum is read only from `argmax`")
         known[unwritten] = entries(held.ravel()[unwritten])
         return settled(known.reshape(held.shape))
 
@@ -124,7 +124,7 @@ class Recorder:
             raise InputError(f"its result has the unexpected shape {tuple(tensor.shape)}")
         if tensor.numel():
             self._claim(tensor)[_places(tensor).ravel()] = entries(values).ravel()
-            tensor.fill_(math.nan)
+            tensor.fill_(math.nan if tensor.is_floating_point() else 0)
 
     def _claim(self, tensor: Any) -> Tensor:
         if (address := address_of(tensor)) not in self._memory:
@@ -145,7 +145,7 @@ class Recorder:
             if name.strip("_") in _BLIND:
                 return function(*args, **kwargs)
             if not all(variable.is_floating_point() for variable in variables):
-                raise InputError("the index of a maximum or minimum is not continuous")
+                raise InputError("the index of a maximum or minimum may only be returned")
             result = self._follow(name, function, args, kwargs)
             widest = max(variable.element_size() for variable in variables)
             for part in self._runner.tensors(result):
@@ -175,7 +175,8 @@ class Recorder:
         first, *indices = self._runner.tensors(result)
         if first.is_complex():
             raise InputError("its result is not real")
-        self._trace.type = _type_of(first)
+        typed = next(self._runner.tensors([args, kwargs])) if bare == "argmax" else first
+        self._trace.type = _type_of(typed)
         scalar = np.float64 if first.element_size() == 8 else np.float32
         self._write(first, getattr(Operations(self._trace, scalar), bare)(*operands, **named))
         for index in indices:

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.graph.nodes import Linear, Node, Relu
+from exact_relu.kernel.graph.nodes import Gather, Linear, Node, Relu
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.dual import rationals
 from exact_relu.kernel.linear.relaxation import LARGEST, ROUNDING, TINY, Relaxation, dot
@@ -89,6 +89,8 @@ class Banded(Relaxation):
     def _range(self, value: int, node: Any, lo: Array, hi: Array) -> tuple[Array, Array]:
         if isinstance(node, Linear):
             least, most = super()._range(value, node, lo, hi)
+            if isinstance(node, Gather) and node.bias is None:  # Moving numbers rounds nothing.
+                least, most = node.apply(lo), node.apply(hi)
         else:
             least, most = self._bent(value, node, lo, hi)
             self.ranges[value] = np.stack([lo, hi])
@@ -96,7 +98,8 @@ class Banded(Relaxation):
         if slack is not None:
             self.slack[value] = slack
             self.noise[value] = self.noise[value] + self._noise(slack + np.maximum(-least, most))
-            least, most = least - slack - self.noise[value], most + slack + self.noise[value]
+            reach = slack + self.noise[value] * (slack != 0)
+            least, most = least - reach, most + reach
         # Once anything on a box is not finite, no later noise is.
         self.noise[value][~np.isfinite(np.hstack(self.noise[-2:])).all(axis=1)] = np.inf
         if value == len(self.graph.nodes):
@@ -106,11 +109,25 @@ class Banded(Relaxation):
     def _bent(self, value: int, node: Any, lo: Array, hi: Array) -> tuple[Array, Array]:
         if isinstance(node, Relu):
             return super()._range(value, node, lo, hi)
-        if len(node.sources) == 1:
+        if hasattr(node, "classes"):
+            lo, hi = self._from_leader(value, node, lo, hi)
+        elif len(node.sources) == 1:
             self._narrow(value, node, lo, hi, lo < hi)
         self.bands[value], least, most = node.enclosed(lo, hi)
         self._add_noise(self.bands[value].size(np.maximum(-lo, hi)) + np.maximum(-least, most))
         return least, most
+
+    def _from_leader(self, value: int, node: Any, lo: Array, hi: Array) -> tuple[Array, Array]:
+        """For a head: the range of each logit that it reads, less a likely winner of its row."""
+        [z], own, rounding = node.sources, np.arange(node.inputs), self.graph.roundings.get(value)
+        best = (lo + hi).reshape(len(lo), -1, node.classes).argmax(axis=2)
+        leader = best.repeat(node.classes, axis=1) + own - own % node.classes
+        boxes, others = np.arange(len(lo))[:, None], leader != own
+        least, most = lo - hi[boxes, leader], hi - lo[boxes, leader]
+        self._tighten(z, least, most, others, [own, leader])
+        moved = self.noise[z] + (rounding.misread(np.maximum(-lo, hi)) if rounding else 0)
+        moved = moved + moved[boxes, leader]
+        return np.where(others, least - moved, 0), np.where(others, most + moved, 0)
 
     def _slack(self, value: int, lo: Array, hi: Array, given: Array) -> Array | None:
         """How far a run may move the value, from the range read and the magnitude given."""

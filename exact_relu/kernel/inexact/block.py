@@ -6,7 +6,7 @@ exact outputs is refused, so only `enclosure` and the dual bound see inside.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -16,13 +16,16 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.block import Graph, joined, relu
-from exact_relu.kernel.graph.nodes import Linear, Relu
+from exact_relu.kernel.graph.nodes import AnyNode, Linear, Relu
 from exact_relu.kernel.graph.tensor import Array, Type
 from exact_relu.kernel.inexact.bands import Banded
-from exact_relu.kernel.inexact.nodes import Curve, CurvedNode, Normalize
+from exact_relu.kernel.inexact.heads import ArgMax, Softmax
+from exact_relu.kernel.inexact.nodes import Curve, Function, Normalize, Product
 from exact_relu.kernel.inexact.rounding import Rounding
 from exact_relu.kernel.linear.dual import rationals
 from exact_relu.kernel.numbers import Rational
+
+CurvedNode: TypeAlias = AnyNode | Function | Product | Normalize | Softmax | ArgMax
 
 
 class Inexact(Graph):

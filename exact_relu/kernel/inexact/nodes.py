@@ -1,20 +1,20 @@
 """The nodes that are not rational and piecewise linear.
 
 A *curve* is any node but a linear one or a ReLU. Given ranges for what it reads, it offers a
-*band*: two affine maps between which its value lies. Entry i of its value depends only on entry i
-of each of the equal parts that it reads, so a band has two slopes for each entry read.
+*band*: two affine maps between which its value lies. In a band, entry i of the value depends only
+on entry i of each of the equal parts that it reads, so there are two slopes for each entry read.
 """
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose
-from exact_relu.kernel.graph.nodes import AnyNode, Node, Scale
+from exact_relu.kernel.graph.nodes import Node, Scale
 from exact_relu.kernel.graph.tensor import Array, Tensor
 from exact_relu.kernel.inexact import chords, tanh
 from exact_relu.kernel.inexact.bands import Band
@@ -42,7 +42,8 @@ class Curve(Node, kw_only=True):
 
     def slopes(self, lo: Array, hi: Array) -> tuple[Array, Array]:
         """In floats, the range of the derivative by each entry that is read."""
-        raise InputError("the change in this model's functions cannot be bounded")
+        name = getattr(self, "formula", self.__struct_config__.tag)
+        raise InputError(f"how far rounding moves this model's {name} cannot be bounded")
 
     def library_error(self, unit: float) -> float:
         """What a run may lose besides rounding the result, in a type of this unit roundoff."""
@@ -61,7 +62,7 @@ class Function(Curve, tag="function", kw_only=True):
         return len(self.sources) == 1 and self.formula.variables in ((), (0,))
 
     @property
-    def _is_s_shaped(self) -> bool:
+    def is_s_shaped(self) -> bool:
         return self.formula.program in (_TANH, _SIGMOID)
 
     @property
@@ -73,7 +74,7 @@ class Function(Curve, tag="function", kw_only=True):
         return np.frompyfunc(lambda *ends: enclose(self.formula, (ends,), BITS), 2, 2)(lo, hi)
 
     def enclosed(self, lo: Array, hi: Array) -> Enclosed:
-        if not self._is_s_shaped:
+        if not self.is_s_shaped:
             return Enclosed(*chords.enclosed(self.formula, lo, hi))
         a, b = self._stretch
         (lower, floor, upper, ceiling), least, most = tanh.enclosed(a * lo, a * hi)
@@ -81,14 +82,14 @@ class Function(Curve, tag="function", kw_only=True):
         return Enclosed(band, a * least + b, a * most + b)
 
     def slopes(self, lo: Array, hi: Array) -> tuple[Array, Array]:
-        if not self._is_s_shaped:
+        if not self.is_s_shaped:
             return super().slopes(lo, hi)
         a, _ = self._stretch
         least, most = tanh.slopes(a * lo, a * hi)
         return a * a * least, a * a * most
 
     def library_error(self, unit: float) -> float:
-        if not self._is_s_shaped:
+        if not self.is_s_shaped:
             raise InputError(f"runs of {self.formula} are not defined: give --arithmetic real")
         # Narrower types are computed in float32, and then rounded. A sigmoid may round thrice.
         return 16 * min(unit, 2.0**-24) + 3 * unit
@@ -157,5 +158,3 @@ class Normalize(Scale, tag="normalize", kw_only=True):
 
 
 _INVERSE_ROOT = Formula("1/sqrt(x)")
-
-CurvedNode: TypeAlias = AnyNode | Function | Product | Normalize

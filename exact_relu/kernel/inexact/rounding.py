@@ -23,6 +23,7 @@ from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.graph.flattening import terms_of
 from exact_relu.kernel.graph.nodes import Linear, Scale
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
+from exact_relu.kernel.inexact.heads import ArgMax, Head
 from exact_relu.kernel.inexact.nodes import Normalize
 from exact_relu.kernel.linear.dual import rationals
 from exact_relu.kernel.linear.relaxation import BATCH
@@ -102,6 +103,10 @@ class Rounding:
     def _times(self, x: Array, weights: Array) -> Array:
         return self.node.with_weights(x, weights).reshape(len(x), -1)
 
+    def misread(self, read: Array) -> Array:
+        """How far what the node reads may be moved on the way, given its magnitude."""
+        return self.narrows * self.floats.unit * read + self.floats.normal
+
     def slack(
         self, value: int, lo: Array, hi: Array, given: Array, sums: dict[int, Terms]
     ) -> Array:
@@ -110,6 +115,9 @@ class Rounding:
         if self.kind not in FLOAT_FIELDS:
             return INTEGER_SLACK + 0 * given
         node, floats, widest = self.node, self.floats, read.max(axis=1, keepdims=True)
+        if isinstance(node, Head):  # It subtracts logits, and its band allows for `misread`.
+            least, share = node.tolerance(floats.unit, floats.normal)
+            return np.where(3 * widest < floats.greatest, least + share * given, np.inf)
         if not isinstance(node, Linear):
             roundings = 1 + 2 * self.narrows  # Each factor of a product may be rounded.
             slack = node.library_error(floats.unit) + floats.growth(roundings) * given
@@ -166,6 +174,8 @@ class Rounding:
         nearest = self.floats.nearest
         if not np.isfinite(read := nearest(approximately(x))).all():
             raise Overflowed("the stated run overflows")
+        if isinstance(node, ArgMax):
+            return node.intervals(read, read)[0]
         if isinstance(node, Linear):
             divides = isinstance(node, Scale) and node.weights.type == "rational"
             weights = node.floats if divides else nearest(node.floats)

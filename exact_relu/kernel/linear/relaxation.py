@@ -201,6 +201,7 @@ class Relaxation:
         places = order[boxes, columns.start : columns.stop]
         c = np.zeros((*places.shape, self.graph.sizes[z]), self.centre.dtype)
         for sign, entry in zip((1, -1), entries, strict=False):
-            np.put_along_axis(c, entry[places][:, :, None], sign, axis=2)
+            own = np.broadcast_to(entry, order.shape)[boxes[:, None], places]
+            np.put_along_axis(c, own[:, :, None], sign, axis=2)
         above, below = np.split(self.take(boxes).upper([(z, np.hstack([c, -c]))]), 2, axis=1)
         return (boxes[:, None], places), above, below

@@ -14,6 +14,7 @@ from exact_relu.kernel.graph.block import relu
 from exact_relu.kernel.graph.nodes import Node
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Type, approximately
 from exact_relu.kernel.inexact.bands import Banded
+from exact_relu.kernel.inexact.heads import ArgMax, Head, Softmax
 from exact_relu.kernel.inexact.nodes import Function, Product
 from exact_relu.kernel.inexact.rounding import Overflowed
 from exact_relu.kernel.linear.dual import rationals
@@ -57,6 +58,33 @@ def _product(node: Product, x: Array) -> Array:
 @pulled_back.register
 def _product_slope(node: Product, x: Array, c: Array) -> Array:
     return np.tile(c, 2) * np.roll(x, node.size, axis=-1)
+
+
+def _log_shares(node: Head, x: Array) -> Array:
+    """The logarithm of the softmax, with a row for each of the node's."""
+    rows = x.reshape(-1, node.classes)
+    rows = rows - rows.max(axis=1, keepdims=True)
+    return rows - np.log(np.exp(rows).sum(axis=1, keepdims=True))
+
+
+@bend.register
+def _softmax(node: Softmax, x: Array) -> Array:
+    logs = _log_shares(node, x).reshape(x.shape)
+    return logs if node.logarithm else np.exp(logs)
+
+
+@bend.register
+def _argmax(node: ArgMax, x: Array) -> Array:
+    return node.labels.floats[x.reshape(len(x), -1, node.classes).argmax(axis=2)]
+
+
+@pulled_back.register
+def _head_slope(node: Head, x: Array, c: Array) -> Array:
+    """A label has no slope, so that of its mean under the softmax stands in."""
+    shares = np.exp(_log_shares(node, x))
+    c = c.reshape(len(shares), -1) * (node.labels.floats if isinstance(node, ArgMax) else 1)
+    c = c if getattr(node, "logarithm", False) else c * shares
+    return (c - shares * c.sum(axis=1, keepdims=True)).reshape(x.shape)
 
 
 @dataclass
