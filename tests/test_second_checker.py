@@ -25,6 +25,7 @@ import exact_relu as xr
 
 SCALE = int(os.environ.get("SECOND_CHECKER_SCALE", "1"))
 OURS = {name: doc for name, doc in GALLERY.items() if doc["claim"]["kind"] in second_checker.KINDS}
+del OURS["property-logits"]  # The second checker knows no curves.
 SLOW = {"property-long", "property-long_halved", "range-halved", "range-pinned"}
 SLOW |= {"regions-many", "regions-seven_inputs"}
 UPGRADED = [name for name, doc in FROZEN.items() if doc["claim"]["kind"] in second_checker.KINDS]

@@ -82,7 +82,13 @@ def test_each_shipped_case_agrees_or_is_refused_for_a_stated_reason():
     assert set(OPERATORS) - agreed <= WITHOUT_A_CASE
 
 
-WITHOUT_A_CASE = {"Erf", "Mish", "ai.onnx.ml.ZipMap", "ai.onnx.ml.Scaler", "ai.onnx.ml.LinearRegressor"}
+WITHOUT_A_CASE = {
+    "Erf",
+    "Mish",
+    "ai.onnx.ml.ZipMap",
+    "ai.onnx.ml.Scaler",
+    "ai.onnx.ml.LinearRegressor",
+}
 REFUSED_ATTRIBUTES = {
     *((name, "axis") for name in ("Equal", "Less", "Greater", "And", "Or")),
     ("Pad", "paddings"),
