@@ -18,9 +18,9 @@ def shared_model(name):
 
 
 def in_onnxruntime(path, points, optimised, **settings):
-    """By point, the first output. The points go in one by one, in the shape of the input."""
+    """By point, the outputs. The points go in one by one, in the shape of the input."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
     if not optimised:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     for key, value in settings.items():
@@ -29,7 +29,12 @@ def in_onnxruntime(path, points, optimised, **settings):
     [given] = session.get_inputs()
     shape = [size if isinstance(size, int) else 1 for size in given.shape]
     runs = (session.run(None, {given.name: point.reshape(shape)}) for point in points)
-    return np.array([outputs[0].ravel() for outputs in runs], float)
+    return np.array([np.concatenate(list(map(_numbers, outputs))) for outputs in runs], float)
+
+
+def _numbers(output):
+    """A ZipMap gives a list of dicts."""
+    return np.ravel([list(row.values()) for row in output] if isinstance(output, list) else output)
 
 
 def bands_at(runs, points):

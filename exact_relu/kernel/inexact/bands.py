@@ -132,7 +132,7 @@ class Banded(Relaxation):
     def _slack(self, value: int, lo: Array, hi: Array, given: Array) -> Array | None:
         """How far a run may move the value, from the range read and the magnitude given."""
         rounding = self.graph.roundings.get(value)
-        return rounding and rounding.slack(value, lo, hi, given, self._sums)
+        return rounding and rounding.slack(self.graph, value, lo, hi, given, self._sums)
 
     def _noise(self, size: Array) -> Array:
         return np.where(size < LARGEST, ROUNDING * self.graph.traffic * size + TINY, np.inf)

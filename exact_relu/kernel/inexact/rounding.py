@@ -9,7 +9,9 @@ E + g(n - 2) (P + E), and the last adds u times the result.
 
 A runtime may fold a `scale` node into the linear node before it. That rounds each folded constant
 a few more times, and the new bias joins the old sum. So such a node pays for `FOLDING` roundings of
-all the terms before it, with no cancellation, and for its bias passing through their sum.
+all the terms before it, with no cancellation, and for its bias passing through their sum. Likewise
+it may start a sum from what a `sum` node adds to it later, such as a skip connection. So that node
+pays for its terms passing through the sums that it reads, and for one more addition in those.
 """
 
 from dataclasses import dataclass
@@ -21,7 +23,7 @@ import numpy as np
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.graph.flattening import terms_of
-from exact_relu.kernel.graph.nodes import Linear, Scale
+from exact_relu.kernel.graph.nodes import Gather, Linear, Scale, Sum
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
 from exact_relu.kernel.inexact.heads import ArgMax, Head
 from exact_relu.kernel.inexact.nodes import Normalize
@@ -60,18 +62,20 @@ class Floats:
         exact = tensor.floats if tensor.type in FLOAT_FIELDS else tensor.stored.astype(object)
         return bool((self.nearest(tensor.floats) == exact).all())
 
-    def growth(self, roundings: Array | int) -> Array:
+    def growth(self, roundings: Array | float) -> Array:
         """At least g(m), which is below exp(m u) - 1."""
         t = roundings * self.unit
         return np.where(t <= 1, t + t * t, np.ldexp(1.0, 2 * np.ceil(t).astype(int)))
 
 
 class Terms(NamedTuple):
-    """By box and entry: the total magnitude of a sum's terms, their number, and what may flush."""
+    """By box and entry, of a sum: its terms' total magnitude, their number, what may flush, and
+    the greatest weight. All are 0 for an entry that is not the result of a sum."""
 
     size: Array
     number: Array
     flushable: Array
+    weight: Array
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,6 @@ class Rounding:
     kind: Type
     narrows: bool
     """Whether what it reads may be rounded on the way."""
-    folds: bool
     saturates: bool
 
     @cached_property
@@ -90,15 +93,28 @@ class Rounding:
         return Floats(self.kind)
 
     @cached_property
-    def _patterns(self) -> tuple[Array, Array, int]:
-        """The weights that are not zero, those that are no power of two, and their roundings."""
-        node, weights = self.node, self.node.floats
-        constants = [node.weights, *filter(None, [node.bias])]
-        held = not isinstance(node, Normalize) and all(map(self.floats.holds, constants))
-        present = node.weights.stored != 0 if node.weights.type == "rational" else weights != 0
-        inexact = present & ((abs(np.frexp(weights)[0]) != 0.5) | (not held))
+    def _foreign(self) -> float:
+        """How many roundings a constant may have had before it is used."""
+        node = self.node
+        if isinstance(node, Normalize):  # A subnormal variance has fewer digits.
+            return 4 + self.floats.normal / node.variances.floats.min()
         # A divisor is rounded to the type, and then a runtime may multiply by its inverse.
-        return 1.0 * present, 1.0 * inexact, 0 if held else 2
+        return 0 if all(map(self.floats.holds, filter(None, [node.weights, node.bias]))) else 2
+
+    @cached_property
+    def _patterns(self) -> tuple[Array, Array]:
+        """The weights that are not zero, and those of them that may be no power of two."""
+        node, weights = self.node, self.node.floats
+        present = node.weights.stored != 0 if node.weights.type == "rational" else weights != 0
+        inexact = present & ((abs(np.frexp(weights)[0]) != 0.5) | (self._foreign > 0))
+        return 1.0 * present, 1.0 * inexact
+
+    @cached_property
+    def _greatest_weight(self) -> float:
+        """Infinite if the node may stand for a division by a subnormal, which may be read as 0."""
+        node, weight = self.node, abs(self.node.floats).max()
+        divides = isinstance(node, Scale) and node.weights.type == "rational"
+        return np.inf if divides and weight > 1 / self.floats.normal else weight
 
     def _times(self, x: Array, weights: Array) -> Array:
         return self.node.with_weights(x, weights).reshape(len(x), -1)
@@ -108,13 +124,13 @@ class Rounding:
         return self.narrows * self.floats.unit * read + self.floats.normal
 
     def slack(
-        self, value: int, lo: Array, hi: Array, given: Array, sums: dict[int, Terms]
+        self, graph: Any, value: int, lo: Array, hi: Array, given: Array, sums: dict
     ) -> Array:
         """It is infinite where a run may overflow. `sums` keeps what later nodes need."""
-        read = np.maximum(-lo, hi)
         if self.kind not in FLOAT_FIELDS:
             return INTEGER_SLACK + 0 * given
-        node, floats, widest = self.node, self.floats, read.max(axis=1, keepdims=True)
+        node, floats, read = self.node, self.floats, np.maximum(-lo, hi)
+        widest = read.max(axis=1, keepdims=True)
         if isinstance(node, Head):  # It subtracts logits, and its band allows for `misread`.
             least, share = node.tolerance(floats.unit, floats.normal)
             return np.where(3 * widest < floats.greatest, least + share * given, np.inf)
@@ -123,33 +139,78 @@ class Rounding:
             slack = node.library_error(floats.unit) + floats.growth(roundings) * given
             slack += floats.normal * (2 + widest)
             return np.where(np.maximum(given + slack, widest) < floats.greatest, slack, np.inf)
-        (present, inexact, foreign), bias = self._patterns, abs(node.offsets(False))
-        live, before = 1.0 * (read != 0), sums[node.sources[0]] if self.folds else None
-        if before is None:
-            count = self._times(live, present) + (bias != 0)
-            size, flushable = node.apply(read, True) + bias, self._times(read, present) + 2 * count
-            # The product of a lone term is the last rounding.
-            multiplies = (self._times(live, inexact) > 0) & (count > 1)
-            early = floats.growth(multiplies + foreign + self.narrows) * size
-            partial = np.minimum(size, (size + given) / 2)
-            early += floats.growth(np.maximum(count - 2, 0)) * (partial + early)
+        before = self._sums_read(graph, sums, len(read))
+        if before and isinstance(node, Scale):
+            terms = self._folded_terms(read, before)
+            early = self._folding(terms)
         else:
-            count, flushable = before.number + 1, before.flushable + read + 2
-            size = node.apply(np.maximum(before.size, read), True) + bias
-            extra = floats.growth(FOLDING + foreign + self.narrows) * size
-            early = extra + floats.growth(count) * (extra + bias)
-        sums[value] = Terms(size, count, flushable)
-        flushed = floats.normal * (flushable + node.apply(live, True)) * (1 + floats.growth(count))
-        slack = early + floats.unit * (given + early) + flushed + self._saturated(hi)
-        largest = max(abs(node.floats).max(), self._divisor_limit)
-        safe = np.maximum(size + slack, widest) < floats.greatest
-        return np.where(safe & (largest <= floats.greatest), slack, np.inf)
+            terms = self._terms(read)
+            early = self._forming(read, terms)
+            early += self._adding(terms, given, early)
+        sums[value], size = terms, terms.size
+        if before and isinstance(node, Sum):
+            size = size + (others := node.apply(before.size, True))
+            early += self._joining(terms, others, before.number, early)
+        slack = early + self._last(given + early) + self._flushed(read, terms) + self._saturated(hi)
+        safe = (np.maximum(size + slack, widest) < floats.greatest) & (
+            terms.weight <= floats.greatest
+        )
+        return np.where(safe, slack, np.inf)
 
-    @property
-    def _divisor_limit(self) -> float:
-        """Infinite if the node may stand for a division by a subnormal, which may be read as 0."""
-        divides = isinstance(self.node, Scale) and self.node.weights.type == "rational"
-        return np.inf if divides and abs(self.node.floats).max() > 1 / self.floats.normal else 0
+    def _sums_read(self, graph: Any, sums: dict, boxes: int) -> Terms | None:
+        """Those in this type whose results a `scale` or a `sum` reads, even through a `gather`."""
+
+        def of(value: int, moved: bool = False) -> Array:
+            if value in sums and graph.roundings[value].kind == self.kind:
+                return np.stack(sums[value])
+            if value and not moved and isinstance(node := graph.nodes[value - 1], Gather):
+                return node.apply(np.concatenate([of(s, True) for s in node.sources], axis=2))
+            return np.zeros((len(Terms._fields), boxes, graph.sizes[value]))
+
+        if not isinstance(self.node, Scale | Sum):
+            return None
+        found = np.concatenate(list(map(of, self.node.sources)), axis=2)
+        return Terms(*found) if found.any() else None
+
+    def _terms(self, read: Array) -> Terms:
+        present, bias = self._patterns[0], abs(self.node.offsets(False))
+        number = self._times(1.0 * (read != 0), present) + (bias != 0)
+        flushable, size = (
+            self._times(read, present) + 2 * number,
+            self.node.apply(read, True) + bias,
+        )
+        return Terms(size, number, flushable, np.broadcast_to(self._greatest_weight, size.shape))
+
+    def _folded_terms(self, read: Array, before: Terms) -> Terms:
+        size = self.node.apply(np.maximum(before.size, read), True) + abs(self.node.offsets(False))
+        weight = np.maximum(self.node.apply(before.weight, True), self._greatest_weight)
+        weight *= 1 + self.floats.growth(FOLDING + self._foreign)
+        return Terms(size, before.number + 1, before.flushable + read + 2, weight)
+
+    def _forming(self, read: Array, terms: Terms) -> Array:
+        # The product of a lone term is the last rounding.
+        multiplies = (self._times(1.0 * (read != 0), self._patterns[1]) > 0) & (terms.number > 1)
+        return self.floats.growth(self._foreign + self.narrows + multiplies) * terms.size
+
+    def _adding(self, terms: Terms, given: Array, early: Array) -> Array:
+        partial = np.minimum(terms.size, (terms.size + given) / 2)
+        return self.floats.growth(np.maximum(terms.number - 2, 0)) * (partial + early)
+
+    def _folding(self, terms: Terms) -> Array:
+        extra = self.floats.growth(FOLDING + self._foreign + self.narrows) * terms.size
+        return extra + self.floats.growth(terms.number) * (extra + abs(self.node.offsets(False)))
+
+    def _joining(self, terms: Terms, others: Array, numbers: Array, early: Array) -> Array:
+        extra = self.floats.unit * others
+        passes = self.floats.growth(self._times(numbers, self._patterns[0]))
+        return extra + passes * (terms.size + early + extra)
+
+    def _last(self, result: Array) -> Array:
+        return self.floats.unit * result
+
+    def _flushed(self, read: Array, terms: Terms) -> Array:
+        flushable = terms.flushable + self.node.apply(1.0 * (read != 0), True)
+        return self.floats.normal * flushable * (1 + self.floats.growth(terms.number))
 
     def _saturated(self, hi: Array) -> Array | int:
         if not (self.saturates and self.node.saturation):

@@ -9,7 +9,7 @@ from exact_relu.kernel.affine import Affine, within_weights
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, require
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Linear, Relu, Scale
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
 from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.rounding import Floats, Rounding
@@ -97,12 +97,11 @@ def _rounding(
     if lost and not (isinstance(node, Dense | Convolution) and lost[1].shape == node.weights.shape):
         raise InputError("a node's saturation does not fit its weights")
     source = earlier.get(node.sources[0]) if len(node.sources) == 1 else None
-    before = source.node if source and source.kind == kind else None
-    folds = isinstance(node, Scale) and isinstance(before, Linear) and kind in FLOAT_FIELDS
+    scaled = source is not None and isinstance(source.node, Scale)
     # A 16-bit value may be kept wide for one reader and rounded for another. A factor before a
     # matrix may be moved behind it, which also costs each term one rounding.
-    narrows = read != {kind} or kind in ("float16", "bfloat16") or isinstance(before, Scale)
-    return Rounding(node, kind, narrows, folds, saturation)
+    narrows = read != {kind} or kind in ("float16", "bfloat16") or scaled
+    return Rounding(node, kind, narrows, saturation)
 
 
 def is_of_type(points: Array | Sequence, kind: Type) -> bool:
