@@ -82,7 +82,8 @@ class Softmax(Head, tag="softmax", kw_only=True):
     def tolerance(self, unit: float, normal: float) -> tuple[float, float]:
         wide = min(unit, 2.0**-24)  # Narrower types are computed in float32, and then rounded.
         summed = (2 * self.classes + 96) * wide
-        return (summed if self.logarithm else 32 * wide) + 4 * normal, summed + 4 * unit
+        # PyTorch rounds the sum to the narrow type before it takes the logarithm.
+        return (summed + 2 * unit if self.logarithm else 32 * wide) + 4 * normal, summed + 4 * unit
 
 
 class ArgMax(Head, tag="argmax", kw_only=True):
