@@ -1,22 +1,27 @@
 """From a formula to a network with a proof of its error."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from math import inf
 from typing import Any
 
 from exact_relu.build.approximants.compact import plan_compact
+from exact_relu.build.approximants.hardware import Builder, for_runs
 from exact_relu.build.approximants.job import Job, Plan, TooLarge
 from exact_relu.build.approximants.paper import Space, plan_paper
 from exact_relu.build.approximants.polynomial import plan_polynomial
 from exact_relu.build.approximants.shallow import plan_exact, plan_simplex, plan_spline
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
-from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
+from exact_relu.kernel.errors import InputError, OutOfBudget, quoted, require
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.numbers import Number, decimal_above, readable
+from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.arguments import as_eps, nonnegative, whole
+from exact_relu.network.arithmetic import as_arithmetic
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import as_formula, names_for, target_text
@@ -35,6 +40,7 @@ METHODS: dict[str, Callable[[Job], Plan]] = {
     "simplex": plan_simplex,
     "paper": plan_paper,
 }
+FOR_RUNS = ("exact", "spline", "polynomial", "simplex")
 ATTEMPTS = 6
 EASY = 10**5
 """Advice is about networks up to this size, which are planned quickly."""
@@ -53,6 +59,7 @@ def approximate(
     integrability: Number | None = None,
     method: str = "auto",
     n: Number | None = None,
+    arithmetic: str | None = None,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -60,7 +67,8 @@ def approximate(
 
     `auto` takes the method that is predicted to need the fewest non-zero weights. `compact` and
     `paper` treat the formula as having `smoothness` derivatives in L_q, where q is `integrability`.
-    `paper` may be given its resolution `n` in place of `eps`.
+    `paper` may be given its resolution `n` in place of `eps`. With a float type as the
+    `arithmetic`, the weights are of that type, and the claim is about every run in it.
 
     >>> result = xr.approximate("sin(pi*x)", domain=(0, 1), eps=1e-6)
     >>> result.verdict, result.upper <= 1e-6, result.network.nonzeros < 500
@@ -68,32 +76,52 @@ def approximate(
     """
     method = _method(method, n)
     job = _job(formula, domain, eps, norm, smoothness, integrability, n)
+    job = replace(job, numbers=_numbers(arithmetic, method))
     if job.smoothness is not None or method == "paper":
         _require_embedding(job)
-    kind = "sup_error" if job.p is None else "lp_error"
+    kind = "sup_error" if job.p is None or job.numbers else "lp_error"
     try:
         with time_limit(timeout):
             require_defined(job.formula, job.box)
             if certificate is not None:
-                return answered(_query(job, kind), certificate, timeout)
+                return _answered(job, kind, certificate, timeout)
+            if job.numbers:
+                return for_runs(job, partial(_builders, method))
             return _best(job) if method == "auto" else _chosen(job, method)
     except (OutOfBudget, Missed, Unenclosed) as error:
         return undecided(kind, str(error))
 
 
-def _query(job: Job, kind: str) -> Query:
+def _answered(job: Job, kind: str, certificate: Stored, timeout: float) -> Result:
     """Any network with one output will do, however it was built."""
     if job.eps is None:
         raise InputError("eps: say what error the certificate must show, as n alone asks for none")
-    return Query(
+    query = Query(
         (kind,),
         domain=job.box,
         names=job.formula.names or (),
         target=job.formula.text,
-        norm=job.p or "inf",
-        bound=job.eps,
+        norm="inf" if job.numbers else job.p or "inf",
+        bound=job.level if job.numbers else job.eps,
         at_most={"outputs": 1},
     )
+    result, asked = answered(query, certificate, timeout), getattr(job.numbers, "name", "real")
+    same = not result or result.arithmetic == asked
+    require(same, f"the claim's arithmetic is {result.arithmetic}, and not {asked}")
+    return result
+
+
+def _numbers(arithmetic: str | None, method: str) -> NumberFormat | None:
+    if (name := as_arithmetic("real" if arithmetic is None else arithmetic)) == "real":
+        return None
+    if name == "file":
+        raise InputError("arithmetic: there is no file yet, so name a type, such as float32")
+    if method not in ("auto", *FOR_RUNS):
+        raise InputError(
+            f"the method `{method}` packs many digits into each weight, which no float can hold: "
+            f"with an arithmetic, use auto, {', '.join(FOR_RUNS)}"
+        )
+    return NumberFormat.named(name)
 
 
 def _method(method: str, n: Number | None) -> str:
@@ -135,7 +163,13 @@ def _job(
     except InputError as error:
         raise InputError(str(error).replace("norm", "integrability", 1)) from None
     return Job(
-        as_formula(target, domain), domain, bound, p, s, q, None if n is None else whole(n, "n")
+        as_formula(target, domain),
+        domain,
+        bound,
+        p,
+        smoothness=s,
+        q=q,
+        n=None if n is None else whole(n, "n"),
     )
 
 
@@ -162,6 +196,28 @@ def _after(job: Job, missed: Missed) -> Job:
     if len(job.misses) >= ATTEMPTS or job.n is not None:
         raise missed
     return replace(job, misses=(*job.misses, missed.point))
+
+
+def _built(method: str, job: Job, hats: bool = False) -> Result:
+    while True:
+        try:
+            return _plan(replace(job, hats=hats), method).certify()
+        except Missed as missed:
+            job = _after(job, missed)
+
+
+def _builders(method: str, job: Job) -> Iterator[tuple[str, Builder]]:
+    """The ways to build for a float type, by their predicted sizes."""
+    ways = [(name, False) for name in FOR_RUNS if method in ("auto", name)]
+    sizes: dict[tuple[str, bool], float] = {}
+    for name, hats in ways + [("spline", True)] * (("spline", False) in ways and len(job.box) == 1):
+        try:
+            sizes[name, hats] = _plan(replace(job, hats=hats), name).nonzeros
+        except TooLarge:
+            # It is asked again, last, to say why.
+            sizes |= {(name, hats): inf} if name != "exact" or method == name else {}
+    for name, hats in sorted(sizes, key=sizes.__getitem__):
+        yield name + ", as hats" * hats, partial(_built, name, hats=hats)
 
 
 def _fitting(survey: dict[str, Plan | TooLarge]) -> dict[str, Plan]:
@@ -209,14 +265,11 @@ def _best(job: Job) -> Result:
 
 
 def _chosen(job: Job, method: str) -> Result:
-    while True:
-        try:
-            return _plan(job, method).certify()
-        except Missed as missed:
-            job = _after(job, missed)
-        except TooLarge as obstacle:
-            advice = _advice(job, method) if job.eps is not None else ""
-            raise InputError(f"the method `{method}` does not fit, as {obstacle}{advice}") from None
+    try:
+        return _built(method, job)
+    except TooLarge as obstacle:
+        advice = _advice(job, method) if job.eps is not None else ""
+        raise InputError(f"the method `{method}` does not fit, as {obstacle}{advice}") from None
 
 
 def _advice(job: Job, method: str) -> str:

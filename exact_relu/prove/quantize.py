@@ -51,7 +51,7 @@ def _rounded_layer(layer: Affine, index: int, grid: Quantization | NumberFormat)
     return rounded
 
 
-def _rounded(network: Network, grid: Quantization | NumberFormat) -> Network:
+def rounded_to(network: Network, grid: Quantization | NumberFormat) -> Network:
     done: dict[int, Affine] = {}
     for index, layer in enumerate(network.layers):
         if id(layer) not in done:
@@ -120,7 +120,7 @@ def quantize(
                 details = {"m": grid.m, "eps": grid.eps}
                 query = Query(("quantized", "not_quantized"), network.flat.block, details=details)
                 return answered(query, certificate, timeout)
-            rounded = _rounded(network, grid)
+            rounded = rounded_to(network, grid)
             if domain is None:
                 change = max(changes(rounded.block, network.flat.block))
                 details = {"original": network.flat.block, "to": _name(grid), "change": change}

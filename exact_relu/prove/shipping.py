@@ -18,6 +18,10 @@ PROVERS = {
     "values": "values:for_runs",
     "lookup": "lookup:for_runs",
     "bit_extraction": "bits:for_runs",
+    "sup_error": "carried:sup_error",
+    "lp_error": "carried:lp_error",
+    "range": "carried:output_range",
+    "property": "carried:safety",
 }
 """By kind of claim, a function of this package, as "module:name".
 
@@ -55,7 +59,8 @@ def ship(
     network = whole if output is None else whole.output(output)
     with naming(path):
         proved = None if stored is None else _for_runs(stored, whole)
-    networks.save(network, path, proved.arithmetic if proved else None)
+    kind = (proved or whole).arithmetic
+    networks.save(network, path, kind if "float" in kind else None)
     return network, proved
 
 

@@ -8,7 +8,7 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import contains, readable_box
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Dense, Relu
+from exact_relu.kernel.graph.nodes import Dense, Relu, Sparse
 from exact_relu.kernel.inexact.claims import Overflows, RoundingError, RoundingExceeds
 from exact_relu.kernel.inexact.points import as_inputs
 from exact_relu.kernel.inexact.runs import Runs
@@ -58,7 +58,7 @@ def _is_plain(runs: Runs) -> bool:
     """Whether its nodes are just its layers: whole matrices, with a ReLU between each two."""
     return len(runs.nodes) % 2 == 1 and all(
         node.sources == (index,)
-        and isinstance(node, Relu if index % 2 else Dense)
+        and isinstance(node, Relu if index % 2 else Dense | Sparse)
         and (index % 2 or (node.size == node.shape[-1] and not getattr(node, "saturation", None)))
         for index, node in enumerate(runs.nodes)
     )

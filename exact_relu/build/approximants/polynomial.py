@@ -8,16 +8,17 @@ import heapq
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 from exact_relu.build.approximants.chebyshev import Series, short_series
-from exact_relu.build.approximants.job import Job
+from exact_relu.build.approximants.job import Job, TooLarge, on_grid
 from exact_relu.build.products import product, square, square_error
 from exact_relu.build.wiring import Wiring
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.circuit import Wire, as_wire, multiplied
-from exact_relu.kernel.numbers import ONE, ZERO, Rational, round_up
-from exact_relu.kernel.polynomial import Polynomial, constant, variable
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, round_up
+from exact_relu.kernel.polynomial import Atom, Polynomial, constant, variable
 from exact_relu.network.core import Network
 from exact_relu.result import Result
 from exact_relu.search.error.circuits import circuit_error
@@ -25,6 +26,10 @@ from exact_relu.search.error.circuits import circuit_error
 TRUNCATION = Rational(11, 20)
 ALL_ERRORS = Rational(9, 10)
 """The shares of eps for the dropped terms, alone and with the gates. The rest eases the proof."""
+ROUNDING = Rational(1, 32)
+"""Of the gates' share, about what rounding the weights may take."""
+GATE_REACH = Rational(5, 4)
+"""No gate gives more."""
 
 
 def _terms(form: Polynomial) -> list[tuple[int, Rational]]:
@@ -136,12 +141,30 @@ def _cheapest_steps(scheme: Scheme, allowed: Rational) -> dict[int, int]:
     return steps
 
 
-def _assemble(scheme: Scheme, steps: dict[int, int], box: Box) -> tuple[Network, Rational]:
+def _binary(wire: Wire, reaches: dict[Atom, Rational], bits: int) -> Wire:
+    """The wire with binary weights, each so short that its term moves by 2^-bits of the wire."""
+    terms, moved = {}, ZERO
+    for monomial, weight in wire.ideal.terms.items():
+        reach = reaches.get(monomial[0], GATE_REACH) if monomial else ONE
+        terms[monomial] = short = on_grid(weight, wire.size / reach / 2**bits)
+        moved += abs(short - weight) * reach
+    span = wire.span[0] - moved, wire.span[1] + moved
+    return Wire(Polynomial(terms), wire.drift + moved, span)
+
+
+def _assemble(
+    scheme: Scheme, steps: dict[int, int], box: Box, bits: int
+) -> tuple[Network, Rational]:
     """The network, and how far it is from the series.
 
     The checker's own bounds scale each factor into [-1, 1]. Here a wire's `ideal` is its form.
     """
     wiring = Wiring(len(box))
+    reaches = {
+        atom: max(map(abs, side))
+        for x, side in zip(wiring.inputs, box, strict=True)
+        for atom in x.atoms
+    }
     values = {
         j: (Wire(x, ZERO, (lo, hi)) + -(lo + hi) / 2) * (2 / (hi - lo))
         for j, (x, (lo, hi)) in enumerate(zip(wiring.inputs, box, strict=True))
@@ -153,12 +176,16 @@ def _assemble(scheme: Scheme, steps: dict[int, int], box: Box) -> tuple[Network,
         total = sum((values[k] * c for k, c in _terms(form)), start)
         return Wire(constant(ZERO) + total.ideal, total.drift, total.span)
 
+    def scaled(factor: Wire) -> tuple[Wire, Rational]:
+        scale = round_up(factor.size, 10)
+        while (short := _binary(factor * (1 / scale), reaches, bits)).size > 1:
+            scale = round_up(scale * short.size, bits)
+        return short, scale
+
     for batch in scheme.rounds():
         calls, outcomes = [], []
         for value in batch:
-            factors = list(map(wire, scheme.factors[value]))
-            scales = [round_up(factor.size, 10) for factor in factors]
-            factors = [factor * (1 / scale) for factor, scale in zip(factors, scales, strict=True)]
+            factors, scales = zip(*map(scaled, map(wire, scheme.factors[value])), strict=True)
             error = _gate_error(len(factors), steps[value])
             gate = square(steps[value]) if len(factors) == 1 else product(steps[value])
             calls.append((gate, [factor.ideal for factor in factors]))
@@ -166,7 +193,7 @@ def _assemble(scheme: Scheme, steps: dict[int, int], box: Box) -> tuple[Network,
             outcomes.append((value, bounds, scales[0] * scales[-1]))
         for result, (value, bounds, scale) in zip(wiring.run(calls), outcomes, strict=True):
             values[value] = (Wire(result, bounds.drift, bounds.span) + -bounds.ideal) * scale
-    output = wire(scheme.output)
+    output = _binary(wire(scheme.output), reaches, bits)
     return wiring.network([output.ideal]), output.drift
 
 
@@ -188,9 +215,16 @@ def plan_polynomial(job: Job) -> PolynomialPlan:
     series, dropped = short_series(job.formula, job.box, job.tolerance * TRUNCATION, density)
     scheme = Scheme(series, len(job.box))
     allowed = aim = job.tolerance * ALL_ERRORS - dropped
-    while True:
-        network, drift = _assemble(scheme, _cheapest_steps(scheme, aim), job.box)
+    # Rounding a factor's weights costs about as much as that error in its gate would.
+    pull = sum(scheme.sensitivities().values()) + sum(map(abs, series.values()))
+    bits = ceil(1 + pull / (allowed * ROUNDING)).bit_length() + 2
+    # Layers that meet are composed, which adds weights up and so takes a few more digits.
+    most = job.numbers.digits - 4 if job.numbers and job.numbers.digits else inf
+    while aim > allowed / 8 or bits < most:
+        steps = _cheapest_steps(scheme, aim)
+        network, drift = _assemble(scheme, steps, job.box, int(min(bits, most)))
         if drift <= allowed:
             job.require_size(network.nonzeros)
             return PolynomialPlan(job, network)
-        aim *= Rational(7, 8)
+        aim, bits = aim * Rational(7, 8), bits + (aim < allowed / 2)
+    raise TooLarge("its weights need more digits than the type has")

@@ -1,7 +1,7 @@
 """The methods whose networks have few enough linear regions to be checked one by one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import cast
 
@@ -9,15 +9,19 @@ from exact_relu.build.approximants import simplex
 from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.knots import MAX_PIECES
 from exact_relu.build.approximants.spline import certified_spline, predict_spline
-from exact_relu.kernel.budget import checkpoint, time_left
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.error.sup_error import SupErrorWitness
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.limits import MAX_LATTICE_NODES
+from exact_relu.kernel.numbers import ZERO, Rational, round_up
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, inputs, linear, relu
-from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
 from exact_relu.search.error.aims import Missed
+
+MAX_HATS = 4000
+"""Their matrix is then near the greatest that is written to a file."""
+SIMPLEX_ROOM = Rational(1, 64)
 
 
 def _in_norm(job: Job, result: Result) -> Result:
@@ -42,10 +46,8 @@ class ExactPlan:
 
     def certify(self) -> Result:
         job = self.job
-        result = prove_error(
-            self.network, job.formula, domain=job.domain, bound=0, timeout=time_left()
-        )
-        return _in_norm(job, result)
+        bound = job.tolerance if job.numbers else ZERO
+        return _in_norm(job, job.proof_of(job.held(self.network), bound))
 
 
 def plan_exact(job: Job) -> ExactPlan:
@@ -78,8 +80,7 @@ class SplinePlan:
     nonzeros: int
 
     def certify(self) -> Result:
-        job = self.job
-        return _in_norm(job, certified_spline(job.formula, job.domain, job.tolerance))
+        return _in_norm(self.job, certified_spline(self.job))
 
 
 def plan_spline(job: Job) -> SplinePlan:
@@ -89,7 +90,14 @@ def plan_spline(job: Job) -> SplinePlan:
     if pieces > MAX_PIECES:
         about = f"{pieces:,}" if pieces < 10**9 else f"{Decimal(pieces):.1e}"
         raise TooLarge(f"it needs about {about} pieces, and the limit is {MAX_PIECES:,}")
-    return SplinePlan(job, 3 * pieces)
+    if job.hats and pieces > MAX_HATS:
+        raise TooLarge(f"it needs about {pieces:,} hats, and the limit is {MAX_HATS:,}")
+    if job.numbers is None and job.eps:
+        # About what a sum of so many ramps may lose. Room for float32 is left where it is cheap.
+        loss = 4 * pieces * job.magnitude / job.level
+        room = loss / 2**24 if loss < 2**20 else min(loss / 2**51, Rational(1, 4)) * (loss < 2**53)
+        job = replace(job, room=max(job.room, round_up(room, 4)))
+    return SplinePlan(job, (8 if job.hats else 3) * pieces)
 
 
 @dataclass(frozen=True)
@@ -102,13 +110,15 @@ class SimplexPlan:
         return self.lattice.nonzeros
 
     def certify(self) -> Result:
-        network, step = self.lattice.build()
+        network, step = self.lattice.build(self.job.numbers)
         return self.job.conclude(network, Proof([step]), self.job.tolerance)
 
 
 def plan_simplex(job: Job) -> SimplexPlan:
     limit = min(MAX_LATTICE_NODES, job.rival // 3)
-    lattice = simplex.plan_simplex(job.formula, job.box, job.tolerance, limit)
+    job = replace(job, room=max(job.room, SIMPLEX_ROOM))
+    box = simplex.binary_box(job.formula, job.box, (job.numbers and job.numbers.digits) or 53)
+    lattice = simplex.plan_simplex(job.formula, box, job.tolerance, limit)
     if math.prod(lattice.shape) > limit:
         job.require_size(math.inf)
     return SimplexPlan(job, lattice)

@@ -2,20 +2,26 @@
 
 import math
 import random
+from contextlib import suppress
 from dataclasses import dataclass
 
+from exact_relu.build.approximants.job import on_grid
 from exact_relu.build.kuhn import kuhn_network, kuhn_nonzeros, orthant_weights, uniform_lattice
+from exact_relu.formats.arrays import unheld
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.constructions.interpolation import SpanTree, node_values
 from exact_relu.kernel.constructions.simplex import Simplex
+from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formulas.balls import Unenclosed, below, precision
 from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.limits import MAX_LATTICE_NODES
-from exact_relu.kernel.numbers import ZERO, Point, Rational, ceil, floor, power
+from exact_relu.kernel.numbers import ZERO, Point, Rational, ceil, floor, power, round_down
+from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.core import Network
 from exact_relu.search.constructions.spans import SpanSearch
+from exact_relu.search.error.defined import require_defined
 
 ROUNDING_SHARE = Rational(1, 256)
 """The part of eps that is left for rounding the weights."""
@@ -41,7 +47,7 @@ class SimplexPlan:
         """At least the size of the network. A sum of terms in fewer variables needs far less."""
         return kuhn_nonzeros(self.shape)
 
-    def build(self) -> tuple[Network, Simplex]:
+    def build(self, numbers: NumberFormat | None = None) -> tuple[Network, Simplex]:
         """The network, and the step that proves it to be within eps of the formula on the box."""
         lattice = uniform_lattice(self.box, self.cells)
         with precision(self.bits):
@@ -49,8 +55,30 @@ class SimplexPlan:
         # Rounding the weights, and not the table, leaves at zero those that should be.
         step = power(2, -ceil(lattice.size / (self.eps * ROUNDING_SHARE)).bit_length())
         weights = [floor(c / step + Rational(1, 2)) * step for c in orthant_weights(lattice, table)]
-        rule = Simplex(lattice, self.bits, (self.spans,) if self.spans else ())
-        return kuhn_network(lattice, lattice.table(weights)), rule
+        network = kuhn_network(lattice, lattice.table(weights))
+        if numbers and unheld(network.layers, numbers.name) is not None:
+            step = self.eps * ROUNDING_SHARE
+            network = kuhn_network(lattice, [on_grid(value, step) for value in table])
+        return network, Simplex(lattice, self.bits, (self.spans,) if self.spans else ())
+
+
+def binary_box(formula: Formula, box: Box, digits: int) -> Box:
+    """A slightly wider box on which lattices have binary weights, if the formula is defined there.
+
+    Those weights are whole multiples of 1 / length and of start / length. They get half the digits.
+    """
+    sides, grain = [], power(2, -(digits // 2))
+    for lo, hi in box:
+        rate, start = (1 / (hi - lo), lo / (hi - lo)) if lo < hi else (ZERO, ZERO)
+        if rate.denominator.bit_count() > 1 or start.denominator.bit_count() > 1:
+            rate = round_down(rate * (1 - grain), digits // 2)
+            start = floor(lo * rate / grain) * grain
+            lo, hi = start / rate, (start + 1) / rate
+        sides.append((lo, hi))
+    with suppress(InputError, Unenclosed):
+        require_defined(formula, tuple(sides))
+        return tuple(sides)
+    return box
 
 
 def plan_simplex(

@@ -1,16 +1,19 @@
 """A formula in one variable as a linear spline with nearly the fewest pieces."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 
+from exact_relu.build.approximants.job import Job, on_grid
 from exact_relu.build.approximants.knots import fit, golden_points, require_few_pieces, survey
 from exact_relu.kernel.affine import Affine, sparse_row
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.budget import checkpoint, time_left
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.error.patches import Patch
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.formulas.balls import Unenclosed
@@ -18,18 +21,16 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.formulas.taylor import derivative_bounds
 from exact_relu.kernel.limits import MAX_PRECISION
-from exact_relu.kernel.numbers import ONE, ZERO, Rational, floor, readable
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, readable
+from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.core import Network
-from exact_relu.network.dense import dense_layer
-from exact_relu.network.domain import Domain
-from exact_relu.prove.error import prove_error
 from exact_relu.result import Result
 from exact_relu.search.error.bisection import bits_for
 from exact_relu.search.error.dividing import flat_kink
 from exact_relu.search.error.sampling import sample
 
-MAX_REPAIRS = 40
-_TUBE = 0.989
+MAX_REPAIRS, TYPED_REPAIRS = 40, 5
+_TUBE = 0.99
 """The share of eps that the knots may use. The rest is for rounding and for sampling's misses."""
 _PROBES = golden_points(15)
 
@@ -87,7 +88,7 @@ def _value(formula: Formula, x: Rational, eps: Rational) -> Rational:
         with suppress(Unenclosed):
             lo, hi = enclose_at(formula, (x,), bits)
             if hi - lo <= eps / 4096:
-                return lo if lo == hi else _rounded(lo, eps / 4096)
+                return lo if lo == hi else on_grid(lo, eps / 4096)
         bits *= 2
     place = f"{quoted(formula.text)} at {readable(x)}"
     raise InputError(f"formula {place}: its value needs over {MAX_PRECISION:,} bits, the limit")
@@ -116,52 +117,82 @@ def _is_piecewise_linear(formula: Formula, knots: Sequence[Rational]) -> bool:
         return False
 
 
-def _network(start: Rational, value: Rational, pieces: list[tuple[Rational, Rational]]) -> Network:
-    """From the value at `start`, and each piece's left end and slope. The first end is `start`."""
-    first = pieces[0][1]
-    bends = [(knot, new - old) for (_, old), (knot, new) in pairwise(pieces) if new != old]
+Corners: TypeAlias = list[tuple[Rational, Rational]]
+
+
+def _ramps(corners: Corners) -> Network:
+    """One layer. The ramps point away from a piece that is not steep, so that little cancels."""
+    (start, _), (end, _) = corners[0], corners[-1]
+    slopes = [(v - u) / (b - a or 1) for (a, u), (b, v) in pairwise(corners)]
+    variation = sum(abs(v - u) for (_, u), (_, v) in pairwise(corners))
+    is_steep = abs(slopes[0]) * (end - start) > 2 * variation
+    anchor = slopes.index(min(slopes, key=abs)) if is_steep else 0
+    (x, y), slope = corners[anchor], slopes[anchor]
+    bends = [
+        (ONE if index > anchor else -ONE, corners[index][0], new - old)
+        for index, (old, new) in enumerate(pairwise(slopes), 1)
+        if new != old
+    ]
     if not bends:
-        return Network.from_layers([dense_layer([[first]], [value - first * start])])
+        return Network.from_layers([Affine.dense([[slope]], [y - slope * x])])
     # Any point at or before the start serves as the first knot, and 0 needs no bias.
-    origin = min(ZERO, ZERO + floor(start))
-    bends = [(origin, first)] * bool(first) + bends
-    hidden = Affine(1, (((0, ONE),),) * len(bends), tuple(-knot for knot, _ in bends))
-    row = sparse_row({index: change for index, (_, change) in enumerate(bends)})
-    output = Affine(len(bends), (row,), (value - first * (start - origin),))
-    return Network.from_layers([hidden, output])
+    origin = ZERO if 0 <= 2 * start <= end else ZERO + floor(start)
+    bends = [(ONE, origin, slope)] * bool(slope) + bends
+    row = sparse_row({index: change for index, (*_, change) in enumerate(bends)})
+    output = Affine(len(bends), (row,), (y - slope * (x - origin),))
+    return Network.from_layers([_hinges((side, knot) for side, knot, _ in bends), output])
 
 
-def _interpolant(formula: Formula, knots: Sequence[Rational], eps: Rational) -> Network:
-    points = [(knot, _value(formula, knot, eps)) for knot in knots]
-    pieces = [(a, (v - u) / (b - a or 1)) for (a, u), (b, v) in pairwise(points)]
-    return _network(*points[0], pieces)
+def _hinges(knots: Iterable[tuple[Rational, Rational]]) -> Affine:
+    """side * (x - knot), for each side and knot."""
+    rows, bias = zip(*((((0, side),), -side * knot) for side, knot in knots), strict=True)
+    return Affine(1, rows, bias)
 
 
-def _rounded(value: Rational, step: Rational) -> Rational:
-    """The nearest multiple of a power of two that is at most `step`."""
-    grid = Rational(2) ** (step.numerator.bit_length() - step.denominator.bit_length() - 1)
-    return floor(value / grid + ONE / 2) * grid
+def _hats(corners: Corners) -> Network:
+    """Two layers. Only two terms of the sum are not 0 at any input, so nothing cancels."""
+    knots, rows = list[tuple[Rational, Rational]](), []
+    for index, (x, y) in enumerate(corners):
+        rows.append(row := dict[int, Rational]())
+        for side in (-1, 1):
+            if 0 <= index + side < len(corners):
+                row[len(knots)] = -abs(y / (corners[index + side][0] - x))
+                knots.append((ONE * side, x))
+    hats = Affine(len(knots), tuple(map(sparse_row, rows)), tuple(abs(y) for _, y in corners))
+    signs = Affine.dense([[1 if y > 0 else -1 for _, y in corners]])
+    return Network.from_layers([_hinges(knots), hats, signs])
 
 
-def _fitted(curve: _Curve, fixed: np.ndarray, tube: float) -> Network:
+def _fitted(curve: _Curve, fixed: np.ndarray, tube: float, numbers: NumberFormat | None) -> Corners:
     """Each slope is rounded in turn, aiming at the next knot, so that errors do not add up."""
     corners = [
         (curve.place(share), curve.chord(share) + curve.scale * Rational(height))
         for share, height in fit(curve, fixed, curve.tolerance * tube)
     ]
-    slack = curve.eps / 512
+    slack, end = curve.eps / 512, corners[-1][0]
     slopes = [(v - u) / (b - a) for (a, u), (b, v) in pairwise(corners)]
     x, y = corners[0]
-    pieces = [(x, _rounded(slopes[0], slack / (corners[1][0] - x)))]
-    y = value = _rounded(y - pieces[0][1] * x, slack) + pieces[0][1] * x
+    slope = on_grid(slopes[0], slack / (corners[1][0] - x))
+    found = [(x, on_grid(y - slope * x, slack) + slope * x)]
     for index in range(1, len(slopes)):
         checkpoint()
         (before, _), (knot, _), (after, height) = corners[index - 1 : index + 2]
         room, bend = min(knot - before, after - knot) / 4, abs(slopes[index] - slopes[index - 1])
-        knot = _rounded(knot, min(room, slack / bend) if bend else room)
-        x, y = knot, y + pieces[-1][1] * (knot - x)
-        pieces.append((x, _rounded((height - y) / (after - x), slack / (after - x))))
-    return _network(curve.start, value, pieces)
+        knot = on_grid(knot, min(room, slack / bend) if bend else room)
+        knot = numbers.round(knot) if numbers else knot
+        if (x := found[-1][0]) < knot < after:
+            found.append((knot, y := found[-1][1] + slope * (knot - x)))
+            slope = on_grid((height - y) / (after - knot), slack / (after - knot))
+    return [*found, (end, found[-1][1] + slope * (end - found[-1][0]))]
+
+
+def _widened(corners: Corners, numbers: NumberFormat) -> Corners:
+    """The same polygon, with its ends moved out to numbers of the type."""
+    ends = []
+    for side, (x, y), (u, v) in (-1, *corners[:2]), (1, corners[-1], corners[-2]):
+        end = side * ceil(side * x / numbers.step_at(x)) * numbers.step_at(x)
+        ends.append((end, y + (v - y) / (u - x or 1) * (end - x)))
+    return [ends[0], *corners[1:-1], ends[1]]
 
 
 def predict_spline(formula: Formula, interval: Interval, eps: Rational) -> int:
@@ -175,28 +206,35 @@ def predict_spline(formula: Formula, interval: Interval, eps: Rational) -> int:
     return math.isqrt(pieces) + 1
 
 
-def certified_spline(formula: Formula, domain: Domain, eps: Rational) -> Result:
-    """A network with one ReLU layer, proved to be within `eps` of the formula.
+def certified_spline(job: Job) -> Result:
+    """A linear spline, proved to be within the job's tolerance of the formula.
 
     A piecewise-linear formula is reproduced exactly. Otherwise the weights are short dyadics.
     """
+    formula, [interval], eps, numbers = job.formula, job.box, job.tolerance, job.numbers
 
-    def certified(network: Network) -> Result:
-        return prove_error(network, formula, domain=domain, bound=eps, timeout=time_left())
+    def certified(corners: Corners, exact: bool = False) -> Result:
+        if job.hats and numbers and interval[0] < interval[1]:
+            return job.proof_of(job.held(_hats(_widened(corners, numbers))), eps)
+        *hidden, output = _ramps(corners).layers
+        bias = output.bias if exact else (on_grid(output.bias[0], eps / 512),)
+        network = Network.from_layers([*hidden, replace(output, bias=bias)])
+        return job.proof_of(job.held(network), eps)
 
-    [interval] = domain.box
     knots = _flat_kinks(formula, interval)
     if _is_piecewise_linear(formula, knots):
-        return certified(_interpolant(formula, knots, eps))
+        return certified([(knot, _value(formula, knot, eps)) for knot in knots], exact=True)
     require_few_pieces(predict_spline(formula, interval, eps))
     curve = _Curve(formula, interval, eps)
-    fixed, tube = curve.shares(knots), _TUBE
-    for _ in range(MAX_REPAIRS):
-        result = certified(_fitted(curve, fixed, tube))
+    # Rounding the weights to a type costs a part of eps that is found by trial.
+    repairs, shrinking = (TYPED_REPAIRS, 0.85) if numbers else (MAX_REPAIRS, 0.99)
+    fixed, tube = curve.shares(knots), _TUBE * float(1 - min(2 * job.resolution / eps, ONE / 2))
+    for _ in range(repairs):
+        result = certified(_fitted(curve, fixed, tube, numbers))
         if result.counterexample is None:
             return result
         missed = result.facts["counterexample"]
-        fixed, tube = np.union1d(fixed, curve.shares(missed)), tube * 0.99
+        fixed, tube = np.union1d(fixed, curve.shares(missed)), tube * shrinking
     raise InputError(
         f"formula {quoted(formula.text)}: it varies too sharply for a spline to be fitted near "
         f"{readable(missed[0])}"

@@ -27,6 +27,13 @@ def command(
     n: Annotated[
         str | None, Option("--n", metavar="N", help="For paper: the resolution, in place of --eps.")
     ] = None,
+    arithmetic: Annotated[
+        str | None,
+        Option(
+            metavar="real|TYPE",
+            help="Meet eps on every run in a type, such as float32.",
+        ),
+    ] = None,
     stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a network for a formula, and prove its error."""
@@ -39,6 +46,7 @@ def command(
         integrability=integrability,
         method=method,
         n=n,
+        arithmetic=arithmetic,
         certificate=stored,
         timeout=time_left(),
     )

@@ -75,9 +75,12 @@ class LpClaim(ErrorClaim, kw_only=True):
 class LpError(LpClaim, tag="lp_error", kw_only=True):
     lower: Rational
     upper: Rational
+    eps: Rational | None = None
+    """The bound that was asked for."""
 
     def verify(self, witness: LpWitness) -> None:
         require(self.lower >= 0, "the lower bound is negative")
+        require(self.eps is None or self.upper <= self.eps, "`upper` is above `eps`")
         lo, hi = self.enclosure(witness)
         require(self.lower <= lo, "the distance is not shown to reach `lower`")
         require(hi <= self.upper, "the distance is not shown to be at most `upper`")

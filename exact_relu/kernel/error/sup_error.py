@@ -31,6 +31,8 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
     also: tuple[Section, ...] = ()
     lower: Rational
     upper: Rational
+    eps: Rational | None = None
+    """The bound that was asked for. It is at least `upper`, and what is left may go to rounding."""
 
     Witness = SupErrorWitness
 
@@ -42,6 +44,7 @@ class SupError(ErrorClaim, tag="sup_error", kw_only=True):
         require(self.against is None or not self.also, "a union of boxes needs targets")
         require(len(witness.also) == len(self.also), "each box needs one proof")
         require(0 <= self.lower <= self.upper, "the bounds are negative or out of order")
+        require(self.eps is None or self.upper <= self.eps, "`upper` is above `eps`")
         for part in self.also:
             require_box(part.domain, self.network.inputs)
         if self.lower or witness.point is not None:

@@ -20,6 +20,7 @@ from exact_relu.kernel.graph.nodes import (
     Linear,
     Relu,
     Scale,
+    Sparse,
     Sum,
 )
 from exact_relu.kernel.graph.tensor import Array
@@ -32,6 +33,13 @@ def terms_of(node: Linear, weights: Array) -> list[Array]:
     match node:
         case Dense():
             columns = columns.reshape(-1, 1, weights.shape[1])
+        case Sparse():
+            rows, read = node.places
+            slots = np.arange(len(rows)) - rows.searchsorted(rows)
+            within_weights(node.size * (longest := int(slots.max()) + 1))
+            terms = np.full((node.size, longest), -1)
+            terms[rows, slots] = np.arange(len(rows))
+            columns, weights = np.append(read, -1)[terms], np.append(weights, 0)[terms]
         case Scale():
             columns, weights = columns.reshape(*node.shape, 1), weights[..., None]
         case Sum():

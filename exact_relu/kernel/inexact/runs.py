@@ -9,25 +9,29 @@ from exact_relu.kernel.affine import Affine, within_weights
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, require
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale, Sparse
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
 from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.rounding import Floats, Rounding
 from exact_relu.kernel.numbers import ZERO
 
+SPARSE = 64
+"""A large layer is kept sparse if fewer than one in so many of its weights are not zero."""
 
-def _dense(layer: Affine, source: int) -> Dense:
-    weights = [ZERO] * within_weights(layer.outputs * layer.inputs)
-    for index, row in enumerate(layer.rows):
-        for column, weight in row:
-            weights[index * layer.inputs + column] = weight
-    return Dense(
-        sources=(source,),
-        shape=(layer.outputs,),
-        type="float64",
-        weights=Tensor("rational", (layer.outputs, layer.inputs), tuple(weights)),
-        bias=Tensor("rational", (layer.outputs,), layer.bias),
-    )
+
+def _matrix(layer: Affine, source: int) -> Dense | Sparse:
+    terms = [(index, *term) for index, row in enumerate(layer.rows) for term in row]
+    shape, entries = (layer.outputs,), layer.outputs * layer.inputs
+    bias = Tensor("rational", shape, layer.bias)
+    fields: dict[str, Any] = {"sources": (source,), "shape": shape, "type": "float64", "bias": bias}
+    if terms and entries > SPARSE * max(len(terms), 2**8):
+        rows, columns, listed = zip(*terms, strict=True)
+        tensor = Tensor("rational", (len(terms),), listed)
+        return Sparse(weights=tensor, length=layer.inputs, rows=rows, columns=columns, **fields)
+    weights = [ZERO] * within_weights(entries)
+    for row, column, weight in terms:
+        weights[row * layer.inputs + column] = weight
+    return Dense(weights=Tensor("rational", (*shape, layer.inputs), tuple(weights)), **fields)
 
 
 def as_graph(block: Block) -> Graph:
@@ -37,7 +41,7 @@ def as_graph(block: Block) -> Graph:
     nodes: list[Any] = []
     for layer in block.layers:
         nodes += [Relu(sources=(len(nodes),), shape=(layer.inputs,))] if nodes else []
-        nodes.append(_dense(layer, len(nodes)))
+        nodes.append(_matrix(layer, len(nodes)))
     return Graph(block.inputs, nodes)
 
 

@@ -33,13 +33,15 @@ class Aim:
     domain: Domain
     eps: Rational | None
     p: Rational | None = None
+    room: Rational = ZERO
+    """The share of eps that is left for the rounding in a run."""
 
     @property
     def box(self) -> Box:
         return self.domain.box
 
     @cached_property
-    def tolerance(self) -> Rational:
+    def level(self) -> Rational:
         """A sup error that keeps the error in the aim's norm within eps."""
         volume = prod((hi - lo for lo, hi in self.box if lo < hi), start=ONE)
         if not self.eps or self.p is None:
@@ -48,6 +50,11 @@ class Aim:
             return round_down(
                 below(ball(self.eps) / ball(volume) ** ball(1 / self.p)) * 255 / 256, 16
             )
+
+    @property
+    def tolerance(self) -> Rational:
+        """The sup error that the exact network may have."""
+        return self.level * (1 - self.room)
 
     def conclude(
         self, network: Network, proof: Proof, level: Rational, points: Iterable[Point] = ()
@@ -58,6 +65,6 @@ class Aim:
                 tuple(lo + (hi - lo) * k / 23 for lo, hi in self.box) for k in (0, 5, 12, 23)
             )
             tried = [*points, *diagonal]
-            return error_result(network, self.formula, self.domain, level, proof, tried)
+            return error_result(network, self.formula, self.domain, level, proof, tried, self.eps)
         about = network, self.formula, self.domain, self.p
         return lp_result(*about, proof, level=level, bound=self.eps)

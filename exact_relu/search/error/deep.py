@@ -69,7 +69,7 @@ def _settled(
     if goal.bound is not None and least.lower > goal.bound:
         return refuted(network, question, goal.bound, least)
     if upper is not None:
-        result = proved(network, [question], [proof], least, upper)
+        result = proved(network, [question], [proof], least, upper, goal.eps)
         if goal.reached_by(least.lower, upper):
             return result
     return unsettled("sup_error", network, cause, least.lower, upper)

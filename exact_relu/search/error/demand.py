@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from exact_relu.kernel.numbers import Rational, ceil, round_up
+from exact_relu.kernel.numbers import ZERO, Rational, ceil, round_up
 
 DEFAULT_RTOL = Rational(1, 2**20)
 
@@ -14,6 +14,12 @@ class Demand(NamedTuple):
     rtol: Rational = DEFAULT_RTOL
     takes_any: bool = False
     """For runs, where no tolerance can be met: whether any upper bound that is found will do."""
+    spare: Rational = ZERO
+    """What a builder keeps back for rounding: its user asked only for `bound` plus this."""
+
+    @property
+    def eps(self) -> Rational | None:
+        return None if self.bound is None else self.bound + self.spare
 
     def level(self, lower: Rational) -> Rational:
         """An upper bound that is good enough. It leaves room to round both bounds outward."""

@@ -80,10 +80,12 @@ def proved(
     proofs: Sequence[Proof],
     least: Attained,
     upper: Rational,
+    eps: Rational | None = None,
 ) -> Result:
-    """The kernel's verdict on a proof for each box of a union."""
+    """The kernel's verdict on a proof for each box of a union. It records an `eps` that is met."""
+    eps = eps if eps and upper <= eps else None
     also = tuple(Section(str(question.target), question.domain) for question in questions[1:])
-    claim = SupError(**fields_of(questions[0]), also=also, lower=least.lower, upper=upper)
+    claim = SupError(**fields_of(questions[0]), also=also, lower=least.lower, upper=upper, eps=eps)
     witness = SupErrorWitness(proofs[0], least.point, least.bits, tuple(proofs[1:]))
     return verified(claim, witness, network)
 
@@ -111,9 +113,10 @@ def error_result(
     upper: Rational,
     proof: Proof,
     points: Iterable[Point] = (),
+    eps: Rational | None = None,
 ) -> Result:
     """Verify a proof that the network is near the formula. The worst of `points` gives `lower`."""
     question = question_about(network, formula, domain)
     found = (attained(question, point) for point in points)
     least = max(found, key=lambda candidate: candidate.lower, default=Attained())
-    return proved(network, [question], [proof], least, upper)
+    return proved(network, [question], [proof], least, upper, eps)

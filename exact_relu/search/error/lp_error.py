@@ -73,7 +73,7 @@ def prove_lp_error(
                 exceeds = LpErrorExceeds(**fields, bound=demand.bound, lower=lower)
                 return verified(exceeds, LpWitness(mesh.quadrature()), network)
             if demand.reached_by(lower, upper):
-                enclosed = LpError(**fields, lower=lower, upper=upper)
+                enclosed = LpError(**fields, lower=lower, upper=upper, eps=demand.bound)
                 return verified(enclosed, LpWitness(mesh.quadrature()), network)
             first = first or upper
             if upper * SHRINKING_AT_ZERO < first and not demand.level(lower):
@@ -107,4 +107,5 @@ def lp_result(
     upper = claim.bound_from_integral(integral) if level is None else claim.bound_from_level(level)
     witness = LpWitness(proof=proof, level=level, integral=integral)
     upper = Demand(bound).rounded(ZERO, upper)
-    return verified(LpError(**fields, lower=ZERO, upper=upper), witness, network)
+    eps = bound if bound is not None and upper <= bound else None
+    return verified(LpError(**fields, lower=ZERO, upper=upper, eps=eps), witness, network)

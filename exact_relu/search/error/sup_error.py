@@ -160,7 +160,7 @@ def conclude(
         upper = _upper(outcomes, len(questions))
         if upper is not None and (demand.takes_any or demand.reached_by(least.lower, upper)):
             proofs = [outcome.proof for outcome in outcomes if outcome.proof is not None]
-            return proved(network, questions, proofs, least, upper)
+            return proved(network, questions, proofs, least, upper, demand.eps)
     except OutOfBudget as error:
         cause = str(error)
     cause = cause or (
@@ -183,7 +183,7 @@ def _by_difference(
         if largest.proof is None or largest.upper is None:
             return unsettled("sup_error", network, _OUT_OF_TIME, largest.lower, largest.upper)
         proof = Proof([*largest.proof.steps, *last])
-        return proved(network, [question], [proof], least, largest.upper)
+        return proved(network, [question], [proof], least, largest.upper, demand.eps)
 
     box = question.domain
     return largest_difference(

@@ -63,8 +63,13 @@ def _is_outside(problem: InexactProblem, box: Array) -> bool:
     return is_outside(tuple(zip(lows, highs, strict=True)), problem.walls)
 
 
-def find_drift(problem: InexactProblem, bound: Rational | None = None) -> Drifted:
-    """Halve the worst boxes until the bound is reached or out of reach, or else well estimated."""
+def find_drift(
+    problem: InexactProblem, bound: Rational | None = None, work: float = np.inf
+) -> Drifted:
+    """Halve the worst boxes until the bound is reached or out of reach, or else well estimated.
+
+    In any case it stops after about `work` products.
+    """
     inputs, batch = len(problem.free), max(2, TASK_ENTRIES // problem.graph.traffic)
     cube = np.arange(2.0)[:, None] + np.zeros(inputs)
     problem.relaxed(cube[:1], cube[1:], RANGE_BUDGETS[1])
@@ -89,6 +94,7 @@ def find_drift(problem: InexactProblem, bound: Rational | None = None) -> Drifte
         level: Any = bound if exact else NEAR_ENOUGH * allowed
         parents: list[Any] = []
         spent = time_left() < reserve or (not exact and 2 * len(waiting) > most)
+        spent = spent or 2 * len(waiting) * problem.cost > work
         while waiting and not spent and len(parents) <= min(len(waiting) // 2, 8 * batch):
             upper, _, axis, box, _ = waiting[0]
             if -upper <= level or not inputs or np.ptp(box[:, axis]) < NARROWEST:

@@ -3,6 +3,7 @@ import pytest
 from formulas import evaluator, expression_of, grid
 
 import exact_relu as xr
+from exact_relu.build.approximants.job import Job
 from exact_relu.build.approximants.spline import certified_spline, predict_spline
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.network.domain import as_domain
@@ -11,7 +12,7 @@ Q = xr.rational
 
 
 def spline(text, domain, eps):
-    return certified_spline(Formula(text), as_domain(domain), Q(eps))
+    return certified_spline(Job(Formula(text), as_domain(domain), Q(eps)))
 
 
 def test_the_sine_has_nearly_the_fewest_pieces_and_short_dyadic_weights():
