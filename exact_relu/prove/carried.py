@@ -6,17 +6,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import time_left
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.perturb import Perturb
 from exact_relu.kernel.error.sup_error import SupErrorWitness
 from exact_relu.kernel.inexact.claims import RoundingError, RoundingWitness
 from exact_relu.kernel.inexact.runs import Runs
-from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.judgement import Constraints, Proof
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, decimal_above, readable
 from exact_relu.network.core import Network
+from exact_relu.network.domain import Domain
 from exact_relu.prove.property import decide
-from exact_relu.prove.range import prove_range
+from exact_relu.prove.range import enclosed_range
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.error.demand import DEFAULT_RTOL, Demand
 from exact_relu.search.error.error_results import fields_of
@@ -34,7 +34,9 @@ def _opened(stored: Result, kind: str) -> tuple[Any, Runs, bool]:
     """The claim, the runs of what is written, and whether those are the runs of its own block."""
     claim: Any = stored.certificate and stored.certificate.claim
     network = Network.stated_as(claim.network)
-    own, written = Runs(network.block, kind), Runs(Network.from_layers(network.layers).block, kind)
+    flat = Network.from_layers(network.layers)
+    flat = flat if network.state is None else flat.recurrent(network.state)
+    own, written = Runs(network.block, kind), Runs(flat.block, kind)
     return (claim, own, True) if same_runs(own, written) else (claim, written, False)
 
 
@@ -46,9 +48,13 @@ def _promised(claim: Any) -> Rational | None:
     return None if is_attained else claim.upper
 
 
-def drift_of(runs: Runs, box: Box, room: Rational | None, work: float | None = None) -> Drifted:
+def drift_of(
+    runs: Runs, box: Box, room: Rational | None, work: float | None = None, where: Constraints = ()
+) -> Drifted:
     typed_box(box, runs.type)  # With no input of the type, a claim would be empty.
-    return find_drift(problem_of(runs, box), room, work or WORK.get(runs.arithmetic, QUICK_WORK))
+    return find_drift(
+        problem_of(runs, box, where), room, work or WORK.get(runs.arithmetic, QUICK_WORK)
+    )
 
 
 def perturbed(stored: Result, runs: Runs, drifts: list[Drifted]) -> Result:
@@ -80,15 +86,15 @@ def sup_error(stored: Result, kind: str) -> Result:
         return with_fields(stored, arithmetic=kind)
     bound, fault = _promised(claim), None
     room = None if bound is None else bound - claim.upper
-    if is_own and claim.network.is_exact and claim.against is None and room != 0:
-        drifts = [drift_of(runs, box, room) for _, box in claim.sections()]
+    if is_own and claim.network.is_exact and not (claim.against or claim.relative) and room != 0:
+        drifts = [drift_of(runs, box, room, where=claim.where) for _, box in claim.sections()]
         if not (fault := next(filter(None, (_too_far(d.upper, room) for d in drifts)), None)):
             return perturbed(stored, runs, drifts)
         # A new proof may find more room, but not if there are too many pieces to list.
         is_hopeless = bound is None or max(d.allowed for d in drifts) >= bound - claim.lower
         if kind != "float64" or is_hopeless or claim.network.depth > 8:
             return undecided("sup_error", fault)
-    question = ErrorClaim(**fields_of(claim) | {"network": runs})
+    question = replace(ErrorClaim(**fields_of(claim)), network=runs)
     questions = [replace(question, target=text, domain=box) for text, box in claim.sections()]
     return prove_inexact_error(Network.stated_as(runs), questions, Demand(bound))
 
@@ -102,7 +108,7 @@ def lp_error(stored: Result, kind: str) -> Result:
     if fault := _too_far(drift.upper, room):
         return undecided("lp_error", fault)
     most, corner = drift.upper or ZERO, tuple(lo for lo, _ in typed_box(claim.domain, runs.type))
-    rounding = RoundingError(runs, claim.domain, ZERO, most)
+    rounding = RoundingError(network=runs, domain=claim.domain, lower=ZERO, upper=most)
     return verified(rounding, RoundingWitness(corner, drift.hints)).noting(
         "Runs have finitely many inputs, and so no integral. A function that near the exact "
         f"network is within {decimal_above(claim.upper + most * measure)} of the target in "
@@ -115,7 +121,9 @@ def output_range(stored: Result, kind: str) -> Result:
     claim, runs, _ = _opened(stored, kind)
     if same_runs(claim.network, runs):
         return with_fields(stored, arithmetic=kind)
-    return prove_range(Network(runs.model), claim.domain, arithmetic=kind, timeout=time_left())
+    return enclosed_range(
+        Network.stated_as(runs), runs, Domain(claim.domain, claim.names, claim.where)
+    )
 
 
 def safety(stored: Result, kind: str) -> Result:

@@ -90,7 +90,9 @@ def prove_range(
                 result = _stays_within(network, block, given, query)
             else:
                 result = (
-                    _exact(network, given) if block.is_exact else _enclosed(network, block, given)
+                    _exact(network, given)
+                    if block.is_exact
+                    else enclosed_range(network, block, given)
                 )
     except OutOfBudget as error:
         cause = str(error) if within is None else f"{error}, with no proof and no counterexample"
@@ -104,7 +106,7 @@ def _stays_within(network: Network, block: Block, given: Domain, query: Query) -
     return result_of(cast(Theorem, decide(network, block, (unsafe,)).theorem), network, query)
 
 
-def _enclosed(network: Network, block: Block, given: Domain) -> Result:
+def enclosed_range(network: Network, block: Block, given: Domain) -> Result:
     from exact_relu.search.inexact.question import Estimate
     from exact_relu.search.inexact.tree import estimate
 

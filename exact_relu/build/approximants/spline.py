@@ -134,7 +134,7 @@ def _ramps(corners: Corners) -> Network:
         if new != old
     ]
     if not bends:
-        return Network.from_layers([Affine.dense([[slope]], [y - slope * x])])
+        return Network.from_layers([Affine(1, (sparse_row({0: slope}),), (y - slope * x,))])
     # Any point at or before the start serves as the first knot, and 0 needs no bias.
     origin = ZERO if 0 <= 2 * start <= end else ZERO + floor(start)
     bends = [(ONE, origin, slope)] * bool(slope) + bends
@@ -149,8 +149,11 @@ def _hinges(knots: Iterable[tuple[Rational, Rational]]) -> Affine:
     return Affine(1, rows, bias)
 
 
-def _hats(corners: Corners) -> Network:
+def _hats(corners: Corners, numbers: NumberFormat) -> Network:
     """Two layers. Only two terms of the sum are not 0 at any input, so nothing cancels."""
+    lo, hi = min(y for _, y in corners), max(y for _, y in corners)
+    middle = numbers.round((lo + hi) / 2)
+    corners = [(x, y - middle) for x, y in corners]  # A low hat loses less than a high one.
     knots, rows = list[tuple[Rational, Rational]](), []
     for index, (x, y) in enumerate(corners):
         rows.append(row := dict[int, Rational]())
@@ -159,7 +162,9 @@ def _hats(corners: Corners) -> Network:
                 row[len(knots)] = -abs(y / (corners[index + side][0] - x))
                 knots.append((ONE * side, x))
     hats = Affine(len(knots), tuple(map(sparse_row, rows)), tuple(abs(y) for _, y in corners))
-    signs = Affine.dense([[1 if y > 0 else -1 for _, y in corners]])
+    signs = Affine(
+        len(rows), (tuple(enumerate(ONE if y > 0 else -ONE for _, y in corners)),), (middle,)
+    )
     return Network.from_layers([_hinges(knots), hats, signs])
 
 
@@ -189,7 +194,7 @@ def _fitted(curve: _Curve, fixed: np.ndarray, tube: float, numbers: NumberFormat
 def _widened(corners: Corners, numbers: NumberFormat) -> Corners:
     """The same polygon, with its ends moved out to numbers of the type."""
     ends = []
-    for side, (x, y), (u, v) in (-1, *corners[:2]), (1, corners[-1], corners[-2]):
+    for side, (x, y), (u, v) in (-1, corners[0], corners[1]), (1, corners[-1], corners[-2]):
         end = side * ceil(side * x / numbers.step_at(x)) * numbers.step_at(x)
         ends.append((end, y + (v - y) / (u - x or 1) * (end - x)))
     return [ends[0], *corners[1:-1], ends[1]]
@@ -215,7 +220,7 @@ def certified_spline(job: Job) -> Result:
 
     def certified(corners: Corners, exact: bool = False) -> Result:
         if job.hats and numbers and interval[0] < interval[1]:
-            return job.proof_of(job.held(_hats(_widened(corners, numbers))), eps)
+            return job.proof_of(job.held(_hats(_widened(corners, numbers), numbers)), eps)
         *hidden, output = _ramps(corners).layers
         bias = output.bias if exact else (on_grid(output.bias[0], eps / 512),)
         network = Network.from_layers([*hidden, replace(output, bias=bias)])
@@ -228,7 +233,7 @@ def certified_spline(job: Job) -> Result:
     curve = _Curve(formula, interval, eps)
     # Rounding the weights to a type costs a part of eps that is found by trial.
     repairs, shrinking = (TYPED_REPAIRS, 0.85) if numbers else (MAX_REPAIRS, 0.99)
-    fixed, tube = curve.shares(knots), _TUBE * float(1 - min(2 * job.resolution / eps, ONE / 2))
+    fixed, tube = curve.shares(knots), _TUBE * float(1 - min(3 * job.resolution / eps, ONE / 2))
     for _ in range(repairs):
         result = certified(_fitted(curve, fixed, tube, numbers))
         if result.counterexample is None:

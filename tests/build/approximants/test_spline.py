@@ -53,7 +53,7 @@ def test_hard_shapes_get_nearly_the_fewest_pieces(text, domain, eps, pieces):
 
 
 @pytest.mark.parametrize(
-    ("text", "width"), [("abs(x - 1/3)", 2), ("3", 0), ("min(x, 1/7, 1 - x)", 3)]
+    ("text", "width"), [("abs(x - 1/3)", 2), ("3", 0), ("min(x, 1/7, 1 - x)", 2)]
 )
 def test_a_piecewise_linear_formula_is_reproduced_exactly(text, width):
     result = spline(text, "-1/3:1", "1/10")
