@@ -53,7 +53,7 @@ def terms_of(node: Linear, weights: Array) -> list[Array]:
     return [array.reshape(node.size, -1) for array in np.broadcast_arrays(columns, weights)]
 
 
-def affine_of(node: Dense | Scale | Sum | Gather | Convolution) -> Affine:
+def affine_of(node: Dense | Sparse | Scale | Sum | Gather | Convolution) -> Affine:
     """The node's map, with its weights written out."""
     # `numbers` counts the stored entries from 1, and is 0 where all their bits are.
     listed, rows = node.weights.stored != 0, []
