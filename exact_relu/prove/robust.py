@@ -1,16 +1,21 @@
 """The radii within which a classifier's classes stay."""
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from exact_relu.formats.examples import read_examples
 from exact_relu.formats.tables import Table
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
-from exact_relu.kernel.numbers import ZERO, Number, Point, Rational, rational, readable
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather
+from exact_relu.kernel.inexact.heads import ArgMax, Softmax
+from exact_relu.kernel.inexact.nodes import Function
+from exact_relu.kernel.numbers import ONE, ZERO, Number, Point, Rational, rational, readable
 from exact_relu.kernel.robustness.classifier import Classifier
 from exact_relu.kernel.robustness.radii import Robust, RobustBroken, RobustWitness, ball
 from exact_relu.network.arguments import nonnegative
@@ -31,9 +36,33 @@ DEFAULT_RTOL = Rational(1, 100)
 
 
 def _threshold(network: Network, given: Number | None) -> Rational:
-    if given is not None and network.outputs > 1:
-        raise InputError(f"a threshold is for one output, and this network has {network.outputs}")
-    return ZERO if given is None else rational(given)
+    """By default, the value of a single output where its logit is 0."""
+    nodes = getattr(network.block, "nodes", ())
+    has_label = any(isinstance(node, ArgMax) for node in nodes)
+    if network.outputs > 1 or has_label:
+        if given is not None:
+            raise InputError("a threshold is for a network whose one output is no label")
+        return ZERO
+    if given is not None:
+        return rational(given)
+    tail = takewhile(lambda node: not isinstance(node, Dense | Convolution), nodes[::-1])
+    match [node for node in tail if not isinstance(node, Gather)]:
+        case [Softmax(logarithm=False), *_]:
+            return ONE / 2
+        case [Function(is_s_shaped=True) as curve, *_]:
+            return Rational(curve.stretch[1])
+        case rest if any(isinstance(node, Softmax | Function) for node in rest):
+            raise InputError("the one output is no plain logit or probability: give a threshold")
+    return ZERO
+
+
+def _classifier(block: Block, threshold: Rational) -> Classifier:
+    classifier = Classifier.of(block, threshold)
+    if any(isinstance(node, ArgMax) for node in getattr(classifier.block, "nodes", ())):
+        raise InputError("this model's label cannot be traced to its logits in this arithmetic")
+    if len(set(classifier.labels)) < len(classifier.labels):
+        raise InputError("this model gives two of its classes the same label")
+    return classifier
 
 
 def _as_clip(clip: Any, inputs: int) -> Box | None:
@@ -43,17 +72,15 @@ def _as_clip(clip: Any, inputs: int) -> Box | None:
         raise InputError(str(error).replace("domain", "clip", 1)) from None
 
 
-def _as_inputs(table: Table, classifier: Classifier, clip: Box | None) -> Table:
+def _as_inputs(table: Table, block: Block, clip: Box | None) -> Table:
     """The points, which a run takes in its own type."""
     for row, point in enumerate(table.rows):
         if clip is not None and not contains(clip, point):
             raise InputError(f"{table.place(row)}: the point is outside the clip")
-    if arithmetic_of(classifier.network) == "real":
+    if arithmetic_of(block) == "real":
         return table
-    kind = input_type(classifier.network)
-    if (rows := of_type(np.array(table.rows, object), clip, kind)).tolist() == list(
-        map(list, table.rows)
-    ):
+    given, kind = np.array(table.rows, object), input_type(block)
+    if ((rows := of_type(given, clip, kind)) == given).all():
         return table
     note = f"The points were rounded to {kind}, as a run takes them."
     return replace(table, columns=rows.T.tolist(), notes=(*table.notes, note))
@@ -61,24 +88,21 @@ def _as_inputs(table: Table, classifier: Classifier, clip: Box | None) -> Table:
 
 def _class(classifier: Classifier, point: Point, label: Rational | None, place: str) -> int:
     if label is not None:
-        if label.denominator != 1 or int(label) not in classifier.classes:
-            last = classifier.classes[-1]
-            raise InputError(f"{place}: the label {readable(label)} is not a class, 0 to {last}")
-        return int(label)
+        if label not in classifier.labels:
+            raise InputError(f"{place}: the label {readable(label)} is not a class of the model")
+        return classifier.labels.index(label)
     try:
-        own, *others = classifier.possible(point)
+        lower_ends = [lo for lo, _ in classifier.scores_at(point)]
     except InvalidCertificate as error:
         raise InputError(f"{place}: the point has no class, as {error}") from None
-    if others:
-        raise InputError(f"{place}: the outputs are too close to tell its class, so give labels")
-    return own
+    return lower_ends.index(max(lower_ends))
 
 
 def _searched(network: Network, searches: list[Enclosing], query: Query) -> Result:
     enclose(searches)
     balls, radius = searches[0].balls, searches[0].asked
     radii = tuple(search.found for search in searches)
-    fields: Any = {"network": query.network, "threshold": balls.classifier.threshold}
+    fields: Any = {"network": query.network, "threshold": query.details["threshold"]}
     fields |= {"clip": balls.clip, "radii": radii}
     claim = Robust(**fields)
     if radius is not None and any(own.fails_at(radius) for own in radii):
@@ -96,7 +120,8 @@ def _searched(network: Network, searches: list[Enclosing], query: Query) -> Resu
     if not left or result.verdict == "refuted":
         return result_of(result.theorem, network, query)
     words = f"{cause}, for {len(left):,} of {len(radii):,} points; this much was checked"
-    return undecided("robust", f"{words}, {listing(claim)}", network, **result.facts)
+    unfinished = undecided("robust", f"{words}, {listing(claim)}", network, **result.facts)
+    return unfinished.noting(*result.notes)
 
 
 def prove_robust(
@@ -133,17 +158,16 @@ def prove_robust(
     if not (tolerance := DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")):
         raise InputError("rtol must be above 0")
     block, box = meant(network, arithmetic, no_saturation), _as_clip(clip, network.inputs)
-    classifier = Classifier(block, _threshold(network, threshold))
+    classifier = _classifier(block, level := _threshold(network, threshold))
     try:
         with time_limit(timeout):
             table, given = read_examples(points, network, labels)
-            table = _as_inputs(table, classifier, box)
+            table = _as_inputs(table, block, box)
             pairs = [
                 (point, _class(classifier, point, given[row] if given else None, table.place(row)))
                 for row, point in enumerate(table.rows)
             ]
-            details = {"points": pairs, "clip": box, "threshold": classifier.threshold}
-            details["radius"] = asked
+            details = {"points": pairs, "clip": box, "threshold": level, "radius": asked}
             query = Query(KINDS, block, rtol=tolerance if asked is None else None, details=details)
             if certificate is None:
                 balls = (Balls(classifier, *pair, box, tolerance) for pair in pairs)
@@ -153,7 +177,7 @@ def prove_robust(
             if result and asked is not None and arithmetic is None and not query.is_about_runs:
                 for point, own in pairs:
                     unsafe = (classifier.leaving(own, ball(point, asked, box)),)
-                    require_no_failing_run(Query((), classifier.scores, details={"unsafe": unsafe}))
+                    require_no_failing_run(Query((), classifier.block, details={"unsafe": unsafe}))
             result = result.noting(*table.notes)
     except OutOfBudget as error:
         result = undecided("robust", f"{error}, before any radius was checked", network)

@@ -49,11 +49,13 @@ def listing(claim: Robust) -> str:
     if clip is not None:
         is_short = len(set(clip)) == 1 or len(clip) <= SHOWN_INPUTS
         inputs = f", for inputs in {readable_box(clip) if is_short else 'the clip'}"
-    rule = "the index of the first greatest output"
-    if claim.network.outputs == 1:
+    classifier, rule = claim.classifier, "the index of the first greatest output"
+    if classifier.gives_label:
+        rule = "the model's label"
+    elif claim.network.outputs == 1:
         rule = f"1 where the output is above {readable(claim.threshold)}, and otherwise 0"
     lines = [
-        f"point {index}: class {own.class_index} {_radius(own, clip)}"
+        f"point {index}: class {classifier.labels[own.class_index]} {_radius(own, clip)}"
         for index, own in enumerate(claim.radii[:SHOWN_POINTS])
     ]
     if more := len(claim.radii) - len(lines):
@@ -82,9 +84,10 @@ def _robust_broken(claim: RobustBroken) -> str:
 
 @FACTS.of("robust", "robust_broken")
 def radii_facts(claim: Robust) -> dict[str, Any]:
+    labels = claim.classifier.labels
     facts: dict[str, Any] = {
         "radii": [(own.lower or ZERO, own.upper) for own in claim.radii],
-        "classes": [own.class_index for own in claim.radii],
+        "classes": [labels[own.class_index] for own in claim.radii],
         "nearest": [own.nearest for own in claim.radii],
     }
     if isinstance(claim, RobustBroken):

@@ -5,10 +5,12 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import onnx
+import onnxruntime
 import oracle
 import pytest
 from smt import seeded_network
-from support import document_of
+from support import document_of, replay, shared
 
 import exact_relu as xr
 from exact_relu.formats.trace import Trace
@@ -141,7 +143,7 @@ def test_images_have_the_shape_that_the_network_takes(tmp_path):
         ({"radius": -1}, "radius: -1 is negative"),
         ({"rtol": 0}, "rtol must be above 0"),
         ({"rtol": 1, "radius": 1}, "give a radius to decide, or an rtol"),
-        ({"threshold": 1}, "a threshold is for one output"),
+        ({"threshold": 1}, "a threshold is for a network whose one output"),
         ({"labels": [0, 1]}, "2 labels for 1 points"),
         ({"labels": "kind"}, "no column of numbers named 'kind'"),
     ],
@@ -246,3 +248,89 @@ def test_the_command_writes_checks_and_shares_its_work(certify):
     assert certify(*question, "--from", "radii.json", "--radius", "0.6").status == 4
     assert certify(*question, "--radius", "0.6").status == 1
     assert certify(*question, "--timeout", 0).status == 3
+
+
+def exported(folder, outputs, head):
+    """An ONNX model with the logits z = (x0, x1), and their difference d."""
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["": 17]>
+        model (float[1, 2] x) => ({outputs})
+        <float[2, 2] w = {{1, 0, 0, 1}}, float[2, 1] v = {{1, -1}}, float hundred = {{100}},
+         int64[2] labels = {{7, 3}}, int64[2] same = {{7, 7}}>
+        {{ z = MatMul(x, w)  d = MatMul(x, v)  {head} }}""")
+    onnx.save(model, path := folder / "model.onnx")
+    return path
+
+
+@pytest.mark.parametrize("arithmetic", ["real", "file"])
+@pytest.mark.parametrize(
+    ("outputs", "head", "classes"),
+    [
+        ("float[1, 2] y", "y = Softmax(z)", [0, 1]),
+        ("float[1, 2] y", "y = LogSoftmax(z)", [0, 1]),
+        ("float[1, 2] y", "y = Sigmoid(z)", [0, 1]),
+        ("float[1, 1] y", "y = Sigmoid(d)", [1, 0]),
+        ("float[1, 1] y", "y = Tanh(d)", [1, 0]),
+        ("int64[1, 1] y", "y = ArgMax<axis = 1, select_last_index = 1>(z)", [0, 1]),
+        (
+            "int64[1, 1] y, float[1, 2] p",
+            "p = Softmax(z)  k = ArgMax<axis = 1>(p)  y = Gather(labels, k)",
+            [7, 3],
+        ),
+    ],
+)
+def test_a_head_leaves_the_radii_of_its_logits(tmp_path, outputs, head, classes, arithmetic):
+    path, points = exported(tmp_path, outputs, head), [(3, 1), (0, 1)]
+    result = xr.prove_robust(path, points, arithmetic=arithmetic, timeout=30)
+    assert result
+    assert result.facts["classes"] == classes
+    assert all(map(encloses, result.radii, [1, "1/2"]))
+    assert xr.prove_robust(path, points, labels=classes, arithmetic=arithmetic, certificate=result)
+    result.save(stored := tmp_path / "radii.json")
+    assert xr.check(stored, network=path)
+
+
+def test_a_run_may_tie_probabilities_whose_logits_differ(tmp_path):
+    path, point = exported(tmp_path, "float[1, 2] y", "y = Softmax(z)"), (0, 2.0**-30)
+    [[probabilities]] = onnxruntime.InferenceSession(path).run(None, {"x": np.float32([point])})
+    assert probabilities.argmax() == 0
+    assert xr.prove_robust(path, [point], radius=0, arithmetic="real").facts["classes"] == [1]
+    assert xr.prove_robust(path, [point], radius=0, arithmetic="file").verdict == "undecided"
+
+
+def test_a_sigmoid_with_another_threshold_has_another_radius(tmp_path):
+    path = exported(tmp_path, "float[1, 1] y", "y = Sigmoid(d)")
+    result = xr.prove_robust(path, [(3, 1)], threshold="3/4", timeout=30)
+    assert encloses(*result.radii, 1 - np.log(3) / 2)
+    document = document_of(xr.prove_robust(path, [(3, 1)]))
+    document["claim"]["threshold"] = "3/4"
+    with pytest.raises(xr.InvalidCertificate):
+        replay(document)
+
+
+@pytest.mark.parametrize(
+    ("outputs", "head", "cause"),
+    [
+        ("float[1, 1] y", "p = Sigmoid(d)  y = Mul(p, hundred)", "give a threshold"),
+        ("int64[1, 1] y", "k = ArgMax<axis = 1>(z)  y = Gather(same, k)", "the same label"),
+        ("int64[1, 2] y", "y = ArgMax<axis = 0>(z)", "cannot be traced"),
+    ],
+)
+def test_a_head_with_no_plain_class_is_refused(tmp_path, outputs, head, cause):
+    with pytest.raises(xr.InputError, match=cause):
+        xr.prove_robust(exported(tmp_path, outputs, head), [(3, 1)])
+
+
+@pytest.mark.parametrize("name", ["digits_mlp", "digits_sklearn"])
+def test_onnxruntime_changes_the_class_of_a_digit_at_its_nearest_input(name):
+    path, points = shared(f"models/{name}.onnx"), np.load(shared("models/digits_points.npy"))[:4]
+    result, session = xr.prove_robust(path, points, clip=(0, 1)), onnxruntime.InferenceSession(path)
+
+    def class_at(point):
+        [[output], *_] = session.run(None, {session.get_inputs()[0].name: np.float32([point])})
+        return output.argmax() if output.ndim else output
+
+    assert result
+    assert list(map(class_at, points)) == result.facts["classes"]
+    for point, nearest in zip(points, result.facts["nearest"], strict=True):
+        assert class_at(nearest) != class_at(point)

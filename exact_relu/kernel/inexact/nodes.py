@@ -66,7 +66,7 @@ class Function(Curve, tag="function", kw_only=True):
         return self.formula.program in (_TANH, _SIGMOID)
 
     @property
-    def _stretch(self) -> tuple[float, float]:
+    def stretch(self) -> tuple[float, float]:
         """a and b for which an S-shaped function is a tanh(a x) + b."""
         return (1.0, 0.0) if self.formula.program == _TANH else (0.5, 0.5)
 
@@ -76,7 +76,7 @@ class Function(Curve, tag="function", kw_only=True):
     def enclosed(self, lo: Array, hi: Array) -> Enclosed:
         if not self.is_s_shaped:
             return Enclosed(*chords.enclosed(self.formula, lo, hi))
-        a, b = self._stretch
+        a, b = self.stretch
         (lower, floor, upper, ceiling), least, most = tanh.enclosed(a * lo, a * hi)
         band = Band(a * a * lower, a * floor + b, a * a * upper, a * ceiling + b)
         return Enclosed(band, a * least + b, a * most + b)
@@ -84,7 +84,7 @@ class Function(Curve, tag="function", kw_only=True):
     def slopes(self, lo: Array, hi: Array) -> tuple[Array, Array]:
         if not self.is_s_shaped:
             return super().slopes(lo, hi)
-        a, _ = self._stretch
+        a, _ = self.stretch
         least, most = tanh.slopes(a * lo, a * hi)
         return a * a * least, a * a * most
 

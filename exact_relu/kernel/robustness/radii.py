@@ -54,16 +54,16 @@ class RobustWitness(Record):
 
 def _establish(classifier: Classifier, clip: Box | None, pairs: list[tuple[Radius, Proof]]) -> None:
     for own, proof in pairs:
-        require(own.class_index in classifier.classes, f"there is no class {own.class_index}")
+        require(0 <= own.class_index < len(classifier.labels), "there is no such class")
         for point in (own.point,) if own.nearest is None else (own.point, own.nearest):
-            require(len(point) == classifier.network.inputs, "a point has the wrong length")
+            require(len(point) == classifier.block.inputs, "a point has the wrong length")
             require(clip is None or contains(clip, point), "a point is outside the clip")
         if own.nearest is not None:
             changed = own.class_index not in classifier.possible(own.nearest)
             require(changed, "the class does not change at a nearest input")
         if own.lower is not None:
             leaving = classifier.leaving(own.class_index, ball(own.point, own.lower, clip))
-            proof.establish(leaving.avoided_by(classifier.scores))
+            proof.establish(leaving.avoided_by(classifier.block))
 
 
 class Robust(Claim, tag="robust", kw_only=True):
@@ -77,13 +77,16 @@ class Robust(Claim, tag="robust", kw_only=True):
 
     @property
     def classifier(self) -> Classifier:
-        return Classifier(self.network, self.threshold)
+        return Classifier.of(self.network, self.threshold)
 
     def verify(self, witness: RobustWitness) -> None:
         require(0 < len(self.radii) == len(witness.proofs), "each point needs one proof")
-        require(self.network.outputs == 1 or not self.threshold, "a threshold is for one output")
+        classifier = self.classifier
+        is_read = self.network.outputs == 1 and not classifier.gives_label
+        require(is_read or not self.threshold, "a threshold is for one output that is no label")
+        require(len(set(classifier.labels)) == len(classifier.labels), "two classes share a label")
         pairs = list(zip(self.radii, witness.proofs, strict=True))
-        task = partial(_establish, self.classifier, self.clip)
+        task = partial(_establish, classifier, self.clip)
         list(in_chunks(task, pairs, 1, "checking points"))
 
 

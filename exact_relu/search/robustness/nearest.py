@@ -36,7 +36,7 @@ class Balls:
 
     def goal(self, radius: Rational) -> Judgement:
         leaving = self.classifier.leaving(self.class_index, ball(self.point, radius, self.clip))
-        return leaving.avoided_by(self.classifier.scores)
+        return leaving.avoided_by(self.classifier.block)
 
     def changes_at(self, point: Point) -> bool:
         with suppress(InvalidCertificate):  # Such as an overflow, which has no class.
@@ -92,7 +92,7 @@ class Balls:
         return None
 
     def _typed(self, box: Box, point: Point) -> Point:
-        block = self.classifier.scores
+        block = self.classifier.block
         if block.is_exact or input_type(block) == "rational":
             return in_input_type(block, box, point)
         return tuple(of_type(np.array(point, object), box, input_type(block)))
