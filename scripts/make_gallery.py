@@ -27,6 +27,7 @@ relu = xr.relu
 ARCH = xr.Network.of([t], [3 * t - relu(3 * t - 1) - relu(3 * t - 2)])
 HILL = xr.Network.of([x, y], [relu(1 - abs(x - y / 2) - relu(y)) + relu(x + y - 1) / 3])
 PAIR = xr.Network.of([x, y], [abs(x) - y / 4, relu(x + y) / 2])
+SLOPE = xr.Network.of([x, y], [relu(x / 3 + y - "1/2") * 3 + relu(x - y) / 7])
 # With eight inputs, the provers use linear bounds in place of a walk over the cells.
 xs = xr.inputs(8)
 FOLDS = xr.Network.of(xs, [relu(sum(xs) - 1) - relu(sum(xs) - 2) + relu(xs[0] - xs[7]) / 2])
@@ -154,6 +155,19 @@ def errors():
     yield "lp_error_exceeds", error(ARCH, "x", domain=(0, 1), norm=3, bound="1/3")
 
 
+def runs():
+    half, unit = {"arithmetic": "float16"}, [(0, 1), (0, 1)]
+    yield "rounding", xr.prove_rounding(SLOPE, unit, **half)
+    yield "rounding_exceeds", xr.prove_rounding(SLOPE, unit, bound="1e-5", **half)
+    yield "overflow", xr.prove_range(xr.Network.of([t], [300 * relu(300 * t)]), (0, 1), **half)
+    yield "range-runs", xr.prove_range(SLOPE, unit, **half)
+    yield "range-where", xr.prove_range(HILL, SQUARE, where="x - 2*y >= 2")
+    yield "sup_error-perturb", xr.prove_error(ARCH, "sin(pi*x)", domain=(0, 1), **half)
+    loosely = {"domain": unit, "rtol": "1/4"}
+    yield "sup_error-curved", xr.prove_error(SLOPE, "4*x*exp(y)", where="x + y <= 1", **loosely)
+    yield "sup_error-relative", xr.prove_error(SLOPE, "1 + x", relative=True, **loosely)
+
+
 def approximations():
     build = xr.approximate
     yield "sup_error-simplex", build("x*y", "0:1,0:1", "1/10", method="simplex")
@@ -191,7 +205,7 @@ def theory():
 
 def gallery():
     """Each file's name, which starts with its kind of claim, and its result."""
-    for group in (constructions, analyses, errors, approximations, systems, theory):
+    for group in (constructions, analyses, errors, runs, approximations, systems, theory):
         yield from group()
 
 

@@ -22,7 +22,15 @@ from exact_relu.kernel.systems.system_error import SystemWitness
 SHIPPED = files("exact_relu").joinpath("certificate.schema.json").read_text(encoding="utf-8")
 VALIDATOR = Draft202012Validator(json.loads(SHIPPED))
 KNOWN = vocabulary(GALLERY.values())
-REFUTATIONS = ("_broken", "_exceeded", "_exceeds", "_missed", "_violated", "not_quantized")
+REFUTATIONS = (
+    "_broken",
+    "_exceeded",
+    "_exceeds",
+    "_missed",
+    "_violated",
+    "not_quantized",
+    "overflow",
+)
 
 
 def tags(union):

@@ -24,8 +24,14 @@ from support import ROOT, document_of, replay
 import exact_relu as xr
 
 SCALE = int(os.environ.get("SECOND_CHECKER_SCALE", "1"))
-OURS = {name: doc for name, doc in GALLERY.items() if doc["claim"]["kind"] in second_checker.KINDS}
-del OURS["property-logits"]  # The second checker knows no curves.
+BEYOND = ('"runs"', '"where"', '"curved"')
+"""The second checker knows boxes, real numbers and piecewise-linear networks."""
+OURS = {
+    name: doc
+    for name, doc in GALLERY.items()
+    if doc["claim"]["kind"] in second_checker.KINDS
+    if not any(word in json.dumps(doc) for word in BEYOND)
+}
 SLOW = {"property-long", "property-long_halved", "range-halved", "range-pinned"}
 SLOW |= {"regions-many", "regions-seven_inputs"}
 UPGRADED = [name for name, doc in FROZEN.items() if doc["claim"]["kind"] in second_checker.KINDS]

@@ -28,8 +28,10 @@ def _comparisons(text: str, domain: Domain) -> Iterator[Between]:
             raise InputError(f"where: {quoted(text)} is not linear, with rational weights")
         if value.is_constant:
             raise InputError(f"where: {quoted(text)} does not depend on an input")
-        level = -value.constant_term
-        yield Between(value + level, *(None if sign[0] in side else level for side in _OPEN))
+        flip = -1 if max((value - value.constant_term).terms.values()) < 0 else 1
+        level = -value.constant_term * flip
+        ends = [None if sign[0] in side else level for side in _OPEN]
+        yield Between(value * flip + level, *ends[::flip])
 
 
 def constrained(domain: Domain, where: Any) -> Domain:

@@ -190,10 +190,6 @@ def _span(query: Query) -> Span | None:
     """Where the outputs are to stay. A bound on them is one on their magnitude."""
     query.require_inf_norm()
     require(not query.relative, "the claim is not about a relative error")
-    require(
-        not query.where or query.bound is not None or "within" in query.details,
-        "the claim has no constraints of its own: ask for an interval",
-    )
     if query.bound is None:
         return query.details.get("within")
     require("within" not in query.details, "the question has both a bound and an interval")
@@ -242,6 +238,7 @@ def _property_answer(claim: Property, query: Query) -> Property | Reply:
         require(covered, "the claim does not cover the given domain")
     _require_avoided(unsafe, claim.unsafe, "property")
     if (span := _span(query)) is None:
+        require(not query.where, "constraints say nothing of a property: ask for an interval")
         return replace(claim, unsafe=unsafe)
     require(query.domain or len(boxes) == 1, "the claim is not about one box")
     box = query.domain or boxes[0]
@@ -257,6 +254,7 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
     reached = any(map(claim.reaches, unsafe))
     require(reached, "the counterexample does not refute the given property")
     if (span := _span(query)) is None:
+        require(not query.where, "constraints say nothing of a property: ask for an interval")
         return replace(claim, unsafe=unsafe)
     left = claim.reaches(leaving(network, box, span, query.where))
     require(left, "at the counterexample, every output is in the given interval")

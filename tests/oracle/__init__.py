@@ -4,7 +4,7 @@ A judge takes plain JSON. It uses a witness only to learn where a claimed exampl
 evaluates that example itself.
 """
 
-from oracle import classes, errors, exact, systems, theory
+from oracle import classes, errors, exact, sampled, systems, theory
 
 JUDGES = {
     "bit_extraction": exact.bit_extraction,
@@ -26,6 +26,7 @@ JUDGES = {
     "not_quantized": exact.not_quantized,
     "order": exact.order,
     "order_broken": exact.order_broken,
+    "overflow": sampled.overflow,
     "property": exact.safe,
     "property_violated": exact.property_violated,
     "quantized": exact.quantized,
@@ -34,6 +35,8 @@ JUDGES = {
     "robust": classes.robust,
     "robust_broken": classes.robust_broken,
     "rounded": exact.rounded,
+    "rounding": sampled.rounding,
+    "rounding_exceeds": sampled.rounding_exceeds,
     "shattering": exact.shattering,
     "size": exact.size,
     "size_exceeded": exact.size_exceeded,
@@ -48,7 +51,9 @@ JUDGES = {
 
 def is_true(document):
     """Whether the certificate's claim holds. One about an undefined formula does not."""
+    claim = document["claim"]
+    judges = sampled.JUDGES if sampled.applies(claim) else JUDGES
     try:
-        return bool(JUDGES[document["claim"]["kind"]](document["claim"], document["witness"]))
+        return bool(judges[claim["kind"]](claim, document["witness"]))
     except ArithmeticError:
         return False

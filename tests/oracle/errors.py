@@ -29,10 +29,13 @@ class Error:
         variables = dict(zip(self.names, point, strict=True) if self.names else usual)
         return value_of(self.target, arithmetic, **variables)
 
+    def wanted(self, point):
+        if self.other:
+            return self.other(point)
+        return [self._wanted(point, PRECISE)] * len(self.net.layers[-1])
+
     def at(self, point):
-        outputs = self.net(point)
-        wanted = self.other(point) if self.other else [self._wanted(point, PRECISE)] * len(outputs)
-        return max(abs(a - b) for a, b in zip(outputs, wanted, strict=True))
+        return max(abs(a - b) for a, b in zip(self.net(point), self.wanted(point), strict=True))
 
     def in_floats(self, points):
         wanted = self.other.in_floats(points) if self.other else self._wanted(points, FLOATS)

@@ -24,7 +24,7 @@ from exact_relu.search.linear.dual_ascent import by_neuron
 from exact_relu.search.linear.question import point_in
 from exact_relu.search.linear.tree import NARROWEST, RANGE_BUDGETS, TASK_ENTRIES
 
-USUAL_WORK = 2**27
+USUAL_WORK = 2**26
 """In products. Without a bound to reach, the search then takes what it has."""
 FEWEST_BOXES, TRIALS = 256, 64
 NEAR_ENOUGH = 1.25

@@ -17,14 +17,14 @@ from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.failures import Failure
 from exact_relu.kernel.numbers import ZERO, Point, Rational, round_up
 from exact_relu.search.inexact.floats import InexactProblem
-from exact_relu.search.linear.dual_ascent import plain_bounds
+from exact_relu.search.linear.boxes import bound
 from exact_relu.search.linear.floats import HUGE
 from exact_relu.search.linear.limits import is_limit, limited, require_inhabited
 from exact_relu.search.linear.question import Question, lowered, point_in, signed_outputs
 
 NOISE_SHARE = 1 / 8
 """How far a level may be above what is allowed, as a share of what rounding adds to that."""
-MOST_TRIALS = 64
+MOST_TRIALS, PROBE_STEPS = 64, 4
 
 
 class Unbounded(Exception):
@@ -112,9 +112,8 @@ class Estimate(Question):
         self.points[better] = points[scores.argmax(axis=0)][better]
         self.ideal = np.clip(scores.max(axis=0), self.ideal, HUGE)
         if self.problem.graph.roundings:
-            allowed = plain_bounds(self.problem, self.problem.relaxed(points, points))[0].min(
-                axis=2
-            )
+            levels, boxes = np.full(len(self.ways), -HUGE), np.stack([points, points], axis=1)
+            allowed = bound(self.problem, levels, PROBE_STEPS, boxes).bounds
         if not (abs(allowed) < HUGE).all():
             self.points[0] = points[(~(abs(allowed) < HUGE)).any(axis=1).argmax()]
             raise Unbounded

@@ -25,6 +25,8 @@ USUAL_WORK = 2**30
 SEARCH_SHARE = 0.55
 """Of the time left, after which it does so in any case. The rest is for the check."""
 PROBES = 8
+STALLED, MOST_STALLS = 0.9, 3
+"""A half that keeps this share of its box's excess has stalled."""
 NO_INPUT = "no input of the model's type was found that meets the constraints"
 UNBOUNDED = "a run may overflow, or a formula may be undefined, so no bound was found"
 
@@ -51,14 +53,12 @@ class InexactTree(Tree):
         self.question.probe(samples[np.unique(scores.argmax(axis=0))])
         self._aim(self.question.levels())
 
-    def _bound(self, lows: Array, highs: Array) -> list[Node]:
-        nodes = super()._bound(lows, highs)
-        for (
-            node
-        ) in nodes:  # Where nothing is to blame, as where a run may overflow, take the widest.
-            if not node.bounded.blame[node.index].max() > 0 or node.bounds.max() >= HUGE:
-                node.bounded.blame[node.index] = node.highs - node.lows
-        return nodes
+    def _note_stall(self, parent: Node, child: Node) -> None:
+        """Blame can miss an input, as at a saddle or an overflow. Then the widest is halved."""
+        if self._excess(child) > STALLED * self._excess(parent):
+            child.stalls = parent.stalls + 1
+        if child.stalls >= MOST_STALLS or not child.bounded.blame[child.index].max() > 0:
+            child.bounded.blame[child.index] = child.highs - child.lows
 
     def _take_stock(self) -> None:
         super()._take_stock()

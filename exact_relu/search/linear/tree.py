@@ -199,9 +199,12 @@ class Tree:
         for parent, *pair in zip(parents, children[::2], children[1::2], strict=True):
             parent.children = tuple(pair)
             for child in pair:
-                if child.fewest >= parent.fewest:
-                    child.fewest, child.stalls = parent.fewest, parent.stalls + 1
+                self._note_stall(parent, child)
         self._file(children)
+
+    def _note_stall(self, parent: Node, child: Node) -> None:
+        if child.fewest >= parent.fewest:
+            child.fewest, child.stalls = parent.fewest, parent.stalls + 1
 
     def _box(self, node: Node) -> Box:
         ends = point_in(self.box, node.lows.tolist()), point_in(self.box, node.highs.tolist())
