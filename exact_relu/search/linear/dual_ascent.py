@@ -14,7 +14,7 @@ from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.failures import Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
-from exact_relu.search.linear.floats import HUGE, FloatProblem, bands_of
+from exact_relu.search.linear.floats import HUGE, FloatProblem, bands_of, slack_of
 
 MULTIPLIER_BITS = 16
 SLOPE_RATE, CASE_RATE, WEIGHT_RATE = 0.5, 1.2, 0.25
@@ -134,7 +134,7 @@ class Ascent:
         sizes = self.problem.graph.sizes
         vectors = {
             v: kept[v][:, 0] if v in kept else np.zeros((len(rows), sizes[v]))
-            for v in (0, *lines, *bands_of(relaxation))
+            for v in (0, *lines, *bands_of(relaxation), *slack_of(relaxation))
         }
         taken = [own_share(relaxation, value, vectors[value]) for value in lines]
         return Pass(bounds, vectors, relaxation, self._joined(taken))
@@ -147,6 +147,8 @@ class Ascent:
             z = joined(values, node)
             if isinstance(node, Linear):
                 values.append(node.apply(z) + node.offsets(False))
+                if value in (slack := slack_of(relaxation)):
+                    values[-1] += np.sign(found.vectors[value]) * slack[value]
                 continue
             if band := bands_of(relaxation).get(value):
                 below, over = band.summed(band.lower * z), band.summed(band.upper * z)

@@ -49,6 +49,11 @@ def bands_of(relaxation: Relaxation) -> dict[int, Any]:
     return getattr(relaxation, "bands", {})
 
 
+def slack_of(relaxation: Relaxation) -> dict[int, Array]:
+    """By value, how far a run may move it."""
+    return getattr(relaxation, "slack", {})
+
+
 def is_sparse(block: Block) -> bool:
     """Whether it is a graph of matrices that are mostly zeros, as a constructed network's are."""
     if not isinstance(block, Graph) or not all(isinstance(n, Dense | Relu) for n in block.nodes):
