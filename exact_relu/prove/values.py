@@ -97,7 +97,8 @@ def on_inexact(
     row = errors.index(lower := max(errors))
     if lower == math.inf:
         point = tuple(as_inputs(block, [points[row]])[0])
-        overflow = Overflows(block, tuple(zip(point, point, strict=True)), counterexample=point)
+        box = tuple(zip(point, point, strict=True))
+        overflow = Overflows(network=block, domain=box, counterexample=point)
         return verified(overflow).noting(f"{place(row)} overflows")
     # Curves are enclosed by long numbers, and the kernel's floats may differ a little from these.
     short = lower if arithmetic_of(block) != "real" else round_down(lower, BITS)
