@@ -9,7 +9,7 @@ from gmpy2 import mpfr
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.kernel.numbers import Point, Rational, round_down, round_up
 from exact_relu.network.points import Tally, as_point, as_rows
 
 _FEW_POINTS = 16
@@ -55,16 +55,25 @@ def _inexact_chunks(block: Any, points: list[Point]) -> Iterator[list[list[Ratio
     from exact_relu.kernel.inexact.points import as_inputs, chunk_size
     from exact_relu.kernel.inexact.rounding import Overflowed
 
-    for start in range(0, len(points), size := chunk_size(block)):
+    start, size = 0, chunk_size(block)
+    while start < len(points):
         try:
             ends = block.enclosures(as_inputs(block, points[start : start + size]))
-        except Overflowed:
-            raise InputError("a value overflows in the stated run, so it has no outputs") from None
-        yield [list(map(_nearest, *row)) for row in zip(*ends, strict=True)]
+        except Overflowed as error:
+            if not (size := size // 2):  # Halving finds the point.
+                raise InputError(f"point {start}: {error}, so it has no outputs") from None
+        else:
+            yield [list(map(_nearest, *row)) for row in zip(*ends, strict=True)]
+            start += size
 
 
 def _nearest(lo: Rational, hi: Rational) -> Rational:
     return lo if lo == hi else Rational(mpfr((lo + hi) / 2, 53))
+
+
+def _shortened(lo: Any, hi: Any) -> tuple[Any, Any]:
+    """Products of enclosures have ends of thousands of digits."""
+    return (lo, hi) if lo == hi or hi == math.inf else (round_down(lo, 128), round_up(hi, 128))
 
 
 def enclose_batch(block: Block, points: Any) -> list[list[tuple[Any, Any]]]:
@@ -73,7 +82,7 @@ def enclose_batch(block: Block, points: Any) -> list[list[tuple[Any, Any]]]:
     from exact_relu.kernel.inexact.points import spans
 
     ends = spans(block, points, tight=True) if (points := _checked(block, points)) else ((), ())
-    return [list(zip(*row, strict=True)) for row in zip(*ends, strict=True)]
+    return [list(map(_shortened, *row)) for row in zip(*ends, strict=True)]
 
 
 def evaluate_batch(block: Block, points: Any) -> list[list[Rational]]:
