@@ -87,6 +87,7 @@ def l2_by_shares(sup, share):
 
 def constructions():
     yield "bit_extraction", xr.extract_bits(5, 3)
+    yield "bit_extraction-runs", xr.extract_bits(5, 3, arithmetic="bfloat16")
     yield "contract", xr.gadgets.prove(xr.gadgets.square(3))
     yield "contract-digit", xr.gadgets.prove(xr.gadgets.read_digit(3, "1/16"))
     yield (
@@ -96,6 +97,7 @@ def constructions():
         ),
     )
     yield "lookup", (lookup := xr.lookup(TABLE))
+    yield "lookup-runs", xr.lookup(TABLE, arithmetic="float16")
     yield "lookup_broken", xr.prove_lookup(lookup.network, [*TABLE[:-1], 2])
     yield "order", xr.gadgets.prove(xr.gadgets.sorter(3))
     clipped = xr.Network.of([x, y], [relu(x) + relu(y - x)])
@@ -108,6 +110,9 @@ def constructions():
 def analyses():
     yield "values", xr.prove_values(HILL, POINTS, tol="1/4")
     yield "values-graph", xr.prove_values(model(), POINTS, tol=3)
+    yield "values-runs", xr.prove_values(HILL, POINTS, tol="1/3", arithmetic="float16")
+    yield "values-exact_runs", xr.prove_values(PAIR, [(1, 2, "1/2", "3/2")], arithmetic="float16")
+    yield "value_missed-runs", xr.prove_values(HILL, POINTS, tol="1/8", arithmetic="float16")
     yield "value_missed", xr.prove_values(HILL, POINTS, tol="1/8")
     yield "regions", xr.prove_regions(HILL, SQUARE)
     yield "range", xr.prove_range(HILL, SQUARE)

@@ -49,6 +49,11 @@ FIRST_WEIGHT = "network.layers.0.weights.0.2"
 FALSEHOODS = [
     ("bit_extraction", "take", 2),
     ("bit_extraction", "length", 9),
+    ("bit_extraction-runs", "take", 2),
+    ("lookup-runs", "table.0.1", "4"),
+    ("values-runs", "upper", "1/8"),
+    ("values-exact_runs", "values.0.1", "1"),
+    ("value_missed-runs", "lower", "1/2"),
     ("rounding", "upper", "1/10000"),
     ("rounding", "lower", "1/100"),
     ("rounding", "network.runs.arithmetic", "bfloat16"),

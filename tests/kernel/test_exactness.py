@@ -10,6 +10,7 @@ from support import document_of, reference_outputs, replay
 
 import exact_relu as xr
 from exact_relu.build.bits import bit_extractor
+from exact_relu.formats.trace import Trace
 
 
 def dot(weights, bias=0):
@@ -59,6 +60,14 @@ def test_a_long_sum_of_float64_is_not_lost_in_the_checker():
     assert not is_exact(dot([1, 1, -1]), [1, "2^-200", 1], "float64")
 
 
+def test_a_skip_connection_may_join_the_sum_before_it_and_so_is_not_exact():
+    trace = Trace([(1, 2)], "float16")
+    [x] = trace.inputs
+    network = trace.network([trace.add(trace.matmul(x, np.float16([[0, 2048], [0, -2048]])), x)])
+    assert np.float16(1) + np.float16(2048) - np.float16(2048) != 1
+    assert is_exact(dot([2048, -2048]), [1, 1]) and not is_exact(network, [1, 1])
+
+
 def in_onnxruntime(path, inputs, kind):
     column = np.array(inputs, kind)[:, None]
     return onnxruntime.InferenceSession(path).run(None, {"x": column})[0].tolist()
@@ -71,7 +80,14 @@ def in_onnxruntime(path, inputs, kind):
 def test_a_written_extractor_is_exact_in_onnxruntime(length, take, kind, tmp_path):
     assert xr.save(xr.extract_bits(length, take), path := tmp_path / "n.onnx").arithmetic == kind
     top, cut = 2**length, 2 ** (length - take)
-    codes = [0, 1, top // 2 - 1, top // 2, top - 1, *np.random.default_rng(0).integers(top, size=99)]
+    codes = [
+        0,
+        1,
+        top // 2 - 1,
+        top // 2,
+        top - 1,
+        *np.random.default_rng(0).integers(top, size=99),
+    ]
     expected = [[code % cut / cut, code // cut] for code in codes]
     assert in_onnxruntime(path, [code / top for code in codes], kind) == expected
 
@@ -111,7 +127,7 @@ def test_a_distance_that_is_attained_is_written_with_its_bound_for_runs(tmp_path
     ],
 )
 def test_nothing_is_written_where_no_type_is_exact(prove, tmp_path):
-    with pytest.raises(xr.InputError, match="write .json"):
+    with pytest.raises(xr.InputError, match="which is exact"):
         xr.save(prove(), tmp_path / "n.onnx")
     assert not list(tmp_path.iterdir())
 

@@ -10,10 +10,12 @@ from math import prod
 import ml_dtypes
 import numpy as np
 
+from oracle import exact
 from oracle.errors import Error
 from oracle.networks import Net, box_of, number, numbers, within
 
 SAMPLES, ENDS = 48, ("lo", "hi")
+ONLY_OF_RUNS = ("rounding", "rounding_exceeds", "overflow")
 
 
 class Overflow(ArithmeticError):
@@ -24,7 +26,7 @@ def applies(claim):
     extras = "runs" in claim.get("network", ()) or any(
         map(claim.get, ("where", "relative", "reached"))
     )
-    return claim["kind"] in JUDGES and (extras or claim["kind"] not in ("range", "sup_error"))
+    return claim["kind"] in JUDGES and (extras or claim["kind"] in ONLY_OF_RUNS)
 
 
 def _meets(constraint, point):
@@ -36,7 +38,11 @@ def _meets(constraint, point):
 
 class Model:
     def __init__(self, claim):
-        self.claim, self.net, self.box = claim, Net(claim["network"]), box_of(claim["domain"])
+        self.claim, self.net, self.box = (
+            claim,
+            Net(claim["network"]),
+            box_of(claim.get("domain", ())),
+        )
         name = claim["network"].get("runs", {}).get("arithmetic")
         self.type = name and (ml_dtypes.bfloat16 if name == "bfloat16" else np.dtype(name).type)
 
@@ -122,7 +128,42 @@ def overflow(claim, _):
     return False
 
 
+def _miss(model, point, value, order=1):
+    outputs = model.run(model._rounded(numbers(point)), order)
+    return max(abs(a - b) for a, b in zip(outputs, numbers(value), strict=True))
+
+
+def values(claim, _):
+    model, rows = Model(claim), list(zip(claim["points"], claim["values"], strict=True))
+    stated, backwards = (max(_miss(model, *row, order) for row in rows) for order in (1, -1))
+    return number(claim["lower"]) <= stated and max(stated, backwards) <= number(claim["upper"])
+
+
+def value_missed(claim, _):
+    miss = _miss(Model(claim), claim["counterexample"], claim["value"])
+    return number(claim["bound"]) < number(claim["lower"]) <= miss
+
+
+def _is_unrounded(claim, inputs):
+    model = Model(claim)
+    return all(model.run([x], order) == model.net([x]) for x in inputs for order in (1, -1))
+
+
+def lookup(claim, witness):
+    indices = range(1, 1 + int(number(claim["length"])))
+    return exact.lookup(claim, witness) and _is_unrounded(claim, indices)
+
+
+def bit_extraction(claim, witness):
+    inputs = (Fraction(k, 2 ** claim["length"]) for k in range(2 ** claim["length"]))
+    return exact.bit_extraction(claim, witness) and _is_unrounded(claim, inputs)
+
+
 JUDGES = {
+    "values": values,
+    "value_missed": value_missed,
+    "lookup": lookup,
+    "bit_extraction": bit_extraction,
     "range": output_range,
     "sup_error": sup_error,
     "rounding": rounding,

@@ -69,7 +69,7 @@ def test_an_overflow_refutes_only_a_table_that_has_its_point():
     assert in_half(double, rows[2:], certificate=result).verdict == "refuted"
     with pytest.raises(xr.InvalidCertificate, match="not in the given table"):
         in_half(double, rows[:2], certificate=result)
-    with pytest.raises(xr.InputError, match="point 2: .*overflows"):
+    with pytest.raises(xr.InputError, match=r"point 2: .*overflows"):
         double.evaluate([[x] for x, _ in rows], "float16")
     assert double.enclose([[40000]], "float16") == [[(-math.inf, math.inf)]]
 

@@ -22,7 +22,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import joined
 from exact_relu.kernel.graph.flattening import affine_of
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Sparse, Sum
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Sparse
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, approximately
 from exact_relu.kernel.inexact.rounding import Floats
 from exact_relu.kernel.inexact.runs import Runs
@@ -106,8 +106,8 @@ def _unrounded(
 
 
 def _is_plain_sum(node: Any, kind: Any) -> bool:
-    """A `scale` node is not, as a runtime may fold it into its neighbours."""
-    if not (isinstance(node, Dense | Sparse | Convolution | Sum) and kind in FLOAT_FIELDS):
+    """A `scale` or a `sum` node is not, as a runtime may merge it with the sums beside it."""
+    if not (isinstance(node, Dense | Sparse | Convolution) and kind in FLOAT_FIELDS):
         return False
     constants = filter(None, [node.weights, node.bias])
     return not node.saturation and all(map(partial(_holds, Floats(kind)), constants))
