@@ -17,6 +17,7 @@ from exact_relu.formats.onnx.node import disputed
 from exact_relu.formats.onnx.shapes import MOVES
 from exact_relu.formats.onnx.types import per_axis
 from exact_relu.formats.tensors import Tensor, is_constant, numbers
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.nodes import Saturation
 
@@ -58,15 +59,28 @@ class IntegerKernels:
         scale, offset = per_axis(x, scale, zero[0] if zero else np.array(0), axis, 0)
         return Dequantized(x, self._types[step.node.input[0]], scale, offset, self._values[name])
 
+    def _is_direct(self, name: str) -> bool:
+        """Whether it is the very result of a DequantizeLinear."""
+        step = self._makers.get(self._origin(name, _VANISHING))
+        return step is not None and step.operator == "DequantizeLinear"
+
     def _require_one_grid(self, step: Step, x: Dequantized) -> None:
         """onnxruntime merges two quantizations in a row into a third, with other ends."""
         grid = (np.ravel(self._values.get(name, 0)) for name in [*step.node.input, ""][1:3])
         same = all(map(np.array_equal, (x.scale.ravel(), x.zero.ravel()), grid))
-        direct = self._origin(step.node.input[0], _VANISHING) == self._origin(step.node.input[0])
-        if direct and not same and not is_constant(x.result):
+        if self._is_direct(step.node.input[0]) and not same and not is_constant(x.result):
             raise disputed("quantizing twice in a row", "use one scale and zero point")
 
-    def saturation(self, step: Step) -> Callable[[Tensor], Saturation | None] | None:
+    def prepare(self, step: Step, trace: Trace) -> None:
+        """Tell the trace how the product of this step is run."""
+        trace.saturation = self._saturation(step)
+        first, second = [*step.node.input, "", ""][:2]
+        # onnxruntime quantizes the first operand as it runs. A product with no type has no runs.
+        is_weight_only = self._dequantized(second) and not self._is_direct(first)
+        if step.operator in ("MatMul", "Gemm") and is_weight_only:
+            trace.type = "rational"
+
+    def _saturation(self, step: Step) -> Callable[[Tensor], Saturation | None] | None:
         """For a product that may saturate: its node's field, from the weights as that has them."""
         x, w, bias = map(self._dequantized, [*step.node.input, "", "", ""][:3])
         if x and step.operator == "QuantizeLinear":

@@ -174,7 +174,7 @@ class _Run:
             kinds = [self.types[name] for name in step.node.input if name]
             kind = types.result_type(step.operator, kinds, attributes)
             self.trace.type = type_named(kind.name)
-            self.trace.saturation = self.kernels.saturation(step)
+            self.kernels.prepare(step, self.trace)
             outputs, names = len(step.node.output), self.names.get("".join(step.node.input[:1]), ())
             node = Node(self.trace, step.operator, step.opset, outputs, kinds, kind, names)
             with np.errstate(all="ignore"):

@@ -71,7 +71,8 @@ def drifts(runs: Banded) -> Array:
     graph, zeros = _unbiased(runs.graph), np.zeros(runs.centre.shape)
     changes = _Changes(graph, {}, zeros, zeros, runs.loose, runs=runs).built()
     outputs = np.broadcast_to(np.eye(graph.outputs), (len(zeros), graph.outputs, graph.outputs))
-    bounds = changes.upper([(len(graph.nodes), outputs)]).max(axis=1)
+    widths = (runs.ranges[0][1] - runs.ranges[0][0]) + runs.noise[-1]  # A range holds both.
+    bounds = np.minimum(changes.upper([(len(graph.nodes), outputs)]), widths).max(axis=1)
     return np.where(np.isfinite(runs.noise[-1]).all(axis=1), bounds, np.inf)
 
 

@@ -96,7 +96,10 @@ def _rounding(
     node: Any, kind: Type, read: set[Type], earlier: dict[int, Rounding], saturation: bool
 ) -> Rounding:
     if kind not in FLOAT_FIELDS and type(node) is not Scale:
-        raise InputError("a node of this model has no floating-point type to run in")
+        raise InputError(
+            "runs are not defined for a product with no type to run in, such as one of floats by "
+            "quantized weights: give --arithmetic real"
+        )
     lost = getattr(node, "saturation", None)
     if lost and not (isinstance(node, Dense | Convolution) and lost[1].shape == node.weights.shape):
         raise InputError("a node's saturation does not fit its weights")

@@ -146,6 +146,13 @@ def test_what_onnxruntime_changes_as_it_fuses_is_refused(middle, cause, write):
         xr.load(write(body, **GRID, **stored, u=np.float32(0.3)))
 
 
+def test_floats_times_quantized_weights_have_a_real_meaning_and_no_runs(write):
+    path = write("w = DequantizeLinear(i, s) y = MatMul(x, w)", **GRID, i=np.ones((2, 2), "b"))
+    assert xr.prove_range(path, "0:1").upper == 1
+    with pytest.raises(xr.InputError, match="floats by quantized weights"):
+        xr.prove_rounding(path, "0:1")
+
+
 def saturating(shifted, weights):
     """The product as AVX2 forms it: neighbouring terms are added in int16."""
     terms = shifted[:, None].astype(int) * weights

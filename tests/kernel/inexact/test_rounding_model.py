@@ -13,6 +13,7 @@ import exact_relu as xr
 from exact_relu.kernel.inexact import rounding
 from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.drift import drifts
+from exact_relu.kernel.inexact.exactness import exact_outputs
 from exact_relu.kernel.inexact.nodes import Function
 from exact_relu.kernel.inexact.rounding import Rounding
 from exact_relu.kernel.inexact.runs import Runs
@@ -169,3 +170,12 @@ def test_no_run_of_a_shipped_model_leaves_the_bounds(name):
     assert np.isfinite(hi - lo).all()
     for optimised in (False, True):
         assert not outside(in_onnxruntime(path, points, optimised), lo, hi).any()
+
+
+def test_a_sum_that_is_exact_alone_is_not_once_a_skip_connection_joins_it():
+    """The product is 0, but 2^-4 + 2^23 is no float32."""
+    weights = np.array([[2.0**27, 0], [-(2.0**27), 0]])
+    steps = [Step("Matrix", "float32", (weights,), 0), Step("Add", "float32", (), 0)]
+    model, points = Model("float32", (2,), steps, 1), np.full((1, 2), 2.0**-4)
+    assert len({Run(style)(model, points)[0, 0] for style in range(16)}) > 1
+    assert not exact_outputs(Runs(model.network().block, "file"), points)[0].any()
