@@ -6,11 +6,10 @@ import onnxruntime
 import torch
 
 CHUNK = 2**20
+HEADER = '<ir_version: 9, opset_import: ["": 20]>'
 
 for name in ("Tanh", "Sigmoid"):
-    text = (
-        f'<ir_version: 9, opset_import: ["": 20]> g (float[n] x) => (float[n] y) {{y = {name}(x)}}'
-    )
+    text = f"{HEADER} g (float[n] x) => (float[n] y) {{y = {name}(x)}}"
     session = onnxruntime.InferenceSession(onnx.parser.parse_model(text).SerializeToString())
     function, worst = getattr(torch, name.lower()), np.zeros(2)
     for start in range(0, 2**32, CHUNK):
