@@ -47,6 +47,7 @@ from .prove.error import prove_error as prove_error
 from .prove.instances import prove_instances as prove_instances
 from .prove.lipschitz import prove_lipschitz as prove_lipschitz
 from .prove.lookup import prove_lookup as prove_lookup
+from .prove.monotone import prove_monotone as prove_monotone
 from .prove.order import prove_order as prove_order
 from .prove.property import prove_property as prove_property
 from .prove.quantize import quantize as quantize

@@ -179,6 +179,13 @@ JOBS = [
         lambda net: xr.prove_lipschitz(xr.load(net), BOX),
     ),
     Job(
+        f"monotone {{}} --domain {BOX} --increasing 0 -o out.json",
+        "regions",
+        500,
+        lambda files, n: [files.planar(n)],
+        lambda net: xr.prove_monotone(xr.load(net), BOX, increasing=0),
+    ),
+    Job(
         "property {} {} -o out.json",
         "weights",
         500,

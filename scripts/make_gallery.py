@@ -36,6 +36,7 @@ vs = xr.inputs(6)
 WAVES = xr.Network.of(vs, [sum((-1) ** i * relu(vs[i] / 3 - vs[i + 1] + i / 8) for i in range(5))])
 CUBE = [(0, 1)] * 8
 SQUARE = [(-1, 1), (-1, 1)]
+LOW = " + ".join(f"x{i}" for i in range(8)) + " <= 1"
 TABLE = [3, 0, -1, 0, 0, 2, 1]
 POINTS = [(0, 0, 1), ("1/2", 1, "1/4"), (-1, "-1/3", 0)]
 
@@ -123,6 +124,10 @@ def analyses():
     yield "lipschitz-many_inputs", xr.prove_lipschitz(FOLDS, CUBE)
     yield "lipschitz_exceeded", xr.prove_lipschitz(PAIR, SQUARE, bound="6/5")
     yield "property-logits", xr.prove_range(classifier().output(0), SQUARE, within=(0, 0))
+    yield "lipschitz-where", xr.prove_lipschitz(FOLDS, CUBE, where="x0 - x7 + x1 <= -1")
+    yield "monotone", xr.prove_monotone(FOLDS, CUBE, increasing=[1, 2], decreasing=7, where=LOW)
+    yield "monotone-cells", xr.prove_monotone(ARCH, "t=0:2/3", increasing="t")
+    yield "monotone_broken", xr.prove_monotone(PAIR, "x=-1:1,y=-1:1", decreasing="y")
     yield "property", property_of(PAIR, SPEC.format("1.13"))
     yield "property_violated", property_of(PAIR, SPEC.format("1.12"))
     yield "robust", xr.prove_robust(PAIR, [("3/4", 0), (0, "1/2")], clip=(-1, 1))

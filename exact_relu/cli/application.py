@@ -11,8 +11,8 @@ from exact_relu.kernel.errors import InputError
 
 COMMANDS = (
     *("approx", "lookup", "bits", "system"),
-    *("values", "error", "rounding", "quantize", "regions", "range", "lipschitz", "property"),
-    *("robust", "entropy", "paper"),
+    *("values", "error", "rounding", "quantize", "regions", "range", "lipschitz", "monotone"),
+    *("property", "robust", "entropy", "paper"),
     *("check", "eval", "info", "convert", "report"),
 )
 

@@ -23,6 +23,7 @@ CLAIMS = _by_tag(
         "linear.property": "property property_violated",
         "linear.regions": "regions",
         "linear.lipschitz": "lipschitz lipschitz_exceeded",
+        "linear.monotone": "monotone monotone_broken",
         "linear.lookup": "lookup lookup_broken",
         "inexact.claims": "rounding rounding_exceeds overflow",
         "robustness.radii": "robust robust_broken",

@@ -21,6 +21,8 @@ from exact_relu.result import Result, undecided
 
 P = ParamSpec("P")
 
+_QUESTIONS = ("bound", "eps", "n", "within", "increasing", "decreasing")
+"""The options that ask for a verdict, and not for a number."""
 _NEGLIGIBLE = Rational(1, 2**40)
 _ROUNDED = "The domain's irrational ends were rounded {}, by about 2^-64 of each range."
 _EXTENDED = "The formula is undefined just past those ends, so it was extended there."
@@ -56,7 +58,7 @@ def irrational_ends(job: Callable[P, Result]) -> Callable[P, Result]:
                         given[name], notes = text, [*notes, _EXTENDED]
             result = ask(outer)
             # A bound that is asked for is settled by the outer box. A number needs both boxes.
-            settled = any(given.get(name) is not None for name in ("bound", "eps", "n", "within"))
+            settled = any(given.get(name) is not None for name in _QUESTIONS)
             if result.verdict == "undecided" or (result and settled):
                 return result.noting(*notes)
             if result and "certificate" in given:

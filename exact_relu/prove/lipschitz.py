@@ -1,19 +1,23 @@
 """The exact Lipschitz constant of a network on a box."""
 
-from typing import Any
+from typing import Any, cast
+
+from msgspec.structs import asdict
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
-from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded
+from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded, LipschitzWitness
 from exact_relu.kernel.linear.steepness import Norm
 from exact_relu.kernel.numbers import (
     Number,
+    Rational,
     bit_size,
     decimal_above,
     decimal_below,
 )
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.arithmetic import require_real, require_step
+from exact_relu.network.constraints import constrained
 from exact_relu.network.core import NetworkLike, as_network
 from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
@@ -22,8 +26,9 @@ from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, consistent, undecided, verified
 from exact_relu.search.error.demand import DEFAULT_RTOL
-from exact_relu.search.linear.lipschitz import LipschitzSearch
+from exact_relu.search.linear.gradient_search import GradientSearch
 from exact_relu.search.linear.split import SEARCH_SHARE, confidently
+from exact_relu.search.linear.steep import Steepest
 from exact_relu.statements.linear import root_between
 from exact_relu.statements.query import Query
 
@@ -43,6 +48,7 @@ def prove_lipschitz(
     norm: Any = "inf",
     bound: Number | None = None,
     rtol: Number | None = None,
+    where: Any = None,
     arithmetic: str | None = None,
     step: bool = False,
     certificate: Stored | None = None,
@@ -51,7 +57,8 @@ def prove_lipschitz(
     """The least L with |f(x) - f(y)| <= L |x - y| on the box, for each output f.
 
     `norm` measures the inputs. L is exact, or enclosed within `rtol` where it is irrational.
-    With a `bound`, L <= bound is proved, or refuted by two points.
+    With a `bound`, L <= bound is proved, or refuted by two points. `where` is a linear constraint
+    such as "x + y <= 1", or a list of them.
 
     >>> x, y = xr.inputs(2)
     >>> prove_lipschitz(xr.Network.of([x, y], [xr.relu(3 * x - 4 * y)]), (-1, 1), norm=2)
@@ -64,29 +71,33 @@ def prove_lipschitz(
     tolerance = DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")
     if not tolerance:
         raise InputError("rtol must be above 0")
-    box = as_domain(domain, network.inputs).box
-    measure = _as_norm(norm)
+    given, measure = constrained(as_domain(domain, network.inputs), where), _as_norm(norm)
+    about, among = (network.block, given.box, measure), (given.where, given.names)
     if certificate is not None:
         kinds, p = ("lipschitz", "lipschitz_exceeded"), as_norm(norm) or "inf"
-        query = Query(kinds, network.block, box, norm=p, bound=limit, rtol=tolerance)
+        query = Query(
+            kinds, *about[:2], given.names, norm=p, bound=limit, rtol=tolerance, where=given.where
+        )
         return answered(query, certificate, timeout)
-    search, bits = LipschitzSearch(network.block, box, measure, limit), max(40, bit_size(tolerance))
+    if not network.block.is_exact:
+        network.block(tuple(lo for lo, _ in given.box))  # It has no exact values, and says why.
+    record, bits = Steepest(network.block, given, measure, limit), max(40, bit_size(tolerance))
+    search = GradientSearch(record)
 
     def attempt(careful: bool) -> Result:
-        witness, about = search.run(careful), (network.block, box, measure)
-        if witness is None and limit is not None:
-            return verified(LipschitzExceeded(*about, limit, *search.record.points), None, network)
-        lower, upper = root_between(search.record.square, bits)
-        return verified(
-            Lipschitz(*about, lower, upper if limit is None else limit), witness, network
-        )
+        if (proof := search.run(careful)) is None:
+            refutation = LipschitzExceeded(*about, cast(Rational, limit), *record.points, *among)
+            return verified(refutation, None, network)
+        lower, upper = root_between(record.size, bits)
+        claim = Lipschitz(*about, lower, upper if limit is None else limit, *among)
+        return verified(claim, LipschitzWitness(record.points, **asdict(proof)), network)
 
     with time_limit(timeout):
         try:
             with time_limit(time_left() * SEARCH_SHARE):
                 return noting_float(confidently(attempt), bound)
         except OutOfBudget as reason:
-            bounds = {"lower": root_between(search.record.square, bits)[0]}
+            bounds = {"lower": root_between(record.size, bits)[0]}
             words = f"{reason}; the Lipschitz constant is at least {decimal_below(bounds['lower'])}"
             if (ceiling := search.ceiling()) is not None:
                 bounds["upper"] = root_between(ceiling, bits)[1]

@@ -76,6 +76,7 @@ def quantize(
     eps: Number | None = None,
     to: str | None = None,
     domain: Any = None,
+    where: Any = None,
     bound: Number | None = None,
     rtol: Number | None = None,
     arithmetic: str | None = None,
@@ -98,11 +99,14 @@ def quantize(
     grid = _grid(m, eps, to)
     if domain is None and (bound is not None or rtol is not None):
         raise InputError("a bound on the outputs, or its tolerance, needs a domain")
+    if domain is None and where:
+        raise InputError("constraints cut down a domain: give --domain with --where")
     runs_in = "real" if arithmetic is None else as_arithmetic(arithmetic)
     if domain is None and runs_in != "real":
         raise InputError("a bound on runs needs a domain")
     asked: dict[str, Any] = {
         "bound": bound,
+        "where": where,
         "arithmetic": runs_in,
         "step": step,
         "certificate": certificate,

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from exact_relu.kernel.linear.failures import Inequality
     from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded
     from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
+    from exact_relu.kernel.linear.monotone import Monotone, MonotoneBroken
     from exact_relu.kernel.linear.property import Property, PropertyViolated, Unsafe
     from exact_relu.kernel.linear.range import Range
     from exact_relu.kernel.linear.regions import RegionCount
@@ -90,6 +91,61 @@ def _lipschitz_exceeded_answer(claim: LipschitzExceeded, query: Query) -> Lipsch
     require(claim.square() > bound**2, f"the claim does not refute the bound {readable(bound)}")
     box = query.box_around(claim.domain, claim.counterexample, claim.second_point)
     return replace(claim, domain=box, bound=bound)
+
+
+def input_name(axis: int, names: tuple[str, ...]) -> str:
+    return names[axis] if names else f"input {axis}"
+
+
+@WORDS.of("monotone")
+def _monotone(claim: Monotone) -> str:
+    one, count = claim.network.outputs == 1, claim.network.outputs
+    clauses = [
+        f"never {verb} as {' or '.join(input_name(axis, claim.names) for axis in axes)} rises"
+        for verb, axes in (("falls", claim.increasing), ("rises", claim.decreasing))
+        if axes
+    ]
+    subject = "the output" if one else f"each of the {count} outputs"
+    return f"on {readable_box(claim.domain)}, {subject} {', and '.join(clauses)}"
+
+
+@WORDS.of("monotone_broken")
+def _monotone_broken(claim: MonotoneBroken) -> str:
+    points = claim.counterexample, claim.second_point
+    (before, after), name = map(readable_point, points), input_name(claim.input, claim.names)
+    first, second = (
+        readable_outputs((claim.network.enclosure(x)[claim.output],))[1:-1] for x in points
+    )
+    subject = "the output" if claim.network.outputs == 1 else f"output {claim.output}"
+    verb = "falls" if claim.expected == "increasing" else "rises"
+    return (
+        f"on {readable_box(claim.domain)}, {subject} {verb} as {name} rises: "
+        f"from {first} at {before} to {second} at {after}"
+    )
+
+
+@FACTS.of("monotone_broken")
+def _monotone_broken_facts(claim: MonotoneBroken) -> dict[str, Any]:
+    names = "counterexample", "second_point", "input", "output"
+    return {name: getattr(claim, name) for name in names}
+
+
+@answers("monotone", "domain", "increasing", "decreasing")
+def _monotone_answer(claim: Monotone, query: Query) -> Monotone:
+    """It holds of fewer inputs, and on a smaller box."""
+    asked = replace(claim, domain=query.inner_box(claim.domain), **query.details)
+    for way in ("increasing", "decreasing"):
+        covered = set(getattr(asked, way)) <= set(getattr(claim, way))
+        require(covered, f"the claim does not show the output to be {way} in the given inputs")
+    return asked
+
+
+@answers("monotone_broken", "domain", "increasing", "decreasing")
+def _monotone_broken_answer(claim: MonotoneBroken, query: Query) -> MonotoneBroken:
+    asked = claim.input in query.details.get(claim.expected, [claim.input])
+    require(asked, "the counterexample is about another input or direction")
+    box = query.box_around(claim.domain, claim.counterexample, claim.second_point)
+    return replace(claim, domain=box)
 
 
 @WORDS.of("lookup")

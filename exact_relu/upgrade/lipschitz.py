@@ -2,15 +2,17 @@
 
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from exact_relu.kernel.box import require_box
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.errors import InvalidCertificate
+from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzWitness
 from exact_relu.kernel.numbers import Index, Point, Rational
-from exact_relu.search.linear.lipschitz import LipschitzSearch
+from exact_relu.network.domain import Domain
+from exact_relu.search.linear.gradient_search import GradientSearch
 from exact_relu.search.linear.split import confidently
+from exact_relu.search.linear.steep import Steepest
 
 
 class OldWitness(Record):
@@ -19,12 +21,14 @@ class OldWitness(Record):
 
     def upgraded(self, claim: Lipschitz) -> LipschitzWitness:
         require_box(claim.domain, claim.network.inputs)
-        search = LipschitzSearch(claim.network, claim.domain, claim.norm, claim.upper)
+        require(claim.network.is_exact, "a Lipschitz constant is not proved of curves or of runs")
+        domain = Domain(claim.domain, where=claim.where)
+        search = GradientSearch(Steepest(claim.network, domain, claim.norm, claim.upper))
 
         def attempt(careful: bool) -> LipschitzWitness:
             if (found := search.run(careful)) is None:
                 raise InvalidCertificate("a slope is above `upper`")
-            witness = replace(found, points=self.points)
+            witness = LipschitzWitness(self.points, **asdict(found))
             if found.cases is not None and not careful:
                 claim.verify(witness)
             return witness

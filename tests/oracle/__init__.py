@@ -23,6 +23,8 @@ JUDGES = {
     "lookup_broken": exact.lookup_broken,
     "lp_error": errors.lp_error,
     "lp_error_exceeds": errors.lp_error_exceeds,
+    "monotone": exact.monotone,
+    "monotone_broken": exact.monotone_broken,
     "not_quantized": exact.not_quantized,
     "order": exact.order,
     "order_broken": exact.order_broken,

@@ -143,8 +143,21 @@ def output_range(claim, _):
     return not somewhere(inside, z3.Or(outside))
 
 
+def _admits(claim, xs):
+    return _between(claim.get("where", []), {"x": xs})
+
+
+def _in_domain(claim, point):
+    inside = within(box_of(claim["domain"]), point)
+    return inside and somewhere(_admits(claim, list(map(real, point))))
+
+
+def _gradients(claim):
+    return Net(claim["network"]).gradients(box_of(claim["domain"]), lambda xs: _admits(claim, xs))
+
+
 def regions(claim, _):
-    return len(Net(claim["network"]).gradients(box_of(claim["domain"]))) == claim["count"]
+    return len(_gradients(claim)) == claim["count"]
 
 
 def _squared_norm(vector, norm):
@@ -155,8 +168,7 @@ def _squared_norm(vector, norm):
 
 def lipschitz(claim, _):
     dual = {"1": "inf", "2": "2", "inf": "1"}[claim["norm"]]
-    gradients = Net(claim["network"]).gradients(box_of(claim["domain"]))
-    square = max(_squared_norm(row, dual) for rows in gradients for row in rows)
+    square = max(_squared_norm(row, dual) for rows in _gradients(claim) for row in rows)
     lower, upper = number(claim["lower"]), number(claim["upper"])
     return lower * abs(lower) <= square <= upper * abs(upper)
 
@@ -170,7 +182,29 @@ def lipschitz_exceeded(claim, _):
     points = numbers(claim["counterexample"]), numbers(claim["second_point"])
     change = _squared_norm(_differences(*map(net, points)), "inf")
     steep = change > bound * abs(bound) * _squared_norm(_differences(*points), claim["norm"])
-    return steep and all(within(box_of(claim["domain"]), point) for point in points)
+    return steep and all(_in_domain(claim, point) for point in points)
+
+
+def monotone(claim, _):
+    """By the definition: no two points, one above the other, have outputs in the wrong order."""
+    net, (xs, inside) = Net(claim["network"]), smt_box(box_of(claim["domain"]))
+    for sign, way in (1, "increasing"), (-1, "decreasing"):
+        for axis in claim[way]:
+            moved = [*xs[:axis], top := z3.Real("top"), *xs[axis + 1 :]]
+            above = z3.And(xs[axis] < top, top <= real(number(claim["domain"][axis][1])))
+            pairs = zip(net.smt(xs), net.smt(moved), strict=True)
+            wrong = z3.Or([sign * (a - b) > 0 for a, b in pairs])
+            if somewhere(inside, above, _admits(claim, xs), _admits(claim, moved), wrong):
+                return False
+    return True
+
+
+def monotone_broken(claim, _):
+    net, sign = Net(claim["network"]), {"increasing": 1, "decreasing": -1}[claim["expected"]]
+    points = numbers(claim["counterexample"]), numbers(claim["second_point"])
+    moves = {axis: move < 0 for axis, move in enumerate(_differences(*points)) if move}
+    wrong = sign * _differences(*map(net, points))[claim["output"]] > 0
+    return wrong and moves == {claim["input"]: True} and all(_in_domain(claim, x) for x in points)
 
 
 def _miss(net, point, value):

@@ -176,7 +176,7 @@ class Net:
             values = layer[:, :-1] @ (np.maximum(values, 0) if index else values) + layer[:, -1:]
         return values
 
-    def gradients(self, box):
+    def gradients(self, box, admits=None):
         """The outputs' gradients in the inputs that are not pinned, once for each linear region."""
         free = [i for i, (lo, hi) in enumerate(box) if lo < hi]
         xs, start = z3.RealVector("x", len(free)), _matrix(len(box), len(free))
@@ -184,6 +184,9 @@ class Net:
         start[free, range(len(free))] = Fraction(1)
         ends = [box[i] for i in free]
         inside = [z3.And(real(lo) < x, x < real(hi)) for x, (lo, hi) in zip(xs, ends, strict=True)]
+        if admits:
+            given = dict(zip(free, xs, strict=True))
+            inside.append(admits([given.get(i, real(lo)) for i, (lo, _) in enumerate(box)]))
         regions = [(inside, _after(self.layers[0], start))]
         for layer in self.layers[1:]:
             for neuron in range(layer.shape[1] - 1):

@@ -19,9 +19,10 @@ from exact_relu.kernel.graph.nodes import Convolution, Dense, Relu, Sum
 from exact_relu.kernel.graph.tensor import Tensor
 from exact_relu.kernel.linear import subtrees
 from exact_relu.kernel.linear.gradient_cases import Gradients
+from exact_relu.kernel.linear.steepness import Length
 from exact_relu.prove import lipschitz
+from exact_relu.search.linear import gradient_search as prover
 from exact_relu.search.linear import gradient_tree
-from exact_relu.search.linear import lipschitz as prover
 
 r = xr.relu
 SQUARES = {
@@ -127,10 +128,10 @@ def test_one_bound_holds_for_every_choice_of_slopes(norm, seed):
         for row in (last * slopes[3:]) @ (second * slopes[:3]) @ first
     )
     box = ((xr.rational(-1), xr.rational(1)),) * 4
-    engine = Gradients(graph_of(arrays).block, box, norm, False)
-    signs = dict.fromkeys(engine.neurons, np.zeros((1, 3), int))
+    engine = Gradients(graph_of(arrays).block, box, (), Length(norm), False)
+    slopes = dict.fromkeys(engine.neurons, np.array([[[0] * 3], [[1] * 3]]))
     exact, rounded = (
-        engine.of_outputs(signs, 1, e).squared_norms(norm).max() for e in (True, False)
+        engine.of_outputs(slopes, 1, e).bounds(Length(norm)).max() for e in (True, False)
     )
     assert square <= exact <= float(rounded) <= exact * (1 + 1e-9)
 

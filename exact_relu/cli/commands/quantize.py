@@ -27,6 +27,7 @@ def command(
     domain: Annotated[
         str | None, Option(metavar="BOX", help="Round, and bound the outputs' change on this box.")
     ] = None,
+    where: options.Where = None,
     bound: options.Bound = None,
     rtol: options.Tolerance = None,
     arithmetic: options.Arithmetic = None,
@@ -48,6 +49,7 @@ def command(
         eps=eps,
         to=to,
         domain=domain,
+        where=where,
         bound=bound,
         rtol=rtol,
         arithmetic=arithmetic,

@@ -46,6 +46,7 @@ def command(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the regions in this PNG, SVG or PDF file.")
     ] = None,
+    where: options.Where = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
     out: options.CertificateFile = None,
@@ -53,6 +54,7 @@ def command(
     stored: options.StoredProof = None,
 ) -> "xr.Result | int":
     """Count the linear regions on a box, exactly."""
+    from exact_relu.network.constraints import constrained
     from exact_relu.network.domain import bracket
     from exact_relu.prove.regions import certified_count
     from exact_relu.search.regions.views import picture_format
@@ -65,10 +67,12 @@ def command(
     if stored is not None:
         if export or plot:
             raise InputError("--from lists no regions, so it takes no --export or --plot")
-        return xr.prove_regions(network, domain, certificate=stored, timeout=time_left())
+        return xr.prove_regions(
+            network, domain, where=where, certificate=stored, timeout=time_left()
+        )
     if plot is not None:
-        picture_format(plot, bracket(domain, network.inputs)[1].box)
-    found = xr.regions(network, domain, timeout=time_left())
+        picture_format(plot, constrained(bracket(domain, network.inputs)[1], where).box)
+    found = xr.regions(network, domain, where=where, timeout=time_left())
     if found and export is not None:
         found.save(export)
     if found and plot is not None:

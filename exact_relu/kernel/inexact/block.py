@@ -16,8 +16,8 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.block import Graph, joined, relu
-from exact_relu.kernel.graph.nodes import AnyNode, Linear, Relu
-from exact_relu.kernel.graph.tensor import Array, Type
+from exact_relu.kernel.graph.nodes import AnyNode, Gather, Linear, Relu, Scale
+from exact_relu.kernel.graph.tensor import Array, Tensor, Type
 from exact_relu.kernel.inexact.bands import Banded
 from exact_relu.kernel.inexact.heads import ArgMax, Softmax
 from exact_relu.kernel.inexact.nodes import Curve, Function, Normalize, Product
@@ -46,6 +46,26 @@ class Inexact(Graph):
     def ideal(self) -> Any:
         """The same block with nothing rounded."""
         return self
+
+    @property
+    def CaseRelaxation(self) -> type:
+        from exact_relu.kernel.inexact.gradient_cases import BandedCases
+
+        return BandedCases
+
+    def unsquashed(self) -> Graph:
+        """With the identity for each tanh and sigmoid that only such nodes and scales follow.
+
+        One strictly rising function stands for another, so each output rises and falls exactly
+        where it did. The slope of a saturated sigmoid would be lost in rounding.
+        """
+        nodes, one = list(self.nodes), Tensor("int8", (), b"\1")
+        for index, node in reversed(list(enumerate(nodes))):
+            if isinstance(node, Function) and node.is_s_shaped:
+                nodes[index] = Scale(sources=node.sources, shape=node.shape, weights=one)
+            elif not isinstance(node, Scale | Gather):
+                break
+        return graph_with(self.inputs, nodes, self.type)
 
     def recurrent(self, state: int) -> "Inexact":
         """As `blocks.Recurrent`, which cannot hold an inexact part."""

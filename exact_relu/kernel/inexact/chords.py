@@ -5,12 +5,15 @@ k (x - l) (u - x), for some k in K. So e is between its values at the ends, give
 |k| (u - l)^2 / 4 on the side that the sign of k allows. Where f is not smooth, s is 0.
 """
 
+from contextlib import suppress
+from functools import partial
 from math import inf
 
 import numpy as np
 from flint import arb
 
 from exact_relu.kernel.budget import memoized
+from exact_relu.kernel.formulas import derivatives
 from exact_relu.kernel.formulas.balls import Unenclosed, finite, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import node_ranges
@@ -53,6 +56,20 @@ def _line(formula: Formula, lo: float, hi: float) -> tuple[float, ...]:
 def _level(formula: Formula, lo: float, hi: float) -> tuple[float, ...]:
     ends = approximately(node_ranges(formula, ((Rational(lo), Rational(hi)),))[-1])
     return 0, *ends, *ends
+
+
+@memoized(2**16)
+def _slope(formula: Formula, lo: float, hi: float) -> Array:
+    if lo <= hi and hi - lo < inf:
+        with suppress(Unenclosed):
+            return approximately(derivatives.slopes(formula, ((Rational(lo), Rational(hi)),))[0])
+    return np.array([-inf, inf])
+
+
+def slopes(formula: Formula, lo: Array, hi: Array) -> tuple[Array, Array]:
+    """The range of the formula's slope on each interval, kinks included."""
+    each = map(partial(_slope, formula), lo.ravel().tolist(), hi.ravel().tolist())
+    return outward(*np.array(list(each)).T.reshape(2, *lo.shape))
 
 
 def enclosed(formula: Formula, lo: Array, hi: Array) -> tuple[Band, Array, Array]:

@@ -83,7 +83,7 @@ class Function(Curve, tag="function", kw_only=True):
 
     def slopes(self, lo: Array, hi: Array) -> tuple[Array, Array]:
         if not self.is_s_shaped:
-            return super().slopes(lo, hi)
+            return chords.slopes(self.formula, lo, hi)
         a, _ = self.stretch
         least, most = tanh.slopes(a * lo, a * hi)
         return a * a * least, a * a * most

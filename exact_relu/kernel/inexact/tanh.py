@@ -60,4 +60,4 @@ def enclosed(lo: Array, hi: Array) -> tuple[Band, Array, Array]:
 def slopes(lo: Array, hi: Array) -> tuple[Array, Array]:
     """1 - tanh^2 is least at the end that is further from 0, and greatest nearest to 0."""
     far, near = 1 - _tanh(np.stack([np.maximum(-lo, hi), np.clip(0, lo, hi)])) ** 2
-    return far - ERROR, near + ERROR
+    return np.maximum(far - ERROR, 0), near + ERROR

@@ -9,17 +9,20 @@ its *reach*. Each value can be eliminated, from the last to the input:
   y = L x + b     Add the transpose of L times C_y to x's vectors.
   h = relu(z)     Add C_h times the slope to z's vectors, with 1/2 for an open slope s. What that
                   leaves out, g (s - 1/2) z', is a new row for that entry of z, with W = reach / 2.
+  y = f(x)        The same for each entry that a curve reads, whose slope is open in some [a, b]:
+                  (a + b) / 2 stands for it, and W = reach (b - a) / 2.
 
 No w depends on the input, so the gradient lies in a zonotope: the first row, plus w times each of
 the others. On the range of an entry, |g| and g^2 are below their chords. The sum of the chords is
 affine in the gradient, and its greatest value on the zonotope bounds the norm.
 
 In floats, rounding is allowed for as in relaxation.py. Here a value's size bounds |v'| and its
-terms: 1 for the input, |L| size for a linear node, and its source's for a ReLU, but 0 at the slope
-0. So a step's errors, those of its reach included, are at most reach . noise, and underflow costs
-less than 2^-600 for each unit of W. Their sum is the `error` of every entry. A chord is at least
-half its greater end at the centre, so rounding changes the bound on a norm by at most 2^-48
-of it for each row and input. Overflow, or a size of 2^300, leaves a bound that is not finite.
+terms: 1 for the input, |L| size for a linear node, and otherwise the greatest slope times the size
+of what is read. So a step's errors, those of its reach included, are at most reach . noise, and
+underflow costs less than 2^-600 for each unit of W. Their sum is the `error` of every entry. A
+chord is at least half its greater end at the centre, so rounding changes the bound on a norm by at
+most 2^-48 of it for each row and input, as it does a radius. Overflow, or a size of 2^300, leaves
+a bound that is not finite.
 """
 
 from typing import NamedTuple
@@ -29,15 +32,15 @@ import numpy as np
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.graph.block import Graph, joined
-from exact_relu.kernel.graph.nodes import Linear
+from exact_relu.kernel.graph.nodes import Linear, Node
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.limits import MAX_GRADIENT_TERMS
 from exact_relu.kernel.linear.relaxation import LARGEST, ROUNDING, TINY
-from exact_relu.kernel.linear.steepness import Norm
+from exact_relu.kernel.linear.steepness import Fall, Length, Measure, Norm
 from exact_relu.kernel.numbers import ONE
 
-Signs = dict[int, Array]
-"""For the value of each ReLU node, by case and neuron: 1 if active, -1 if inactive, 0 if open."""
+Slopes = dict[int, Array]
+"""For each value whose node is not linear, by end, case and entry read: the range of its slope."""
 
 
 class Zonotope(NamedTuple):
@@ -48,15 +51,31 @@ class Zonotope(NamedTuple):
     rows: Array
     error: Array
     starts: dict[int, int]
-    """For the value of a ReLU node, the row of its first open neuron."""
+    """For each value whose node is not linear, the row of its first open slope."""
 
     @property
     def radius(self) -> Array:
         return self.weights @ abs(self.rows) + self.error
 
     @np.errstate(all="ignore")
-    def squared_norms(self, norm: Norm) -> Array:
-        """By case and function: at least the square of its gradient's norm."""
+    def bounds(self, measure: Measure) -> Array:
+        """By case and function: at least the measure of its gradient."""
+        if isinstance(measure, Length):
+            return self._squared_norms(measure.norm)
+        return self._falls(measure)
+
+    def _rounded_up(self, total: Array) -> Array:
+        total = total * (1 + ROUNDING * (1 + sum(self.rows.shape[1:])))
+        return total + TINY * (1 + self.weights.sum(axis=2))
+
+    def _falls(self, fall: Fall) -> Array:
+        centre, radius = fall.sign * self.centre[:, :, fall.place], self.radius[:, :, fall.place]
+        if centre.dtype == object:
+            return radius - centre
+        total = self._rounded_up(radius) - centre  # Rounding keeps the sign of a difference.
+        return np.where(np.isfinite(total), total, np.inf)
+
+    def _squared_norms(self, norm: Norm) -> Array:
         radius, power = self.radius, 2 if norm == "2" else 1
         below, above = abs(self.centre - radius) ** power, abs(self.centre + radius) ** power
         if norm == "inf":
@@ -67,8 +86,7 @@ class Zonotope(NamedTuple):
             total = total + (self.weights * abs(slopes @ self.rows.mT)).sum(axis=2)
         if total.dtype == object:
             return total ** (2 // power)
-        total *= 1 + ROUNDING * (1 + sum(self.rows.shape[1:]))
-        total += TINY * (1 + self.weights.sum(axis=2))
+        total = self._rounded_up(total)
         return np.where(np.isfinite(total), total ** (2 // power) + TINY, np.inf)
 
 
@@ -81,20 +99,35 @@ def _padded(c: Array, rows: int) -> Array:
     return np.hstack([c, np.zeros((len(c), rows, c.shape[2]), c.dtype)])
 
 
-def _noise(graph: Graph, signs: Signs, cases: int) -> list[Array]:
-    sizes = [np.ones((cases, graph.inputs))]
+def summed(read: Array, node: Node) -> Array:
+    """By case and entry of a node that is not linear: the total over the entries that it reads."""
+    return read.reshape(len(read), -1, node.size).sum(axis=1)
+
+
+def _noise(graph: Graph, slopes: Slopes, cases: int, axes: Array) -> list[Array]:
+    sizes = [np.zeros((cases, graph.inputs))]
+    sizes[0][:, axes] = 1
     for value, node in enumerate(graph.nodes, 1):
         size = joined(sizes, node)
-        size = node.apply(size, True) if isinstance(node, Linear) else size * (signs[value] >= 0)
+        if isinstance(node, Linear):
+            size = node.apply(size, True)
+        else:
+            size = summed(size * abs(slopes[value]).max(axis=0), node)
         sizes.append(np.where(size < LARGEST, size + TINY, np.inf))
     return [ROUNDING * graph.traffic * size[:, :, None] + TINY for size in sizes]
 
 
 @np.errstate(all="ignore")
-def gradients(graph: Graph, signs: Signs, last: int, c: Array, free: list[int]) -> Zonotope:
-    """By case and row of c: the gradient of c . value `last` in these inputs. Exact if c is."""
+def gradients(
+    graph: Graph, slopes: Slopes, last: int, c: Array, free: list[int], places: slice = slice(None)
+) -> Zonotope:
+    """By case and row of c: the gradient of c . value `last` in these inputs. Exact if c is.
+
+    The error holds only at the `places` among them, so the others' units have no bearing on it.
+    """
     (cases, count, _), exact, starts = c.shape, c.dtype == object, dict[int, int]()
-    half, noise = (ONE / 2, []) if exact else (0.5, _noise(graph, signs, cases))
+    half = ONE / 2 if exact else 0.5
+    noise = [] if exact else _noise(graph, slopes, cases, np.array(free[places], int))
     vectors, weights, error = {last: c}, np.zeros((cases, count, 0), c.dtype), np.array(0, c.dtype)
     while True:
         checkpoint()
@@ -108,13 +141,15 @@ def gradients(graph: Graph, signs: Signs, last: int, c: Array, free: list[int]) 
         if isinstance(node, Linear):
             c = node.transpose(c)
         else:
-            own, old, starts[value] = signs[value][:, None], c.shape[1], weights.shape[2]
-            # Each case's open neurons come first. One with fewer than the others has rows of W = 0.
-            new = np.argsort(own != 0, kind="stable")[:, :, : (own == 0).sum(axis=2).max()]
+            (lo, hi), old, starts[value] = slopes[value][:, :, None], c.shape[1], weights.shape[2]
+            if (parts := node.inputs // node.size) > 1:
+                c, reach = np.tile(c, parts), np.tile(reach, parts)
+            # Each case's open slopes come first. One with fewer than the others has rows of W = 0.
+            new = np.argsort(lo == hi, kind="stable")[:, :, : (lo != hi).sum(axis=2).max()]
             require_few_terms(graph, old + new.shape[2])
-            added = np.take_along_axis(reach * (own == 0), new, axis=2) * half
+            added = np.take_along_axis(reach * abs(hi - lo), new, axis=2) * half
             vectors = {earlier: _padded(rows, new.shape[2]) for earlier, rows in vectors.items()}
-            weights, c = np.dstack([weights, added]), _padded(c * ((own + 1) * half), new.shape[2])
+            weights, c = np.dstack([weights, added]), _padded(c * ((lo + hi) * half), new.shape[2])
             np.put_along_axis(c[:, old:], new.mT, 1, axis=2)
         for source in node.sources:
             part = c[:, :, start : (start := start + graph.sizes[source])]

@@ -10,13 +10,14 @@ So the cells that the last ReLU layer makes are counted without being made.
 from functools import partial
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, require_box
+from exact_relu.kernel.box import Box, require_box, require_names
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Node, Path, Walk
-from exact_relu.kernel.linear.polytope import Polytope, crossed_edges
-from exact_relu.kernel.linear.subtrees import explore, in_tasks, on_free_inputs
+from exact_relu.kernel.linear.polytope import crossed_edges
+from exact_relu.kernel.linear.subtrees import explore, in_tasks, walk_on
 from exact_relu.kernel.numbers import Index, Rational
 
 FEW_NEURONS = 16
@@ -66,12 +67,14 @@ class RegionCount(Claim, tag="regions"):
     network: Block
     domain: Box
     count: Index
+    where: Constraints = ()
+    names: tuple[str, ...] = ()
 
     def verify(self, witness: NoWitness) -> None:
         require_box(self.domain, self.network.inputs)
-        layers, box = on_free_inputs(self.network, self.domain)
-        total = 0
-        for counts in in_tasks(partial(_count_cells, Walk(layers, Polytope.of_box(box)))):
+        require_names(self.names, self.network.inputs)
+        walk, total = walk_on(self.network, self.domain, self.where), 0
+        for counts in in_tasks(partial(_count_cells, walk)):
             total += sum(counts)
             require(total <= self.count, f"there are more than {self.count:,} regions")
             progress("checking regions", total, self.count)

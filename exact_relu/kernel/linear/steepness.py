@@ -1,4 +1,4 @@
-"""Norms, and the gradients of a network on all the cells of a box."""
+"""Measures of a gradient, and the gradients of a network on all the cells of a domain."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple, TypeAlias
 from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
+from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Path, Walk
 from exact_relu.kernel.linear.pieces import exact_pieces
-from exact_relu.kernel.linear.polytope import Polytope
-from exact_relu.kernel.linear.subtrees import cells_under, in_tasks, on_free_inputs
+from exact_relu.kernel.linear.subtrees import cells_under, in_tasks, walk_on
 from exact_relu.kernel.numbers import Index, Point, Rational
 
 Norm: TypeAlias = Literal["1", "2", "inf"]
@@ -29,33 +29,66 @@ def squared_norm(vector: Sequence[Rational], norm: Norm) -> Rational:
     return (sum(map(abs, vector)) if norm == "1" else max(map(abs, vector), default=0)) ** 2
 
 
-class Steep(NamedTuple):
-    """An output's gradient with its squared norm, and a point that has it, in the free inputs."""
+class Length(NamedTuple):
+    """The square of a gradient's norm."""
 
-    square: Rational
+    norm: Norm
+
+    @property
+    def places(self) -> slice:
+        return slice(None)
+
+    def of(self, gradient: Sequence[Rational]) -> Rational:
+        return squared_norm(gradient, self.norm)
+
+
+class Fall(NamedTuple):
+    """How fast a function, times the sign, falls along the free input at this place."""
+
+    place: int
+    sign: int
+
+    @property
+    def places(self) -> slice:
+        return slice(self.place, self.place + 1)
+
+    def of(self, gradient: Sequence[Rational]) -> Rational:
+        return -self.sign * gradient[self.place]
+
+
+Measure: TypeAlias = Length | Fall
+"""What is bounded of a gradient in the free inputs. It depends only on the entries at `places`."""
+
+
+class Steep(NamedTuple):
+    """An output's gradient with its measure, and a point that has it, in the free inputs."""
+
+    size: Rational
     gradient: Point
     point: Point
 
 
 def _steeper_under(
-    walk: Walk, dual: Norm, square: Rational, paths: list[Path]
+    walk: Walk, measure: Measure, level: Rational, paths: list[Path]
 ) -> tuple[tuple[int, list[Steep]], list[Path]]:
     cells, left = cells_under(walk, paths)
-    each = [(squared_norm(row[:-1], dual), row[:-1], cell) for cell in cells for row in cell.maps]
-    found = [Steep(own, row, cell.polytope.centre()) for own, row, cell in each if own > square]
+    each = [(measure.of(row[:-1]), row[:-1], cell) for cell in cells for row in cell.maps]
+    found = [Steep(own, row, cell.polytope.centre()) for own, row, cell in each if own > level]
     return (len(cells), found), left
 
 
-def steeper(block: Block, domain: Box, dual: Norm, square: Rational) -> Iterator[Steep]:
-    """Each cell or piece on which a squared gradient is above `square`."""
-    layers, box = on_free_inputs(block, domain)
-    if len(box) == 1:
-        for line in exact_pieces(Layers(layers), box[0]):
+def steeper(
+    block: Block, box: Box, where: Constraints, measure: Measure, level: Rational
+) -> Iterator[Steep]:
+    """Each cell or piece on which a gradient's measure is above the level."""
+    walk, total = walk_on(block, box, where), 0
+    if walk.domain.dimension == 1:
+        [start], [end] = sorted(walk.domain.points())
+        for line in exact_pieces(Layers(walk.layers), (start, end)):
             for (lo, left), (hi, right) in pairwise(zip(*line, strict=True)):
-                if (slope := (right - left) / (hi - lo)) ** 2 > square:
-                    yield Steep(slope**2, (slope,), ((lo + hi) / 2,))
+                if (size := measure.of(gradient := ((right - left) / (hi - lo),))) > level:
+                    yield Steep(size, gradient, ((lo + hi) / 2,))
         return
-    walk, total = Walk(layers, Polytope.of_box(box)), 0
-    for count, found in in_tasks(partial(_steeper_under, walk, dual, square)):
+    for count, found in in_tasks(partial(_steeper_under, walk, measure, level)):
         progress("checking gradients", total := total + count)
         yield from found

@@ -4,15 +4,19 @@ A task is a list of paths. It walks a bounded part of the subtrees there, and gi
 of the rest. So every leaf is reached exactly once, however large the tasks are.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import spread
+from exact_relu.kernel.errors import require
+from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Cell, Node, Path, Walk
-from exact_relu.kernel.numbers import ONE, ZERO
+from exact_relu.kernel.linear.constraints import NO_INTERIOR, free_forms
+from exact_relu.kernel.linear.polytope import Polytope, integer_form
+from exact_relu.kernel.numbers import ONE, ZERO, Point
 
 T = TypeVar("T")
 
@@ -29,6 +33,23 @@ def on_free_inputs(block: Block, box: Box) -> tuple[tuple[Affine, ...], Box]:
     pins = tuple(ZERO if i in places else lo for i, (lo, _) in enumerate(box))
     first, *others = block.layers
     return (first.after(Affine(len(places), rows, pins)), *others), tuple(box[i] for i in places)
+
+
+def cut_down(box: Box, forms: Iterable[Point]) -> Polytope:
+    """The part of the box where each (a1, ..., an, b) is at least 0. It must have an interior."""
+    polytope = Polytope.of_box(box)
+    for *slopes, constant in forms:
+        heights = polytope.values(form := integer_form(slopes, constant))
+        if min(heights) < 0:
+            require(max(heights) > 0, NO_INTERIOR)
+            polytope = polytope.halves(form, heights)[1]
+    return polytope
+
+
+def walk_on(block: Block, box: Box, where: Constraints) -> Walk:
+    """The cells of a domain, in its free inputs."""
+    layers, free = on_free_inputs(block, box)
+    return Walk(layers, cut_down(free, free_forms(block, box, where)))
 
 
 class Trail:

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exact_relu.kernel.graph.block import joined
+from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array, approximately, over_one_denominator
-from exact_relu.kernel.linear.dual import exactly
+from exact_relu.kernel.linear.dual import exactly, rationals
 from exact_relu.kernel.linear.gradient_cases import Case, CaseRelaxation, Gradients, signed
-from exact_relu.kernel.linear.gradients import Signs, Zonotope, gradients
-from exact_relu.kernel.linear.relaxation import Relaxation
+from exact_relu.kernel.linear.gradients import Slopes, Zonotope, gradients
+from exact_relu.kernel.linear.relaxation import TINY, Relaxation
 from exact_relu.kernel.linear.steepness import Multipliers, Steep
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, rational
 from exact_relu.search.linear.dual_ascent import MULTIPLIER_BITS, whole_numbers
@@ -24,61 +26,88 @@ from exact_relu.search.samples import generic_shares
 GAME_STEPS, DRAW = 40, 2.0**-16
 DECAY = 0.5
 """How much less a neuron counts than one a layer earlier, whose side also narrows later ranges."""
-NEAR, NEGLIGIBLE = Rational(1, 2**20), Rational(1, 2**60)
-"""A float bound that exceeds its target by no more than this share or amount may be attained."""
+NEAR = Rational(1, 2**20)
+"""A float bound that exceeds its target by no more than this share may be attained."""
 NUDGE = Rational(1, 2**40)
 
 
 class Finding(NamedTuple):
     bound: float | Rational
-    """At least the squared gradients of the case."""
+    """At least the measure of the case's gradients."""
     unsettled: int
     neuron: int
     axis: int
-    """The open neuron and the input that are most to blame for the bound."""
+    """The open neuron and the input that are most to blame. The neuron is -1 if no side helps."""
     empty: Multipliers = ()
 
 
-def signs_at(engine: Gradients, points: Array) -> Signs:
-    values = engine.graph.values(points)
-    return {value: np.where(values[value] > 0, 1, -1) for value in engine.neurons}
+def _gradients_at(engine: Gradients, points: Array, outputs: Array) -> tuple[Zonotope, Array]:
+    """One output's gradient at each point, and whether the point meets the constraints."""
+    graph, slopes = engine.graph, Slopes()
+    if graph.is_exact:
+        values = graph.values(points)
+        slopes = {value: 1 * (values[value] > 0) for value in engine.neurons}
+    else:
+        from exact_relu.search.inexact.floats import bend, pulled_back
+
+        values = graph.values(points, bend)
+        for value, node in enumerate(graph.nodes, 1):
+            if not isinstance(node, Linear):
+                slopes[value] = pulled_back(node, joined(values, node), np.ones_like(values[value]))
+    slopes = {value: np.stack([own, own]) for value, own in slopes.items()}
+    c = (outputs[:, None, None] == np.arange(graph.outputs)).astype(int)
+    c = c * (ONE if points.dtype == object else 1.0)
+    found = gradients(graph, slopes, len(graph.nodes), c, engine.free)
+    # The arguments of the constraints' neurons are the last value but two.
+    return found, np.array(not engine.whole.sides or (values[-3] >= 0).all(axis=1))
+
+
+def _unrounded(engine: Gradients, found: Zonotope) -> Array:
+    """The bounds with no allowance for the errors of floats."""
+    return found._replace(error=np.array(0.0)).bounds(engine.measure) - 4 * TINY
 
 
 @np.errstate(all="ignore")
-def slopes_at(engine: Gradients, points: Array, outputs: Array) -> Array:
-    """In floats, the squared gradient of one output at each point."""
-    graph, c = engine.graph, 1.0 * (outputs[:, None, None] == np.arange(engine.graph.outputs))
-    found = gradients(graph, signs_at(engine, points), len(graph.nodes), c, engine.free)
-    return np.nan_to_num(np.linalg.norm(found.centre[:, 0], float(engine.dual), axis=1) ** 2)
+def sizes_at(engine: Gradients, points: Array, outputs: Array) -> Array:
+    """In floats, the measure of one output's gradient at each point of the domain."""
+    found, inside = _gradients_at(engine, points, outputs)
+    sizes = _unrounded(engine, found)[:, 0]
+    return np.where(inside & np.isfinite(sizes), sizes, -np.inf)
 
 
+@np.errstate(all="ignore")
 def steep_near(engine: Gradients, case: Case, place: Sequence[Any], output: int) -> Steep:
-    """An output's exact gradient, off the kinks, where the signs may be those of no cell."""
+    """An output's gradient, exact if the graph is. It keeps off the kinks, which are in no cell."""
     pairs = zip(place, generic_shares(len(place)), strict=True)
     point = point_in(case.box, [(1 - NUDGE) * (1 + rational(t)) / 2 + NUDGE * g for t, g in pairs])
-    graph, signs = engine.graph, signs_at(engine, np.array([point], object))
-    c = ONE * (np.arange(graph.outputs) == output).astype(int)[None, None]
-    found = gradients(graph, signs, len(graph.nodes), c, engine.free)
-    return steepest(found.centre[0], tuple(point[i] for i in engine.free), engine.dual)
+    points = np.array([point], object if engine.graph.is_exact else float)
+    [rows] = _gradients_at(engine, points, np.array([output]))[0].centre
+    rows = rationals(np.nan_to_num(rows))
+    return steepest(rows, tuple(point[i] for i in engine.free), engine.measure)
 
 
 def _blame(engine: Gradients, relaxation: CaseRelaxation, found: Zonotope, outputs: Array) -> Array:
     """By case: the open neuron and the free input with most share in an output's bound."""
     everyone, rows = np.arange(len(outputs)), abs(found.rows)
-    losses = np.nan_to_num(found.weights[everyone, outputs] * rows.sum(axis=2))
-    spans = rows * approximately(relaxation.radius[:, None, engine.free])
-    on_inputs = losses[:, None] @ np.nan_to_num(spans / spans.sum(axis=2, keepdims=True))
-    scores = []
+    losses = found.weights[everyone, outputs] * rows[:, :, engine.measure.places].sum(axis=2)
+    losses, radius = np.nan_to_num(losses), approximately(relaxation.radius[:, engine.free])
+    spans = rows * radius[:, None]
+    on_inputs = (losses[:, None] @ np.nan_to_num(spans / spans.sum(axis=2, keepdims=True)))[:, 0]
+    # Where nothing is to blame, the input that was halved least is next.
+    whole = approximately([hi - lo for lo, hi in engine.whole.box if lo < hi])
+    on_inputs = np.where(on_inputs.any(axis=1, keepdims=True), on_inputs, radius / whole)
+    scores, on_neurons = [-np.ones((len(outputs), 1))], np.zeros(len(outputs))
     for value, signs in relaxation.signs.items():
         scores.append(own := np.where(signs == 0, 0.0, -1.0))
         if value in found.starts:
             case, neuron = np.nonzero(signs == 0)
             ranks = np.cumsum(signs == 0, axis=1)[case, neuron] - 1
-            own[case, neuron] = (
-                losses[case, found.starts[value] + ranks] * DECAY ** engine.graph.levels[value]
-            )
-    neurons = np.hstack([*scores, -np.ones((len(outputs), 1))]).argmax(axis=1)
-    return np.array([neurons, np.take(engine.free, on_inputs[:, 0].argmax(axis=1))])
+            np.add.at(on_neurons, case, lost := losses[case, found.starts[value] + ranks])
+            own[case, neuron] = lost * DECAY ** engine.graph.levels[value]
+    neurons = np.hstack(scores).argmax(axis=1) - 1
+    if not engine.graph.is_exact:
+        neurons[2 * on_neurons < losses.sum(axis=1)] = -1  # The curves lose more.
+    return np.array([neurons, np.take(engine.free, on_inputs.argmax(axis=1))])
 
 
 def _side_forms(engine: Gradients, relaxation: Relaxation, cases: Sequence[Case]) -> Array:
@@ -152,9 +181,9 @@ def _solve(
     """
     place, neurons, rows, factors = [ZERO] * len(engine.free), [], [], []
     if case.sides:
-        [forms] = _side_forms(
-            engine, exactly(relaxation.take(np.array([index])), [case.box]), [case]
-        )
+        lines: Relaxation = relaxation.take(np.array([index]))
+        lines = exactly(lines, [case.box]) if engine.graph.is_exact else lines
+        [forms] = rationals(np.nan_to_num(_side_forms(engine, lines, [case])))
         for neuron, form in zip(case.sides, forms, strict=True):
             if form[1:].any():
                 row, factor = over_one_denominator(form)
@@ -175,26 +204,29 @@ def _solve(
 def _guess(
     engine: Gradients, relaxation: Relaxation, places: Array, outputs: Array
 ) -> tuple[int, float]:
-    """Which case is steepest at its place, and that squared slope."""
+    """Which case is steepest at its place, and the measure there."""
     points = relaxation.centre.copy()
     points[:, engine.free] += places * relaxation.radius[:, engine.free]
-    slopes = slopes_at(engine, points, outputs)
-    return int(slopes.argmax()), float(slopes.max())
+    sizes = sizes_at(engine, points, outputs)
+    return int(sizes.argmax()), float(sizes.max())
 
 
 def _settle(
     engine: Gradients, relaxation: CaseRelaxation, index: int, case: Case, finding: Finding
 ) -> tuple[Finding, Steep | None]:
-    """A case with no open neuron is shown to be empty, or is a cell. Another may stay open."""
+    """An exact case with no open neuron is shown to be empty, or is a cell. Another may stay open.
+
+    For an inexact case with no open neuron, the gradient that is given is only a guess.
+    """
     multipliers, point = _solve(engine, relaxation, index, case)
-    if finding.unsettled:
+    if finding.unsettled or (point is None and not engine.graph.is_exact):
         holds = multipliers and engine.is_empty(relaxation, index, case, signed(case, multipliers))
         return finding._replace(empty=multipliers if holds else ()), None
     if point is None:
         return finding._replace(empty=multipliers), None
-    [rows] = engine.of_outputs(relaxation.signs_of(index), 1, True).centre
-    cell = steepest(rows, point, engine.dual)
-    return finding._replace(bound=cell.square), cell
+    [rows] = engine.of_outputs(relaxation.slopes_of(index), 1, engine.graph.is_exact).centre
+    cell = steepest(rationals(np.nan_to_num(rows)), point, engine.measure)
+    return finding._replace(bound=cell.size) if engine.graph.is_exact else finding, cell
 
 
 @np.errstate(all="ignore")
@@ -203,12 +235,13 @@ def examine(
 ) -> tuple[list[Finding], Steep | None, list[Steep]]:
     """A finding for each case, a guess that seems to beat the record, and some steep cells.
 
-    A case with no open neuron is empty, or its bound is at most the target or one of those cells'.
+    An exact case with no open neuron is empty, or its bound is at most the target or such a cell's.
     """
     relaxation = engine.relaxed(cases)
-    found = engine.of_outputs(relaxation.signs, len(cases), False)
-    squares = found.squared_norms(engine.dual)
-    bounds, outputs = squares.max(axis=1), squares.argmax(axis=1)
+    each, found = engine.bounds(relaxation)
+    bounds, outputs = each.max(axis=1), each.argmax(axis=1)
+    # What each bound might come down to with no rounding.
+    hopes = np.nan_to_num(np.minimum(each, 4 * _unrounded(engine, found) - 3 * each)).max(axis=1)
     unsettled = sum(((own == 0).sum(axis=1) for own in relaxation.signs.values()), 0 * outputs)
     columns = bounds, unsettled, *_blame(engine, relaxation, found, outputs)
     findings = list(map(Finding, *(column.tolist() for column in columns)))
@@ -221,18 +254,22 @@ def examine(
             empty, places[own], doubtful[own] = played
             for index, multipliers in zip(own, empty, strict=True):
                 findings[index] = findings[index]._replace(empty=multipliers)
-        best, slope = _guess(engine, relaxation, places, outputs)
-        if slope > record * (1 + NEAR):
+        best, size = _guess(engine, relaxation, places, outputs)
+        if size > record * (1 + NEAR):
             guess = steep_near(engine, cases[best], places[best].tolist(), outputs[best])
     for index in np.argsort(-bounds, kind="stable").tolist():
         if (finding := findings[index]).empty or finding.bound <= target:
             continue
-        if engine.exact or finding.bound <= target * (1 + NEAR) + NEGLIGIBLE:
-            finding = finding._replace(bound=engine.exact_square(relaxation, index))
-        if finding.bound > target and (doubtful[index] or not finding.unsettled):
+        if engine.exact or float(hopes[index]) <= target * (1 + NEAR):
+            finding = finding._replace(bound=engine.sharpened(relaxation, index, each[index]))
+        # With curves, a case with no open neuron is still far from settled.
+        is_cell = not finding.unsettled and len(relaxation.slopes) == len(relaxation.signs)
+        if finding.bound > target and (doubtful[index] or is_cell):
             finding, cell = _settle(engine, relaxation, index, cases[index], finding)
-            if cell is not None:
+            if cell is not None and engine.graph.is_exact:
                 cells.append(cell)
-                target = max(target, cell.square)
+                target = max(target, cell.size)
+            elif cell is not None:
+                guess = max(cell, guess or cell)
         findings[index] = finding
     return findings, guess, cells

@@ -9,13 +9,15 @@ from itertools import count
 import numpy as np
 
 from exact_relu.kernel.budget import in_chunks, progress
+from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.graph.tensor import approximately
+from exact_relu.kernel.limits import MAX_HALVINGS
 from exact_relu.kernel.linear.dual import centres_and_radii
 from exact_relu.kernel.linear.gradient_cases import Case, Gradients
 from exact_relu.kernel.linear.steepness import Hint
 from exact_relu.kernel.numbers import Rational
-from exact_relu.search.linear.gradient_bounds import Finding, examine, slopes_at, steep_near
-from exact_relu.search.linear.steep import Steepest
+from exact_relu.search.linear.gradient_bounds import Finding, examine, sizes_at, steep_near
+from exact_relu.search.linear.steep import Record
 from exact_relu.search.samples import generic_shares
 
 ROUNDS, SAMPLES, SURVIVORS = 12, 512, 32
@@ -24,6 +26,8 @@ FEW_INPUTS = 8
 """With more free inputs, halving one of them settles too few neurons."""
 OPEN_FOR_EACH_INPUT = 3
 """With no more open neurons than this, taking their sides beats halving."""
+FLOAT_HALVINGS = 64
+"""After so many, floats cannot tell the ends of a range apart."""
 CASES_IN_A_TASK, TASKS_IN_A_ROUND = 256, 8
 
 
@@ -38,12 +42,12 @@ class Node:
 
 
 class GradientTree:
-    def __init__(self, engine: Gradients, record: Steepest) -> None:
+    def __init__(self, engine: Gradients, record: Record) -> None:
         self.engine, self.record = engine, record
         self.waiting: list[tuple[float | Rational, int, Node, Case]] = []
         self.numbers, self.size = count(), 0
         self.history: list[float | Rational] = []
-        """Bounds on the squared gradients of the whole box, each for a larger tree."""
+        """Bounds on the gradients' measure on the whole box, each for a larger tree."""
 
     def _sample(self) -> None:
         """Guess at the steepest place, from samples that close in on the best."""
@@ -59,7 +63,7 @@ class GradientTree:
             outputs = np.concatenate([outputs, np.repeat(outputs, copies)])
             points = np.tile(centre, (len(places), 1))
             points[:, engine.free] += places * (1 - 2**-20) * radius[:, engine.free]
-            slopes = slopes_at(engine, points, outputs)
+            slopes = sizes_at(engine, points, outputs)
             # One survivor for each slope keeps them from all crowding into one cell.
             distinct = len(slopes) - 1 - np.unique(slopes[::-1], return_index=True)[1][::-1]
             chosen = np.resize(distinct, SURVIVORS)
@@ -69,7 +73,7 @@ class GradientTree:
 
     def _examined(self, cases: list[Case]) -> list[Node]:
         record, nodes = self.record, []
-        task = partial(examine, self.engine, record.target, record.square)
+        task = partial(examine, self.engine, record.target, record.size)
         size = min(CASES_IN_A_TASK, self.engine.batch)
         for findings, guess, cells in list(in_chunks(task, cases, size)):
             if guess is not None:
@@ -89,8 +93,11 @@ class GradientTree:
         # As in `is_small`, each halving in a row that settled nothing raises what is few.
         wasted = max(0, node.stalls - min(2 * inputs, node.fewest // 3))
         few = node.fewest <= OPEN_FOR_EACH_INPUT * inputs + 4 * wasted
-        if few or case.sides or inputs > FEW_INPUTS or self.engine.exact:
+        by_sides = few or case.sides != self.engine.whole.sides or inputs > FEW_INPUTS
+        if node.finding.neuron >= 0 and (by_sides or self.engine.exact):
             return self.engine.graph.inputs + node.finding.neuron
+        if case.halvings >= min(MAX_HALVINGS, FLOAT_HALVINGS * inputs):
+            raise OutOfBudget("floats cannot bound the slope near some point")
         return node.finding.axis
 
     def _is_open(self) -> bool:
@@ -129,12 +136,12 @@ class GradientTree:
             progress("bounding cases", self.size)
             self._divide()
 
-    def hints(self, square: Rational | float) -> Iterator[Hint]:
+    def hints(self, level: Rational | float) -> Iterator[Hint]:
         """The proof of a bound that the tree has reached."""
         pending = [self.root]
         while pending:
             node = pending.pop()
-            if node.finding.bound <= square:
+            if node.finding.bound <= level:
                 yield "bound"
             else:
                 yield node.finding.empty or node.hint

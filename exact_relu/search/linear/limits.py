@@ -5,8 +5,11 @@ from itertools import compress
 from math import lcm
 
 from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.linear.constraints import free_forms, has_room, limits_of
 from exact_relu.kernel.linear.failures import Failure
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 
@@ -73,6 +76,27 @@ def admitted(point: Point, box: Box, limits: Failure) -> Point | None:
         for x, (lo, hi) in zip(point, box, strict=True)
     )
     return point_within(near, limits)
+
+
+def interior_point(block: Block, box: Box, where: Constraints) -> Point:
+    """A point that is on no face of the domain, for the jobs that look at cells with interior."""
+    centre, limits = tuple((lo + hi) / 2 for lo, hi in box), limits_of(where, block)
+    if has_room(block, box, where, centre):
+        return centre
+    require_inhabited(box, limits)
+    # A row that only pinned inputs enter may be 0 everywhere, and would leave the others no room.
+    moving = [any(form[:-1]) for form in free_forms(block, box, where)]
+    rows, bias = (tuple(compress(own, moving)) for own in (limits.rows.rows, limits.rows.bias))
+    best = point_within(box, Failure(Affine(limits.rows.inputs, rows, bias), (False,) * len(rows)))
+    if best is None or not has_room(block, box, where, best):
+        raise InputError(
+            "where: these constraints leave the domain no interior, which this job needs: "
+            "for an equality, pin an input or give a thin band"
+        )
+    while True:
+        centre = tuple((a + b) / 2 for a, b in zip(centre, best, strict=True))
+        if has_room(block, box, where, centre):
+            return tuple((a + b) / 2 for a, b in zip(centre, best, strict=True))
 
 
 def require_inhabited(box: Box, limits: Failure) -> Point:

@@ -2,79 +2,127 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
+from math import log10
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, contains, free_inputs
+from exact_relu.kernel.box import Box, free_inputs
+from exact_relu.kernel.linear.constraints import is_inside
 from exact_relu.kernel.linear.lipschitz import squared_slope
-from exact_relu.kernel.linear.steepness import Norm, Steep, squared_norm
-from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, bit_size, floor, round_down
+from exact_relu.kernel.linear.monotone import drops
+from exact_relu.kernel.linear.steepness import DUAL, Fall, Length, Measure, Norm, Steep
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, bit_size, floor
+from exact_relu.network.domain import Domain
+from exact_relu.search.linear.limits import interior_point
 
 GUESS_TRIES = 6
 
 
-def steepest(gradients: Iterable[Sequence[Rational]], point: Point, dual: Norm) -> Steep:
-    return max(Steep(Rational(squared_norm(g, dual)), tuple(g), point) for g in gradients)
+def steepest(gradients: Iterable[Sequence[Rational]], point: Point, measure: Measure) -> Steep:
+    return max(Steep(Rational(measure.of(g)), tuple(g), point) for g in gradients)
 
 
-def _steepest_direction(gradient: Point, norm: Norm) -> Point:
-    """A direction, with entries in [-1, 1], along which the slope is the gradient's dual norm."""
-    largest = max(gradient, key=abs)
-    if norm == "2":
-        return tuple(entry / abs(largest) for entry in gradient)
-    if norm == "1":
-        return tuple(ONE * (axis == gradient.index(largest)) for axis in range(len(gradient)))
-    return tuple(ONE * ((entry > 0) - (entry < 0)) for entry in gradient)
+def _decimal_step(length: Rational) -> Rational:
+    """A power of ten that is a little below the length."""
+    return Rational(10) ** int((log10(int(length.numerator)) - log10(int(length.denominator))) // 1)
 
 
-def _segments(steep: Steep, box: Box, norm: Norm) -> Iterator[tuple[Point, Point]]:
-    """Ever shorter steep segments in the box, in short numbers, that close in on the point."""
-    direction = _steepest_direction(steep.gradient, norm)
-    scale = round_down(min(hi - lo for lo, hi in box), 1)
+def _segments(point: Point, direction: Point, box: Box, inside: Point) -> Iterator[list[Point]]:
+    """Ever shorter segments, in short numbers, that close in on the point from the inside."""
     for level in count():
         # The point may be on the boundary, so the segment moves inward by more than it spans.
         shrink = Rational(1, 4 ** (2**level))
-        step = scale * shrink**2
-        ends = zip(steep.point, box, strict=True)
-        inner = (x + shrink * ((lo + hi) / 2 - x) for x, (lo, hi) in ends)
-        first = tuple(floor(x / step) * step for x in inner)
-        second = tuple(x + step * way for x, way in zip(first, direction, strict=True))
-        if contains(box, first) and contains(box, second):
-            yield first, second
+        steps = [_decimal_step((hi - lo) * shrink**2) for lo, hi in box]
+        inner = (x + shrink * (within - x) for x, within in zip(point, inside, strict=True))
+        first = tuple(floor(x / step) * step for x, step in zip(inner, steps, strict=True))
+        length = min(step for step, way in zip(steps, direction, strict=True) if way)
+        yield [first, tuple(x + length * way for x, way in zip(first, direction, strict=True))]
 
 
-class Steepest:
-    """The steepest segment found so far, which may refute a `bound`."""
+class Record:
+    """The segment found so far whose slope has the greatest measure. It may exceed a `limit`."""
 
-    def __init__(self, block: Block, box: Box, norm: Norm, bound: Rational | None) -> None:
-        self.block, self.box, self.norm, self.bound = block, box, norm, bound
-        corner = tuple(lo for lo, _ in box)
-        self.square, self.points = ZERO, (corner, corner)
+    def __init__(self, block: Block, domain: Domain, measure: Measure, limit: Rational | None):
+        self.block, self.box, self.where = block, domain.box, domain.where
+        self.measure, self.limit, self.free = measure, limit, free_inputs(domain.box)
+        self.inside = interior_point(block, self.box, self.where)
+        self.size, self.points = ZERO, (self.inside, self.inside)
+
+    def _direction(self, gradient: Point) -> Point:
+        """With entries in [-1, 1]: one along which the slope has the gradient's measure."""
+        raise NotImplementedError
+
+    def _shown(self, first: Point, second: Point) -> Rational:
+        raise NotImplementedError
+
+    def _is_enough(self, steep: Steep) -> bool:
+        return self.size >= steep.size
 
     @property
     def refutes(self) -> bool:
-        return self.bound is not None and self.square > self.bound**2
+        return self.limit is not None and self.size > self.limit
 
     @property
     def target(self) -> Rational:
-        """The square that no gradient should exceed."""
-        return self.square if self.bound is None else self.bound**2
+        """What no gradient's measure should exceed."""
+        return self.size if self.limit is None else self.limit
 
     def guess(self, steep: Steep) -> None:
         # A slope of 2^n is likely to last for about 2^-n, and each try squares the length.
-        self.learn(steep, max(GUESS_TRIES, bit_size(Rational(floor(steep.square))).bit_length()))
+        self.learn(steep, max(GUESS_TRIES, bit_size(Rational(floor(steep.size))).bit_length()))
 
     def learn(self, steep: Steep, tries: int | None = None) -> None:
         """Find a segment with this slope. One exists if the gradient is that of a cell."""
-        if steep.square <= self.square:
+        if self._is_enough(steep):
             return
-        free = free_inputs(self.box)
-        for segment in islice(_segments(steep, tuple(self.box[i] for i in free), self.norm), tries):
+        box, inside = (
+            tuple(self.box[i] for i in self.free),
+            tuple(self.inside[i] for i in self.free),
+        )
+        segments = _segments(steep.point, self._direction(steep.gradient), box, inside)
+        for segment in islice(segments, tries):
             first, second = (
                 tuple(given.get(i, lo) for i, (lo, _) in enumerate(self.box))
-                for given in (dict(zip(free, end, strict=True)) for end in segment)
+                for given in (dict(zip(self.free, end, strict=True)) for end in segment)
             )
-            square = squared_slope(self.block, self.box, self.norm, first, second)
-            if square > self.square:
-                self.square, self.points = square, (first, second)
-            if square >= steep.square:
+            within = all(is_inside(self.block, self.box, self.where, x) for x in (first, second))
+            if within and (size := self._shown(first, second)) > self.size:
+                self.size, self.points = size, (first, second)
+            if self._is_enough(steep):
                 return
+
+
+class Steepest(Record):
+    """For a Lipschitz constant, which may be above a `bound`. Sizes are squares."""
+
+    def __init__(self, block: Block, domain: Domain, norm: Norm, bound: Rational | None) -> None:
+        super().__init__(block, domain, Length(DUAL[norm]), None if bound is None else bound**2)
+        self.norm = norm
+
+    def _direction(self, gradient: Point) -> Point:
+        largest = max(gradient, key=abs)
+        if self.norm == "2":
+            return tuple(entry / abs(largest) for entry in gradient)
+        if self.norm == "1":
+            return tuple(ONE * (axis == gradient.index(largest)) for axis in range(len(gradient)))
+        return tuple(ONE * ((entry > 0) - (entry < 0)) for entry in gradient)
+
+    def _shown(self, first: Point, second: Point) -> Rational:
+        return squared_slope(self.block, self.norm, first, second)
+
+
+class Falling(Record):
+    """For the claim that no output, times the sign, falls along one input."""
+
+    def __init__(self, block: Block, domain: Domain, axis: int, sign: int) -> None:
+        super().__init__(block, domain, Fall(free_inputs(domain.box).index(axis), sign), ZERO)
+        self.axis, self.sign = axis, sign
+
+    def _direction(self, gradient: Point) -> Point:
+        return tuple(ONE * (axis == self.axis) for axis in self.free)
+
+    def _shown(self, first: Point, second: Point) -> Rational:
+        length = second[self.axis] - first[self.axis]
+        return max(drops(self.block, self.sign, first, second)) / length
+
+    def _is_enough(self, steep: Steep) -> bool:
+        return self.refutes or steep.size <= 0

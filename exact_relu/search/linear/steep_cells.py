@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Layers
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.graph.tensor import Array
-from exact_relu.kernel.linear.steepness import Norm, Steep
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.linear.steepness import Length, Measure, Norm, Steep
+from exact_relu.kernel.linear.subtrees import on_free_inputs
 from exact_relu.kernel.numbers import ONE, ZERO, Point
 from exact_relu.search.floats import float_matrix
 from exact_relu.search.linear.steep import steepest
@@ -21,7 +23,7 @@ CHUNK = 2048
 MAX_FLOAT_WEIGHTS = 2 * 10**6
 
 
-def steep_at(layers: Sequence[Affine], point: Point, dual: Norm) -> Steep:
+def steep_at(layers: Sequence[Affine], point: Point, measure: Measure) -> Steep:
     """The first output's gradient for the pattern at a point, which need not be that of a cell."""
     values, patterns = list(point), []
     for layer in layers[:-1]:
@@ -36,7 +38,7 @@ def steep_at(layers: Sequence[Affine], point: Point, dual: Norm) -> Steep:
             for column, weight in layer.rows[row]:
                 if live[column]:
                     gradient[column] = gradient.get(column, ZERO) + factor * weight
-    return steepest([[gradient.get(k, ZERO) for k in range(len(point))]], point, dual)
+    return steepest([[gradient.get(k, ZERO) for k in range(len(point))]], point, measure)
 
 
 def _float_sizes(maps: list[Array], patterns: list[Array], output: int, dual: Norm) -> Array:
@@ -60,14 +62,14 @@ def _chunks(search: Search) -> Iterator[bytes]:
     yield from filter(None, [held])
 
 
-def enumerated_steep(layers: Sequence[Affine], box: Box, dual: Norm) -> Iterator[Steep]:
+def enumerated_steep(block: Block, box: Box, where: Constraints, dual: Norm) -> Iterator[Steep]:
     """The cells that floats take for the steepest so far, among all the cells."""
+    layers, _ = on_free_inputs(block, box)
     size = sum((layer.inputs + 32) * (layer.outputs + 32) for layer in layers)
     if len(layers) == 1 or size > MAX_FLOAT_WEIGHTS:
         return
     maps = [float_matrix(layer)[:-1].T for layer in layers]
-    block, record = Layers(layers), -1.0
-    search, atlas = Search(block, box), Atlas(block, box)
+    search, atlas, record = Search(block, box, where), Atlas(block, box, where), -1.0
     for chunk in _chunks(search):
         packed = np.frombuffer(chunk, np.uint8).reshape(-1, search.size)
         flags = np.unpackbits(packed, axis=1, bitorder="little")
@@ -78,4 +80,4 @@ def enumerated_steep(layers: Sequence[Affine], box: Box, dual: Norm) -> Iterator
         if sizes.max() > record:
             record = sizes.max()
             cell = atlas.cell_with(int.from_bytes(packed[sizes.argmax()].tobytes(), "little"))
-            yield steepest((row[:-1] for row in cell.maps), cell.polytope.centre(), dual)
+            yield steepest((row[:-1] for row in cell.maps), cell.polytope.centre(), Length(dual))

@@ -10,10 +10,11 @@ from flint import fmpz_mat
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
+from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Cell, Walk
 from exact_relu.kernel.linear.faces import facets_of, sides_of, triangulation
 from exact_relu.kernel.linear.polytope import Form, Polytope, Vertex, integer_form, members
-from exact_relu.kernel.linear.subtrees import Trail, on_free_inputs
+from exact_relu.kernel.linear.subtrees import Trail, walk_on
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 
 
@@ -41,13 +42,12 @@ def volume_of(polytope: Polytope) -> Rational:
 class Atlas:
     """Finds the cells of a block on a box. A cell has coordinates only for the free inputs."""
 
-    def __init__(self, block: Block, box: Box) -> None:
-        self.block, self.box, self.free = block, box, free_inputs(box)
+    def __init__(self, block: Block, box: Box, where: Constraints = ()) -> None:
+        self.block, self.box, self.where, self.free = block, box, where, free_inputs(box)
 
     @cached_property
     def walk(self) -> Walk:
-        layers, box = on_free_inputs(self.block, self.box)
-        return Walk(layers, Polytope.of_box(box))
+        return walk_on(self.block, self.box, self.where)
 
     @cached_property
     def _trail(self) -> Trail:
@@ -128,7 +128,8 @@ class Region:
         if not isinstance(other, Region):
             return NotImplemented
         mine, theirs = self.atlas, other.atlas
-        return (self.bits, mine.block, mine.box) == (other.bits, theirs.block, theirs.box)
+        same = (mine.block, mine.box, mine.where) == (theirs.block, theirs.box, theirs.where)
+        return same and self.bits == other.bits
 
     def __hash__(self) -> int:
         return hash(self.bits)

@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from exact_relu.formats.files import PathLike, write_atomically
-from exact_relu.kernel.box import contains, free_inputs
+from exact_relu.kernel.box import free_inputs
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
+from exact_relu.kernel.linear.constraints import is_inside
 from exact_relu.kernel.linear.pieces import Pieces
+from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import Domain, as_domain, bracket
 from exact_relu.network.points import as_point
 from exact_relu.plots.canvas import picture_bytes
+from exact_relu.search.linear.limits import interior_point
 from exact_relu.search.regions import views
 from exact_relu.search.regions.region import Atlas, Region
 from exact_relu.search.regions.search import Run, Search
 from exact_relu.statements.linear import count_statement
-from exact_relu.statements.phrases import readable_point
+from exact_relu.statements.phrases import provided, readable_point
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -36,9 +39,10 @@ class Regions:
         self.network, self.domain, self.count = network, domain, 0
         self._kept: list[Run] | None = []
         self._stopped: str | None = None
+        interior_point(network.block, domain.box, domain.where)
         try:
-            self._atlas = Atlas(network.flat.block, domain.box)
-            self._search = Search(network.flat.block, domain.box)
+            self._atlas = Atlas(network.flat.block, domain.box, domain.where)
+            self._search = Search(network.flat.block, domain.box, domain.where)
             self._collect()
         except OutOfBudget as error:
             self._stopped, self._kept = str(error), None
@@ -76,7 +80,8 @@ class Regions:
     @property
     def statement(self) -> str:
         if self:
-            return count_statement(self.count, self.domain.box)
+            among = provided(self.domain.where, self.domain.names)
+            return count_statement(self.count, self.domain.box) + among
         return f"{self._stopped}, with {self.count:,} regions found so far"
 
     def __bool__(self) -> bool:
@@ -110,7 +115,7 @@ class Regions:
     def locate(self, point: Any) -> Region:
         """The region that holds a point. Of several, the first."""
         exact = as_point(point)
-        if not contains(self.domain.box, exact):
+        if not is_inside(self.network.block, self.domain.box, self.domain.where, exact):
             raise InputError(f"the point {readable_point(exact)} is not in the domain")
         return Region(self._atlas, self._atlas.cell_around(exact).pattern)
 
@@ -159,8 +164,10 @@ def _unpacked(batches: Iterable[bytes], size: int, atlas: Atlas) -> Iterator[Reg
             yield Region(atlas, int.from_bytes(batch[start : start + size], "little"))
 
 
-def regions(network: NetworkLike, domain: Any, *, timeout: float = DEFAULT_TIMEOUT) -> Regions:
-    """Find the network's linear regions on a box.
+def regions(
+    network: NetworkLike, domain: Any, *, where: Any = None, timeout: float = DEFAULT_TIMEOUT
+) -> Regions:
+    """Find the network's linear regions on a box, `where` some constraints hold.
 
     >>> x, y = xr.inputs(2)
     >>> found = regions(xr.Network.of([x, y], [xr.relu(x) + xr.relu(x - y)]), domain=(-1, 1))
@@ -168,7 +175,7 @@ def regions(network: NetworkLike, domain: Any, *, timeout: float = DEFAULT_TIMEO
     4 1/2 1/2 3/2 3/2
     """
     network = as_network(network)
-    inner, outer = bracket(domain, network.inputs)
+    inner, outer = (constrained(own, where) for own in bracket(domain, network.inputs))
     with time_limit(timeout):
         found = Regions(network, outer)
         inside = Regions(network, inner) if found and inner != outer else found
@@ -177,9 +184,9 @@ def regions(network: NetworkLike, domain: Any, *, timeout: float = DEFAULT_TIMEO
     return found if inside else inside
 
 
-def stream_regions(network: NetworkLike, domain: Any) -> Iterator[Region]:
+def stream_regions(network: NetworkLike, domain: Any, *, where: Any = None) -> Iterator[Region]:
     """The regions one by one, in the same order, without counting or keeping them."""
     network = as_network(network)
-    box = as_domain(domain, network.inputs).box
-    search = Search(network.flat.block, box)
-    return _unpacked(search.ordered(), search.size, Atlas(network.flat.block, box))
+    given = constrained(as_domain(domain, network.inputs), where)
+    interior_point(*(about := (network.flat.block, given.box, given.where)))
+    return _unpacked((search := Search(*about)).ordered(), search.size, Atlas(*about))

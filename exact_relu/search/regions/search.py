@@ -8,15 +8,17 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
+from operator import mul
 from typing import TYPE_CHECKING, TypeAlias
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint, time_left
+from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Node, Path, Walk
-from exact_relu.kernel.linear.polytope import Polytope
-from exact_relu.kernel.linear.subtrees import Trail, in_tasks, on_free_inputs
+from exact_relu.kernel.linear.constraints import free_forms
+from exact_relu.kernel.linear.subtrees import Trail, cut_down, in_tasks, on_free_inputs
 from exact_relu.kernel.numbers import ONE
 from exact_relu.search.regions.cache import is_cached
 
@@ -54,16 +56,17 @@ def _worth_floats(seconds: float, done: float) -> bool:
 class Search:
     """The cells of a block on a box, which is moved onto the cube [-1, 1]^d of its free inputs."""
 
-    def __init__(self, block: Block, box: Box) -> None:
+    def __init__(self, block: Block, box: Box, where: Constraints = ()) -> None:
         (first, *others), free = on_free_inputs(block, box)
-        cube = ((-ONE, ONE),) * len(free)
+        cube, forms = ((-ONE, ONE),) * len(free), free_forms(block, box, where)
         if free != cube:
-            radii = [(hi - lo) / 2 for lo, hi in free]
+            radii, centre = [(hi - lo) / 2 for lo, hi in free], [(lo + hi) / 2 for lo, hi in free]
             rows = tuple(
                 [tuple([(axis, w * radii[axis]) for axis, w in row]) for row in first.rows]
             )
-            first = Affine(len(free), rows, tuple(first([(lo + hi) / 2 for lo, hi in free])))
-        self.walk = Walk([first, *others], Polytope.of_box(cube))
+            first = Affine(len(free), rows, tuple(first(centre)))
+            forms = [(*map(mul, a, radii), sum(map(mul, a, centre), b)) for *a, b in forms]
+        self.walk = Walk([first, *others], cut_down(cube, forms))
         self.size = 8 * max(1, -(-self.walk.starts[-1] // 64))
         dense = sum((layer.inputs + 1) * layer.outputs for layer in self.walk.layers[:-1])
         filled = all(layer.inputs for layer in self.walk.layers)

@@ -29,7 +29,8 @@ def pieces(atlas: Atlas) -> list[Pieces]:
         return exact_pieces(atlas.block, atlas.box[0])
     if len(atlas.free) != 1:
         raise InputError(f"pieces need one input that is not pinned, not {len(atlas.free)}")
-    return exact_pieces(Layers(atlas.walk.layers), atlas.box[atlas.free[0]])
+    [lo], [hi] = sorted(atlas.walk.domain.points())
+    return exact_pieces(Layers(atlas.walk.layers), (lo, hi))
 
 
 def adjacency_graph(regions: Iterable[Region]) -> Any:
