@@ -294,7 +294,7 @@ def test_a_lipschitz_constant_of_curves_or_of_runs_is_refused():
     ],
 )
 def test_the_kernel_refuses_a_claim_about_the_slopes_of_runs(ask):
-    runs = document_of(xr.prove_range(STEP, (0, 1), arithmetic="float32"))["claim"]["network"]
+    runs = document_of(xr.prove_range(STEP.flat, (0, 1), arithmetic="float32"))["claim"]["network"]
     assert "runs" in str(runs)
     (document := document_of(ask()))["claim"]["network"] = runs
     with pytest.raises(xr.InvalidCertificate, match="runs"):
@@ -309,7 +309,7 @@ def test_irrational_ends_are_covered():
 def test_units_do_not_change_the_tree():
     random = np.random.default_rng(1)
     first, bias, last = random.normal(size=(40, 3)), random.normal(size=40), random.normal(size=40)
-    first[0], bias[0], last[0] = (1, 0, 0), 9, 14
+    first[0], bias[0], last[0] = (1, 0, 0), 9, 8
 
     def size(units, unit):
         network = chain((first / units, bias), "relu", ([last * unit], [0]))
