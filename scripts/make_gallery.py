@@ -124,7 +124,7 @@ def analyses():
     yield "lipschitz-many_inputs", xr.prove_lipschitz(FOLDS, CUBE)
     yield "lipschitz_exceeded", xr.prove_lipschitz(PAIR, SQUARE, bound="6/5")
     yield "property-logits", xr.prove_range(classifier().output(0), SQUARE, within=(0, 0))
-    yield "lipschitz-where", xr.prove_lipschitz(FOLDS, CUBE, where="x0 - x7 + x1 <= -1")
+    yield "lipschitz-where", xr.prove_lipschitz(FOLDS, CUBE, where=LOW)
     yield "monotone", xr.prove_monotone(FOLDS, CUBE, increasing=[1, 2], decreasing=7, where=LOW)
     yield "monotone-cells", xr.prove_monotone(ARCH, "t=0:2/3", increasing="t")
     yield "monotone_broken", xr.prove_monotone(PAIR, "x=-1:1,y=-1:1", decreasing="y")

@@ -32,6 +32,7 @@ JOBS = [
     "range abs.json --domain -1/3:2^-60 --output 0 --units raw",
     "robust abs.json --points entries.csv --clip -3:3",
     "lipschitz abs.json --domain -1:1 --norm L2",
+    "monotone abs.json --domain 0:1 --increasing 0",
     "property abs.json far.vnnlib",
     "entropy --exponential 1 1 --eps 1e-6",
     "entropy --polynomial 1 2 --eps 1e-3 --amplitude 2",

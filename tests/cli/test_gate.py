@@ -107,6 +107,11 @@ QUESTIONS = {
         ("--norm 1", "--bound 1", 4),
         ("norm 1", "norm 1 --bound 1", 0),
     ],
+    "monotone abs.json --domain 0:1 --increasing 0": [
+        ("0:1", "0.5:1", 0),
+        ("0:1", "-1:1", 4),
+        ("increasing", "decreasing", 4),
+    ],
     "property abs.json far.vnnlib": [("far", "farther", 0), ("far", "near", 4)],
     "property abs.json near.vnnlib": [("near", "far", 4)],
     "entropy --exponential 1 1 --eps 1/8": [

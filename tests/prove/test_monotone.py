@@ -294,7 +294,8 @@ def test_a_lipschitz_constant_of_curves_or_of_runs_is_refused():
     ],
 )
 def test_the_kernel_refuses_a_claim_about_the_slopes_of_runs(ask):
-    runs = document_of(xr.prove_range(STEP.flat, (0, 1), arithmetic="float32"))["claim"]["network"]
+    layers = xr.Network.from_layers(STEP.layers)
+    runs = document_of(xr.prove_range(layers, (0, 1), arithmetic="float32"))["claim"]["network"]
     assert "runs" in str(runs)
     (document := document_of(ask()))["claim"]["network"] = runs
     with pytest.raises(xr.InvalidCertificate, match="runs"):
@@ -307,12 +308,10 @@ def test_irrational_ends_are_covered():
 
 
 def test_units_do_not_change_the_tree():
-    random = np.random.default_rng(1)
-    first, bias, last = random.normal(size=(40, 3)), random.normal(size=40), random.normal(size=40)
-    first[0], bias[0], last[0] = (1, 0, 0), 9, 8
+    first, last = np.array([[1, 1 / 4, 0], [1, 0, 1 / 4]]), np.array([1, -0.4])
 
     def size(units, unit):
-        network = chain((first / units, bias), "relu", ([last * unit], [0]))
+        network = chain((first / units, [0, 0]), "tanh(x)", ([last * unit], [0]))
         result = xr.prove_monotone(network, [(-u, u) for u in units], increasing=0)
         return len(document_of(result)["witness"]["proofs"][0]["cases"])
 

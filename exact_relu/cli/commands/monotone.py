@@ -25,7 +25,7 @@ def command(
     units: options.Units = None,
     stored: options.StoredProof = None,
 ) -> "xr.Result":
-    """Prove that the output never falls, or never rises, in some inputs.
+    """Prove that the output never falls, or never rises.
 
     INPUT is a name from the domain, or an index from 0. Both options may be repeated.
     """
