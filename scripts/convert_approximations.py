@@ -75,7 +75,9 @@ def outcome(formula: str, method: str, eps: str, folder: Path, timeout: float) -
     try:
         xr.save(result, path, timeout=4 * timeout)
     except xr.InputError as error:
-        return "refused: " + re.sub(r"-?~?\b\d[\d.,/e+-]*", "N", str(error).split(": ")[1])
+        return "refused: " + re.sub(
+            r"-?~?\b\d[\d.,/e+-]*", "N", str(error).split(": ")[1].split("(")[-1].rstrip(")")
+        )
     kind, worst = worst_error(path, formula, box)
     return kind if worst <= float(eps) else "MISSED"
 

@@ -1,7 +1,7 @@
 """From a formula to a network with a proof of its error."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -41,6 +41,8 @@ METHODS: dict[str, Callable[[Job], Plan]] = {
     "paper": plan_paper,
 }
 FOR_RUNS = ("exact", "spline", "polynomial", "simplex")
+HAT_COST = 8 / 3
+"""A hat has eight non-zero weights, and a ramp has three."""
 ATTEMPTS = 6
 EASY = 10**5
 """Advice is about networks up to this size, which are planned quickly."""
@@ -76,7 +78,8 @@ def approximate(
     """
     method = _method(method, n)
     job = _job(formula, domain, eps, norm, smoothness, integrability, n)
-    job = replace(job, numbers=_numbers(arithmetic, method))
+    if numbers := _numbers(arithmetic, method):
+        job = replace(job, numbers=numbers)
     if job.smoothness is not None or method == "paper":
         _require_embedding(job)
     kind = "sup_error" if job.p is None or job.numbers else "lp_error"
@@ -207,28 +210,26 @@ def _built(method: str, job: Job, hats: bool = False) -> Result:
 
 
 def _builders(method: str, job: Job) -> Iterator[tuple[str, Builder]]:
-    """The ways to build for a float type, by their predicted sizes."""
-    ways = [(name, False) for name in FOR_RUNS if method in ("auto", name)]
-    sizes: dict[tuple[str, bool], float] = {}
-    for name, hats in ways + [("spline", True)] * (("spline", False) in ways and len(job.box) == 1):
-        try:
-            sizes[name, hats] = _plan(replace(job, hats=hats), name).nonzeros
-        except TooLarge:
-            # It is asked again, last, to say why.
-            sizes |= {(name, hats): inf} if name != "exact" or method == name else {}
+    """The ways to build for a float type, smallest first. One that seemed too large comes last."""
+    names = FOR_RUNS if method == "auto" else (method,)
+    plans = _fitting(_survey(job, names))
+    sizes = {(name, False): plans[name].nonzeros if name in plans else inf for name in names}
+    if "spline" in plans:
+        sizes["spline", True] = HAT_COST * plans["spline"].nonzeros
     for name, hats in sorted(sizes, key=sizes.__getitem__):
-        yield name + ", as hats" * hats, partial(_built, name, hats=hats)
+        if name != "exact" or name in plans or name == method:
+            yield name + ", as hats" * hats, partial(_built, name, hats=hats)
 
 
 def _fitting(survey: dict[str, Plan | TooLarge]) -> dict[str, Plan]:
     return {method: plan for method, plan in survey.items() if not isinstance(plan, TooLarge)}
 
 
-def _survey(job: Job) -> dict[str, Plan | TooLarge]:
+def _survey(job: Job, methods: Collection[str] = METHODS) -> dict[str, Plan | TooLarge]:
     """Each method's plan. One that is already far behind the best is not followed to its end."""
     found: dict[str, Plan | TooLarge] = {}
-    for method in METHODS:
-        progress("comparing methods", len(found), len(METHODS))
+    for method in methods:
+        progress("comparing methods", len(found), len(methods))
         try:
             found[method] = plan = _plan(job, method)
         except TooLarge as obstacle:

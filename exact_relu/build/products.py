@@ -16,27 +16,32 @@ def square_error(steps: int) -> Rational:
 
 
 @cache
-def _subtract_tooth() -> Network:
+def _subtract_tooth(folded: bool) -> Network:
     """Squares of every length share this block, so a proof deals with it once."""
     t, s = inputs(2)
-    tooth = 2 * relu(t) - 4 * relu(t - Rational(1, 2))
+    beyond = t - Rational(1, 2)
+    tooth = 1 - 2 * (relu(beyond) + relu(-beyond)) if folded else 2 * relu(t) - 4 * relu(beyond)
     return Network.of([t, s], [tooth, 4 * relu(s) - tooth])
 
 
 @cache
-def square(steps: int, *, signed: bool = True) -> Network:
+def square(steps: int, *, signed: bool = True, folded: bool = False) -> Network:
     """x -> x^2 from above, within 4^-(steps+1), on [-1, 1], or on [0, 1] unless `signed`.
 
-    Width 3, and depth `steps`, plus 1 if signed. Siegel (2023), Proposition 3.
+    Width 3, and depth `steps`, plus 1 if signed. Siegel (2023), Proposition 3. If `folded`, a tooth
+    is 1 - 2|t - 1/2|. That takes two more biases, and gives a far better bound on rounding.
     """
     if steps < 1:
         raise InputError(f"squaring takes at least one step, not {steps}")
     [x], (t, s) = inputs(1), inputs(2)
     size = relu(x) + relu(-x) if signed else x
+    # The last tooth is never folded, as its constant would make the next layer's biases long.
+    folded = folded and steps > 1
+    last = [_subtract_tooth(False)] * folded
     # After k steps, t is the k-th sawtooth of x, and s is 4^k x^2 + t - t^2.
     refine = repeat(
-        _subtract_tooth(),
-        steps,
+        _subtract_tooth(folded),
+        steps - folded,
         invariant=lambda t, s: [
             between(0, t, 1),
             between(0, s - t + t**2, None),
@@ -44,14 +49,16 @@ def square(steps: int, *, signed: bool = True) -> Network:
         ],
     )
     return with_contract(
-        sequence(Network.of([x], [size, size]), refine, Network.of([t, s], [s * power(4, -steps)])),
+        sequence(
+            Network.of([x], [size, size]), refine, *last, Network.of([t, s], [s * power(4, -steps)])
+        ),
         given=lambda x: [between(-1 if signed else 0, x, 1)],
         shows=lambda x, y: [between(0, y - x**2, square_error(steps))],
     )
 
 
 @cache
-def product(steps: int) -> Network:
+def product(steps: int, *, folded: bool = False) -> Network:
     """(x, y) -> x*y within 4^-(steps+1) on [-1, 1]^2, as a difference of two squares.
 
     Width 6 and depth `steps` + 1. Siegel (2023), Proposition 3.
@@ -61,7 +68,7 @@ def product(steps: int) -> Network:
     return with_contract(
         sequence(
             Network.of([x, y], [(x + y) / 2, (x - y) / 2]),
-            parallel(square(steps), square(steps)),
+            parallel(*[square(steps, folded=folded)] * 2),
             Network.of([x, y], [x - y]),
         ),
         given=lambda x, y: [between(-1, x, 1), between(-1, y, 1)],

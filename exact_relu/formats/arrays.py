@@ -78,11 +78,16 @@ def unheld(layers: tuple[Affine, ...], kind: str) -> Rational | None:
     return None
 
 
+def require_writable(layers: tuple[Affine, ...]) -> None:
+    """Files hold whole matrices, zeros and all."""
+    within_weights(sum(layer.inputs * layer.outputs for layer in layers))
+
+
 def float_layers(
     layers: tuple[Affine, ...], kind: str | None = None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Dense (W, b) pairs of this type, or else of float32 if that is exact, or else of float64."""
-    within_weights(sum(layer.inputs * layer.outputs for layer in layers))
+    require_writable(layers)
     kind = kind or ("float32" if unheld(layers, "float32") is None else "float64")
     if (weight := unheld(layers, kind)) is not None:
         raise InputError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from exact_relu.formats import networks
 from exact_relu.formats.files import PathLike, extension, naming, read_bytes
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import readable
 from exact_relu.network.core import Network, NetworkLike, as_network
@@ -59,8 +59,9 @@ def ship(
     network = whole if output is None else whole.output(output)
     with naming(path):
         proved = None if stored is None else _for_runs(stored, whole)
-    kind = (proved or whole).arithmetic
-    networks.save(network, path, kind if "float" in kind else None)
+    # A network that was built for float64 is not narrowed, even if float32 holds its weights.
+    usual = "float64" if whole.arithmetic == "float64" else None
+    networks.save(network, path, proved.arithmetic if proved else usual)
     return network, proved
 
 
@@ -77,8 +78,9 @@ def _promise(source: NetworkLike | Result) -> Result | None:
 
 
 def _for_runs(stored: Result, network: Network) -> Result:
-    from exact_relu.formats.arrays import unheld
+    from exact_relu.formats.arrays import require_writable, unheld
 
+    require_writable(network.layers)
     prover, reasons = resolve_name(f"exact_relu.prove.{PROVERS[stored.kind]}"), []
     own = stored.arithmetic if "float" in stored.arithmetic else "float32"
     for kind in dict.fromkeys([own, "float64"]):
@@ -93,7 +95,8 @@ def _for_runs(stored: Result, network: Network) -> Result:
             reasons.append(f"in {kind}, {result.statement}")
         except (InputError, OutOfBudget) as error:
             reasons.append(f"in {kind}, {error}")
+    checkpoint()
     raise InputError(
-        f"no type's runs are proved to meet the claim, as {reasons[-1]}: write .json, which is "
-        "exact, or build with --arithmetic"
+        f"no type's runs are proved to meet the claim ({reasons[-1]}): build with --arithmetic "
+        "float64, or write .json, which is exact and holds no claim"
     )

@@ -153,7 +153,7 @@ def _binary(wire: Wire, reaches: dict[Atom, Rational], bits: int) -> Wire:
 
 
 def _assemble(
-    scheme: Scheme, steps: dict[int, int], box: Box, bits: int
+    scheme: Scheme, steps: dict[int, int], box: Box, bits: int, folded: bool
 ) -> tuple[Network, Rational]:
     """The network, and how far it is from the series.
 
@@ -187,7 +187,7 @@ def _assemble(
         for value in batch:
             factors, scales = zip(*map(scaled, map(wire, scheme.factors[value])), strict=True)
             error = _gate_error(len(factors), steps[value])
-            gate = square(steps[value]) if len(factors) == 1 else product(steps[value])
+            gate = (square if len(factors) == 1 else product)(steps[value], folded=folded)
             calls.append((gate, [factor.ideal for factor in factors]))
             [bounds] = multiplied(error, [Wire(ZERO, f.drift, f.span) for f in factors])
             outcomes.append((value, bounds, scales[0] * scales[-1]))
@@ -220,9 +220,12 @@ def plan_polynomial(job: Job) -> PolynomialPlan:
     bits = ceil(1 + pull / (allowed * ROUNDING)).bit_length() + 2
     # Layers that meet are composed, which adds weights up and so takes a few more digits.
     most = job.numbers.digits - 4 if job.numbers and job.numbers.digits else inf
+    # The bound on a run's rounding grows about tenfold in each round, unless the teeth are folded.
+    unit = job.resolution or job.magnitude / 2**53
+    folded = unit < job.level < 2**8 * unit * 10 ** len(scheme.rounds())
     while aim > allowed / 8 or bits < most:
         steps = _cheapest_steps(scheme, aim)
-        network, drift = _assemble(scheme, steps, job.box, int(min(bits, most)))
+        network, drift = _assemble(scheme, steps, job.box, int(min(bits, most)), folded)
         if drift <= allowed:
             job.require_size(network.nonzeros)
             return PolynomialPlan(job, network)

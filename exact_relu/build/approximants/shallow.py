@@ -97,7 +97,7 @@ def plan_spline(job: Job) -> SplinePlan:
         loss = 4 * pieces * job.magnitude / job.level
         room = loss / 2**24 if loss < 2**20 else min(loss / 2**51, Rational(1, 4)) * (loss < 2**53)
         job = replace(job, room=max(job.room, round_up(room, 4)))
-    return SplinePlan(job, (8 if job.hats else 3) * pieces)
+    return SplinePlan(job, 3 * pieces)
 
 
 @dataclass(frozen=True)
