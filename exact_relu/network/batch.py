@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 from gmpy2 import mpfr
@@ -9,7 +10,7 @@ from gmpy2 import mpfr
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.errors import InputError
-from exact_relu.kernel.numbers import Point, Rational, round_down, round_up
+from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.points import Tally, as_point, as_rows
 
 _FEW_POINTS = 16
@@ -51,7 +52,7 @@ def _checked(block: Block, points: Any) -> Any:
     return points if quick else _exact_points(points, block.inputs)
 
 
-def _inexact_chunks(block: Any, points: list[Point]) -> Iterator[list[list[Rational]]]:
+def _stated_chunks(block: Any, points: list[Point]) -> Iterator[list[list[Rational]]]:
     from exact_relu.kernel.inexact.points import as_inputs, chunk_size
     from exact_relu.kernel.inexact.rounding import Overflowed
 
@@ -71,25 +72,27 @@ def _nearest(lo: Rational, hi: Rational) -> Rational:
     return lo if lo == hi else Rational(mpfr((lo + hi) / 2, 53))
 
 
-def _shortened(lo: Any, hi: Any) -> tuple[Any, Any]:
-    """Products of enclosures have ends of thousands of digits."""
-    return (lo, hi) if lo == hi or hi == math.inf else (round_down(lo, 128), round_up(hi, 128))
-
-
 def enclose_batch(block: Block, points: Any) -> list[list[tuple[Any, Any]]]:
     if block.is_exact:
         return [list(zip(row, row, strict=True)) for row in evaluate_batch(block, points)]
     from exact_relu.kernel.inexact.points import spans
 
-    ends = spans(block, points, tight=True) if (points := _checked(block, points)) else ((), ())
-    return [list(map(_shortened, *row)) for row in zip(*ends, strict=True)]
+    if not (points := _checked(block, points)):
+        return []
+    # Many points on curves are enclosed in floats, unless those fail.
+    tight = hasattr(block, "arithmetic") or len(points) < _FEW_POINTS
+    if tight or ((ends := spans(block, points)) == math.inf).any():
+        ends = spans(block, points, tight=True)
+    return [list(zip(*row, strict=True)) for row in zip(*ends, strict=True)]
 
 
 def evaluate_batch(block: Block, points: Any) -> list[list[Rational]]:
+    if not (block.is_exact or hasattr(block, "arithmetic")):
+        return [list(starmap(_nearest, row)) for row in enclose_batch(block, points)]
     points = _checked(block, points)
     outputs: list[list[Rational]] = []
     tally = Tally("the outputs")
-    for chunk in (_chunks if block.is_exact else _inexact_chunks)(block, points):
+    for chunk in (_chunks if block.is_exact else _stated_chunks)(block, points):
         outputs += [list(map(tally.count, row)) for row in chunk]
         progress("evaluating", len(outputs), len(points))
     return outputs

@@ -108,15 +108,15 @@ def on_inexact(
         )
         return _noted(verified(missed), missed, errors, place(row))
     bounds = greatest_misses(block, points, values, bound or ZERO).tolist()
-    network, worst = Network.stated_as(block), place(bounds.index(upper := max(bounds)))
+    upper, network = max(bounds), Network.stated_as(block)
+    widest = f"{place(bounds.index(upper))} has the widest bound"
     if upper == math.inf:
-        return undecided(
-            "values", f"at {worst}, an overflow is neither shown nor excluded", network
-        )
+        words = "an output may overflow or be undefined, but none was seen to"
+        return undecided("values", words, network).noting(widest)
     if bound is not None and upper > bound:
-        words = f"the greatest distance is {readable_bounds(lower, upper)}, which is at {worst}"
+        words = f"the greatest distance is {readable_bounds(lower, upper)}"
         words = f"the tolerance is neither proved nor refuted: {words}"
-        return undecided("values", words, network, lower=lower, upper=upper)
+        return undecided("values", words, network, lower=lower, upper=upper).noting(widest)
     roomy = upper if upper == lower else round_up(upper + max(upper - lower, ZERO) / 256, BITS)
     claim = Values(block, points, values, short, roomy if bound is None else min(roomy, bound))
     return verified(claim, ValuesWitness(row))

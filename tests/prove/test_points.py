@@ -115,6 +115,15 @@ def test_curves_are_decided_far_beyond_float64():
     assert lo < xr.rational(rows[2][1]) + 1e-15 and 0 < hi - lo < 1e-30
 
 
+def test_many_points_on_curves_are_enclosed_and_the_worst_is_found():
+    xs = np.linspace(-3, 3, 41)
+    lo, hi = np.array(TANH.enclose(xs[:, None]), float).T[:, 0]
+    assert (lo <= np.tanh(xs)).all() and (np.tanh(xs) <= hi).all() and (hi - lo < 1e-9).all()
+    assert np.allclose(np.array(TANH.evaluate(xs[:, None]), float)[:, 0], np.tanh(xs), atol=1e-10)
+    missed = xr.prove_values(TANH, np.c_[xs, np.maximum(xs, 0)], "1e-9")
+    assert missed.counterexample == (3,) and "40 of 41 miss" in missed.notes[0]
+
+
 @pytest.mark.parametrize("kind", ["float16", "float32", "float64"])
 def test_the_stated_run_adds_the_terms_in_their_order(kind):
     random = np.random.default_rng(0)

@@ -6,6 +6,7 @@ exact outputs is refused, so only `enclosure` and the dual bound see inside.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -20,10 +21,10 @@ from exact_relu.kernel.graph.nodes import AnyNode, Gather, Linear, Relu, Scale
 from exact_relu.kernel.graph.tensor import Array, Tensor, Type
 from exact_relu.kernel.inexact.bands import Banded
 from exact_relu.kernel.inexact.heads import ArgMax, Softmax
-from exact_relu.kernel.inexact.nodes import Curve, Function, Normalize, Product
+from exact_relu.kernel.inexact.nodes import BITS, Curve, Function, Normalize, Product
 from exact_relu.kernel.inexact.rounding import Rounding
 from exact_relu.kernel.linear.dual import rationals
-from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.numbers import Rational, round_down, round_up
 
 CurvedNode: TypeAlias = AnyNode | Function | Product | Normalize | Softmax | ArgMax
 
@@ -101,7 +102,7 @@ class Inexact(Graph):
                     raise InputError("a rounded node reads a value that is not rational")
                 lo = hi = self.roundings[value].stated(lo)  # In floats, until one will not do.
             elif is_curved(node):
-                lo, hi = node.intervals(rationals(lo), rationals(hi))
+                lo, hi = _outward(*node.intervals(rationals(lo), rationals(hi)))
             elif isinstance(node, Relu):
                 lo, hi = relu(node, lo), relu(node, hi)
             else:
@@ -113,6 +114,12 @@ class Inexact(Graph):
 
 def is_curved(node: object) -> bool:
     return isinstance(node, Curve | Normalize)
+
+
+@partial(np.frompyfunc, nin=2, nout=2)
+def _outward(lo: Rational, hi: Rational) -> tuple[Rational, Rational]:
+    """To binary fractions, as a sum of ends with unlike denominators would be very long."""
+    return (lo, hi) if lo == hi else (round_down(lo, 2 * BITS), round_up(hi, 2 * BITS))
 
 
 def _linear_range(node: Linear, lo: Array, hi: Array) -> tuple[Array, Array]:

@@ -14,7 +14,11 @@ from exact_relu.kernel.inexact.runs import Runs
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 
 LIKELIEST = 8
-"""How many rows are tried for a lower bound, where none can be beyond the tolerance."""
+"""How many rows are evaluated in search of the greatest miss."""
+
+
+def _apart(lo: Array, hi: Array, values: Array) -> Array:
+    return np.maximum(np.maximum(lo - values, values - hi), ZERO).max(axis=1)
 
 
 def _misses(block: Any, points: Array, values: Array) -> list[Any]:
@@ -22,7 +26,7 @@ def _misses(block: Any, points: Array, values: Array) -> list[Any]:
     if len(points) <= chunk_size(block):
         try:
             lo, hi = block.enclosures(points)
-            return np.maximum(np.maximum(lo - values, values - hi), ZERO).max(axis=1).tolist()
+            return _apart(lo, hi, values).tolist()
         except Overflowed:
             if len(points) == 1:
                 return [math.inf]
@@ -34,15 +38,17 @@ def _misses(block: Any, points: Array, values: Array) -> list[Any]:
 def least_misses(
     block: Block, points: Sequence[Point], values: Sequence[Point], bound: Rational | None
 ) -> list[Any]:
-    """By row, a distance that is reached. It is 0 for most rows that cannot be beyond the bound."""
-    most = furthest(spans(block, points), values).tolist()
-    order = sorted(range(len(most)), key=most.__getitem__, reverse=True)
-    suspects = most.count(math.inf) if bound is None else sum(miss > bound for miss in most)
-    rows = sorted(order[: max(suspects, LIKELIEST)])
+    """By row, a distance that is reached. Rows that floats do not settle are evaluated."""
+    lo, hi = ends = spans(block, points)
+    most = furthest(ends, values)
+    finite, least = most != math.inf, np.full(len(most), ZERO)
+    least[finite] = _apart(lo[finite], hi[finite], np.array(values, object)[finite])
+    open_rows = ~finite if bound is None else (least <= bound) & (most > bound)
+    rows = sorted({*np.argsort(-most)[:LIKELIEST].tolist(), *np.flatnonzero(open_rows).tolist()})
     inputs = as_inputs(block, [points[row] for row in rows])
     found = _misses(block, inputs, np.array([values[row] for row in rows], object))
-    misses = dict(zip(rows, found, strict=False))
-    return [misses.get(row, ZERO) for row in range(len(most))]
+    least[rows[: len(found)]] = found
+    return least.tolist()
 
 
 def failing_row(model: Block, rows: list[tuple[Point, Point]], bound: Rational) -> Point | None:
