@@ -109,8 +109,8 @@ def _searched(network: Network, searches: list[Enclosing], query: Query) -> Resu
         claim = RobustBroken(**fields, radius=radius)
     result: Any = verified(claim, RobustWitness(tuple(s.proof for s in searches)), network)
     left = [search for search in searches if not search.is_answered]
-    if any(search.is_open for search in left):
-        cause = "the time limit ran out"
+    if unfinished := [search for search in left if search.is_open]:
+        left, cause = unfinished, "the time limit ran out"
     elif all(search.beyond is None for search in left):
         cause = "no input was found that changes the class, so give a clip or a radius"
     elif query.is_about_runs and radius is None:
@@ -120,8 +120,8 @@ def _searched(network: Network, searches: list[Enclosing], query: Query) -> Resu
     if not left or result.verdict == "refuted":
         return result_of(result.theorem, network, query)
     words = f"{cause}, for {len(left):,} of {len(radii):,} points; this much was checked"
-    unfinished = undecided("robust", f"{words}, {listing(claim)}", network, **result.facts)
-    return unfinished.noting(*result.notes)
+    words = f"{words}, {listing(claim)}"
+    return undecided("robust", words, network, **result.facts).noting(*result.notes)
 
 
 def prove_robust(

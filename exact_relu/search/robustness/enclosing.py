@@ -36,7 +36,9 @@ class Enclosing:
     asked: Rational | None
     found: Radius = field(init=False)
     proof: Proof = field(default_factory=Proof)
-    check_seconds: float = 0
+    proof_seconds: float = 0
+    run_seconds: float = 0
+    """How long the kernel takes on the proof, and on one input."""
     turns: int = 0
     gap: Rational = ZERO
     """How far inside the nearest input to aim. It grows each time that a proof finds a nearer."""
@@ -74,18 +76,28 @@ class Enclosing:
     def _lower(self) -> Rational:
         return self.found.lower or ZERO
 
-    def _attack(self) -> None:
-        """Widen the ball until an attack succeeds, and then narrow it until one fails."""
-        radius = self.size / 16 if self.asked is None else self.asked
+    def _begin(self, seconds: float) -> None:
+        """Widen the ball until an attack succeeds. Then get both ends quickly, if not tightly."""
+        start = time.monotonic()
         nearest = self.balls.point if self.balls.changes_at(self.balls.point) else None
-        while (nearest := nearest or self.balls.attacked(radius)) is None and radius < self.reach:
-            radius = min(4 * radius, self.reach)
-        for _ in range(MOST_ATTACKS):
+        self.run_seconds = time.monotonic() - start
+        radius = self.size / 16 if self.asked is None else self.asked
+        while not (nearest := nearest or self.balls.attacked(radius, 0)) and radius < self.reach:
+            radius = min(2 * radius, self.reach)
+        self._narrow(nearest)
+        if self.asked is None and self.found.upper is None:
+            self._try(self.reach, seconds)  # Bounds may point the way where gradients vanish.
+        if self.asked is None and self.is_open:
+            self._try(self._short((self.found.upper or self.size) / 4), seconds)
+
+    def _narrow(self, nearest: Point | None) -> None:
+        """Take this input, and attack ever smaller balls until that fails."""
+        for attempt in range(MOST_ATTACKS):
             if nearest is None:
                 return
             self.found = replace(self.found, nearest=nearest)
-            radius = distance(self.balls.point, nearest)
-            nearest = self.balls.attacked(radius / (1 + self.balls.rtol / 4))
+            radius = distance(self.balls.point, nearest) / (1 + self.balls.rtol / 4)
+            nearest = self.balls.attacked(radius, self.turns * MOST_ATTACKS + attempt)
 
     def _short(self, radius: Rational) -> Rational:
         """A short decimal that is above it by at most a tenth of `rtol`, or of 1%."""
@@ -118,7 +130,7 @@ class Enclosing:
                 return step
             start = time.monotonic()
             (proof := Proof([step])).establish(goal)
-            self.check_seconds, self.proof = time.monotonic() - start, proof
+            self.proof_seconds, self.proof = time.monotonic() - start, proof
             self.found = replace(self.found, lower=radius)
             return None
 
@@ -135,16 +147,18 @@ class Enclosing:
             self.beyond = radius
             return
         self.found = replace(self.found, nearest=point)
-        self.found = replace(self.found, nearest=self.balls.nearer(point))
+        self._narrow(self.balls.nearer(point))
         self.gap = 4 * self.gap + self.balls.rtol
 
     def take_turn(self, first: float) -> "Enclosing":
-        """The first turn is the attack. Each later one has twice the seconds of the last."""
+        """Each turn has twice the seconds of the last, and ends at a proof that needs more."""
         seconds, start = first * 2.0 ** (self.turns - 1), time.monotonic()
         if time_left():
             with suppress(OutOfBudget):
                 if not self.turns:
-                    self._attack()
+                    self._begin(seconds)
+                elif self.slow is not None:
+                    self._narrow(self.found.nearest)
                 while self.turns and self.is_open and time.monotonic() < start + seconds:
                     self._try(self._aim(), seconds)
             self.turns += 1
@@ -162,7 +176,7 @@ def enclose(searches: list[Enclosing]) -> None:
     first = min(max(SHORTEST_TURN, time_left() / len(searches) / 16), LONGEST_FIRST_TURN)
     while waiting := [index for index, search in enumerate(searches) if search.is_open]:
         waiting.sort(key=lambda index: searches[index].turns)
-        spare = time_left() - reserve - 2 * sum(search.check_seconds for search in searches)
+        spare = time_left() - reserve - 2 * sum(s.proof_seconds + s.run_seconds for s in searches)
         refuted = any(s.asked is not None and s.found.fails_at(s.asked) for s in searches)
         if spare <= reserve or (refuted and searches[waiting[0]].turns > 1):
             return

@@ -48,14 +48,14 @@ class Balls:
         kind = FloatProblem if goal.block.is_exact else InexactProblem
         return kind(goal.block, goal.domain.bounds(), failures(goal))
 
-    def attacked(self, radius: Rational) -> Point | None:
+    def attacked(self, radius: Rational, seed: int) -> Point | None:
         """An input of another class in this ball, if gradient steps find one."""
         if not free_inputs(ball(self.point, radius, self.clip)):
             return None
         with suppress(OverflowError):
             problem = self._problem(radius)
             starts = min(STARTS, 2 + SAMPLE_COST // problem.cost)
-            shares = np.random.default_rng(0).random((starts, len(problem.free)))
+            shares = np.random.default_rng(seed).random((starts, len(problem.free)))
             likeliest = np.argsort(-problem.scores(shares).max(axis=0), kind="stable")
             shares, scores = attack(problem, shares, np.resize(likeliest, starts), STEPS, 1.0)
             if scores.max() > 0:
