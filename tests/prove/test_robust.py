@@ -227,10 +227,10 @@ def test_a_timeout_gives_the_radii_so_far_and_shows_progress(monkeypatch):
 
     monkeypatch.setattr(enclosing, "find_split", slow_on_large_balls)
     with watching(lambda *event: seen.append(event)):
-        result = xr.prove_robust(GREATER, [(5, 1), (3, 1)], timeout=1.5)
+        result = xr.prove_robust(GREATER, [(5, 1), (3, 1)], timeout=3)
     (lower, upper), easy = result.radii
     assert (result.verdict, result.certificate) == ("undecided", None)
-    assert 0.9 < lower <= 1.5 < 2 < upper < 2.02
+    assert 0.5 < lower <= 1.5 < 2 < upper < 2.02
     assert encloses(easy, 1)
     assert ("enclosing radii", 1, 2) in seen
 

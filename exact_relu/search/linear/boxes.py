@@ -57,7 +57,7 @@ def bound(
         bounds[pairs], tuned[pairs] = sums.bounds, np.arange(len(box))
         on_inputs = found.vectors[0][:, problem.free]
         points = np.concatenate([np.where(on_inputs > 0, highs[box], lows[box]), points])
-        if lows.shape[1] <= MAX_BLAMED_INPUTS:
+        if 0 < lows.shape[1] <= MAX_BLAMED_INPUTS:
             on_curves = [abs(found.vectors[v]) * gap[box] for v, gap in _gaps(relaxation).items()]
             losses = np.hstack([abs(found.on_neurons) * ascent.height, *on_curves])
             shares = shares_of(problem, relaxation)[box]

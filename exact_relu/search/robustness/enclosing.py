@@ -85,10 +85,16 @@ class Enclosing:
         while not (nearest := nearest or self.balls.attacked(radius, 0)) and radius < self.reach:
             radius = min(2 * radius, self.reach)
         self._narrow(nearest)
-        if self.asked is None and self.found.upper is None:
-            self._try(self.reach, seconds)  # Bounds may point the way where gradients vanish.
         if self.asked is None and self.is_open:
             self._try(self._short((self.found.upper or self.size) / 4), seconds)
+
+    def _look_again(self, slow: Rational, seconds: float) -> None:
+        """A slow proof may be false. Where gradients vanish, bounds may lead to a nearer input."""
+        self._narrow(self.found.nearest)
+        radius = self.reach if (upper := self.found.upper) is None else self._short(upper / 2)
+        if self.asked is None and self.beyond is None and self.is_open and radius > 2 * slow:
+            with suppress(OutOfBudget):
+                self._try(radius, seconds)
 
     def _narrow(self, nearest: Point | None) -> None:
         """Take this input, and attack ever smaller balls until that fails."""
@@ -132,6 +138,7 @@ class Enclosing:
             (proof := Proof([step])).establish(goal)
             self.proof_seconds, self.proof = time.monotonic() - start, proof
             self.found = replace(self.found, lower=radius)
+            self.slow = self.slow if radius < (self.slow or ZERO) else None
             return None
 
         with time_limit(seconds):
@@ -140,7 +147,7 @@ class Enclosing:
                     return
             except (OutOfBudget, InvalidCertificate):
                 if not time_left():
-                    self.slow = radius
+                    self.slow = min(radius, self.slow or radius)
                     raise OutOfBudget from None
                 point = None
         if point is None or not self.balls.changes_at(point):
@@ -158,7 +165,7 @@ class Enclosing:
                 if not self.turns:
                     self._begin(seconds)
                 elif self.slow is not None:
-                    self._narrow(self.found.nearest)
+                    self._look_again(self.slow, seconds / 2)
                 while self.turns and self.is_open and time.monotonic() < start + seconds:
                     self._try(self._aim(), seconds)
             self.turns += 1
