@@ -17,6 +17,7 @@ from exact_relu.kernel.blocks import Block, Layers, Recurrent
 from exact_relu.kernel.document import Reader, parse_json
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.network_json import read_network
+from exact_relu.network.arithmetic import meant
 from exact_relu.network.core import Network, NetworkLike, as_network
 
 
@@ -34,11 +35,13 @@ def load(path: PathLike, units: str | None = None) -> Network:
 def save(network: NetworkLike, path: PathLike, kind: str | None = None) -> None:
     """Write the flat layers as .json, .onnx, .npz or .bits. A weight is never rounded.
 
+    A network with curves has no layers, so only .json holds it, as its graph.
     ONNX and .npz hold floats of the type `kind`: by default float32 if that is exact, or float64.
     """
     network = as_network(network)
     with naming(path):
-        data = _encode(network.flat.block, extension(path), kind)
+        block = network.flat.block if network.block.is_exact else meant(network)
+        data = _encode(block, extension(path), kind)
     write_atomically(path, data, "network")
 
 
@@ -91,6 +94,8 @@ def _read_json(data: bytes) -> Block:
 
 def _encode(block: Block, suffix: str, kind: str | None) -> bytes:
     match suffix:
+        case ".json" if not block.is_exact:
+            return write_json(block)
         case ".json":
             flat = Layers(block.layers)
             return write_json(

@@ -13,12 +13,15 @@ def describe(network: NetworkLike) -> dict[str, Any]:
     """The count of `neurons`, the greatest `magnitude` of a weight or bias, and any `state`.
 
     If every weight is a binary fraction, also the `bits` of the canonical bitstring, at the least
-    `precision` that holds them. Of a large graph, only what its arrays show is given.
+    `precision` that holds them. Of a large graph, only what its arrays show is given. A network
+    that is not rational and piecewise linear has no layers, and lists its `curves` instead.
 
     >>> describe(xr.Network.from_arrays([([[1], [-3]], [0, 0]), ([["1/3", 1]], [0])]))
     {'neurons': 2, 'magnitude': mpq(3,1)}
     """
     network = as_network(network)
+    if curves := getattr(network.block, "curves", None):
+        return {"curves": curves} | ({} if network.state is None else {"state": network.state})
     _, widths, weights = network.census or ({}, [], [])
     if not weights and network.is_cheap_to_flatten:
         widths = [layer.outputs for layer in network.layers]

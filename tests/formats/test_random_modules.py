@@ -49,6 +49,9 @@ CALLS = [
     lambda a, b: F.linear(a, torch.arange(6.0).reshape(2, 3) - 2),
     lambda a, b: F.avg_pool1d(a, 2, padding=1, ceil_mode=True),
     lambda a, b: F.max_pool1d(a, 2, ceil_mode=True),
+    lambda a, b: a.tanh_(),
+    lambda a, b: a * b.sigmoid(),
+    lambda a, b: a.softmax(0),
     *2
     * [
         lambda a, b: a.relu_(),
@@ -100,7 +103,7 @@ def test_a_random_module_is_refused_or_agrees_with_pytorch():
             refusals.append(str(error))
             continue
         expected = torch.cat([part.flatten() for part in program(point.clone())])
-        found = np.array(network(point.flatten()), float)
+        found = np.array(network.evaluate([point.flatten()])[0], float)
         np.testing.assert_allclose(found, expected, 1e-4, 1e-4, err_msg=f"seed {seed}")
     assert len(refusals) < len(seeds) / 10
     assert not [cause for cause in refusals if "PyTorch computes" in cause]

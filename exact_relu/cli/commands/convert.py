@@ -33,11 +33,12 @@ def command(
     network, proved = ship(path, destination, output, units)
     if out and proved:
         proved.save(out)
+    sizes = network.sizes() if network.block.is_exact else network.known_sizes()
     if as_json:
-        print_json({**(fields_of(proved) if proved else {}), "network": network.sizes()})
+        print_json({**(fields_of(proved) if proved else {}), "network": sizes})
         return 0
     print(f"wrote {destination}" + (f" in {proved.arithmetic}\n{proved}" if proved else ""))
-    print(readable_sizes(network.sizes()))
+    print(readable_sizes(sizes))
     if out:
         print(f"certificate: {out if proved else 'none, as nothing was proved'}")
     if network.state:

@@ -47,7 +47,8 @@ def _cast(node: Node, x: Tensor, like: Any = None, *, to: Any = None, saturate: 
           round_mode: str = "") -> Tensor:  # fmt: skip
     """A constant is rounded as the model says. What depends on the input gets a node."""
     kind, source = node.result_type, node.operand_types[0]
-    if (labels := labels_of(node.trace, x)) is not None and all(labels.astype(kind) == labels):
+    labels = labels_of(node.trace, x)
+    if labels is not None and kind.kind in "iufb" and all(labels.astype(kind) == labels):
         return x
     if not is_constant(x):
         if kind == source or (kind.kind in "iu" and np.can_cast(source, kind)):

@@ -27,6 +27,7 @@ from exact_relu.kernel.linear.dual import rationals
 from exact_relu.kernel.numbers import Rational, round_down, round_up
 
 CurvedNode: TypeAlias = AnyNode | Function | Product | Normalize | Softmax | ArgMax
+_NAMES = {"Normalize": "BatchNorm", "Product": "a product of two values"}
 
 
 class Inexact(Graph):
@@ -74,14 +75,17 @@ class Inexact(Graph):
         looped.step, looped.state = self, within_step(self, state)
         return looped
 
+    @property
+    def curves(self) -> list[str]:
+        """The name of each kind of node in it that is not rational and piecewise linear."""
+        kinds = (getattr(n, "formula", type(n).__name__) for n in filter(is_curved, self.nodes))
+        return list(dict.fromkeys(_NAMES.get(str(kind), str(kind)) for kind in kinds))
+
     def shortcut(self, point: Sequence[Rational]) -> NoReturn:
         self._flatten()
 
     def _flatten(self) -> NoReturn:
-        kinds = [
-            getattr(n, "formula", n.__struct_config__.tag) for n in filter(is_curved, self.nodes)
-        ]
-        fault = f"this one has {kinds[0]}" if kinds else "not its rounded runs"
+        fault = f"this one has {self.curves[0]}" if self.curves else "not its rounded runs"
         raise InputError(f"this job needs a rational piecewise-linear network, and {fault}")
 
     def enclosure(self, point: Sequence[Rational]) -> Box:

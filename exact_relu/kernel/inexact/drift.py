@@ -4,6 +4,7 @@ Theorem. Let d be a value in a run less the same value in the ideal, at one inpu
 input. At a linear node, d is L times the d that is read. At any other node it is the d that is read
 times slopes between those on the range, by the mean value theorem: the ranges of the runs hold the
 ideal too, as it loses less than any slack. To each of these the value's slack is added.
+At a head, |d| is at most its steepness times the greatest |d| that it reads.
 
 So the d form a graph of their own, with no biases and with a band at each bend: the middle slope,
 give or take half the spread of the slopes times the greatest |d|. The one inequality bounds it.
@@ -27,6 +28,7 @@ from exact_relu.kernel.graph.nodes import Linear, Relu
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.inexact.bands import Band, Banded
 from exact_relu.kernel.inexact.block import Inexact
+from exact_relu.kernel.inexact.heads import Head
 from exact_relu.kernel.judgement import Domain
 from exact_relu.kernel.linear.constraints import is_outside, limits_of
 from exact_relu.kernel.linear.dual import relaxed
@@ -47,6 +49,8 @@ class _Changes(Banded):
     runs: Any = None
 
     def _bent(self, value: int, node: Any, lo: Array, hi: Array) -> tuple[Array, Array]:
+        if isinstance(node, Head):
+            return self._through_head(value, node, lo, hi)
         ends = self.runs.ranges[value]
         if isinstance(node, Relu):
             least, most = 1.0 * (ends[0] > 0), 1.0 * ~(ends[1] <= 0)
@@ -60,6 +64,17 @@ class _Changes(Banded):
         self._add_noise(band.size(reach))
         given = band.summed(abs(middle) * reach) + spread + self.noise[value]
         return -given, given
+
+    def _through_head(self, value: int, node: Head, lo: Array, hi: Array) -> tuple[Array, Array]:
+        self._narrow(value, node, lo, hi, lo < hi)
+        rounding, runs = self.runs.graph.roundings.get(value), self.runs.bands[value]
+        misread = rounding.misread(abs(self.runs.ranges[value]).max(axis=0)) if rounding else 0
+        reach = (np.maximum(-lo, hi) + misread).max(axis=1, keepdims=True)
+        # The ideal's value is in the range of the runs too. `fmin` passes over infinity times 0.
+        given = np.fmin(node.steepness * reach, runs.ceiling - runs.floor)
+        self.bands[value] = Band(0 * lo, -given, 0 * lo, given)
+        self._add_noise(given)
+        return -given - self.noise[value], given + self.noise[value]
 
     def _slack(self, value: int, lo: Array, hi: Array, given: Array) -> Array | None:
         return self.runs.slack.get(value)

@@ -34,6 +34,11 @@ class Head(Curve, kw_only=True):
         """A and R for which a run's entry y errs by at most A + R |y|, in a type like this."""
         return 0, 0
 
+    @property
+    def steepness(self) -> float:
+        """How many times the greatest change in a logit an entry may change."""
+        return np.inf
+
     def _ranges(self, lo: Array, hi: Array) -> tuple[Array, Array]:
         """`intervals` for floats."""
         return self.intervals(lo, hi)
@@ -52,6 +57,11 @@ class Softmax(Head, tag="softmax", kw_only=True):
     @property
     def classes(self) -> int:
         return self.shape[-1] if self.shape else 1
+
+    @property
+    def steepness(self) -> float:
+        """In magnitude, the slopes of p add up to 2 p (1 - p), and those of log p to 2 (1 - p)."""
+        return 2 if self.logarithm else 1 / 2
 
     def _corners(self, own: Array, others: Array) -> list[arb]:
         """Each entry of one row, where its logit is from `own` and the rest are from `others`."""

@@ -5,9 +5,12 @@ failures of z that are made below, and a row that says nothing simple about z is
 goal holds if none of those happens.
 
 In real numbers a softmax, its logarithm, tanh and the sigmoid all keep the order of z, and a label
-is that of the first greatest z. In a run, rounding can make two probabilities equal. But let z_j
-be a greatest logit, so that p_j >= 1 / K. If z_i is more than the *margin* below it, then p_j - p_i
-is more than both can err, so a run keeps them in order too.
+is that of the first greatest z. Where a probability is a rising function of one logit, or of the
+difference of two, a bound on it is one on that.
+
+In a run, rounding can make two probabilities equal. But let z_j be a greatest logit, so that
+p_j >= 1 / K. If z_i is more than the *margin* below it, then p_j - p_i is more than both can err,
+so a run keeps them in order too.
 
 For runs, the premise is about 4 z, rounded once more. That is any copy of z that the head may read,
 and as it does not overflow, no difference of two logits does.
@@ -23,6 +26,9 @@ from exact_relu.kernel.affine import Row
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import InvalidCertificate
+from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.graph.block import joined
 from exact_relu.kernel.graph.nodes import Gather, Scale
 from exact_relu.kernel.graph.tensor import Tensor
@@ -38,6 +44,7 @@ from exact_relu.kernel.polynomial import Polynomial, constant, variable
 LABEL, OTHER = -1, 0
 """What an input or an output is. The probability of class k is k + 1."""
 SCALE = 4
+_LOG_ODDS, _INVERSE_TANH = Formula("log(x/(1 - x))"), Formula("log((1 + x)/(1 - x))/2")
 _NOWHERE = Never((Inequality(constant(-ONE)),))
 """It stands in for no failures at all, as the premise must still show that z is finite."""
 
@@ -46,6 +53,8 @@ _NOWHERE = Never((Inequality(constant(-ONE)),))
 class Classifier:
     logits: Block
     label: ArgMax | None
+    scores: Any
+    """The node that gives the probabilities, in real numbers. Runs have none here."""
     roles: list[int]
     """Of the inputs, and then of the outputs."""
     margin: Rational | None
@@ -65,6 +74,24 @@ class Classifier:
                 return i, j
         return None
 
+    def _passed(self, row: Row, bias: Rational, strict: bool) -> list[Inequality]:
+        """What follows if the row is a bound on one probability."""
+        [(column, weight), *others] = row
+        if others or not self.scores or (i := self.roles[column] - 1) < 0:
+            return []
+        lead, inverse = variable("y", i), _LOG_ODDS
+        if isinstance(self.scores, Function):
+            inverse = inverse if self.scores.formula.program[-1].op == "sigmoid" else _INVERSE_TANH
+        elif self.scores.classes == 2 and not self.scores.logarithm:
+            lead -= variable("y", 1 - i)
+        else:
+            return []
+        try:
+            level = enclose_at(inverse, (-bias / weight,))[weight < 0]
+        except Unenclosed:
+            return []
+        return [Inequality((lead - level) * weight, strict)]
+
     def ways(self, failure: Failure) -> Iterator[list[Inequality]]:
         """Wherever the failure happens, all the inequalities of one of these hold."""
         known, pairs, on_label = [], {}, []
@@ -78,6 +105,8 @@ class Classifier:
                 on_label.append((sum(weight for _, weight in row), bias, strict))
             elif pair := self._compared(row, bias):
                 pairs[pair] = self._beats(*pair, strict or bias < 0)
+            else:
+                known += self._passed(row, bias, strict)
         count = self.logits.outputs
         if self.label and on_label:
             known += pairs.values() if self.margin is None else ()
@@ -153,8 +182,11 @@ def classifier_of(graph: Block) -> Classifier | None:
             return None
     elif graph.roundings:
         return None
+    scores = None if isinstance(graph, Runs) or isinstance(first, ArgMax) else first
     label = last if isinstance(last, ArgMax) else None
-    return Classifier(logits, label, [*roles[0][0].tolist(), *roles[-1][0].tolist()], margin)
+    return Classifier(
+        logits, label, scores, [*roles[0][0].tolist(), *roles[-1][0].tolist()], margin
+    )
 
 
 def on_logits(goal: Judgement) -> Judgement | None:

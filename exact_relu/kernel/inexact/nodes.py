@@ -43,7 +43,7 @@ class Curve(Node, kw_only=True):
     def slopes(self, lo: Array, hi: Array) -> tuple[Array, Array]:
         """In floats, the range of the derivative by each entry that is read."""
         name = getattr(self, "formula", self.__struct_config__.tag)
-        raise InputError(f"how far rounding moves this model's {name} cannot be bounded")
+        raise InputError(f"the slopes of this model's {name} cannot be bounded")
 
     def library_error(self, unit: float) -> float:
         """What a run may lose besides rounding the result, in a type of this unit roundoff."""

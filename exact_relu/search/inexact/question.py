@@ -119,7 +119,7 @@ class Estimate(Question):
             raise Unbounded
         self.allowed = np.maximum(self.allowed, allowed.max(axis=0))
         if self.decided and (better & (self.ideal >= 0)).any():
-            self.try_runs(0)
+            self.run_at(self.points[[np.where(better, self.ideal, -HUGE).argmax()]])
         if self.gave_way or self.allowed.max() >= 0:
             self.concede(self._wanted())
 

@@ -25,6 +25,7 @@ USUAL_WORK = 2**30
 SEARCH_SHARE = 0.55
 """Of the time left, after which it does so in any case. The rest is for the check."""
 PROBES = 8
+LAST_ATTACK_STEPS = 200
 STALLED, MOST_STALLS = 0.9, 3
 """A half that keeps this share of its box's excess has stalled."""
 NO_INPUT = "no input of the model's type was found that meets the constraints"
@@ -92,6 +93,10 @@ class InexactTree(Tree):
     def _give_way(self, bounds: Array) -> None:
         if bounds.max() >= HUGE:
             raise Unbounded
+        if (
+            not self.question.gave_way
+        ):  # No proof is in reach, so a counterexample is the last hope.
+            self._attack([self.root], self.samples // 2, LAST_ATTACK_STEPS)
         self.question.concede(np.where(bounds >= self.levels, bounds, -HUGE))
         self._close_by_ranges()
 

@@ -66,7 +66,7 @@ class Node:
     def cannot_be_halved(self) -> bool:
         return (
             self.doubted
-            or len(self.lows) > MAX_BLAMED_INPUTS
+            or not 0 < len(self.lows) <= MAX_BLAMED_INPUTS
             or self.highs[self.axis] - self.lows[self.axis] < NARROWEST
         )
 
@@ -128,7 +128,7 @@ class Tree:
         shares = self.random.random((count, len(self.floats.free)))
         return self.floats.projected(np.round(np.clip(2 * shares - 0.5, 0, 1) * 1024) / 1024)
 
-    def _attack(self, nodes: Sequence[Node], count: int) -> None:
+    def _attack(self, nodes: Sequence[Node], count: int, steps: int = ATTACK_STEPS) -> None:
         """Climb from random points of these boxes, each towards a failure that is open there."""
         bounds = np.array([node.bounds for node in nodes]) - self.levels
         box, way = np.nonzero(bounds >= 0)
@@ -139,7 +139,7 @@ class Tree:
             np.array([(n.lows, n.highs)[end] for n in nodes])[box[chosen]] for end in (0, 1)
         )
         starts = lows + (highs - lows) * self._shares(len(lows))
-        points, scores = attack(self.floats, starts, way[chosen], ATTACK_STEPS, highs - lows)
+        points, scores = attack(self.floats, starts, way[chosen], steps, highs - lows)
         own = np.where(way[chosen] == np.arange(len(self.levels))[:, None], scores, -np.inf)
         self._offer(points[own.argmax(axis=1)], own.max(axis=1))
 
