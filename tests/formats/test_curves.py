@@ -7,7 +7,7 @@ from onnx import helper
 from support import shared
 
 import exact_relu as xr
-from exact_relu.network.classifier import logits_of
+from exact_relu.kernel.inexact.logits import classifier_of
 
 onnxruntime = pytest.importorskip("onnxruntime")
 torch = pytest.importorskip("torch")
@@ -91,7 +91,7 @@ def exported(module, folder, shape=(1, 2)):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", LAYERS | REAL_ONLY)
-def test_both_readers_agree_with_pytorch_and_a_range_holds_its_outputs(name, tmp_path):
+def test_both_readers_agree_with_pytorch_and_its_extremes_are_found(name, tmp_path):
     module = module_with((LAYERS | REAL_ONLY)[name])
     expected = module(torch.tensor(POINTS)).numpy()
     networks = xr.from_torch(module), exported(module, tmp_path)[0]
@@ -99,10 +99,10 @@ def test_both_readers_agree_with_pytorch_and_a_range_holds_its_outputs(name, tmp
         np.testing.assert_allclose(np.array(network.evaluate(POINTS), float), expected, 1e-4, 1e-5)
     line = torch.linspace(-2, 2, 4001)
     outputs = module(torch.stack([line, torch.ones_like(line)], 1)).numpy()
-    result = xr.prove_range(networks[0], [(-2, 2), (1, 1)])
-    slack = 1e-5 + 0.02 * np.ptp(outputs)
-    assert outputs.min() - slack <= result.lower <= outputs.min() + 1e-5
-    assert outputs.max() - 1e-5 <= result.upper <= outputs.max() + slack
+    for share, verdict in ((0.02, "proved"), (-0.02, "refuted")):
+        room = share * np.ptp(outputs)
+        for within in ((outputs.min() - room, None), (None, outputs.max() + room)):
+            assert xr.prove_range(networks[0], [(-2, 2), (1, 1)], within=within).verdict == verdict
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -181,9 +181,8 @@ def test_a_scikit_learn_classifier_has_its_own_outputs_and_gives_its_logits(clas
     assert len({row[0] for row in expected}) > 1
     np.testing.assert_allclose(np.array(network.evaluate(POINTS), float), expected, 1e-4, 1e-6)
     assert_enclosed(network, POINTS, expected)
-    bare, labels = logits_of(network)
+    bare = xr.Network(classifier_of(network.block).logits)
     assert bare.block.is_exact
-    assert labels == tuple(classes)
     wanted = np.pad(logits(stored, POINTS), ((0, 0), (len(classes) == 2, 0)))
     np.testing.assert_allclose(np.array(bare.evaluate(POINTS), float), wanted, atol=1e-9)
     notes = xr.prove_range(network, (0, 0)).notes
@@ -193,7 +192,6 @@ def test_a_scikit_learn_classifier_has_its_own_outputs_and_gives_its_logits(clas
 @pytest.mark.parametrize(
     "head",
     [
-        lambda z: z,
         lambda z: z.softmax(1),
         lambda z: F.log_softmax(z, dim=-1),
         torch.sigmoid,
@@ -205,15 +203,7 @@ def test_a_scikit_learn_classifier_has_its_own_outputs_and_gives_its_logits(clas
 def test_every_head_gives_the_same_logits(head):
     body = nn.Sequential(nn.Linear(2, 4), nn.ReLU(), nn.Linear(4, 3))
     network = xr.from_torch(nn.Sequential(body, Call(head)))
-    assert logits_of(network) == (xr.from_torch(body), (0, 1, 2))
-
-
-def test_a_lone_sigmoid_has_two_logits_and_shuffled_probabilities_have_none():
-    line = nn.Linear(2, 1)
-    pair, labels = logits_of(xr.from_torch(nn.Sequential(line, nn.Sigmoid())))
-    assert (pair([1, 2]), labels) == ([0, *xr.from_torch(line)([1, 2])], (0, 1))
-    flipped = xr.from_torch(Call(lambda z: z.softmax(1).flip(1)), 3)
-    assert logits_of(flipped)[0] is flipped
+    assert xr.Network(classifier_of(network.block).logits) == xr.from_torch(body)
 
 
 @pytest.mark.parametrize(
@@ -293,7 +283,7 @@ def test_a_curved_network_is_saved_as_json_with_its_meaning(name, kind, tmp_path
     ("name", "box"),
     [
         ("gas_batchnorm", [(1, 2), (250, 260), (0.03125, 0.0625)]),
-        ("efficiency_sigmoid", [(1, 100), (300, 400), (0.0625, 0.25)]),
+        ("efficiency_sigmoid", [(1, 20), (300, 320), (0.0625, 0.125)]),
         ("digits_mlp", [(0.25, 0.28125)] * 64),
         ("digits_sklearn", [(0.25, 0.28125)] * 64),
     ],

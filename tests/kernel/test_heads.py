@@ -196,7 +196,7 @@ def test_an_altered_classifier_is_rejected(tmp_path):
     def altered(change):
         document = document_of(result)
         change(document["claim"]["network"]["blocks"][0]["nodes"], document["witness"]["proofs"][0])
-        with pytest.raises((xr.InvalidCertificate, xr.InputError), match="step|needs a rational"):
+        with pytest.raises((xr.InvalidCertificate, xr.InputError), match=r"step|needs a rational"):
             replay(document)
 
     [softmax] = (i for i, own in enumerate(network.block.nodes) if isinstance(own, Softmax))

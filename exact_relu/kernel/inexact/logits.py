@@ -81,7 +81,7 @@ class Classifier:
             return []
         lead, inverse = variable("y", i), _LOG_ODDS
         if isinstance(self.scores, Function):
-            inverse = inverse if self.scores.formula.program[-1].op == "sigmoid" else _INVERSE_TANH
+            inverse = _INVERSE_TANH if self.scores.stretch == (1, 0) else inverse
         elif self.scores.classes == 2 and not self.scores.logarithm:
             lead -= variable("y", 1 - i)
         else:

@@ -239,3 +239,25 @@ def test_a_random_graph_is_refused_or_agrees_with_onnxruntime():
         np.testing.assert_allclose(found, expected.ravel(), 1e-3, 1e-3, err_msg=f"seed {seed}")
     assert len(refusals) < len(seeds) / 10
     assert not [cause for cause in refusals if "onnx.reference" in cause]
+
+
+def curve(graph, x, shape):
+    match graph.between(0, 3):
+        case 0:
+            return graph._node(graph.pick(["Softmax", "LogSoftmax"]), x, axis=graph.between(-1, 0))
+        case 1:
+            weight, bias, mean, spread = (graph._floats(*shape[1:2]) for _ in range(4))
+            variance = graph._node("Abs", spread)
+            return graph._node("BatchNormalization", x, weight, bias, mean, variance)
+    y = graph._node(graph.pick(["Tanh", "Sigmoid"]), x)
+    return graph.pick([y, graph._node("Mul", x, y)])
+
+
+def test_the_runs_of_a_random_graph_with_curves_hold_that_of_onnxruntime():
+    operations = [curve, curve, curve, Graph.linear, Graph.activation, Graph.cast]
+    for seed in range(100):
+        model, point, expected = random_model(seed, operations, length=4)
+        [bounds] = read_onnx(model, Path()).enclose([point.ravel()], "file")
+        lo, hi = np.array(bounds, float).T
+        assert ((lo <= expected.ravel()) & (expected.ravel() <= hi)).all(), seed
+        assert (hi - lo < 0.01 * (1 + abs(expected).max())).all(), seed
