@@ -78,7 +78,8 @@ class _Pins:
             return meant(cast(Network, network), self.arithmetic, self.no_saturation)
         if network is None or (self.network is None and not self.is_gate):
             return None
-        if self.is_gate and (network.arithmetic != "real" or claim.verdict != "proved"):
+        covers_ideal = claim.verdict == "proved" and claim.kind != "values"  # It rounds its points.
+        if self.is_gate and (network.arithmetic != "real" or not covers_ideal):
             return meant(network, None, self.no_saturation)
         try:
             return meant(network, arithmetic_of(own), not getattr(own, "saturation", True))

@@ -184,3 +184,13 @@ def test_a_question_with_no_runs_is_refused(options, cause):
 def test_the_error_from_a_root_is_bounded_up_to_its_edge(model):
     result = xr.prove_error(model(MILD), "sqrt(x) + asin(y)", domain=(0, 1), arithmetic="float32")
     assert result.lower <= result.upper < result.lower * 1.001
+
+
+def test_values_at_rounded_points_pass_no_gate_for_real_numbers(tmp_path):
+    """At the point itself the network misses by 0.9."""
+    network = xr.Network.from_arrays([([[1]], [-(2**24)])])
+    result = xr.prove_values(network, [["16777216.9"]], [[0]], tol="0.1", arithmetic="float32")
+    result.save(path := tmp_path / "values.json")
+    assert xr.check(path, network=network, bound="0.1", arithmetic="float32")
+    with pytest.raises(xr.InvalidCertificate):
+        xr.check(path, network=network, bound="0.1")

@@ -73,39 +73,41 @@ class IntegerKernels:
 
     def prepare(self, step: Step, trace: Trace) -> None:
         """Tell the trace how the product of this step is run."""
-        trace.saturation = self._saturation(step)
-        first, second = [*step.node.input, "", ""][:2]
-        # onnxruntime quantizes the first operand as it runs. A product with no type has no runs.
-        is_weight_only = self._dequantized(second) and not self._is_direct(first)
-        if step.operator in ("MatMul", "Gemm") and is_weight_only:
+        trace.saturation = None
+        if step.operator not in (*_PRODUCTS, "Softmax", "QuantizeLinear"):
+            return
+        first, *others = [*step.node.input, "", ""][:3]
+        x, w, bias = map(self._dequantized, [first, *others])
+        if w and step.operator in ("MatMul", "Gemm") and not self._is_direct(first):
+            # onnxruntime quantizes the floats as it runs. A product with no type has no runs.
             trace.type = "rational"
-
-    def _saturation(self, step: Step) -> Callable[[Tensor], Saturation | None] | None:
-        """For a product that may saturate: its node's field, from the weights as that has them."""
-        x, w, bias = map(self._dequantized, [*step.node.input, "", "", ""][:3])
-        if x and step.operator == "QuantizeLinear":
+        if x is None:
+            return
+        if step.operator == "QuantizeLinear":
             self._require_one_grid(step, x)
-        if x is None or step.operator not in (*_PRODUCTS, "Softmax"):
-            return None
-        if step.node.output[0] in self._requantized and not is_constant(x.result):
+        elif step.node.output[0] in self._requantized and not is_constant(x.result):
             _require_one_meaning(step, x, w, bias)
-        if w is None or w.kind != np.int8 or x.kind not in (np.int8, np.uint8):
-            return None
-        if not is_constant(w.result) or not (x.scale > 0).all():
-            raise InputError("an int8 product needs a positive scale, and its weights second")
-        middle = 128 if x.kind == np.uint8 else 0
-        threshold = np.min(numbers(x.scale) * (middle - numbers(x.zero)))
-        # 16383 leaves room for rounding the slopes.
-        slopes = np.maximum(255 * abs(w.integers.astype(float)) - 16383, 0) / 127 * abs(w.scale)
-        # The node may have the weights in another order, so each is looked up by its value.
-        values, places = np.unique(w.result.astype(float), return_inverse=True)
-        np.maximum.at(table := np.zeros(len(values)), places, slopes)
+        if w and step.operator in _PRODUCTS and w.kind == np.int8 and x.kind in (np.int8, np.uint8):
+            trace.saturation = _saturation(x, w)
 
-        def field(weights: Tensor) -> Saturation | None:
-            own = np.interp(weights, values, table).astype(np.float32)
-            return (threshold, as_tensor(own)) if own.any() else None
 
-        return field
+def _saturation(x: Dequantized, w: Dequantized) -> Callable[[Tensor], Saturation | None]:
+    """The field of a product's node, from the weights as that has them."""
+    if not is_constant(w.result) or not (x.scale > 0).all():
+        raise InputError("an int8 product needs a positive scale, and its weights second")
+    middle = 128 if x.kind == np.uint8 else 0
+    threshold = np.min(numbers(x.scale) * (middle - numbers(x.zero)))
+    # 16383 leaves room for rounding the slopes.
+    slopes = np.maximum(255 * abs(w.integers.astype(float)) - 16383, 0) / 127 * abs(w.scale)
+    # The node may have the weights in another order, so each is looked up by its value.
+    values, places = np.unique(w.result.astype(float), return_inverse=True)
+    np.maximum.at(table := np.zeros(len(values)), places, slopes)
+
+    def field(weights: Tensor) -> Saturation | None:
+        own = np.interp(weights, values, table).astype(np.float32)
+        return (threshold, as_tensor(own)) if own.any() else None
+
+    return field
 
 
 def _require_one_meaning(

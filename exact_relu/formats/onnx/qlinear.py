@@ -21,22 +21,23 @@ _FUSED = {
 }
 """The plain operator, and the places among the inputs of its operands, its bias and the result's
 scale. An operand is followed by its scale, and a scale by its zero point."""
+_OWN = ("channels_last", "opset")
+"""Attributes that the plain operators lack."""
 _DYNAMIC = {"DynamicQuantizeLinear", "DynamicQuantizeMatMul", "DynamicQuantizeLSTM"}
 
 
 def _parts(fused: Step) -> Iterator[Step]:
     node, (plain, operands, bias, result) = fused.node, _FUSED[fused.operator]
     given, [output, *_] = [*node.input, *[""] * 9], node.output
-    attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
-    if attributes.pop("channels_last", 0):
+    flags = {a.name for a in node.attribute if a.i}
+    if "channels_last" in flags:
         raise InputError(f"{fused.label}: channels_last is not supported")
-    attributes.pop("opset", None)
 
     def step(operator: str, inputs: Sequence[str], name: str, **fields: Any) -> Step:
         return Step(helper.make_node(operator, inputs, [name], node.name, **fields), _OPSET)
 
     # Weights may have a scale for each output channel.
-    axis, read = 0 if plain == "Conv" or attributes.get("transB") else -1, []
+    axis, read = 0 if plain == "Conv" or "transB" in flags else -1, []
     for at in operands or range(2, len(node.input), 3):
         read.append(f"{output}#{at}")
         yield step("DequantizeLinear", given[at : at + 3], read[-1], axis=axis)
@@ -44,13 +45,15 @@ def _parts(fused: Step) -> Iterator[Step]:
         read.append(f"{output}#bias")
         yield step("Mul", [given[1], given[4]], f"{output}#scale")
         yield step("DequantizeLinear", [given[bias], f"{output}#scale"], read[-1], axis=-1)
-    if plain == "Gemm":
-        attributes["beta"] = attributes.get("alpha", 1.0)
     is_float = plain == "Gemm" and not given[result]
-    yield step(plain, read, output if is_float else f"{output}#", **attributes)
+    core = step(plain, read, output if is_float else f"{output}#")
+    core.node.attribute.extend(a for a in node.attribute if a.name not in _OWN)
+    if plain == "Gemm":  # QGemm multiplies its bias by alpha too.
+        alpha = next((a.f for a in node.attribute if a.name == "alpha"), 1.0)
+        core.node.attribute.append(helper.make_attribute("beta", alpha))
+    yield core
     if not is_float:
-        # Without a zero point, the result has the type of the operands.
-        if not given[result + 1]:
+        if not given[result + 1]:  # It also names the type.
             raise InputError(f"{fused.label}: give the zero point of its result")
         yield step("QuantizeLinear", [f"{output}#", *given[result : result + 2]], output)
 

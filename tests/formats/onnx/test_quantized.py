@@ -100,7 +100,7 @@ def test_dynamic_quantization_is_refused_by_name(tmp_path):
 @pytest.fixture
 def write(tmp_path):
     def call(body, given="float[1,2] x", **stored):
-        header = '<ir_version: 9, opset_import: ["": 19]>'
+        header = '<ir_version: 9, opset_import: ["": 19, "com.microsoft": 1]>'
         model = onnx.parser.parse_model(f"{header} g ({given}) => (float[] y) {{{body}}}")
         for name, value in stored.items():
             model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
@@ -123,6 +123,15 @@ def test_the_ideal_clips_and_a_run_also_rounds_to_even(write):
     assert [lo for lo, _ in stated] == [0, 1, 63, -64.5]
 
 
+@pytest.mark.parametrize("result", ["", ", s, z"])
+def test_qgemm_scales_its_bias_and_each_channel(result, write):
+    call = f"com.microsoft.QGemm<alpha=0.25, transB=1>(q, s, z, w, t, o, b{result})"
+    tail = f"r = {call} y = DequantizeLinear(r, s, z)" if result else f"y = {call}"
+    stored = {"w": np.int8([[3, -5], [7, 2]]), "t": np.float32([0.5, 0.25]), "o": np.int8([0, 0])}
+    path = write(f"q = QuantizeLinear(x, s, z) {tail}", **GRID, **stored, b=np.int32([90, -40]))
+    assert_read(path, 20 * samples((2,)))
+
+
 def test_a_widening_cast_rounds_nothing(write):
     network = xr.load(write("w = Cast<to=6>(x) y = Cast<to=1>(w)", "uint8[1] x"))
     assert network.arithmetic == "real"
@@ -136,6 +145,7 @@ def test_a_widening_cast_rounds_nothing(write):
         ("w = DequantizeLinear(i, s) h = Gemm(d, w, f)", "float weights or biases"),
         ("w = DequantizeLinear(i, s) b = DequantizeLinear(j, s) h = Gemm(d, w, b)", "this bias"),
         ("w = DequantizeLinear(i, s) t = Transpose(d) h = MatMul(w, t)", "weights second"),
+        ("h = Softmax(d)", "a quantized Softmax"),
         ("h = Identity(d)", "quantizing twice"),
     ],
 )
