@@ -189,7 +189,7 @@ def test_the_error_from_a_root_is_bounded_up_to_its_edge(model):
 def test_values_at_rounded_points_pass_no_gate_for_real_numbers(tmp_path):
     """At the point itself the network misses by 0.9."""
     network = xr.Network.from_arrays([([[1]], [-(2**24)])])
-    result = xr.prove_values(network, [["16777216.9"]], [[0]], tol="0.1", arithmetic="float32")
+    result = xr.prove_values(network, [["16777216.9", 0]], tol="0.1", arithmetic="float32")
     result.save(path := tmp_path / "values.json")
     assert xr.check(path, network=network, bound="0.1", arithmetic="float32")
     with pytest.raises(xr.InvalidCertificate):
