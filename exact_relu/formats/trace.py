@@ -23,6 +23,7 @@ from exact_relu.formats.tensors import (
     lines_of,
     negated,
     numbers,
+    settled,
     unbroadcast,
     within_entries,
 )
@@ -240,8 +241,17 @@ class Trace:
         with self.unrounded():
             return self.leaky_relu(tensor, np.float32(-1))
 
+    def _narrowed(self, end: Any) -> Any:
+        """A constant that may be the result is a number of the result's type, even in 16 bits."""
+        if self.type not in ("float16", "bfloat16") or not is_constant(end):
+            return end
+        from exact_relu.kernel.inexact.rounding import Floats
+
+        return Floats(self.type).nearest(settled(end).astype(float))
+
     def maximum(self, a: Any, b: Any) -> Tensor:
         """a + relu(b - a)."""
+        a, b = map(self._narrowed, (a, b))
         if self._is_fixed(b) and not _is_infinite(a, -1):
             a, b = b, a
         if _is_infinite(a, -1):
@@ -253,6 +263,7 @@ class Trace:
 
     def minimum(self, a: Any, b: Any) -> Tensor:
         """a - relu(a - b)."""
+        a, b = map(self._narrowed, (a, b))
         if self._is_fixed(b) and not _is_infinite(a, 1):
             a, b = b, a
         if _is_infinite(a, 1):
@@ -275,6 +286,7 @@ class Trace:
     def clip(self, tensor: Tensor, lo: Any, hi: Any) -> Tensor:
         """min(max(tensor, lo), hi), where a bound may be None."""
         lo, hi = np.asarray(-np.inf if lo is None else lo), np.asarray(np.inf if hi is None else hi)
+        lo, hi = map(self._narrowed, (lo, hi))
         if _is_infinite(lo, -1) or _is_infinite(hi, 1) or not all(map(is_constant, (lo, hi))):
             return self.minimum(self.maximum(tensor, lo), hi)
         lo, tensor = each(min, lo, hi), _stretched(tensor, lo, hi)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from running import allowed, bands_at, in_onnxruntime, outside, shared_model
 from simulated import KINDS, Model, Run, Step, held, in_pytorch, random_model
@@ -179,3 +180,12 @@ def test_a_sum_that_is_exact_alone_is_not_once_a_skip_connection_joins_it():
     model, points = Model("float32", (2,), steps, 1), np.full((1, 2), 2.0**-4)
     assert len({Run(style)(model, points)[0, 0] for style in range(16)}) > 1
     assert not exact_outputs(Runs(model.network().block, "file"), points)[0].any()
+
+
+@pytest.mark.parametrize("kind", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("ends", [(-0.3, 0.7), (-0.3, np.inf), (-np.inf, 0.7)])
+def test_pytorch_clips_at_numbers_of_the_tensors_type(kind, ends):
+    module = torch.nn.Sequential(torch.nn.PReLU(1, 1.0), torch.nn.Hardtanh(*ends)).to(kind)
+    points = torch.tensor([[-2], [2]], dtype=kind)
+    bounds = allowed(Runs(xr.from_torch(module, 1).block, "file"), points.tolist())
+    assert not outside(module(points).detach().double().numpy(), *bounds).any()
