@@ -91,12 +91,14 @@ class Result:
         write_atomically(path, self.certificate.data, "certificate")
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the error in its band, an RNN's trace or the like, and return the `Axes`."""
-        from exact_relu.plots.results import draw_claim
+        """Draw the claim's picture, or on `ax` only its first panel, and return the `Axes`."""
+        from exact_relu.plots.results import picture_of
 
         if self.certificate is None:
             raise InputError("an undecided result has no picture")
-        return draw_claim(self.certificate.claim, ax)
+        if (picture := picture_of(self.certificate)) is None:
+            raise InputError(f"there is no picture for a claim of the kind {self.kind}")
+        return picture.draw(ax)
 
     def _repr_html_(self) -> str:
         colour = {"proved": "#1a7f37", "refuted": "#cf222e", "undecided": "#9a6700"}[self.verdict]

@@ -9,7 +9,7 @@ from msgspec import inspect as types
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.catalogue import CLAIMS, RULES, claim_type, step_type
-from exact_relu.kernel.certificate import FORMAT
+from exact_relu.kernel.certificate import FORMAT, Source
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.formulas.formula import Formula
@@ -129,7 +129,7 @@ def schema() -> str:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": FORMAT,
         "description": "The shape of a certificate. Only a checker can tell whether it is valid.",
-        **_object(fields, list(fields)),
+        **_object(fields | {"sources": schemas.of_type(list[Source])}, list(fields)),
         "allOf": witness_by_kind,
         "$defs": dict(sorted(schemas.definitions.items())),
     }

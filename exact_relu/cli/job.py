@@ -3,14 +3,15 @@
 import inspect
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from exact_relu.cli.options import AsJson, CertificateFile, StoredProof
 from exact_relu.cli.output import EXIT_STATUS, fail, print_json, show
-from exact_relu.formats.files import guarding_inputs, reserve
+from exact_relu.formats.files import guarding_inputs, hashing_inputs, reserve, write_atomically
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.search.workers import using
@@ -47,6 +48,12 @@ def working(workers: int, scheduler: str | None) -> Iterator[None]:
         yield
 
 
+def _save(certificate: bytes, read: dict[Path, str], out: Path) -> None:
+    from exact_relu.formats.documents import labelled
+
+    write_atomically(out, labelled(certificate, read) if read else certificate, "certificate")
+
+
 def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body], Body]:
     """Give a command --json and --timeout, -o and --from with `certificate`, and maybe workers.
 
@@ -79,13 +86,14 @@ def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body]
                 with guarding_inputs():
                     reserve(out, "certificate")
                     seconds = math.inf if "timeout" in own else timeout
-                    with time_limit(seconds), working(workers, scheduler):
+                    hashing: Any = hashing_inputs() if out and not stored else nullcontext({})
+                    with time_limit(seconds), working(workers, scheduler), hashing as read:
                         result = body(**arguments)
                     # A verdict that was reached in time is kept, however long it takes to write.
                     if isinstance(result, int):
                         return result
                     if out is not None and result.certificate is not None:
-                        result.save(out)
+                        _save(result.certificate.data, read, out)
                     return show(result, as_json, out)
             except OutOfBudget as error:
                 if as_json:

@@ -1,7 +1,9 @@
 """Writing the kernel's records as JSON. The kernel only reads them."""
 
+import os
 from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
 from sys import getsizeof
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,7 +18,7 @@ from exact_relu.kernel.blocks import (
     Sequence,
     numbered_blocks,
 )
-from exact_relu.kernel.certificate import FORMAT, CertificateForm
+from exact_relu.kernel.certificate import FORMAT, CertificateForm, Source
 from exact_relu.kernel.document import Text
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.numbers import Rational
@@ -36,6 +38,18 @@ def write_json(value: object) -> bytes:
 
 def write_certificate(claim: object, witness: object) -> bytes:
     return write_json(CertificateForm(FORMAT, claim, witness))
+
+
+def sources_of(digests: dict[Path, str]) -> list[Source]:
+    """A folder is left out, as it may be private, and means nothing on another machine."""
+    names = (os.fsencode(path.name).decode(errors="replace") for path in digests)
+    return list(map(Source, names, digests.values()))
+
+
+def labelled(certificate: bytes, digests: dict[Path, str]) -> bytes:
+    """The same claim and witness, byte for byte, with the files that they were made from."""
+    fields = msgspec.json.decode(certificate, type=dict[str, msgspec.Raw])
+    return write_json({**fields, "sources": sources_of(digests)})
 
 
 def _form(value: Any) -> object:

@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name the file, and with nothing lost."""
 
 import gzip
+import hashlib
 import io
 import os
 import re
@@ -78,6 +79,19 @@ def guarding_inputs(*inputs: PathLike) -> Iterator[None]:
         _job.reset(token)
 
 
+_digests: ContextVar[dict[Path, str] | None] = ContextVar("digests", default=None)
+
+
+@contextmanager
+def hashing_inputs() -> Iterator[dict[Path, str]]:
+    """The SHA-256 of each file that is read within this context, of the very bytes that were."""
+    token = _digests.set(digests := dict[Path, str]())
+    try:
+        yield digests
+    finally:
+        _digests.reset(token)
+
+
 def _require_apart(inputs: list[PathLike], outputs: list[PathLike]) -> None:
     for output in filter(os.path.isfile, outputs):
         if any(os.path.samefile(output, path) for path in filter(os.path.isfile, inputs)):
@@ -117,18 +131,25 @@ def read_bytes(path: PathLike) -> bytes:
     if job := _job.get():
         _require_apart([path], job.outputs)
         job.inputs.append(path)
-    return _contents(path)
+    return _contents(path, _digests.get())
 
 
-def _contents(path: PathLike) -> bytes:
-    size, data = os.path.getsize(path), io.BytesIO()
-    with gzip.open(path) if _is_packed(path) else open(path, "rb") as file:
-        # An archive or a pipe does not tell its size beforehand.
-        while size <= MAX_FILE_BYTES and (chunk := file.read(_CHUNK_BYTES)):
-            if data.tell():
-                checkpoint()
-            data.write(chunk)
-            size = data.tell()
+def _contents(path: PathLike, digests: dict[Path, str] | None = None) -> bytes:
+    with open(path, "rb") as file:
+        data = _whole(file, os.path.getsize(path))
+    if digests is not None:
+        digests[Path(path)] = hashlib.sha256(data).hexdigest()
+    return _whole(gzip.open(io.BytesIO(data))) if _is_packed(path) else data
+
+
+def _whole(file: io.BufferedIOBase, size: int = 0) -> bytes:
+    data = io.BytesIO()
+    # An archive or a pipe does not tell its size beforehand.
+    while size <= MAX_FILE_BYTES and (chunk := file.read(_CHUNK_BYTES)):
+        if data.tell():
+            checkpoint()
+        data.write(chunk)
+        size = data.tell()
     if size > MAX_FILE_BYTES:
         raise InputError("the file holds more than 2 GB, which is the limit")
     return data.getvalue()

@@ -28,6 +28,11 @@ def whole_text(claim: Claim) -> str:
     return "\n".join(lines)
 
 
+def fingerprint(claim: Claim) -> str:
+    """It does not depend on the witness, or on how the certificate's file is laid out."""
+    return hashlib.sha256(whole_text(claim).encode()).hexdigest()
+
+
 def _one_line(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
 

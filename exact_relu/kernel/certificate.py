@@ -18,10 +18,18 @@ from exact_relu.kernel.network_json import read_network
 FORMAT: Literal["exact-relu-certificate/2"] = "exact-relu-certificate/2"
 
 
+class Source(Record):
+    """A file that a certificate says it was made from. It is a label, which nothing checks."""
+
+    name: str
+    sha256: str
+
+
 class CertificateForm(Record):
     format: Literal["exact-relu-certificate/2"]
     claim: Any
     witness: Any
+    sources: tuple[Source, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Certificate:
     claim: Claim
     witness: Record
     data: bytes
+    sources: tuple[Source, ...] = ()
 
     @staticmethod
     def read(data: bytes) -> "Certificate":
@@ -40,7 +49,7 @@ class Certificate:
             place = "in the claim: "
             claim: Claim = read_claim(form.claim, reader)
             place = "in the witness: "
-            return Certificate(claim, reader.read(form.witness, claim.Witness), data)
+            return Certificate(claim, reader.read(form.witness, claim.Witness), data, form.sources)
         except InputError as error:
             raise MalformedCertificate(f"{place}{error}") from None
 

@@ -1,8 +1,14 @@
 """Where pictures are drawn."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
+
+from exact_relu.kernel.numbers import ONE, Rational, readable
+
+BAND = {"color": "tab:green", "alpha": 0.18, "linewidth": 0}
+MARK = {"color": "tab:red", "s": 28, "zorder": 4, "clip_on": False}
 
 
 def axes(ax: Any) -> Any:
@@ -22,3 +28,81 @@ def picture_bytes(draw: Callable[[Any], object], kind: str, dpi: int = 200) -> b
     draw(figure.subplots())
     figure.savefig(file, format=kind, dpi=dpi)
     return file.getvalue()
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What exact values are divided by to be drawn: 1, unless they would not fit in floats."""
+
+    size: Rational
+
+    @staticmethod
+    def of(values: Sequence[Rational | None]) -> "Unit":
+        largest = max((abs(value) for value in values if value is not None), default=ONE)
+        return Unit(largest if largest and not 1e-280 < largest < 1e280 else ONE)
+
+    def __call__(self, value: Rational) -> float:
+        return float(value / self.size)
+
+    def label(self, name: str) -> str:
+        return name if self.size == 1 else f"{name}, in units of {readable(self.size)}"
+
+
+def shade(ax: Any, band: Sequence[Rational | None], unit: Unit, label: str) -> None:
+    """Call it last, as a missing end is taken to the edge of what is drawn."""
+    for end in band:
+        ax.update_datalim([] if end is None else [(0, unit(end))], updatex=False)
+    ax.autoscale(axis="y")
+    edges = ax.get_ylim()
+    ends = (edge if end is None else unit(end) for end, edge in zip(band, edges, strict=True))
+    ax.axhspan(*ends, label=label, **BAND)
+    ax.set_ylim(edges, auto=None)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Panels that share a vertical axis. Each draws on the `Axes` that it is given."""
+
+    panels: Sequence[Callable[[Any], object]]
+    caption: str
+
+    def adding(self, words: str) -> "Picture":
+        return Picture(self.panels, f"{self.caption} {words}")
+
+    def draw(self, ax: Any = None) -> Any:
+        """Draw the first panel on `ax`, or else all on a new figure. Returns the first `Axes`."""
+        if ax is None:
+            from matplotlib import pyplot
+
+            return self._fill(pyplot.figure())
+        self.panels[0](ax)
+        _legend(ax, [ax], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+        return ax
+
+    def png(self) -> bytes:
+        from matplotlib.figure import Figure
+
+        figure, file = Figure(), io.BytesIO()
+        self._fill(figure)
+        figure.savefig(file, format="png", dpi=180)
+        return file.getvalue()
+
+    def _fill(self, figure: Any) -> Any:
+        count = len(self.panels)
+        columns = 2 if count == 4 else min(count, 3)
+        rows = -(-count // columns)
+        figure.set(layout_engine="constrained", size_inches=(8, 1.4 + 2 * rows))
+        grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+        for index, (panel, ax) in enumerate(zip(self.panels, grid, strict=False)):
+            panel(ax)
+            ax.yaxis.label.set_visible(index % columns == 0)
+        for unused in grid[count:]:
+            unused.remove()
+        _legend(figure, grid[:count], loc="outside upper center", ncols=3)
+        return grid[0]
+
+
+def _legend(owner: Any, grid: Sequence[Any], **place: Any) -> None:
+    pairs = (zip(*ax.get_legend_handles_labels(), strict=True) for ax in grid)
+    if entries := {label: handle for own in pairs for handle, label in own}:
+        owner.legend(entries.values(), entries, frameon=False, fontsize="small", **place)

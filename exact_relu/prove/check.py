@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ import msgspec
 
 from exact_relu.formats.documents import write_certificate
 from exact_relu.formats.files import PathLike, naming, read_bytes, read_text
+from exact_relu.formats.whole_claim import fingerprint
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, spread, time_limit
@@ -60,6 +62,7 @@ class _Pins:
     no_saturation: bool
     where: Any
     step: bool
+    fingerprint: str | None
 
     @property
     def is_gate(self) -> bool:
@@ -87,6 +90,8 @@ class _Pins:
             raise InvalidCertificate("the claim is not about the given network") from None
 
     def about(self, claim: Any) -> Query:
+        same = self.fingerprint is None or self.fingerprint == fingerprint(claim)
+        require(same, "the claim does not have the given fingerprint")
         if is_about_one_step(claim):
             require(self.step or not self.is_gate, "the claim is about one step: give --step")
         elif self.step:
@@ -248,6 +253,7 @@ def check_each(
     within: Any = None,
     spec: PathLike | None = None,
     kind: str | None = None,
+    claim: str | None = None,
     where: Any = None,
     relative: bool = False,
     arithmetic: str | None = None,
@@ -274,6 +280,8 @@ def check_each(
         details={} if within is None else {"within": as_span(within)},
         relative=bool(relative),
     )
+    if claim is not None and not re.fullmatch("[0-9a-f]{64}", claim := str(claim).lower()):
+        raise InputError(f"a claim's fingerprint is 64 hexadecimal digits, not {quoted(claim)}")
     if where and domain is None:
         raise InputError("constraints cut down a domain: give --domain with --where")
     boxes = None if domain is None else bracket(domain)
@@ -286,6 +294,7 @@ def check_each(
         no_saturation,
         where,
         step,
+        claim,
     )
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map
@@ -299,7 +308,7 @@ def check(path: PathLike, **options: Any) -> Result:
     `against`; to cover that `domain`; to prove or refute that `bound`, in that `norm` (by default
     inf), or that the outputs stay `within` an interval, or the property in the VNN-LIB file `spec`;
     and to be of that `kind`, in that `arithmetic`. A bound on one step of a recurrent network
-    passes only with `step`. `timeout` is in seconds.
+    passes only with `step`. `claim` is a report's fingerprint of it. `timeout` is in seconds.
     """
     [outcome] = check_each([path], **options)
     if isinstance(outcome, Exception):

@@ -52,21 +52,29 @@ def _search(block: Block, careful: bool, unsafe: Sequence[Unsafe]) -> list[Proof
     return proofs
 
 
-def _decide(network: Network, block: Block, unsafe: tuple[Unsafe, ...], careful: bool) -> Result:
+def _decide(
+    network: Network,
+    block: Block,
+    unsafe: tuple[Unsafe, ...],
+    names: tuple[str, ...],
+    careful: bool,
+) -> Result:
     proofs = []
     for found in in_chunks(partial(_search, block, careful), unsafe, BOXES_IN_A_TASK):
         if isinstance(found, tuple):
             box = next(part.box for part in unsafe if contains(part.box, found))
             if (overflow := overflow_at(block, box, found)) is not None:
                 return overflow
-            return verified(PropertyViolated(block, unsafe, found), network=network)
+            return verified(PropertyViolated(block, unsafe, found, names), network=network)
         proofs += found
-    return verified(Property(block, unsafe), PropertyWitness(tuple(proofs)), network)
+    return verified(Property(block, unsafe, names), PropertyWitness(tuple(proofs)), network)
 
 
-def decide(network: Network, block: Block, unsafe: tuple[Unsafe, ...]) -> Result:
+def decide(
+    network: Network, block: Block, unsafe: tuple[Unsafe, ...], names: tuple[str, ...] = ()
+) -> Result:
     """Prove that no input is unsafe, or find one that is. Raises `OutOfBudget`."""
-    return confidently(partial(_decide, network, block, unsafe))
+    return confidently(partial(_decide, network, block, unsafe, names))
 
 
 def _network(

@@ -103,7 +103,8 @@ def prove_range(
 def _stays_within(network: Network, block: Block, given: Domain, query: Query) -> Result:
     require_inhabited(given.box, limits_of(given.where, block))
     unsafe = leaving(block, given.box, query.details["within"], given.where)
-    return result_of(cast(Theorem, decide(network, block, (unsafe,)).theorem), network, query)
+    theorem = decide(network, block, (unsafe,), given.names).theorem
+    return result_of(cast(Theorem, theorem), network, query)
 
 
 def enclosed_range(network: Network, block: Block, given: Domain) -> Result:

@@ -43,6 +43,10 @@ def command(
         str | None,
         Option(metavar="NAME", help="The claim must be of this kind, such as sup_error."),
     ] = None,
+    claim: Annotated[
+        str | None,
+        Option(metavar="SHA256", help="The claim must have this fingerprint, from a report."),
+    ] = None,
     full: Annotated[bool, Option("--full", help="Also print the whole claim, exactly.")] = False,
     where: options.Where = None,
     relative: options.Relative = False,
@@ -73,6 +77,7 @@ def command(
         within=within,
         spec=spec,
         kind=kind,
+        claim=claim,
         where=where,
         relative=relative,
         arithmetic=arithmetic,

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import ClassVar
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, contains, require_box
+from exact_relu.kernel.box import Box, contains, require_box, require_names
 from exact_relu.kernel.budget import in_chunks
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
@@ -43,8 +43,10 @@ class Property(Claim, tag="property"):
     Witness: ClassVar = PropertyWitness
     network: Block
     unsafe: tuple[Unsafe, ...]
+    names: tuple[str, ...] = ()
 
     def verify(self, witness: PropertyWitness) -> None:
+        require_names(self.names, self.network.inputs)
         require(len(witness.proofs) == len(self.unsafe), "each unsafe box needs one proof")
         pairs = list(zip(self.unsafe, witness.proofs, strict=True))
         list(in_chunks(partial(_establish, self.network), pairs, BOXES_IN_A_TASK, "checking boxes"))
@@ -57,6 +59,7 @@ class PropertyViolated(Claim, tag="property_violated", dict=True):
     network: Block
     unsafe: tuple[Unsafe, ...]
     counterexample: Point
+    names: tuple[str, ...] = ()
 
     @cached_property
     def outputs(self) -> Box:
@@ -70,4 +73,5 @@ class PropertyViolated(Claim, tag="property_violated", dict=True):
         return contains(part.box, point) and any(way.happens(point, self.outputs) for way in ways)
 
     def verify(self, witness: NoWitness) -> None:
+        require_names(self.names, self.network.inputs)
         require(any(map(self.reaches, self.unsafe)), "the counterexample is not in the unsafe set")

@@ -1,0 +1,156 @@
+"""A quantity on a box, drawn along each input through the point where it is worst."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.box import Box, contains, free_inputs
+from exact_relu.kernel.errors import InputError
+from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.linear.constraints import limits_of
+from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.network.core import graphs_in
+from exact_relu.plots.canvas import MARK, Picture, Unit, shade
+
+MOST_SAMPLES = 2000
+MOST_WORK = 2 * 10**7
+"""Weights times samples."""
+MOST_PANELS = 9
+COLOURS = (0, 1, 4, 5, 6, 8, 9)
+"""Of the usual ten, those that are not the band's, the marks' or the samples'."""
+
+Rows: TypeAlias = list[list[Rational]]
+
+
+def sample_count(network: Block, most: int) -> int:
+    graphs = graphs_in(network)
+    work = sum(16 * graph.traffic for graph in graphs) if graphs else network.nonzeros
+    return max(20, min(most, MOST_WORK // (1 + work)))
+
+
+class Sample(NamedTuple):
+    point: Point
+    values: Sequence[Rational]
+    """One for each output. There are none outside the domain."""
+
+
+@dataclass(frozen=True)
+class Slices:
+    network: Block
+    box: Box
+    quantity: str
+    values: Callable[[list[Point]], Rows]
+    names: tuple[str, ...] = ()
+    where: Constraints = ()
+    band: tuple[Rational | None, Rational | None] | None = None
+    band_label: str = ""
+    marks: dict[str, Point] = field(default_factory=dict)
+    """The points to cut through, by what they are."""
+    badness: Callable[[Rational], Rational] | None = None
+    """With this, the marks are only candidates, and the worst of them and the samples is taken."""
+    scale: str = "linear"
+
+    def picture(self) -> Picture:
+        free, count = free_inputs(self.box) or [0], sample_count(self.network, MOST_SAMPLES)
+        cloud = self._sampled(list(zip(*(self._spread(i, count) for i in self._all), strict=True)))
+        marks = dict(zip(self.marks, self._sampled(list(self.marks.values())), strict=True))
+        cloud = [own for own in cloud if own.values]
+        if (badness := self.badness) is not None:
+            known = [own for own in [*marks.values(), *cloud] if own.values]
+            if not known:
+                raise InputError("no sample meets the constraints")
+            marks = {"worst point found": max(known, key=lambda own: max(map(badness, own.values)))}
+        caption = f"The {self.quantity}, at {len(cloud):,} sample points of the domain"
+        if len(free) == 1:
+            curve = sorted([*cloud, *marks.values()])
+            return self._panels({free[0]: [curve]}, [], marks, f"{caption}.")
+        shown = free if len(free) <= MOST_PANELS else self._most_telling(free, marks)
+        steps = max(20, count // 10)
+        cuts = {i: [self._cut(own.point, i, steps) for own in marks.values()] for i in shown}
+        which = "one input" if shown == free else f"one of the {len(shown)} most telling inputs"
+        through = f"Each curve varies {which}, and holds the others at a marked point."
+        return self._panels(cuts, cloud, marks, f"{caption} (grey). {through}")
+
+    @property
+    def _all(self) -> range:
+        return range(len(self.box))
+
+    def _spread(self, axis: int, count: int) -> Iterator[Rational]:
+        """Seeded values of an input. Even spacing would alias."""
+        chance, (lo, hi) = random.Random(axis), self.box[axis]
+        # A deep network is exact on short dyadics, so the values are as long as it is deep.
+        bits = 30 + min(self.network.depth, 4096)
+        return (lo + (hi - lo) * Rational(chance.getrandbits(bits), 2**bits) for _ in range(count))
+
+    def _sampled(self, points: list[Point]) -> list[Sample]:
+        points, limits = self._typed(points), limits_of(self.where, self.network)
+        inside = [p for p in points if contains(self.box, p) and limits.happens(p, ())]
+        values = dict(zip(inside, self.values(inside) if inside else (), strict=True))
+        return [Sample(point, values.get(point, ())) for point in points]
+
+    def _typed(self, points: list[Point]) -> list[Point]:
+        """A run takes only numbers of its input's type."""
+        runs: Any = self.network
+        if not (points and hasattr(runs, "arithmetic")):
+            return points
+        from exact_relu.kernel.inexact.points import as_inputs
+
+        if "float" not in runs.type:
+            points = [tuple(Rational(round(x)) for x in point) for point in points]
+        return list(map(tuple, as_inputs(runs, points).tolist()))
+
+    def _cut(self, through: Point, axis: int, count: int) -> list[Sample]:
+        line = sorted([*self._spread(axis, count), *self.box[axis], through[axis]])
+        return self._sampled([_moved(through, axis, value) for value in line])
+
+    def _most_telling(self, free: list[int], marks: dict[str, Sample]) -> list[int]:
+        """Of the inputs that there is time to try, those that change the quantity most."""
+        point, values = next(iter(marks.values()))
+        free = free[:: -(-len(free) // sample_count(self.network, MOST_SAMPLES))]
+        far = (max(self.box[i], key=lambda end: abs(end - point[i])) for i in free)
+        moved = self._sampled(list(map(partial(_moved, point), free, far)))
+        changes = {
+            axis: max((abs(a - b) for a, b in zip(values, own.values, strict=False)), default=0)
+            for axis, own in zip(free, moved, strict=True)
+        }
+        return sorted(sorted(free, key=changes.__getitem__)[-6:])
+
+    def _panels(
+        self,
+        cuts: dict[int, list[list[Sample]]],
+        cloud: list[Sample],
+        marks: dict[str, Sample],
+        caption: str,
+    ) -> Picture:
+        drawn = [*cloud, *(own for curves in cuts.values() for curve in curves for own in curve)]
+        unit = Unit.of([*(self.band or ()), *(value for own in drawn for value in own.values)])
+
+        def panel(axis: int, ax: Any) -> None:
+            across = Unit.of(self.box[axis])
+
+            def dots(samples: Sequence[Sample], **style: Any) -> None:
+                pairs = [(across(point[axis]), unit(y)) for point, row in samples for y in row]
+                ax.scatter([x for x, _ in pairs], [y for _, y in pairs], **style)
+
+            ax.set_yscale(self.scale)
+            dots(cloud, s=2, color="0.6", linewidths=0, zorder=1.5)
+            for curve in cuts[axis]:
+                xs = [across(own.point[axis]) for own in curve]
+                for k in range(max((len(own.values) for own in curve), default=0)):
+                    ys = [unit(own.values[k]) if own.values else float("nan") for own in curve]
+                    ax.plot(xs, ys, color=f"C{COLOURS[k % len(COLOURS)]}", linewidth=1)
+            for (label, own), marker in zip(marks.items(), "os", strict=False):
+                dots([own], label=label, marker=marker, **MARK)
+            if self.band:
+                shade(ax, self.band, unit, self.band_label)
+            name = self.names[axis] if self.names else f"x{axis}"
+            ax.set(xlabel=across.label(name), ylabel=unit.label(self.quantity))
+
+        return Picture([partial(panel, axis) for axis in cuts], caption)
+
+
+def _moved(point: Point, axis: int, value: Rational) -> Point:
+    return (*point[:axis], value, *point[axis + 1 :])
