@@ -48,15 +48,28 @@ class Unit:
         return name if self.size == 1 else f"{name}, in units of {readable(self.size)}"
 
 
-def shade(ax: Any, band: Sequence[Rational | None], unit: Unit, label: str) -> None:
-    """Call it last, as a missing end is taken to the edge of what is drawn."""
-    for end in band:
-        ax.update_datalim([] if end is None else [(0, unit(end))], updatex=False)
-    ax.autoscale(axis="y")
-    edges = ax.get_ylim()
-    ends = (edge if end is None else unit(end) for end, edge in zip(band, edges, strict=True))
-    ax.axhspan(*ends, label=label, **BAND)
-    ax.set_ylim(edges, auto=None)
+@dataclass(frozen=True)
+class Band:
+    """Where a claim says that a quantity stays, or fails to. A missing end is unbounded."""
+
+    ends: tuple[Rational | None, Rational | None]
+    verdict: str
+    noun: str = "bound"
+
+    def shade(self, ax: Any, unit: Unit) -> None:
+        """Call it last, as a missing end is put well beyond what has been drawn."""
+        from matplotlib.patches import Rectangle
+
+        ax.update_datalim([(0, unit(end)) for end in self.ends if end is not None], updatex=False)
+        ax.autoscale(axis="y")
+        far = 100 * max(map(abs, ax.get_ylim()))
+        (lo, hi), proved = self.ends, self.verdict == "proved"
+        bottom, top = -far if lo is None else unit(lo), far if hi is None else unit(hi)
+        style: dict[str, Any] = BAND if proved else BAND | {"color": "tab:orange"}
+        label = f"{'certified' if proved else 'refuted'} {self.noun}"
+        strip = Rectangle((0, bottom), 1, top - bottom, label=label, **style)
+        strip.set_transform(ax.get_yaxis_transform())
+        ax.add_artist(strip)  # Unlike `axhspan`, this leaves the limits as they are.
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ _PICTURES: dict[str, Callable[[Any, Any], Picture | None]] = {
     "property property_violated": bounds.safety,
     "lipschitz": bounds.lipschitz,
     "lipschitz_exceeded regions": bounds.outputs,
+    "robust robust_broken": series.radii,
     "values": series.table,
     "system_error": series.system,
     "entropy": series.entropy,

@@ -11,7 +11,7 @@ from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.batch import evaluate_batch
 from exact_relu.network.core import Network
-from exact_relu.plots.canvas import BAND, Picture, Unit, shade
+from exact_relu.plots.canvas import BAND, MARK, Band, Picture, Unit
 from exact_relu.plots.slices import MOST_SAMPLES, sample_count
 
 
@@ -60,11 +60,31 @@ def table(claim: Any, witness: Any) -> Picture:
 
     def panel(ax: Any) -> None:
         ax.plot([row + 1 for row in rows], list(map(unit, misses)), ".", markersize=4)
-        shade(ax, (-claim.upper, claim.upper), unit, "certified bound")
+        Band((-claim.upper, claim.upper), "proved").shade(ax, unit)
         ax.set(xlabel="row", ylabel=unit.label("output minus value"))
         ax.locator_params(axis="x", integer=True)
 
     return Picture([panel], f"The worst output's miss at {len(rows):,} rows of the table.")
+
+
+def radii(claim: Any, witness: Any) -> Picture:
+    asked = getattr(claim, "radius", None)
+    unit = Unit.of([asked, *(end for own in claim.radii for end in (own.lower, own.upper))])
+    safe = {row: unit(own.lower) for row, own in enumerate(claim.radii) if own.lower is not None}
+    changed = {row: unit(own.upper) for row, own in enumerate(claim.radii) if own.nearest}
+
+    def panel(ax: Any) -> None:
+        if safe:
+            style = BAND | {"alpha": 0.4}
+            ax.bar(list(safe), list(safe.values()), label="certified to keep its class", **style)
+        if changed:
+            ax.scatter(list(changed), list(changed.values()), label="another class", **MARK)
+        if asked is not None:
+            ax.axhline(unit(asked), color="tab:orange", label="refuted radius")
+        ax.set(xlabel="point", ylabel=unit.label("distance"), ylim=(0, None))
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+
+    return Picture([panel], "Each point's radius is above its bar, and at most its dot, if any.")
 
 
 def entropy(claim: Any, witness: Any) -> Picture | None:

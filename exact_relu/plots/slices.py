@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.kernel.blocks import Block
@@ -13,7 +14,7 @@ from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.core import graphs_in
-from exact_relu.plots.canvas import MARK, Picture, Unit, shade
+from exact_relu.plots.canvas import MARK, Band, Picture, Unit
 
 MOST_SAMPLES = 2000
 MOST_WORK = 2 * 10**7
@@ -23,6 +24,7 @@ COLOURS = (0, 1, 4, 5, 6, 8, 9)
 """Of the usual ten, those that are not the band's, the marks' or the samples'."""
 
 Rows: TypeAlias = list[list[Rational]]
+Height: TypeAlias = Callable[[Rational], Rational]
 
 
 def sample_count(network: Block, most: int) -> int:
@@ -34,7 +36,7 @@ def sample_count(network: Block, most: int) -> int:
 class Sample(NamedTuple):
     point: Point
     values: Sequence[Rational]
-    """One for each output. There are none outside the domain."""
+    """One for each output. There are none outside the domain, or where they are undefined."""
 
 
 @dataclass(frozen=True)
@@ -45,38 +47,35 @@ class Slices:
     values: Callable[[list[Point]], Rows]
     names: tuple[str, ...] = ()
     where: Constraints = ()
-    band: tuple[Rational | None, Rational | None] | None = None
-    band_label: str = ""
+    band: Band | None = None
     marks: dict[str, Point] = field(default_factory=dict)
     """The points to cut through, by what they are."""
-    badness: Callable[[Rational], Rational] | None = None
-    """With this, the marks are only candidates, and the worst of them and the samples is taken."""
+    sought: dict[str, Height] = field(default_factory=dict)
+    """More such points, at which these functions of a value are to be about their greatest."""
+    hints: tuple[Point, ...] = ()
+    """Where to seek them from, besides the samples."""
     scale: str = "linear"
 
     def picture(self) -> Picture:
         free, count = free_inputs(self.box) or [0], sample_count(self.network, MOST_SAMPLES)
-        cloud = self._sampled(list(zip(*(self._spread(i, count) for i in self._all), strict=True)))
+        columns = (self._spread(axis, count) for axis in range(len(self.box)))
+        cloud = [own for own in self._sampled(list(zip(*columns, strict=True))) if own.values]
         marks = dict(zip(self.marks, self._sampled(list(self.marks.values())), strict=True))
-        cloud = [own for own in cloud if own.values]
-        if (badness := self.badness) is not None:
-            known = [own for own in [*marks.values(), *cloud] if own.values]
-            if not known:
-                raise InputError("no sample meets the constraints")
-            marks = {"worst point found": max(known, key=lambda own: max(map(badness, own.values)))}
-        caption = f"The {self.quantity}, at {len(cloud):,} sample points of the domain"
+        starts = self._sampled(list(self.hints)) + cloud
+        marks |= {label: _highest(starts, height) for label, height in self.sought.items()}
+        caption = f"The {self.quantity} at {len(cloud):,} sample points of the domain"
         if len(free) == 1:
             curve = sorted([*cloud, *marks.values()])
             return self._panels({free[0]: [curve]}, [], marks, f"{caption}.")
         shown = free if len(free) <= MOST_PANELS else self._most_telling(free, marks)
         steps = max(20, count // 10)
+        for (label, height), axis in product(self.sought.items(), shown):
+            cut = self._cut(marks[label].point, axis, steps // 4)
+            marks[label] = _highest(cut, height)
         cuts = {i: [self._cut(own.point, i, steps) for own in marks.values()] for i in shown}
-        which = "one input" if shown == free else f"one of the {len(shown)} most telling inputs"
-        through = f"Each curve varies {which}, and holds the others at a marked point."
+        which = "one input" if shown == free else "one of the inputs that matter most there"
+        through = f"Each curve goes through a marked point, and varies {which}."
         return self._panels(cuts, cloud, marks, f"{caption} (grey). {through}")
-
-    @property
-    def _all(self) -> range:
-        return range(len(self.box))
 
     def _spread(self, axis: int, count: int) -> Iterator[Rational]:
         """Seeded values of an input. Even spacing would alias."""
@@ -116,7 +115,7 @@ class Slices:
             axis: max((abs(a - b) for a, b in zip(values, own.values, strict=False)), default=0)
             for axis, own in zip(free, moved, strict=True)
         }
-        return sorted(sorted(free, key=changes.__getitem__)[-6:])
+        return sorted(sorted(free, key=changes.__getitem__)[-MOST_PANELS:])
 
     def _panels(
         self,
@@ -126,7 +125,12 @@ class Slices:
         caption: str,
     ) -> Picture:
         drawn = [*cloud, *(own for curves in cuts.values() for curve in curves for own in curve)]
-        unit = Unit.of([*(self.band or ()), *(value for own in drawn for value in own.values)])
+        unit = Unit.of(
+            [
+                *(self.band.ends if self.band else ()),
+                *(value for own in drawn for value in own.values),
+            ]
+        )
 
         def panel(axis: int, ax: Any) -> None:
             across = Unit.of(self.box[axis])
@@ -145,11 +149,17 @@ class Slices:
             for (label, own), marker in zip(marks.items(), "os", strict=False):
                 dots([own], label=label, marker=marker, **MARK)
             if self.band:
-                shade(ax, self.band, unit, self.band_label)
+                self.band.shade(ax, unit)
             name = self.names[axis] if self.names else f"x{axis}"
             ax.set(xlabel=across.label(name), ylabel=unit.label(self.quantity))
 
         return Picture([partial(panel, axis) for axis in cuts], caption)
+
+
+def _highest(samples: list[Sample], height: Height) -> Sample:
+    if not (known := [own for own in samples if own.values]):
+        raise InputError("no sample is in the domain")
+    return max(known, key=lambda own: max(map(height, own.values)))
 
 
 def _moved(point: Point, axis: int, value: Rational) -> Point:

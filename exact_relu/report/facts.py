@@ -23,8 +23,9 @@ def _arithmetic(block: Any) -> str:
         return "Exact real numbers. The rounding of a floating-point run is not covered."
     types = "the types of the model's file" if name == "file" else name
     return (
-        f"Runs in {types}. Each operation rounds to nearest, in its type or a wider one. Sums may "
-        "be taken in any order, fused or not, and subnormals may be flushed to zero."
+        f"Runs in {types}. Arithmetic rounds to nearest, in its type or a wider one, and library "
+        "functions err within a stated limit. Sums may be taken in any order, fused or not, and "
+        "subnormals may be flushed to zero. A lower bound or a counterexample is one such run."
         + ("" if block.saturation else " Integer kernels that saturate are not covered.")
     )
 

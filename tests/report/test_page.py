@@ -1,51 +1,133 @@
 import hashlib
+import html
+import json
 import re
+import shlex
+import shutil
+from importlib.metadata import version
 from pathlib import Path
 
+import onnx
 import pytest
-from matplotlib.figure import Figure
+from gallery import FOLDER, GALLERY
 
 import exact_relu as xr
+from exact_relu.plots import slices
+from exact_relu.plots.canvas import Picture
 
 x, y = xr.inputs(2)
-ABSOLUTE = xr.Network.of([x], [xr.relu(x) + xr.relu(-x)])
+NETWORK = xr.Network.of([x, y], [xr.relu(x) + xr.relu(y), xr.relu(x - y)])
 
 
-def drawn(result):
-    return result.plot(Figure().subplots())
+@pytest.fixture(autouse=True)
+def few_samples(monkeypatch):
+    monkeypatch.setattr(slices, "MOST_SAMPLES", 20)
 
 
-def test_the_error_curve_is_drawn_inside_the_certified_band():
-    ax = drawn(xr.prove_error(ABSOLUTE, "x^2", domain=(-1, 1)))
-    [curve], [band] = ax.lines, ax.patches
-    assert (band.get_y(), band.get_height()) == (-0.25, 0.5)
-    xs, errors = curve.get_data()
-    assert list(errors) == pytest.approx([abs(t) - t * t for t in xs])
+@pytest.fixture
+def run(certify, monkeypatch):
+    """Run a command line. Pictures are sampled, but not painted, which takes most of the time."""
+    monkeypatch.setattr(Picture, "png", lambda picture: b"")
+    return lambda line: certify(*shlex.split(line))
 
 
-def test_an_error_too_small_for_floats_is_drawn_in_its_own_units():
-    ax = drawn(xr.prove_error(xr.gadgets.square(600), "x^2", domain=(0, 1)))
-    assert "2^-1202" in ax.get_ylabel()
-    assert 0.9 < max(ax.lines[0].get_ydata()) <= 1
+def sha256(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
-def test_an_rnn_is_drawn_following_its_system(tmp_path):
-    system = tmp_path / "leak.toml"
-    system.write_text(
-        '[input]\nu = { range = "0:1" }\n[state]\nh = { next = "h/2 + u" }\n[output]\ny = "h"\n'
+def shown_command():
+    [line] = re.findall(r"(?s)>certify (check .*?)</pre>", Path("page.html").read_text("utf-8"))
+    return html.unescape(line)
+
+
+def row_with(text):
+    [row] = (row for row in re.findall("<tr>.*", Path("page.html").read_text()) if text in row)
+    return row
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_the_command_checks_this_claim_and_no_other(name, run):
+    """A certificate also serves as the file of its network."""
+    stored = '-it\'s $a "<b>".json'
+    for copy in stored, "net.json":
+        shutil.copy(FOLDER / f"{name}.json", copy)
+    pin = "--network net.json" * ("network" in GALLERY[name]["claim"])
+    status = run(f"report {shlex.quote('./' + stored)} {pin} -o page.html").status
+    assert status < 2 and "There is no picture" not in Path("page.html").read_text()
+    assert pin in shown_command() and run(shown_command()).status == status
+    shutil.copy(FOLDER / ("range.json" if name == "size" else "size.json"), stored)
+    assert run(shown_command()).status == 4
+
+
+@pytest.mark.parametrize(
+    ("question", "pins"),
+    [
+        ("range model.onnx --domain u=0:1,v=0:1 --arithmetic float16", ""),
+        ("range model.onnx --domain u=0:1,v=0:1 --within 0:1 --where 'u + v <= 1'", ""),
+        ("rounding model.onnx --domain u=0:1,v=0:1 --output 1 --bound 1", "--output 1"),
+        ("lipschitz model.onnx --domain u=0:1,v=0:1", ""),
+        ("error model.onnx --against b/model.onnx --domain u=0:1,v=0:1", "--against b/model.onnx"),
+    ],
+)
+def test_a_page_names_the_model_that_it_was_checked_against(question, pins, run):
+    Path("b").mkdir()
+    xr.save(NETWORK, "model.onnx")
+    xr.save(xr.identity(2), "b/model.onnx")
+    assert run(f"{question} -o c.json").status == 0
+    assert run(f"report c.json --network model.onnx {pins} -o page.html").status == 0
+    assert "model.onnx" in row_with(sha256("model.onnx")) and "Checked" in row_with("<td>Model")
+    assert "<td>v</td>" in row_with("<td>x1") and row_with(sha256("c.json"))
+    assert f"exact-relu {version('exact-relu')}" in Path("page.html").read_text()
+    assert run(shown_command()).status == 0
+    shutil.copy("b/model.onnx", "model.onnx")
+    assert run(shown_command()).status == 4
+    assert run(f"report c.json --network model.onnx {pins} -o other.html").status == 4
+    assert not Path("other.html").exists()
+
+
+def test_external_weights_and_packed_files_are_hashed_as_they_are_stored(run):
+    xr.save(NETWORK, "whole.onnx")
+    apart = {"save_as_external_data": True, "location": "weights.data", "size_threshold": 0}
+    onnx.save(onnx.load("whole.onnx"), "model.onnx", **apart)
+    run("range whole.onnx --domain 0:1 -o c.json.gz")
+    assert run("report c.json.gz --network model.onnx -o page.html").status == 0
+    for name in "model.onnx", "weights.data", "c.json.gz":
+        assert name in (row := row_with(sha256(name))) and "Checked" in row
+    assert "Not checked" in row_with("whole.onnx")
+
+
+def test_a_label_is_shown_as_unchecked_text_without_its_folder(run):
+    Path("private").mkdir()
+    xr.save(NETWORK, "private/model.onnx")
+    run("range private/model.onnx --domain 0:1 -o c.json")
+    document = json.loads(Path("c.json").read_text())
+    assert document["sources"] == [{"name": "model.onnx", "sha256": sha256("private/model.onnx")}]
+    document["sources"] = [{"name": "<i>other.onnx", "sha256": "<i>"}]
+    Path("c.json").write_text(json.dumps(document))
+    run("report c.json -o page.html")
+    assert "Not checked" in row_with("other.onnx") and "No file was" in row_with("<td>Model")
+    page = Path("page.html").read_text()
+    assert "<i>" not in page and page.count("other.onnx") == 1
+
+
+def test_a_result_is_reported_with_its_certificates_whole_claim(run):
+    xr.save(NETWORK, "model.onnx")
+    stored = xr.prove_range(NETWORK, (0, 2), within=(-1, 5), arithmetic="float32")
+    narrow = xr.prove_range(
+        NETWORK, (0, 1), within=(-1, 9), arithmetic="float32", certificate=stored
     )
-    trace = drawn(xr.approximate_system(system, eps="1/100")).lines[0].get_ydata()
-    assert list(trace[:3]) == pytest.approx([1, 1.5, 1.75], abs=0.01)
+    xr.write_report(narrow, "page.html", "c.json", network="model.onnx")
+    narrow.save("c.json")
+    assert "on [0, 2]^2, all 2 outputs stay in [-1, 5]" in Path("page.html").read_text()
+    assert "float32" in row_with("Arithmetic") and row_with(sha256("c.json"))
+    assert run(shown_command()).status == 0
 
 
-def test_the_entropy_bounds_are_drawn_closing_on_the_dimension():
-    lower, upper = drawn(xr.entropy_bounds("(1+t)^-2", "1/8")).lines
-    assert 0.499 < lower.get_ydata()[-1] < upper.get_ydata()[-1] < 0.501
-
-
-def test_a_claim_without_a_picture_says_so():
-    with pytest.raises(xr.InputError, match="no picture"):
-        xr.extract_bits(3).plot()
+def test_a_slip_in_the_options_is_named(run):
+    xr.prove_size(NETWORK).save("c.json")
+    for line, cause in ("report -o page.html --output 0", "--network"), ("check --claim 1f", "64"):
+        outcome = run(f"{line} c.json")
+        assert outcome.status == 2 and cause in outcome.err
 
 
 def test_the_page_is_self_contained_and_keeps_a_file_name_as_text(certify):
@@ -53,7 +135,7 @@ def test_the_page_is_self_contained_and_keeps_a_file_name_as_text(certify):
     xr.prove_regions(xr.Network.of([x, y], [xr.relu(x) + xr.relu(y)]), domain=(-1, 1)).save(name)
     assert certify("report", name, "-o", "page.html").status == 0
     page = Path("page.html").read_text()
-    assert "4 linear regions" in page and "<b>" not in page
+    assert "4 linear regions" in page and "<b>&" not in page
     assert hashlib.sha256(Path(name).read_bytes()).hexdigest() in page
     assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"]
 

@@ -129,6 +129,9 @@ def check(data):
     claim, witness = read_certificate(data)
     if (kind := claim.pop("kind")) not in KINDS:
         raise Unknown(kind)
+    if names := claim.pop("names", None):
+        require(len(set(names)) == len(names) == claim["network"].inputs, "one name for each input")
+        require(all(map(str.isidentifier, names)), "each name is a word")
     try:
         KINDS[kind](**claim, **witness)
     except OverflowError:  # Missing ends are the float `inf`, which a huge Fraction cannot meet.

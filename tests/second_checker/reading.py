@@ -103,7 +103,9 @@ def read_certificate(data):
         )
     except ValueError:
         raise Malformed("the file is JSON") from None
-    well_formed(isinstance(document, dict) and set(document) == set(SCHEMA["required"]), "fields")
+    well_formed(isinstance(document, dict), "the file is an object")
+    read(document.pop("sources", []), SCHEMA["properties"]["sources"])
+    well_formed(set(document) == set(SCHEMA["required"]), "fields")
     if document["format"] == "exact-relu-certificate/1":
         raise Unknown("format 1")
     read(document["format"], SCHEMA["properties"]["format"])

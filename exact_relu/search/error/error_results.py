@@ -44,7 +44,9 @@ class Attained:
 def question_about(network: Network, target: Formula | Network, domain: Domain) -> ErrorClaim:
     """The fields that every claim about this error has."""
     if isinstance(target, Network):
-        return ErrorClaim(network=network.block, against=target.block, domain=domain.box)
+        return ErrorClaim(
+            network=network.block, against=target.block, domain=domain.box, names=domain.names
+        )
     names = target.names or ()
     return ErrorClaim(network=network.block, target=target.text, domain=domain.box, names=names)
 
