@@ -20,16 +20,19 @@ def files_with(marker, paths):
     return [str(path.relative_to(ROOT)) for path in found]
 
 
+@pytest.mark.filterwarnings("ignore:.*(TorchScript-based|will be removed):DeprecationWarning")
 @pytest.mark.parametrize(
     "page", files_with("```(pycon|console)", [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 )
 def test_a_page_prints_what_it_shows(page, certify):
-    names = {}
-    for language, title, body in FENCE.findall((ROOT / page).read_text(encoding="utf-8")):
+    names, text = {}, (ROOT / page).read_text(encoding="utf-8")
+    if ">>> import torch" in text:
+        pytest.importorskip("torch", reason="PyTorch is not installed")
+    for index, (language, title, body) in enumerate(FENCE.findall(text)):
         if title:
             Path(title).write_text(body, encoding="utf-8")
         elif language == "pycon":
-            test = doctest.DocTestParser().get_doctest(body, names, page, page, 0)
+            test = doctest.DocTestParser().get_doctest(body, names, f"{page}-{index}", page, 0)
             report = []
             doctest.DocTestRunner(optionflags=FLAGS).run(test, out=report.append, clear_globs=False)
             assert not report, "".join(report)
