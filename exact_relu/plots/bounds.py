@@ -106,6 +106,26 @@ def lipschitz(claim: Any, witness: Any) -> Picture:
     return _outputs(claim, marks={"steepest point found": witness.points[0]}).picture()
 
 
+def monotone(claim: Any, witness: Any) -> Picture:
+    return _outputs(claim).strands(claim.increasing + claim.decreasing)
+
+
+def not_monotone(claim: Any, witness: Any) -> Picture:
+    """The wrong move is often too small to see without a closer look."""
+    axis, fixed = claim.input, [(x, x) for x in claim.counterexample]
+    (lo, hi), start, end = claim.domain[axis], claim.counterexample[axis], claim.second_point[axis]
+
+    def values(points: list[Point]) -> Rows:
+        return [[row[claim.output]] for row in evaluate_batch(claim.network, points)]
+
+    panels: list[Any] = []
+    for side in (lo, hi), (max(lo, 2 * start - end), min(hi, 2 * end - start)):
+        line = (*fixed[:axis], side, *fixed[axis + 1 :])
+        panels += _outputs(claim, line, values=values).picture().panels
+    caption = "The output along the line through the two points, and closer to them."
+    return Picture(panels, caption, shared=False)
+
+
 def safety(claim: Any, witness: Any) -> Picture:
     """The outputs in their interval, or else how far they are from the unsafe set."""
     if (query := within_query(claim)) is not None:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from exact_relu.kernel.numbers import ONE, Rational, readable
@@ -74,13 +74,15 @@ class Band:
 
 @dataclass(frozen=True)
 class Picture:
-    """Panels that share a vertical axis. Each draws on the `Axes` that it is given."""
+    """Each panel draws on the `Axes` that it is given."""
 
     panels: Sequence[Callable[[Any], object]]
     caption: str
+    shared: bool = True
+    """Whether the panels have one vertical axis."""
 
     def adding(self, words: str) -> "Picture":
-        return Picture(self.panels, f"{self.caption} {words}")
+        return replace(self, caption=f"{self.caption} {words}")
 
     def draw(self, ax: Any = None) -> Any:
         """Draw the first panel on `ax`, or else all on a new figure. Returns the first `Axes`."""
@@ -105,7 +107,7 @@ class Picture:
         columns = 2 if count == 4 else min(count, 3)
         rows = -(-count // columns)
         figure.set(layout_engine="constrained", size_inches=(8, 1.4 + 2 * rows))
-        grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+        grid = figure.subplots(rows, columns, sharey=self.shared, squeeze=False).ravel()
         for index, (panel, ax) in enumerate(zip(self.panels, grid, strict=False)):
             panel(ax)
             ax.yaxis.label.set_visible(index % columns == 0)

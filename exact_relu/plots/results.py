@@ -15,6 +15,8 @@ _PICTURES: dict[str, Callable[[Any, Any], Picture | None]] = {
     "property property_violated": bounds.safety,
     "lipschitz": bounds.lipschitz,
     "lipschitz_exceeded regions": bounds.outputs,
+    "monotone": bounds.monotone,
+    "monotone_broken": bounds.not_monotone,
     "robust robust_broken": series.radii,
     "values": series.table,
     "system_error": series.system,

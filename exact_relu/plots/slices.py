@@ -56,10 +56,17 @@ class Slices:
     """Where to seek them from, besides the samples."""
     scale: str = "linear"
 
+    def strands(self, axes: Sequence[int], count: int = 12) -> Picture:
+        """Cuts along only these inputs, through sample points."""
+        steps = max(20, sample_count(self.network, MOST_SAMPLES) // count)
+        starts = self._cloud(10 * count)[: count if free_inputs(self.box)[1:] else 1]
+        cuts = {i: [self._cut(own.point, i, steps) for own in starts] for i in axes[:MOST_PANELS]}
+        caption = "Each curve goes through a sample point of the domain, and varies one input."
+        return self._panels(cuts, [], {}, caption)
+
     def picture(self) -> Picture:
         free, count = free_inputs(self.box) or [0], sample_count(self.network, MOST_SAMPLES)
-        columns = (self._spread(axis, count) for axis in range(len(self.box)))
-        cloud = [own for own in self._sampled(list(zip(*columns, strict=True))) if own.values]
+        cloud = self._cloud(count)
         marks = dict(zip(self.marks, self._sampled(list(self.marks.values())), strict=True))
         starts = self._sampled(list(self.hints)) + cloud
         marks |= {label: _highest(starts, height) for label, height in self.sought.items()}
@@ -76,6 +83,10 @@ class Slices:
         which = "one input" if shown == free else "one of the inputs that matter most there"
         through = f"Each curve goes through a marked point, and varies {which}."
         return self._panels(cuts, cloud, marks, f"{caption} (grey). {through}")
+
+    def _cloud(self, count: int) -> list[Sample]:
+        columns = (self._spread(axis, count) for axis in range(len(self.box)))
+        return [own for own in self._sampled(list(zip(*columns, strict=True))) if own.values]
 
     def _spread(self, axis: int, count: int) -> Iterator[Rational]:
         """Seeded values of an input. Even spacing would alias."""

@@ -17,13 +17,14 @@ from exact_relu.formats.whole_claim import whole_claim
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
 from exact_relu.kernel.certificate import Certificate, Source, Theorem
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
+from exact_relu.network.domain import Domain
 from exact_relu.plots.canvas import Picture
 from exact_relu.plots.results import picture_of
 from exact_relu.prove.check import check
 from exact_relu.report import facts
 from exact_relu.report.evidence import Models
 from exact_relu.result import Result, reply_to, result_of
-from exact_relu.search.regions.regions import regions
+from exact_relu.search.regions.regions import Regions
 from exact_relu.statements.within import within_query
 
 MAX_DRAWN_REGIONS = 50_000
@@ -76,7 +77,8 @@ def _picture(result: Result, certificate: Certificate) -> Picture | None:
     if claim.kind == "regions" and result.network is not None:
         free_inputs = sum(lo < hi for lo, hi in claim.domain)
         if 1 <= free_inputs <= 2 and claim.count <= MAX_DRAWN_REGIONS:
-            return Picture([regions(result.network, claim.domain).plot], "The linear regions.")
+            found = Regions(result.network, Domain(claim.domain, claim.names, where=claim.where))
+            return Picture([found.plot], "The linear regions.")
     return picture_of(certificate)
 
 

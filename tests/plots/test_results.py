@@ -3,6 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import exact_relu as xr
+from exact_relu.plots.canvas import Picture
 from exact_relu.plots.results import picture_of
 
 x, y = xr.inputs(2)
@@ -109,6 +110,26 @@ def test_a_run_is_drawn_at_inputs_of_its_type():
 def test_of_many_inputs_those_that_matter_are_drawn():
     grid = panels(xr.prove_range(xr.affine([list(range(1, 31))]), (0, 1)))
     assert [ax.get_xlabel() for ax in grid] == [f"x{index}" for index in range(21, 30)]
+
+
+def test_a_trend_is_drawn_along_the_named_input_only():
+    [ax] = panels(xr.prove_monotone(SUM, "u=-1:1,v=-1:1", increasing="v"))
+    assert ax.get_xlabel() == "v" and len(ax.lines) > 1
+    assert all(min(np.diff(curve.get_ydata())) >= 0 for curve in ax.lines)
+
+
+def test_a_small_fall_is_drawn_from_close_by():
+    dip = xr.Network.of([x], [x - 2 * xr.relu(x) + 2 * xr.relu(x - xr.rational("0.001"))])
+    whole, close = panels(xr.prove_monotone(dip, (-1, 1), increasing=0))
+    assert marked(close, "counterexample")[0][1] > marked(close, "second point")[0][1]
+    assert np.ptp(close.lines[0].get_xdata()) < 0.01 < np.ptp(whole.lines[0].get_xdata())
+
+
+def test_regions_are_drawn_within_their_constraints(certify, monkeypatch):
+    ax = Figure().subplots()
+    monkeypatch.setattr(Picture, "png", lambda picture: picture.draw(ax) and b"")
+    xr.write_report(xr.prove_regions(SUM, (-1, 1), where="x + y >= 1"), "page.html")
+    assert ax.get_title() == "1 region"
 
 
 def test_radii_are_drawn_as_bars():
