@@ -14,8 +14,8 @@ from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.exactness import built_for
 from exact_relu.result import Result
 
-STABLE_LENGTHS = range(13, 53)
-"""Fewer bits are exact in float32 without the deeper network, and more in no type even with it."""
+STABLE_LENGTHS = range(17, 53)
+"""Fewer bits are proved exact in floats without the deeper network, and more are not with it."""
 
 
 def _read_bit(length: int) -> Network:

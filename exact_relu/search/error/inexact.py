@@ -26,7 +26,8 @@ from exact_relu.search.inexact.drift import find_drift, problem_of
 from exact_relu.search.inexact.question import Estimate
 from exact_relu.search.inexact.tree import NO_INPUT, USUAL_WORK, estimate, obstacle
 
-IDEAL_RTOL = Rational(1, 2**10)
+IDEAL_RTOL, DIFFERENCE_RTOL = Rational(1, 2**10), Rational(1, 4)
+"""The greatest difference of two networks is far harder to find closely."""
 IDEAL_SHARE = 0.4
 """Of the time left, for the ideal's error. The rest is for bounding the runs box by box."""
 
@@ -72,11 +73,10 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
     ideal = replace(
         question, **{name: getattr(side, "ideal", side) for name, side in sides.items()}
     )
+    rtol = DIFFERENCE_RTOL if question.against and network.inputs > 1 else IDEAL_RTOL
     room = None if demand.bound is None else demand.bound - drift.upper
     with time_limit(time_left() * IDEAL_SHARE):
-        result = prove_sup_error(
-            network, [ideal], Demand(room, max(demand.rtol, IDEAL_RTOL)), False
-        )
+        result = prove_sup_error(network, [ideal], Demand(room, max(demand.rtol, rtol)), False)
     if not result or result.certificate is None:
         return None
     witness: Any = result.certificate.witness

@@ -93,9 +93,8 @@ class InexactTree(Tree):
     def _give_way(self, bounds: Array) -> None:
         if bounds.max() >= HUGE:
             raise Unbounded
-        if (
-            not self.question.gave_way
-        ):  # No proof is in reach, so a counterexample is the last hope.
+        # No proof is in reach, so a counterexample is the last hope.
+        if not self.question.gave_way:
             self._attack([self.root], self.samples // 2, LAST_ATTACK_STEPS)
         self.question.concede(np.where(bounds >= self.levels, bounds, -HUGE))
         self._close_by_ranges()
