@@ -123,6 +123,14 @@ def test_the_ideal_clips_and_a_run_also_rounds_to_even(write):
     assert [lo for lo, _ in stated] == [0, 1, 63, -64.5]
 
 
+def test_rounding_to_integers_needs_half_a_step(write, monkeypatch):
+    path, points = write(f"{PAIR} y = Identity(d)", **GRID), 20 * samples((2,))
+    runs, outputs = Runs(xr.load(path).block, "file"), in_onnxruntime(path, points, True)
+    assert not outside(outputs, *allowed(runs, points)).any()
+    monkeypatch.setattr("exact_relu.kernel.inexact.rounding.INTEGER_SLACK", 0.45)
+    assert outside(outputs, *allowed(runs, points)).any()
+
+
 @pytest.mark.parametrize("result", ["", ", s, z"])
 def test_qgemm_scales_its_bias_and_each_channel(result, write):
     call = f"com.microsoft.QGemm<alpha=0.25, transB=1>(q, s, z, w, t, o, b{result})"
