@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import free_inputs
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
@@ -75,8 +76,12 @@ def prove_monotone(
     network = as_network(network)
     require_step(network, step)
     require_real(network, arithmetic, "monotonicity")
-    if any(hasattr(node, "classes") for node in getattr(network.block, "nodes", ())):
-        raise InputError("monotonicity is not proved through Softmax or ArgMax: export the logits")
+    block = ordered_alike(network.block)
+    if any(hasattr(node, "classes") for node in getattr(block, "nodes", ())):
+        raise InputError(
+            "monotonicity is not proved through ArgMax, or a Softmax of over two classes: "
+            "export the logits"
+        )
     given = constrained(as_domain(domain, network.inputs), where)
     up, down = _axes(increasing, given), _axes(decreasing, given)
     if not up + down:
@@ -88,13 +93,14 @@ def prove_monotone(
     claim = Monotone(network.block, given.box, up, down, given.where, given.names)
     try:
         with time_limit(timeout):
-            return confidently(lambda careful: _decide(network, given, claim, careful))
+            return confidently(lambda careful: _decide(network, block, given, claim, careful))
     except OutOfBudget as reason:
         return undecided("monotone", f"{reason}, with no proof and no counterexample", network)
 
 
-def _decide(network: Network, given: Domain, claim: Monotone, careful: bool) -> Result:
-    block = ordered_alike(claim.network)
+def _decide(
+    network: Network, block: Block, given: Domain, claim: Monotone, careful: bool
+) -> Result:
     records = [Falling(block, given, *own) for own in trends(claim.increasing, claim.decreasing)]
     searches = list(map(GradientSearch, records))
     # The searches take turns, so that a hard proof does not hide another input's counterexample.

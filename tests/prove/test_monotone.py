@@ -1,5 +1,6 @@
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
+from itertools import product
 from math import inf
 
 import numpy as np
@@ -17,7 +18,10 @@ from exact_relu.kernel.graph.tensor import Tensor
 from exact_relu.kernel.inexact.block import graph_with
 from exact_relu.kernel.inexact.heads import Softmax
 from exact_relu.kernel.inexact.nodes import Function, Normalize, Product
+from exact_relu.kernel.linear.gradient_cases import Gradients
+from exact_relu.kernel.linear.steepness import Fall
 from exact_relu.prove import monotone
+from exact_relu.search.inexact.floats import bend as in_floats
 from exact_relu.search.linear import gradient_search, gradient_tree
 
 WAYS = {
@@ -142,6 +146,10 @@ CURVED = {
     "product": (chain(([[1], [-1]], [0, 1]), "product"), 0.5),
     "sine": (chain(([[3]], [0]), "sin(x)"), 0.5236),
     "normalize": (chain(([[1], [1]], [0, "-1/2"]), "normalize", "relu", ([[1, -2]], [0])), 0.5),
+    "softmax": (
+        chain(([[1], [2]], [0, -1]), "relu", ([[0, 1], [1, 0]], [0, 0]), "softmax").output(1),
+        0.5,
+    ),
     "saturated": (chain(([[1], [1]], [0, "-1/2"]), "relu", ([[1, -2]], [900]), "sigmoid(x)"), 0.5),
 }
 
@@ -157,6 +165,23 @@ def test_a_curve_is_monotone_on_each_side_of_its_turn(network, turn, way):
     document["claim"]["domain"][0][1] = str(Fraction(above[0]))
     with pytest.raises(xr.InvalidCertificate):
         replay(document)
+
+
+@pytest.mark.parametrize("bend", ["tanh(x)", "sigmoid(x)", "x*sigmoid(x)", "product"])
+def test_a_bound_through_curves_holds_for_every_difference_quotient(bend):
+    random = np.random.default_rng(0)
+    shapes = [(6, 2), (4, 3 if bend == "product" else 6), (2, 4)]
+    first, second, last = ((random.normal(size=own), random.normal(size=own[0])) for own in shapes)
+    graph = chain(first, bend, second, "normalize", "relu", last, "sin(x)").block
+    for axis, sign, width in product((0, 1), (1, -1), (1, 1 / 16)):
+        centre, step = random.normal(size=2), width / 64 * np.eye(2)[axis]
+        box = tuple((xr.rational(x - width), xr.rational(x + width)) for x in centre)
+        engine = Gradients(graph, box, (), Fall(axis, sign), False)
+        [bounds], _ = engine.bounds(engine.relaxed([engine.whole]))
+        points = centre + random.uniform(-0.98, 0.98, (200, 2)) * width
+        before, after = (graph.values(x, in_floats)[-1] for x in (points, points + step))
+        assert ((sign * (before - after) / step[axis]).max(axis=0) <= bounds + 1e-9).all()
+        assert np.isfinite(bounds).all()
 
 
 def test_a_function_with_a_pole_is_not_monotone():
@@ -269,7 +294,7 @@ def test_rounded_weights_are_compared_only_where_the_constraints_hold():
         (STEP, (0, 1), {"increasing": 0, "where": "x + y <= 0"}, "no interior"),
         (STEP, (0, 1), {"increasing": 0, "where": "x + y <= -1"}, "no input of the domain"),
         (STEP, (0, 1), {"increasing": 0, "arithmetic": "float32"}, "about real numbers"),
-        (chain(TWICE, "softmax"), (0, 1), {"increasing": 0}, "logits"),
+        (chain(([[1]] * 3, [0] * 3), "softmax"), (0, 1), {"increasing": 0}, "logits"),
     ],
 )
 def test_bad_questions_are_refused(network, domain, options, words):

@@ -17,7 +17,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.block import Graph, joined, relu
-from exact_relu.kernel.graph.nodes import AnyNode, Gather, Linear, Relu, Scale
+from exact_relu.kernel.graph.nodes import AnyNode, Dense, Gather, Linear, Relu, Scale
 from exact_relu.kernel.graph.tensor import Array, Tensor, Type
 from exact_relu.kernel.inexact.bands import Banded
 from exact_relu.kernel.inexact.heads import ArgMax, Softmax
@@ -59,13 +59,17 @@ class Inexact(Graph):
         """With the identity for each tanh and sigmoid that only such nodes and scales follow.
 
         One strictly rising function stands for another, so each output rises and falls exactly
-        where it did. The slope of a saturated sigmoid would be lost in rounding.
+        where it did. The slope of a saturated sigmoid would be lost in rounding. A softmax of two
+        classes is such a function of each logit's lead.
         """
         nodes, one = list(self.nodes), Tensor("int8", (), b"\1")
         for index, node in reversed(list(enumerate(nodes))):
             if isinstance(node, Function) and node.is_s_shaped:
                 nodes[index] = Scale(sources=node.sources, shape=node.shape, weights=one)
             elif not isinstance(node, Scale | Gather):
+                if isinstance(node, Softmax) and node.classes == 2:
+                    lead = Tensor("int8", (2, 2), np.array([1, -1, -1, 1], np.int8).tobytes())
+                    nodes[index] = Dense(sources=node.sources, shape=node.shape, weights=lead)
                 break
         return graph_with(self.inputs, nodes, self.type)
 

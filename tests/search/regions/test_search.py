@@ -11,21 +11,31 @@ from small_networks import degenerate_problems, gaussian_network, integer_arrays
 
 import exact_relu as xr
 from exact_relu.kernel.linear.cells import Walk
-from exact_relu.kernel.linear.polytope import Polytope
+from exact_relu.kernel.linear.subtrees import walk_on
 from exact_relu.kernel.numbers import Rational
+from exact_relu.network.constraints import constrained
 from exact_relu.network.domain import as_domain
 from exact_relu.search.regions import floats, search
 from exact_relu.search.regions.search import Search
 
 
-def agreed_count(network, domain=(-1, 1)):
-    box = as_domain(domain, network.inputs).box
-    job = Search(network.block, box)
+def agreed_count(network, domain=(-1, 1), where=None):
+    given = constrained(as_domain(domain, network.inputs), where)
+    job = Search(network.block, given.box, given.where)
     job.uses_floats = job.suits_floats
-    cells = Walk(network.layers, Polytope.of_box(box)).cells()
+    cells = walk_on(network.block, given.box, given.where).cells()
     exact = [cell.pattern.to_bytes(job.size, "little") for cell in cells]
     assert b"".join(job.ordered()) == b"".join(exact)
     return len(exact)
+
+
+def test_floats_walk_what_constraints_leave():
+    network = gaussian_network((3, 8, 8, 1))
+    assert (
+        0
+        < agreed_count(network, (-1, 2), ["x + y + z <= 1/3", "x >= y"])
+        < agreed_count(network, (-1, 2))
+    )
 
 
 @pytest.fixture
