@@ -228,3 +228,20 @@ def test_the_drift_of_a_head_holds_that_of_sampled_runs(head, tmp_path):
     points = np.random.default_rng(0).uniform(0, 0.25, (200, 2)).astype("float16")
     run, ideal = (np.array(network.evaluate(points, kind), float) for kind in ("float16", "real"))
     assert 0 < abs(run - ideal).max() <= result.upper < 0.2
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_logit_of_a_threshold_is_rounded_outward(sign, tmp_path):
+    network = loaded(model_of([node("Sigmoid", "x", "y")], ["y"], {}, (1,)), tmp_path)
+    unsafe = Unsafe(box_of((0, 2)), ((Inequality(sign * (4 * Y[0] - 3)),),))
+    [way] = failures(on_logits(unsafe.avoided_by(network.block)))
+    with mpmath.workprec(200):
+        logit = Q(mpmath.nstr(mpmath.log(3), 55))
+    assert 0 < next(way.least((logit,), ((logit, logit),))) < 2**-55
+
+
+def test_a_head_does_not_hide_an_undefined_value_after_the_logits(tmp_path):
+    nodes = [node("Log", "x", "w"), node("ArgMax", "x", "y", axis=1)]
+    block = loaded(model_of(nodes, ["w", "y"], {}), tmp_path).block
+    unsafe = Unsafe(box_of((-1, 1), (-1, 1)), ((Inequality(Y[2] - 2),),))
+    assert on_logits(unsafe.avoided_by(block)) is None
