@@ -67,14 +67,22 @@ def prove_range(
     often far quicker. An end of None is left open. For a network with curves, or for its runs in an
     `arithmetic`, the ends are only enclosed, and `facts["reached"]` has the values that were met.
 
+    A recurrent network is bounded for all time, and `domain` is that of its inputs alone. With
+    `step`, its state is among the inputs, and the range is that of one step.
+
     >>> x, y = xr.inputs(2)
     >>> result = xr.prove_range(xr.Network.of([x, y], [xr.relu(x + y) - x / 3]), (-1, 1))
     >>> print(result.lower, result.upper, *result.facts["greatest_at"])
     -1/3 5/3 1 1
     """
     network = as_network(network)
-    block, given = meant(network, arithmetic, no_saturation), as_domain(domain, network.inputs)
-    given = constrained(given, where)
+    block = meant(network, arithmetic, no_saturation)
+    if network.state and not step:
+        from exact_relu.prove.over_time import range_over_time
+
+        with time_limit(timeout):
+            return range_over_time(network, block, domain, where, within, arithmetic, certificate)
+    given = constrained(as_domain(domain, network.inputs), where)
     query = Query(
         ("range", "overflow"), block, given.box, given.names, rtol=ZERO, where=given.where
     )

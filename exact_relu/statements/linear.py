@@ -242,7 +242,7 @@ def _require_avoided(asked: Iterable[Unsafe], avoided: tuple[Unsafe, ...], noun:
         require(covered, f"the claim does not show the given {noun}")
 
 
-def _span(query: Query) -> Span | None:
+def asked_span(query: Query) -> Span | None:
     """Where the outputs are to stay. A bound on them is one on their magnitude."""
     query.require_inf_norm()
     require(not query.relative, "the claim is not about a relative error")
@@ -266,7 +266,7 @@ def leaving(network: Block, box: Box, span: Span, where: Constraints = ()) -> Un
     )
 
 
-def _readable_span(span: Span) -> str:
+def readable_span(span: Span) -> str:
     lo, hi = span
     start = "(-inf" if lo is None else f"[{readable(lo)}"
     return f"{start}, " + ("inf)" if hi is None else f"{readable(hi)}]")
@@ -282,7 +282,7 @@ def _stays_within(network: Block, box: Box, span: Span, query: Query) -> Reply:
         name: end for name, end in zip(("lower", "upper"), span, strict=True) if end is not None
     }
     among = provided(query.where, query.names)
-    return Reply(f"{_stays(network, box)} {_readable_span(span)}{among}", ends)
+    return Reply(f"{_stays(network, box)} {readable_span(span)}{among}", ends)
 
 
 @answers("property", "domain", "where", "unsafe", "within", "norm", "bound")
@@ -293,7 +293,7 @@ def _property_answer(claim: Property, query: Query) -> Property | Reply:
         covered = any(includes(box, query.domain) for box in boxes)
         require(covered, "the claim does not cover the given domain")
     _require_avoided(unsafe, claim.unsafe, "property")
-    if (span := _span(query)) is None:
+    if (span := asked_span(query)) is None:
         require(not query.where, "constraints say nothing of a property: ask for an interval")
         return replace(claim, unsafe=unsafe)
     require(query.domain or len(boxes) == 1, "the claim is not about one box")
@@ -309,13 +309,13 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
     unsafe = query.details.get("unsafe", claim.unsafe)
     reached = any(map(claim.reaches, unsafe))
     require(reached, "the counterexample does not refute the given property")
-    if (span := _span(query)) is None:
+    if (span := asked_span(query)) is None:
         require(not query.where, "constraints say nothing of a property: ask for an interval")
         return replace(claim, unsafe=unsafe)
     left = claim.reaches(leaving(network, box, span, query.where))
     require(left, "at the counterexample, every output is in the given interval")
     words = (
-        f"on {readable_box(box)}, an output leaves {_readable_span(span)}: "
+        f"on {readable_box(box)}, an output leaves {readable_span(span)}: "
         f"at {readable_point(point)} the network gives {readable_outputs(claim.outputs)}"
     )
     return Reply(words, stated_facts(claim))
@@ -342,10 +342,10 @@ def _range_facts(claim: Range) -> dict[str, Any]:
 def _range_answer(claim: Range, query: Query) -> Range | Reply:
     """The range is that of a smaller box too, if that box holds the points that attain it."""
     box = query.inner_box(claim.domain)
-    if (span := _span(query)) is not None:
+    if (span := asked_span(query)) is not None:
         lo, hi = span
         inside = (lo is None or lo <= claim.lower) and (hi is None or claim.upper <= hi)
-        require(inside, f"the claim's range is not within {_readable_span(span)}")
+        require(inside, f"the claim's range is not within {readable_span(span)}")
         return _stays_within(claim.network, box, span, query)
     if query.rtol is None:
         return claim

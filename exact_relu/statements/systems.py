@@ -1,4 +1,4 @@
-"""What the claim about a recurrent network and a system says."""
+"""What the claims about recurrent networks over time say."""
 
 from __future__ import annotations
 
@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from exact_relu.kernel.box import Box, includes
+from exact_relu.kernel.box import Box, includes, readable_box
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.numbers import ZERO, decimal_above, readable
+from exact_relu.kernel.numbers import ZERO, decimal_above, decimal_below, readable
 from exact_relu.kernel.systems.model import Equations, Model
 from exact_relu.statements.formulas import same_formula
+from exact_relu.statements.linear import asked_span, readable_span
+from exact_relu.statements.phrases import readable_outputs, readable_point
 from exact_relu.statements.query import Query
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
 if TYPE_CHECKING:
     from exact_relu.kernel.systems.memory_weights import Weights
+    from exact_relu.kernel.systems.over_time import OverTime, RangeLeft, RangeOverTime
     from exact_relu.kernel.systems.system_error import SystemErrorBound
     from exact_relu.kernel.systems.traces import Traces
 
@@ -31,6 +34,9 @@ def _readable_system(system: Equations | Traces) -> str:
     parts += [f"{h.name} <- {h.next} from {readable(h.initial)}" for h in system.states]
     parts += [f"{v.name} = {v.input} filtered by {v.response}" for v in system.filters]
     return "the system " + "; ".join(" ".join(part.split()) for part in parts)
+
+
+SHOWN_STEPS = 8
 
 
 @WORDS.of("system_error")
@@ -53,8 +59,8 @@ def _system_error(claim: SystemErrorBound) -> str:
     return ".\n".join(sentences) + "."
 
 
-@FACTS.of("system_error")
-def _system_error_facts(claim: SystemErrorBound) -> dict[str, Any]:
+@FACTS.of("system_error", "range_over_time")
+def _present_facts(claim: SystemErrorBound | RangeOverTime) -> dict[str, Any]:
     return {name: value for name, value in stated_facts(claim).items() if value is not None}
 
 
@@ -108,3 +114,59 @@ def _system_error_answer(claim: SystemErrorBound, query: Query) -> SystemErrorBo
         shown = memory is not None and (memory.gain == gain if exact else memory.gain <= gain)
         require(shown, "the claim is not about the given gain")
     return replace(claim, system=system)
+
+
+def _bounds(claim: OverTime) -> str:
+    """Rounded outward."""
+    lo, hi = claim.lower, claim.upper
+    start = "(-inf" if lo is None else f"[{decimal_below(lo)}"
+    return f"{start}, " + ("inf)" if hi is None else f"{decimal_above(hi)}]")
+
+
+@WORDS.of("range_over_time")
+def _range_over_time(claim: RangeOverTime) -> str:
+    count = claim.network.outputs - (claim.network.state or 0)
+    subject = "the output stays" if count == 1 else f"all {count} outputs stay"
+    return (
+        f"for every sequence of inputs in {readable_box(claim.domain)} and at every time, "
+        f"{subject} in {_bounds(claim)}"
+    )
+
+
+@WORDS.of("range_left")
+def _range_left(claim: RangeLeft) -> str:
+    count, shown = len(claim.sequence), list(map(readable_point, claim.sequence[:SHOWN_STEPS]))
+    inputs = ", ".join(shown) + (f", ... ({count:,} in all)" if count > SHOWN_STEPS else "")
+    return (
+        f"with inputs in {readable_box(claim.domain)}, an output leaves "
+        f"{readable_span((claim.lower, claim.upper))}: after the sequence {inputs} the network "
+        f"gives {readable_outputs(claim.outputs)}"
+    )
+
+
+@FACTS.of("range_left")
+def _range_left_facts(claim: RangeLeft) -> dict[str, Any]:
+    return {"sequence": claim.sequence}
+
+
+@answers("range_over_time", "domain", "within", "norm", "bound", "rtol")
+def _range_over_time_answer(claim: RangeOverTime, query: Query) -> RangeOverTime:
+    from exact_relu.kernel.systems.over_time import implies
+
+    own = claim.lower, claim.upper
+    if (span := asked_span(query)) is not None:
+        require(all(implies(own, *span)), f"the claim's range is not within {readable_span(span)}")
+    require(span or query.rtol is None or None not in own, "the claim bounds only one end")
+    lower, upper = span or own
+    return replace(claim, domain=query.inner_box(claim.domain), lower=lower, upper=upper)
+
+
+@answers("range_left", "domain", "within", "norm", "bound")
+def _range_left_answer(claim: RangeLeft, query: Query) -> RangeLeft:
+    from exact_relu.kernel.systems.over_time import leaves
+
+    lower, upper = asked_span(query) or (claim.lower, claim.upper)
+    left = leaves(claim.outputs, lower, upper)
+    require(left, "after the sequence, every output is in the given interval")
+    box = query.box_around(claim.domain, *claim.sequence)
+    return replace(claim, domain=box, lower=lower, upper=upper)

@@ -118,7 +118,7 @@ class InexactProblem(FloatProblem):
 
     def stated(self, points: Array) -> Iterator[tuple[Point, Box | None]]:
         """Exact inputs near these points, with their enclosed outputs. Or some that overflow."""
-        return self._stated(self._exact_inputs(self.projected(points)))
+        return self._stated(self.exact_inputs(self.projected(points)))
 
     def _stated(self, inputs: list[Point]) -> Iterator[tuple[Point, Box | None]]:
         try:
@@ -131,7 +131,7 @@ class InexactProblem(FloatProblem):
         for point, lo, hi in zip(inputs, los, his, strict=True):
             yield point, tuple(zip(lo, hi, strict=True))
 
-    def _exact_inputs(self, points: Array) -> list[Point]:
+    def exact_inputs(self, points: Array) -> list[Point]:
         """The nearest inputs of the input type in the box, but for those that break a limit."""
         inputs, kind = rationals(self.inputs_at(points)), input_type(self.graph)
         found: Iterable[Point | None] = map(tuple, of_type(inputs, self.box, kind).tolist())

@@ -14,7 +14,7 @@ FIRST_STEP, LAST_STEP = 0.3, 0.002
 """As shares of the reach."""
 
 
-def _gradients(problem: FloatProblem, values: list[Array], rows: Array) -> Array:
+def gradients(problem: FloatProblem, values: list[Array], rows: Array) -> Array:
     """At each point, the gradient in the free inputs of the function with these weights on rows."""
     graph, vectors = problem.graph, dict(problem.terms(rows))
     for value, node in reversed(list(enumerate(graph.nodes, 1))):
@@ -43,6 +43,6 @@ def attack(
         best[better], scores[better] = points[better], own.min(axis=1)[better]
         rows = np.zeros((len(points), len(problem.constants)))
         rows[everyone, members[everyone, own.argmin(axis=1)]] = 1
-        moves = np.sign(np.nan_to_num(_gradients(problem, values, rows)))
+        moves = np.sign(np.nan_to_num(gradients(problem, values, rows)))
         points = np.clip(np.round((points + step * reach * moves) * GRID) / GRID, 0, 1)
     return best, scores
