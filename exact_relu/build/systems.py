@@ -1,11 +1,16 @@
 """From a dynamical system to a recurrent network, proved near it for all inputs and all times."""
 
+import dataclasses
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from exact_relu.build.recurrent.compact import plan_compact
 from exact_relu.build.recurrent.draft import Draft, Plan, TooLarge
+from exact_relu.build.recurrent.hardware import Hardware, is_binary
 from exact_relu.build.recurrent.printed import plan_printed
 from exact_relu.build.recurrent.state import plan_state
 from exact_relu.build.recurrent.window import Window
@@ -19,6 +24,7 @@ from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.numbers import (
     ONE,
     Number,
+    Point,
     Rational,
     decimal_above,
     decimal_below,
@@ -33,6 +39,7 @@ from exact_relu.kernel.systems.traces import Extension, Samples
 from exact_relu.kernel.weights.bit_count import bit_count
 from exact_relu.kernel.weights.quantization import Quantization
 from exact_relu.network.arguments import as_eps
+from exact_relu.network.arithmetic import as_arithmetic, meant
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.systems.invariant_box import NotShown
@@ -40,6 +47,7 @@ from exact_relu.search.systems.memory import Analysis, analyse, short_above, tra
 from exact_relu.statements.query import Query
 
 METHODS = ("state", "compact", "paper")
+_NOT_BINARY = "Some weights are not binary floats, as rounding them was not shown to fit into eps."
 
 
 class _Job:
@@ -59,11 +67,11 @@ class _Job:
             self.functional = Extension(samples, self.memory)
             self.notes += [f"The gain is set by {rows}."] if rows else []
 
-    def plan(self, method: str, eps: Rational) -> Plan:
+    def plan(self, method: str, eps: Rational, margins: Point = ()) -> Plan:
         if method == "state":
             if self.analysis is None:
                 raise InputError("traces have no state: use the method compact or paper")
-            return plan_state(self.analysis, eps)
+            return plan_state(self.analysis, eps, margins)
         window = self._window(method, eps)
         if method == "compact":
             taps = self.analysis.dynamics.model.taps if self.analysis else []
@@ -91,26 +99,26 @@ class _Job:
             )
         return Window(self.functional, self.source.system.inputs[0], self.memory, eps)
 
-    def draft(self, method: str, eps: Rational) -> tuple[str, Draft]:
+    def draft(self, method: str, eps: Rational, margins: Point = ()) -> Draft:
         """The method's network. For auto, the smaller of those by state and compact."""
         methods = [method] if method != "auto" else METHODS[self.analysis is None : 2]
         plans, failures = [], []
         for each in methods:
             try:
-                plans.append(self.plan(each, eps))
+                plans.append(self.plan(each, eps, margins))
             except (InputError, NotShown, TooLarge) as failure:
                 failures.append((each, failure))
-        best: tuple[str, Draft] | None = None
+        best: Draft | None = None
         for plan in sorted(plans, key=lambda plan: plan.nonzeros):
             # A prediction can be high by a small factor.
-            if best is None or plan.nonzeros < 4 * best[1].network.nonzeros:
+            if best is None or plan.nonzeros < 4 * best.network.nonzeros:
                 try:
                     draft = plan.build()
                 except (NotShown, TooLarge) as failure:
                     failures.append((plan.method, failure))
                     continue
-                if best is None or draft.network.nonzeros < best[1].network.nonzeros:
-                    best = plan.method, draft
+                if best is None or draft.network.nonzeros < best.network.nonzeros:
+                    best = draft
         if best is None:
             name, cause = failures[0]
             raise self._refusal(name, eps, cause) if isinstance(cause, TooLarge) else cause
@@ -134,11 +142,15 @@ class _Job:
         text = f"at eps = {readable(eps)} the method {method} will not fit: {cause}{remedy}"
         return InputError(" ".join([text + "." * bool(self.notes), *self.notes]))
 
-    def certify(self, method: str, draft: Draft, eps: Rational) -> Result:
+    def witness(self, draft: Draft) -> SystemWitness:
         settling = self.analysis.settling if self.analysis else Settling(())
         influence = self.analysis.influence if self.analysis else None
-        witness = SystemWitness(draft.rule, settling, influence.fading if influence else Fading())
-        block, bits, notes = draft.network.block, None, [f"method: {method}", *self.notes]
+        return SystemWitness(draft.rule, settling, influence.fading if influence else Fading())
+
+    def certify(self, draft: Draft, eps: Rational, kind: str = "real") -> Result:
+        """The claim is about real numbers, or about the runs in this type."""
+        witness = replace(self.witness(draft), rounded=draft.rounded)
+        block, bits, notes = draft.network.block, None, [f"method: {draft.method}", *self.notes]
         if draft.quantized is not None and self.memory is not None:
             precision = Quantization(2, draft.quantized).fraction_bits
             bits = bit_count(block, precision)
@@ -147,10 +159,12 @@ class _Job:
                 f"{printed_bit_count(block.nonzeros, precision):,}{self._entropy(self.memory, eps)}"
             )
         upper = min(short_above(draft.error), eps)
+        block = meant(draft.network, kind)
         claim = SystemErrorBound(
-            block, self.source.system, upper, self.memory, draft.quantized, bits
+            block, self.source.system, upper, self.memory, draft.quantized, bits, eps
         )
-        return verified(claim, witness, draft.network).noting(*notes)
+        network = dataclasses.replace(draft.network, arithmetic=kind)
+        return verified(claim, witness, network).noting(*notes)
 
     def _entropy(self, memory: Memory, eps: Rational) -> str:
         signal = self.source.system.inputs[0]
@@ -168,6 +182,7 @@ def approximate_system(
     eps: Number,
     method: str = "auto",
     *,
+    arithmetic: str | None = None,
     certificate: Stored | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
@@ -175,10 +190,11 @@ def approximate_system(
 
     `system` is the path of a TOML file, or a mapping with the same sections. The method "state"
     follows the system's states; "compact" and "paper" interpolate on its last inputs; and "auto"
-    gives the smallest.
+    gives the smallest. By default the weights are binary floats. With the `arithmetic` "real" they
+    are any rationals, and with a float type the bound holds for every run in that type.
 
     >>> leak = {"input": {"u": "0:10"}, "state": {"h": "0.9*h + 0.4*u"}, "output": {"y": "20 + h"}}
-    >>> result = xr.approximate_system(leak, eps="0.01")
+    >>> result = xr.approximate_system(leak, eps="0.01", arithmetic="real")
     >>> print(result.upper, *result.network.simulate([10, 0])[-1])
     0 118/5
     """
@@ -186,16 +202,29 @@ def approximate_system(
         raise InputError("eps must be positive, not 0")
     if (method := str(method).lower()) not in ("auto", *METHODS):
         raise InputError(f"the method {quoted(method)} is not one of auto, {', '.join(METHODS)}")
+    if (kind := arithmetic and as_arithmetic(arithmetic)) == "file":
+        raise InputError("a network that is built has no file: name a type, such as float32")
     try:
         with time_limit(timeout):
             source = read_system(system)
             if certificate is not None:
-                details = {"system": source.system, "weights": source.weights, "gain": source.gain}
+                details: dict[str, Any] = {
+                    "system": source.system,
+                    "weights": source.weights,
+                    "gain": source.gain,
+                }
+                details["arithmetic"] = kind or "real"
                 query = Query(("system_error",), bound=eps, details=details)
                 return answered(query, certificate, timeout).noting(*source.notes)
             with nullcontext() if isinstance(system, Mapping) else naming(system):
                 job = _Job(source, eps)
-                return job.certify(*job.draft(method, eps), eps)
+                hardware = Hardware(source.system, partial(job.draft, method), job.witness)
+                if kind == "real":
+                    return job.certify(job.draft(method, eps), eps)
+                if kind:
+                    return job.certify(hardware.for_runs(eps, kind), eps, kind)
+                result = job.certify(draft := hardware.binary(eps), eps)
+                return result if is_binary(draft) else result.noting(_NOT_BINARY)
     except (NotShown, OutOfBudget) as reason:
         return undecided("system_error", str(reason))
     except Unenclosed as cause:

@@ -15,6 +15,7 @@ from exact_relu.result import Result
 from exact_relu.statements.query import Query
 
 PROVERS = {
+    "system_error": "system_runs:system_error",
     "values": "values:for_runs",
     "lookup": "lookup:for_runs",
     "bit_extraction": "bits:for_runs",

@@ -46,6 +46,11 @@ def _system_error(claim: SystemErrorBound) -> str:
         f"for every sequence of {inputs} and at every time, the recurrent network is within "
         f"{decimal_above(claim.upper)} of {_readable_system(claim.system)}"
     ]
+    if kind := getattr(claim.network, "arithmetic", None):
+        sentences.append(
+            f"The inputs are real numbers. The network is given the nearest in {kind}, and the "
+            "state that it last gave"
+        )
     if claim.memory is not None:
         sentences.append(
             f"That system has Lipschitz fading memory with weights {claim.memory.weights} and "
@@ -96,10 +101,12 @@ def _require_ranges(claim: SystemErrorBound, box: Box, names: tuple[str, ...] = 
     require(covered, "the claim does not cover the given domain")
 
 
-@answers("system_error", "system", "weights", "gain", "domain", "norm", "bound")
+@answers("system_error", "system", "weights", "gain", "arithmetic", "domain", "norm", "bound")
 def _system_error_answer(claim: SystemErrorBound, query: Query) -> SystemErrorBound:
     query.require_inf_norm()
     query.require_met(ZERO, claim.upper)
+    own = getattr(claim.network, "arithmetic", "real")
+    require(query.details.get("arithmetic", own) == own, f"the claim's arithmetic is {own}")
     system, memory = query.details.get("system", claim.system), claim.memory
     require(_same_system(claim.system, system), "the claim is not about the given system")
     _require_ranges(claim, tuple((u.lo, u.hi) for u in system.inputs))

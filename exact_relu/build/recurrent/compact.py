@@ -138,5 +138,7 @@ def plan_compact(window: Window, last_lag: int) -> Plan:
         raise TooLarge(f"its lattice would have more than {MAX_NODES:,} nodes")
     rounded, build = partial(nearest, step=step), partial(_step, window)
     return Plan(
-        "compact", _nonzeros(axes), lambda: window.draft([a.knots for a in axes], rounded, build)
+        "compact",
+        _nonzeros(axes),
+        lambda: window.draft("compact", [a.knots for a in axes], rounded, build),
     )

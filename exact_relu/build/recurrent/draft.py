@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from exact_relu.kernel.numbers import Rational
 from exact_relu.kernel.systems.contraction import Contraction
 from exact_relu.kernel.systems.register import Register
+from exact_relu.kernel.systems.runs import Rounded
 from exact_relu.network.core import Network
 
 
@@ -17,10 +18,13 @@ class TooLarge(Exception):
 class Draft:
     """A network and its witness, which the kernel has not yet seen."""
 
+    method: str
     network: Network
     rule: Register | Contraction
     error: Rational
     quantized: Rational | None = None
+    rounded: Rounded | None = None
+    """If the error covers runs."""
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,6 @@ def plan_printed(window: Window, gain: Rational) -> Plan:
         for density, radius in zip(printed.densities, printed.radii, strict=True)
     ]
     build = partial(
-        window.draft, knots or [[signal.rest]], window.grid.round, partial(_step, window)
+        window.draft, "paper", knots or [[signal.rest]], window.grid.round, partial(_step, window)
     )
     return Plan("paper", nonzeros, build)

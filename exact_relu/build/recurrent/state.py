@@ -98,7 +98,8 @@ class Trial:
 class Tuner:
     """Shares eps equally among the filters and splines, by how much each one's error counts."""
 
-    def __init__(self, analysis: Analysis, eps: Rational) -> None:
+    def __init__(self, analysis: Analysis, eps: Rational, margins: Point) -> None:
+        self.least_margins = margins or (ZERO,) * len(analysis.settling.box)
         self.dynamics, self.box, self.eps = analysis.dynamics, analysis.settling.box, eps
         self.model = self.dynamics.model
         ends = [abs(end) for side in self.model.box(self.box) for end in side]
@@ -188,7 +189,7 @@ class Tuner:
 
         drifts = self.probe(dict(enumerate(errors))).drifts
         for _ in range(MAX_ROUNDS):
-            margins = tuple(round_up(2 * drift, 4) for drift in drifts)
+            margins = tuple(map(max, (round_up(2 * d, 4) for d in drifts), self.least_margins))
             filters = [self.truncation(index, errors[index]) for index in range(first)]
             try:
                 trial = self.trial(margins, filters, fitter)
@@ -219,17 +220,19 @@ class Tuner:
         wires = inputs(len(self.model.inputs) + step.state)
         states = step.advance(wiring, wires)
         outputs = [output.wire for output in step.read(wiring, wires, states)]
-        network = Network.of(wires, outputs + step.kept(wires, states)).recurrent(step.state)
+        kept = [value.wire for value in step.kept(wires, states)]
+        network = Network.of(wires, outputs + kept).recurrent(step.state)
         taps = tuple(cut.taps for cut in step.filters)
         grids = self.dynamics.grids(step.widened)
         rule = Contraction(
             margins, trial.drifts, taps, tuple(splines), trial.numbers, self.bits, grids
         )
-        return Draft(network, rule, trial.error)
+        return Draft("state", network, rule, trial.error)
 
 
-def plan_state(analysis: Analysis, eps: Rational) -> Plan:
-    tuner = Tuner(analysis, eps)
+def plan_state(analysis: Analysis, eps: Rational, margins: Point = ()) -> Plan:
+    """`margins` are the least by which the states' box is to be widened."""
+    tuner = Tuner(analysis, eps, margins)
     try:
         exact = tuner.probe({})
     except Unenclosed as error:

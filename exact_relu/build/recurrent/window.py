@@ -60,6 +60,7 @@ class Window:
 
     def draft(
         self,
+        method: str,
         knots: Sequence[Sequence[Rational]],
         rounded: Callable[[Rational], Rational],
         build: Callable[[Lattice, list[Rational]], Network],
@@ -77,7 +78,9 @@ class Window:
         axes = [Coverage.of(axis, signal) for axis in knots]
         error = lattice_error(self.system, signal, self.memory, axes, self.offset)
         error += node_error(values, table, bits)
-        return Draft(network, Register(lattice, self.offset, bits), error, self._quantized(network))
+        return Draft(
+            method, network, Register(lattice, self.offset, bits), error, self._quantized(network)
+        )
 
     def _quantized(self, network: Network) -> Rational | None:
         """The largest of eps, eps/2, ... whose grid holds the weights."""

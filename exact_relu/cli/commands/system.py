@@ -16,10 +16,16 @@ def command(
     method: Annotated[
         str, Option(metavar="auto|state|compact|paper", help="auto gives the smallest network.")
     ] = "auto",
+    arithmetic: Annotated[
+        str | None,
+        Option(metavar="real|TYPE", help="Meet eps on every run in this type, such as float32."),
+    ] = None,
     stored: options.StoredProof = None,
 ) -> "xr.Result":
     """Build a recurrent network for a dynamical system.
 
     Its error is proved for all input sequences and all times.
     """
-    return xr.approximate_system(system, eps, method, certificate=stored, timeout=time_left())
+    return xr.approximate_system(
+        system, eps, method, arithmetic=arithmetic, certificate=stored, timeout=time_left()
+    )

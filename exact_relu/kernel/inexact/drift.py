@@ -10,7 +10,7 @@ So the d form a graph of their own, with no biases and with a band at each bend:
 give or take half the spread of the slopes times the greatest |d|. The one inequality bounds it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
@@ -25,7 +25,7 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Linear, Relu
-from exact_relu.kernel.graph.tensor import Array
+from exact_relu.kernel.graph.tensor import Array, approximately
 from exact_relu.kernel.inexact.bands import Band, Banded
 from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.heads import Head
@@ -35,7 +35,7 @@ from exact_relu.kernel.linear.dual import relaxed
 from exact_relu.kernel.linear.failures import Bounding
 from exact_relu.kernel.linear.relaxation import BATCH
 from exact_relu.kernel.linear.split import parts_of
-from exact_relu.kernel.numbers import Index, Rational
+from exact_relu.kernel.numbers import Index, Point, Rational
 
 
 @memoized(1)
@@ -81,19 +81,24 @@ class _Changes(Banded):
 
 
 @np.errstate(all="ignore")
-def drifts(runs: Banded) -> Array:
-    """By box: a bound on |d| for every output. The bands are symmetric, so one side is enough."""
+def _by_output(runs: Banded, strays: Array | int = 0) -> Array:
+    """By box and output: a bound on |d|. The bands are symmetric, so one side is enough."""
     graph, zeros = _unbiased(runs.graph), np.zeros(runs.centre.shape)
-    changes = _Changes(graph, {}, zeros, zeros, runs.loose, runs=runs).built()
+    changes = _Changes(graph, {}, zeros, zeros + strays, runs.loose, runs=runs).built()
     outputs = np.broadcast_to(np.eye(graph.outputs), (len(zeros), graph.outputs, graph.outputs))
     widths = (runs.ranges[0][1] - runs.ranges[0][0]) + runs.noise[-1]  # A range holds both.
-    bounds = np.minimum(changes.upper([(len(graph.nodes), outputs)]), widths).max(axis=1)
-    return np.where(np.isfinite(runs.noise[-1]).all(axis=1), bounds, np.inf)
+    bounds = np.minimum(changes.upper([(len(graph.nodes), outputs)]), widths)
+    return np.where(np.isfinite(runs.noise[-1]).all(axis=1, keepdims=True), bounds, np.inf)
 
 
-def _greatest(block: Inexact, loose: tuple[int, ...], boxes: Sequence[Box]) -> float:
+def drifts(runs: Banded) -> Array:
+    """By box: a bound on |d| for every output."""
+    return _by_output(runs).max(axis=1)
+
+
+def _greatest(block: Inexact, loose: tuple[int, ...], strays: Any, boxes: Sequence[Box]) -> Array:
     runs: Any = relaxed(block, Bounding(loose=loose), boxes)
-    return float(drifts(runs).max())
+    return _by_output(runs, strays).max(axis=0)
 
 
 class Drift(Record):
@@ -112,6 +117,23 @@ class Drift(Record):
             limits_of(domain.constraints, block),
         )
         boxes = [box for box, _ in parts if not is_outside(box, limits)]
-        task, size = partial(_greatest, runs, self.loose), max(2, 4 * BATCH // runs.traffic)
-        for greatest in in_chunks(task, boxes, size, "checking boxes"):
-            require(greatest <= bound, "a run may overflow, or be further from the ideal")
+        for greatest in self._chunks(runs, boxes, 0):
+            within = float(greatest.max()) <= bound
+            require(within, "a run may overflow, or be further from the ideal")
+
+    def by_output(self, runs: Inexact, box: Box, strays: Point, carried: bool) -> Point:
+        """Bounds on |d|, for inputs within `strays` of a point of the box.
+
+        If those are `carried`, the ideal is given that point, so the d of the input is not 0.
+        """
+        boxes = [
+            tuple((lo - stray, hi + stray) for (lo, hi), stray in zip(part, strays, strict=True))
+            for part, _ in parts_of(cast(Any, self.tree), box)
+        ]
+        greatest = np.max(list(self._chunks(runs, boxes, carried * approximately(strays))), axis=0)
+        require(np.isfinite(greatest).all(), "a run may overflow")
+        return tuple(map(Rational, greatest.tolist()))
+
+    def _chunks(self, runs: Inexact, boxes: Sequence[Box], strays: Any) -> Iterator[Array]:
+        task = partial(_greatest, runs, self.loose, strays)
+        return in_chunks(task, boxes, max(2, 4 * BATCH // runs.traffic), "checking boxes")

@@ -8,6 +8,9 @@ within the drifts of the system's. So its outputs err by at most what their surr
 Proof. By induction on time. The system's states stay in the box, and the network's earlier states
 were within the drifts of them, so in the widened box. There the network runs the system's own
 recurrence, pushed by at most e at each step, and the loop bounds the difference by the drifts.
+
+In a run, what a state loses is one more push, and what an output loses is added to its error. An
+input's wire errs by its stray. So does a past input's, if that covers what it lost on the way.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +18,7 @@ from operator import le
 from typing import NamedTuple, TypeVar
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Block, Layers, Recurrent, run
+from exact_relu.kernel.blocks import Block, Layers, run
 from exact_relu.kernel.box import Box, Interval, includes
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.interpolation import is_within
@@ -29,6 +32,7 @@ from exact_relu.kernel.polynomial import Polynomial, relu, variables
 from exact_relu.kernel.symbolic.wires import OnPolynomials, Wires
 from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
 from exact_relu.kernel.systems.model import Model
+from exact_relu.kernel.systems.runs import Step
 from exact_relu.kernel.systems.sensitivity import Grids, shortened
 from exact_relu.kernel.systems.surrogate import Spline, Surrogate, Value, Wire, Wiring
 
@@ -61,7 +65,13 @@ class StepMap:
     """
 
     def __init__(
-        self, model: Model, box: Box, margins: Point, filters: Sequence[Truncation], bits: int
+        self,
+        model: Model,
+        box: Box,
+        margins: Point,
+        filters: Sequence[Truncation],
+        bits: int,
+        strays: Point = (),
     ) -> None:
         self.model, self.filters = model, filters
         self.widened = tuple((lo - m, hi + m) for (lo, hi), m in zip(box, margins, strict=True))
@@ -73,12 +83,26 @@ class StepMap:
         for source, lag in model.taps + lengths:
             self.lags[source] = max(self.lags[source], lag)
         self.state = len(model.states) + sum(self.lags)
+        self.strays = strays or (ZERO,) * (len(model.inputs) + self.state)
 
-    def _windows(self, wires: Sequence[Wire]) -> list[list[Wire]]:
+    @property
+    def box(self) -> Box:
+        """Of the step's inputs, if nothing strays."""
+        model = self.model
+        sides = [(u.lo, u.hi) for u in model.inputs]
+        sides += [(lo - c, hi - c) for (lo, hi), c in zip(self.widened, model.initial, strict=True)]
+        for u, lags in zip(model.inputs, self.lags, strict=True):
+            sides += [(u.lo - u.rest, u.hi - u.rest)] * lags
+        return tuple(sides)
+
+    def _windows(self, wires: Sequence[Wire]) -> list[list[Value]]:
         """For each input, its value at each lag."""
         windows, start = [], len(self.model.inputs) + len(self.model.states)
-        for wire, signal, lags in zip(wires, self.model.inputs, self.lags, strict=False):
-            windows.append([wire, *(past + signal.rest for past in wires[start : start + lags])])
+        for index, (signal, lags) in enumerate(zip(self.model.inputs, self.lags, strict=True)):
+            past = (
+                Value(wires[i] + signal.rest, self.strays[i]) for i in range(start, start + lags)
+            )
+            windows.append([Value(wires[index], self.strays[index]), *past])
             start += lags
         return windows
 
@@ -87,24 +111,24 @@ class StepMap:
         model, windows = self.model, self._windows(wires)
         held = zip(wires[len(model.inputs) :], model.initial, strict=False)
         states = [Value(wire + initial) for wire, initial in held]
-        before = model.for_next(states, Value(None), lambda i, lag: Value(windows[i][lag]))
+        before = model.for_next(states, Value(None), lambda i, lag: windows[i][lag])
         return [surrogate(wiring, before) for surrogate in self._next]
 
     def read(self, wiring: Wiring, wires: Sequence[Wire], states: Sequence[Value]) -> list[Value]:
         """The outputs, from new states that are given with their distances from the true ones."""
         windows, filters = self._windows(wires), []
         for (source, _), cut in zip(self.model.filters, self.filters, strict=True):
-            terms = (wire * tap for wire, tap in zip(windows[source], cut.taps, strict=False))
+            wire, error = wiring.mix(zip(windows[source], cut.taps, strict=False))
             left = wiring.constant(cut.left)
-            filters.append(Value(wiring.total(terms) + left.wire, left.error))
-        now = self.model.variables(states, filters, lambda i, lag: Value(windows[i][lag]))
+            filters.append(Value(wire + left.wire, error + left.error))
+        now = self.model.variables(states, filters, lambda i, lag: windows[i][lag])
         return [surrogate(wiring, now) for surrogate in self._outputs]
 
-    def kept(self, wires: Sequence[Wire], states: Sequence[Value]) -> list[Wire]:
-        """The wires of the network's next state."""
-        kept = [h.wire - initial for h, initial in zip(states, self.model.initial, strict=True)]
+    def kept(self, wires: Sequence[Wire], states: Sequence[Value]) -> list[Value]:
+        """The network's next state. A past input keeps its error."""
+        kept = [Value(h.wire - c) for h, c in zip(states, self.model.initial, strict=True)]
         for window, signal in zip(self._windows(wires), self.model.inputs, strict=True):
-            kept += [wire - signal.rest for wire in window[:-1]]
+            kept += [Value(wire - signal.rest, error) for wire, error in window[:-1]]
         return kept
 
 
@@ -156,18 +180,19 @@ class Contraction(Record, tag_field="rule", tag="contraction"):
     grids: Grids = ()
     """For the `next` formulas on the widened box."""
 
-    def step(self, model: Model, box: Box) -> StepMap:
+    def step(self, model: Model, box: Box, strays: Point = ()) -> StepMap:
         fits = len(self.margins) == len(self.drifts) == len(box)
         require(fits, "each state needs a drift and a margin")
         require(all(map(le, self.drifts, self.margins)), "a drift is above its margin")
         require(min(self.drifts, default=ZERO) >= 0, "a drift is negative")
         require(len(self.taps) == len(model.filters), "each filter needs its taps")
         filters = [Truncation.of(model, *pair) for pair in enumerate(self.taps)]
-        return StepMap(model, box, self.margins, filters, self.bits)
+        return StepMap(model, box, self.margins, filters, self.bits, strays)
 
-    def error(self, network: Recurrent, dynamics: Dynamics, box: Box) -> Rational:
+    def error(self, given: Step, dynamics: Dynamics, box: Box) -> Rational:
         """A bound on the error for every admissible input and at every time."""
-        model, step = dynamics.model, self.step(dynamics.model, box)
+        model, network = dynamics.model, given.network
+        step = self.step(model, box, given.strays)
         sizes = step.state, len(model.inputs) + step.state, len(model.outputs) + step.state
         fits = sizes == (network.state, network.inputs, network.outputs)
         require(fits, "the network's inputs, outputs and state are not those of the system")
@@ -176,14 +201,21 @@ class Contraction(Record, tag_field="rule", tag="contraction"):
         wiring = self._wiring(form)
         pushed = step.advance(wiring, wires)
         remainders = dynamics.remainders(step.widened, self.grids, inputs_move=False)
-        bounded = Loop(dynamics, remainders, ONE).holds(self.drifts, tuple(h.error for h in pushed))
+        losses = given.losses(step.box, carried=False)
+        lost = losses[len(model.outputs) :]
+        pushes = tuple(h.error + loss for h, loss in zip(pushed, lost, strict=False))
+        bounded = Loop(dynamics, remainders, ONE).holds(self.drifts, pushes)
         require(bounded, "the network's state is not shown to stay near the system's")
         states = [Value(h.wire, drift) for h, drift in zip(pushed, self.drifts, strict=True)]
         outputs = step.read(wiring, wires, states)
-        wanted = [output.wire for output in outputs] + step.kept(wires, states)
+        kept = step.kept(wires, states)
+        for index in range(len(states), step.state):
+            covered = kept[index].error + lost[index] <= step.strays[len(model.inputs) + index]
+            require(covered, "a past input may stray further")
+        wanted = [value.wire for value in outputs + kept]
         for index, (found, expected) in enumerate(zip(form.outputs, wanted, strict=True)):
             require(found == expected, f"output {index} of the step is not the formulas' surrogate")
-        return max(output.error for output in outputs)
+        return max(y.error + loss for y, loss in zip(outputs, losses, strict=False))
 
     def _wiring(self, form: _NormalForm) -> Wiring:
         """It takes the numbers and the splines in order, and checks each spline."""

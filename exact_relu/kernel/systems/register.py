@@ -8,13 +8,17 @@ Proof. By induction from the zero state, the network sees the window of its last
 is a mean of table entries over the corners v of the window's cell, where v_l is the upper knot when
 one uniform number U is below the window's relative place in the cell. The system's fading memory
 bounds its change from the true input to each corner.
+
+In a run, let each state lose no more than its stray, with the strays carried. By the same induction
+the run's inputs stay within their strays of the window, so the output's loss is all that is added.
 """
 
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import le
 from typing import NamedTuple, Protocol
 
-from exact_relu.kernel.blocks import Recurrent
+from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.interpolation import node_error
 from exact_relu.kernel.constructions.lattice import Lattice
@@ -25,6 +29,7 @@ from exact_relu.kernel.formulas.balls import Ball, precision
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 from exact_relu.kernel.systems.fading import Memory
 from exact_relu.kernel.systems.model import Input
+from exact_relu.kernel.systems.runs import Step
 
 
 class Functional(Protocol):
@@ -97,11 +102,16 @@ class Register(Record, tag_field="rule", tag="register"):
     offset: Rational
     bits: Index
 
-    def error(
-        self, network: Recurrent, system: Functional, signal: Input, memory: Memory
-    ) -> Rational:
+    def box(self, signal: Input, lags: int) -> Box:
+        """Of the step's inputs."""
+        return (
+            (signal.lo, signal.hi),
+            *[(signal.lo - self.offset, signal.hi - self.offset)] * lags,
+        )
+
+    def error(self, step: Step, system: Functional, signal: Input, memory: Memory) -> Rational:
         """A bound on the error for every admissible input and at every time."""
-        knots, lags = self.lattice.knots, network.state
+        network, knots, lags = step.network, self.lattice.knots, step.network.state
         sizes = network.inputs, network.outputs, len(knots)
         require(
             sizes == (lags + 1,) * 3,
@@ -110,13 +120,15 @@ class Register(Record, tag_field="rule", tag="register"):
         require(signal.lo <= self.offset <= signal.hi, "the zero state is not an admissible input")
         shifts = [ZERO] + [self.offset] * lags
         shifted = Lattice([[t - c for t in axis] for axis, c in zip(knots, shifts, strict=True)])
-        reading = Reading(network, shifted, tuple((signal.lo - c, signal.hi - c) for c in shifts))
+        reading = Reading(network, shifted, box := self.box(signal, lags))
         for lag in range(lags):
             remembered = reading.shift(1 + lag, lag) == shifts[lag] - self.offset
             require(remembered, f"state {lag} is not the input at lag {lag}")
+        lost, *of_states = step.losses(box, carried=True)
+        require(all(map(le, of_states, step.strays[1:])), "a state may stray further")
         with precision(self.bits):
             self.lattice.require_room(self.bits)
             values = system.node_values(clipped(knots, signal), self.bits)
         axes = [Coverage.of(axis, signal) for axis in knots]
         between = lattice_error(system, signal, memory, axes, self.offset)
-        return node_error(values, reading.table(0), self.bits) + between
+        return node_error(values, reading.table(0), self.bits) + between + lost
