@@ -197,6 +197,17 @@ def systems():
     runs = [[(0, 0), (1, "1/2"), ("1/2", "3/8")]]
     recorded = drive | {"memory": {"weights": "4^-t"}, "traces": {"files": runs}}
     yield "system_error-traces", xr.approximate_system(recorded, "1/5", "compact")
+    yield "system_error-runs", xr.approximate_system(echo, "1/10", "state", arithmetic="float32")
+    yield (
+        "system_error-register_runs",
+        xr.approximate_system(echo, "1/10", "compact", arithmetic="float32"),
+    )
+    u, h = xr.inputs(2)
+    kept = xr.relu(u - h / 2)
+    neuron = xr.Network.of([u, h], [kept - h, kept]).recurrent(1)
+    yield "range_over_time", xr.prove_range(neuron, (-1, 1), within=(-1, 1))
+    yield "range_over_time-runs", xr.prove_range(neuron, (-1, 1), arithmetic="float32")
+    yield "range_left", xr.prove_range(neuron, (-1, 1), within=("-1/2", None))
 
 
 def theory():

@@ -17,10 +17,13 @@ from exact_relu.statements.query import Query
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
 if TYPE_CHECKING:
+    from exact_relu.kernel.systems.fading import Memory
     from exact_relu.kernel.systems.memory_weights import Weights
     from exact_relu.kernel.systems.over_time import OverTime, RangeLeft, RangeOverTime
     from exact_relu.kernel.systems.system_error import SystemErrorBound
     from exact_relu.kernel.systems.traces import Traces
+
+SHOWN_STEPS = 8
 
 
 def _readable_system(system: Equations | Traces) -> str:
@@ -36,7 +39,8 @@ def _readable_system(system: Equations | Traces) -> str:
     return "the system " + "; ".join(" ".join(part.split()) for part in parts)
 
 
-SHOWN_STEPS = 8
+def readable_memory(memory: Memory) -> str:
+    return f"weights {memory.weights} and gain {readable(memory.gain)}"
 
 
 @WORDS.of("system_error")
@@ -53,8 +57,7 @@ def _system_error(claim: SystemErrorBound) -> str:
         )
     if claim.memory is not None:
         sentences.append(
-            f"That system has Lipschitz fading memory with weights {claim.memory.weights} and "
-            f"gain {readable(claim.memory.gain)}"
+            f"That system has Lipschitz fading memory with {readable_memory(claim.memory)}"
         )
     if claim.quantized is not None:
         sentences.append(

@@ -115,7 +115,7 @@ def test_compact_is_far_smaller_than_printed(weights, response, eps, nodes):
 
 
 def test_the_heater_is_exact():
-    result = proved(HEATER, "0.01")
+    result = xr.approximate_system(HEATER, "0.01", arithmetic="real")
     assert result.upper == 0
     assert result.network.simulate([10, 0, 5]) == [[24], [Rational(118, 5)], [Rational(631, 25)]]
 

@@ -34,6 +34,7 @@ from exact_relu.search.systems.invariant_box import (
     least_radii,
     settlings,
 )
+from exact_relu.statements.systems import readable_memory
 
 _RATES = [
     *("0.125", "0.25", "0.375", "0.5", "0.6", "0.7", "0.8"),
@@ -135,7 +136,8 @@ def analyse(model: Model, source: SystemFile, eps: Rational) -> Analysis:
             failure = NotShown(f"the system is not shown to be Lipschitz: its slope meets {error}")
         except NotShown as error:
             serving = _derived(plant, eps)
-            failure = NotShown(f"{error}; it has {serving[0]}") if serving else error
+            known = f"; it has {readable_memory(serving[0])}" if serving else ""
+            failure = NotShown(f"{error}{known}")
         else:
             if found and (source.gain is None or found[0].gain <= source.gain):
                 return Analysis(dynamics, settling, *found)
