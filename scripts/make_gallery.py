@@ -207,7 +207,7 @@ def systems():
     neuron = xr.Network.of([u, h], [kept - h, kept]).recurrent(1)
     yield "range_over_time", xr.prove_range(neuron, (-1, 1), within=(-1, 1))
     yield "range_over_time-runs", xr.prove_range(neuron, (-1, 1), arithmetic="float32")
-    yield "range_left", xr.prove_range(neuron, (-1, 1), within=("-1/2", None))
+    yield "range_over_time_broken", xr.prove_range(neuron, (-1, 1), within=("-1/2", None))
 
 
 def theory():

@@ -46,3 +46,14 @@ def document_of(result):
 def replay(document):
     """Verify a certificate given as plain JSON, and return its claim."""
     return theorem_in(json.dumps(document).encode()).certificate.claim
+
+
+def altered(document, changes):
+    """A copy with each path, such as "claim.domain.0", set to its value."""
+    document = json.loads(json.dumps(document))
+    for path, value in changes.items():
+        place, (*keys, last) = document, (int(k) if k.isdigit() else k for k in path.split("."))
+        for key in keys:
+            place = place[key]
+        place[last] = value
+    return document

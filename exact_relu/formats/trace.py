@@ -76,12 +76,14 @@ def _exact_product(left: Tensor, right: Tensor) -> Tensor:
 class Trace:
     """The inputs of a model, and what it has computed from them."""
 
-    def __init__(self, shapes: Sequence[Shape], kind: Type) -> None:
+    def __init__(self, shapes: Sequence[Shape], kind: Type, state: int = 0) -> None:
         sizes = list(map(math.prod, shapes))
         if not 0 < sum(sizes) <= MAX_WIDTH:
             raise InputError(f"a model needs from 1 to {MAX_WIDTH:,} inputs, not {sum(sizes):,}")
-        self.builder, self._input_type = Builder(sum(sizes)), kind
-        parts = np.split(self.builder.value(0), np.cumsum(sizes[:-1], dtype=int))
+        self.builder, self._input_type = Builder(sum(sizes) + state), kind
+        *parts, self.held = np.split(self.builder.value(0), np.cumsum(sizes, dtype=int))
+        self.states: list[Tensor] = []
+        """The last of each recurrent layer. They are outputs too, if the first are `held`."""
         self.inputs = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
         self.type = kind
         """What the model computes in. The reader sets it before each operation."""
@@ -89,6 +91,8 @@ class Trace:
         """Likewise, what an integer kernel with given weights may lose."""
 
     def network(self, outputs: Sequence[Tensor]) -> Network:
+        if self.held.size:
+            outputs = [*outputs, np.concatenate([state.ravel() for state in self.states])]
         joined = np.concatenate([entries(tensor).ravel() for tensor in outputs])
         if not joined.size:
             raise InputError("a network needs at least one input and one output")

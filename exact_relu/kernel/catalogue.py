@@ -34,7 +34,7 @@ CLAIMS = _by_tag(
         "symbolic.bits": "bit_extraction",
         "symbolic.order": "order order_broken",
         "systems.system_error": "system_error",
-        "systems.over_time": "range_over_time range_left",
+        "systems.over_time": "range_over_time range_over_time_broken",
         "entropy.bounds": "entropy",
         "entropy.packing": "history_packing system_packing",
         "entropy.counting": "hamming_ball least_depth",

@@ -38,6 +38,7 @@ from exact_relu.prove.arguments import as_span
 from exact_relu.prove.runs import require_no_failing_run
 from exact_relu.result import Result, reply_to, result_of, undecided
 from exact_relu.statements import is_about_one_step
+from exact_relu.statements.linear import asked_span
 from exact_relu.statements.query import Query
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
@@ -123,7 +124,7 @@ def _box_for(claim: Any, domain: Domain) -> Box:
     """A single range serves every input."""
     if hasattr(claim, "system"):
         return as_domain(domain, len(claim.system.inputs)).box
-    if claim.kind in ("range_over_time", "range_left"):
+    if claim.kind in ("range_over_time", "range_over_time_broken"):
         return as_domain(domain, len(claim.domain)).box
     return as_domain(domain, claim.network.inputs if hasattr(claim, "network") else None).box
 
@@ -212,6 +213,10 @@ def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputErro
             reply_to(claim := theorem.certificate.claim, query := pins.about(claim))
         if claim.verdict == "proved" and pins.network is not None and pins.arithmetic is None:
             require_no_failing_run(_filled(query, claim))
+            if claim.kind == "range_over_time" and (span := asked_span(query)):
+                from exact_relu.prove.over_time import require_no_run_leaves
+
+                require_no_run_leaves(query.network, query.domain or claim.domain, span)
         with time_limit(timeout):
             return noting_admissible(result_of(theorem))
     except OutOfBudget as error:

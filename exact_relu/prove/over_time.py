@@ -17,7 +17,7 @@ from exact_relu.kernel.numbers import ZERO, Point, decimal_above, decimal_below,
 from exact_relu.kernel.systems.over_time import (
     Induction,
     Inductions,
-    RangeLeft,
+    RangeBroken,
     RangeOverTime,
     Span,
     implies,
@@ -60,7 +60,9 @@ def range_over_time(
     if span is None:
         query = Query(("range_over_time",), block, box, rtol=ZERO)
     else:
-        query = Query(("range_over_time", "range_left"), block, box, details={"within": span})
+        query = Query(
+            ("range_over_time", "range_over_time_broken"), block, box, details={"within": span}
+        )
     try:
         if certificate is None:
             result = replace(_Search(block, box, span).result(), network=network)
@@ -180,7 +182,7 @@ class _Search:
                 if sequence is None and self.span and not self._is_proved():
                     sequence = self.leaving(LONGEST)
         if sequence is not None and self.span:
-            return verified(RangeLeft(self.block, self.box, *self.span, tuple(sequence)))
+            return verified(RangeBroken(self.block, self.box, *self.span, tuple(sequence)))
         if not self.found:
             return undecided("range_over_time", f"{_NO_BOX}; {self._met()}")
         result = self._verified(self.span if self.span and self._is_proved() else self._shortened())

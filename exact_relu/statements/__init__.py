@@ -17,7 +17,7 @@ from exact_relu.statements.tables import ANSWERS, FACTS, WEIGHED, WORDS
 
 _NOT_OF_A_STEP = {
     *("size", "size_exceeded", "quantized", "not_quantized", "rounded"),
-    *("system_error", "range_over_time", "range_left"),
+    *("system_error", "range_over_time", "range_over_time_broken"),
 }
 """The kinds of claim that are about a recurrent network's weights, or about all time."""
 

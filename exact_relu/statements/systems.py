@@ -19,7 +19,7 @@ from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 if TYPE_CHECKING:
     from exact_relu.kernel.systems.fading import Memory
     from exact_relu.kernel.systems.memory_weights import Weights
-    from exact_relu.kernel.systems.over_time import OverTime, RangeLeft, RangeOverTime
+    from exact_relu.kernel.systems.over_time import OverTime, RangeBroken, RangeOverTime
     from exact_relu.kernel.systems.system_error import SystemErrorBound
     from exact_relu.kernel.systems.traces import Traces
 
@@ -143,8 +143,8 @@ def _range_over_time(claim: RangeOverTime) -> str:
     )
 
 
-@WORDS.of("range_left")
-def _range_left(claim: RangeLeft) -> str:
+@WORDS.of("range_over_time_broken")
+def _range_over_time_broken(claim: RangeBroken) -> str:
     count, shown = len(claim.sequence), list(map(readable_point, claim.sequence[:SHOWN_STEPS]))
     inputs = ", ".join(shown) + (f", ... ({count:,} in all)" if count > SHOWN_STEPS else "")
     return (
@@ -154,8 +154,8 @@ def _range_left(claim: RangeLeft) -> str:
     )
 
 
-@FACTS.of("range_left")
-def _range_left_facts(claim: RangeLeft) -> dict[str, Any]:
+@FACTS.of("range_over_time_broken")
+def _range_over_time_broken_facts(claim: RangeBroken) -> dict[str, Any]:
     return {"sequence": claim.sequence}
 
 
@@ -171,8 +171,8 @@ def _range_over_time_answer(claim: RangeOverTime, query: Query) -> RangeOverTime
     return replace(claim, domain=query.inner_box(claim.domain), lower=lower, upper=upper)
 
 
-@answers("range_left", "domain", "within", "norm", "bound")
-def _range_left_answer(claim: RangeLeft, query: Query) -> RangeLeft:
+@answers("range_over_time_broken", "domain", "within", "norm", "bound")
+def _range_over_time_broken_answer(claim: RangeBroken, query: Query) -> RangeBroken:
     from exact_relu.kernel.systems.over_time import leaves
 
     lower, upper = asked_span(query) or (claim.lower, claim.upper)

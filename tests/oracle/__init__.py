@@ -33,6 +33,8 @@ JUDGES = {
     "property_violated": exact.property_violated,
     "quantized": exact.quantized,
     "range": exact.output_range,
+    "range_over_time": systems.range_over_time,
+    "range_over_time_broken": systems.range_over_time_broken,
     "regions": exact.regions,
     "robust": classes.robust,
     "robust_broken": classes.robust_broken,

@@ -108,3 +108,23 @@ def system_error(claim, _):
         eps = number(claim["quantized"])
         holds += [are_quantized(weights_of(net.layers), 2, eps), _bits(net, eps) == claim["bits"]]
     return all(holds)
+
+
+def _is_within(claim, value, room=0):
+    lo, hi = (claim[end] and number(claim[end]) for end in ("lower", "upper"))
+    return (lo is None or value >= lo - room) and (hi is None or value <= hi + room)
+
+
+def range_over_time(claim, _):
+    [(lo, hi)] = [map(_float, side) for side in claim["domain"]]
+    shares = np.random.default_rng(0).uniform(-0.5, 1.5, (STEPS, SIGNALS)).clip(0, 1)
+    outputs = np.array(list(_simulated(Net(claim["network"]), lo + (hi - lo) * shares)))
+    return all(_is_within(claim, value, ROUNDING) for value in (outputs.min(), outputs.max()))
+
+
+def range_over_time_broken(claim, _):
+    net, [(lo, hi)] = Net(claim["network"]), [map(number, side) for side in claim["domain"]]
+    inputs, state = [number(u) for [u] in claim["sequence"]], [0] * net.state
+    for u in inputs:
+        output, *state = net([u, *state])
+    return all(lo <= u <= hi for u in inputs) and not _is_within(claim, output)

@@ -18,13 +18,15 @@ from exact_relu.formats.onnx.graph import Step, steps_of, unique
 from exact_relu.formats.onnx.integer_kernels import IntegerKernels
 from exact_relu.formats.onnx.node import OPERATORS, REAL_TYPES, Node
 from exact_relu.formats.onnx.qlinear import unfused
+from exact_relu.formats.onnx.recurrence import sequence_axes
 from exact_relu.formats.onnx.reference import Input, NoResult, Reference
+from exact_relu.formats.recurrence import read_recurrent
 from exact_relu.formats.tensors import MISFITS, Tensor, is_constant, settled, within_entries
 from exact_relu.formats.trace import Trace
 from exact_relu.kernel.affine import within_weights
 from exact_relu.kernel.budget import progress
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, Shape
 from exact_relu.network.subnormals import keeping_subnormals
 
 STATE_KEY = "exact_relu.state"
@@ -82,7 +84,7 @@ def _small_integers(operands: Sequence[Tensor], kind: np.dtype) -> bool:
 class _Run:
     """The value and the element type of each tensor that has been computed so far."""
 
-    def __init__(self, graph: GraphProto, steps: Sequence[Step], folder: Path) -> None:
+    def __init__(self, graph: GraphProto, steps: Sequence[Step], folder: Path, state: int) -> None:
         if graph.sparse_initializer:
             raise InputError("sparse initializers are not supported")
         self.folder = folder.resolve()
@@ -97,7 +99,7 @@ class _Run:
         self.inputs = list(map(_input, free.values()))
         kinds = {given.dtype.name for given in self.inputs}
         kind = type_named(kinds.pop()) if len(kinds) == 1 else "rational"
-        self.trace = Trace([given.shape for given in self.inputs], kind)
+        self.trace = Trace([given.shape for given in self.inputs], kind, state)
         self.values = dict(zip(free, self.trace.inputs, strict=True))
         self.types = {given.name: given.dtype for given in self.inputs}
         self.kernels = IntegerKernels(steps, self.values, self.types)
@@ -270,6 +272,20 @@ def _test(run: _Run, graph: GraphProto, steps: Sequence[Step], network: Network)
         reference(outputs).test(network)
 
 
+def _read(
+    graph: GraphProto, steps: Sequence[Step], folder: Path, state: int
+) -> tuple[Network, Trace]:
+    run = _Run(graph, steps, folder, state)
+    for done, step in enumerate(steps):
+        if run.entries > _SMALL_ENTRIES:
+            progress("reading the graph", done, len(steps))
+        run.apply(step)
+    network = run.trace.network([run.value(output.name) for output in graph.output])
+    if not state:
+        _test(run, graph, steps, network)
+    return network, run.trace
+
+
 @keeping_subnormals()
 def read_onnx(data: bytes, folder: Path) -> Network:
     """The model's inputs, and its outputs, are each flattened row by row and joined in order."""
@@ -278,13 +294,16 @@ def read_onnx(data: bytes, folder: Path) -> Network:
     for step in steps:
         if step.operator not in OPERATORS:
             raise InputError(f"{step.label} is not a supported operation")
-    run = _Run(model.graph, steps, folder)
-    for done, step in enumerate(steps):
-        if run.entries > _SMALL_ENTRIES:
-            progress("reading the graph", done, len(steps))
-        run.apply(step)
-    network = run.trace.network([run.value(output.name) for output in model.graph.output])
-    _test(run, model.graph, steps, network)
+    if any(step.operator == "RNN" for step in steps):
+        axes = sequence_axes(model.graph)
+
+        def read(shape: Shape, state: int) -> tuple[Network, Trace]:
+            for axis, size in zip(axes, shape, strict=True):
+                axis.dim_value = size
+            return _read(model.graph, steps, folder, state)
+
+        return read_recurrent(read, [max(axis.dim_value, 0) or None for axis in axes])
+    network, _ = _read(model.graph, steps, folder, 0)
     for entry in model.metadata_props:
         if entry.key == STATE_KEY:
             if not entry.value.isdecimal() or len(entry.value) > 9:

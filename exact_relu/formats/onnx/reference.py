@@ -14,7 +14,7 @@ from exact_relu.formats.onnx.graph import Step
 from exact_relu.formats.onnx.node import REAL_TYPES
 from exact_relu.network.core import Network, Shape
 
-_UNRELIABLE = {"AveragePool", "MaxPool", "ConvTranspose", "BatchNormalization", "LogSoftmax"}
+_UNRELIABLE = {"AveragePool", "MaxPool", "ConvTranspose", "BatchNormalization", "RNN", "LogSoftmax"}
 
 
 class Input(NamedTuple):

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from exact_relu.formats import runtimes
+from exact_relu.formats.recurrence import read_recurrent
 from exact_relu.formats.tensors import MISFITS
 from exact_relu.formats.torch.recorder import Recorder
 from exact_relu.formats.torch.runner import Runner
 from exact_relu.formats.torch.state import Snapshot
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.errors import InputError, quoted
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, Shape
 from exact_relu.network.subnormals import keeping_subnormals
 
 
@@ -39,9 +41,30 @@ def _has_settled(runner: Runner, first: Recorder, network: Network) -> bool:
     return same and not before.changed(second.used) and not first.wrote_any(second.used)
 
 
-def _read_module(runner: Runner, before: Snapshot) -> Network:
-    recorder = Recorder(runner)
-    network = recorder.network()
+def _sequence_sizes(module: Any, shape: Any) -> Sequence[int | None]:
+    if shape is not None:
+        return _input_shape(module, shape)
+    sizes = (getattr(p, "in_features", getattr(p, "input_size", 0)) for p in module.modules())
+    return None, None, next(filter(None, sizes))
+
+
+def _read(torch: Any, module: Any, shape: Shape, state: int) -> tuple[Network, Trace]:
+    runner, before = Runner(torch, module, shape), Snapshot(torch, module)
+    try:
+        recorder = Recorder(runner, state)
+        network = recorder.network()
+        if not state:
+            _test(runner, before, recorder, network)
+        return network, recorder.trace
+    except InputError:
+        raise
+    except (*MISFITS, RuntimeError) as error:
+        raise InputError(f"the module's forward cannot be followed: {error}") from error
+    finally:
+        before.restore()
+
+
+def _test(runner: Runner, before: Snapshot, recorder: Recorder, network: Network) -> None:
     if before.drew_random_numbers():
         raise InputError("the module draws random numbers, so it is not one function")
     if (name := before.changed(recorder.used)) and not _has_settled(runner, recorder, network):
@@ -52,7 +75,6 @@ def _read_module(runner: Runner, before: Snapshot) -> Network:
             raise InputError("the module gives two results at one input, so it is not one function")
         shaken = partial(runner.shaken_outputs, point)
         runtimes.require_agreement(network, point, expected, shaken, "PyTorch")
-    return network
 
 
 @keeping_subnormals()
@@ -60,6 +82,7 @@ def from_torch(module: Any, shape: int | Sequence[int] | None = None) -> Network
     """The exact network that a `torch.nn.Module` computes on an input of this shape.
 
     The default is a batch of one, with as many features as the module's first `Linear` takes.
+    A module with a `torch.nn.RNN` is read as a recurrent network.
     """
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(module, torch.nn.Module):
@@ -70,15 +93,8 @@ def from_torch(module: Any, shape: int | Sequence[int] | None = None) -> Network
         raise InputError(
             "a quantized module cannot be followed: if it is static, export it to ONNX"
         )
-    try:
-        with torch.no_grad():
-            runner = Runner(torch, module, _input_shape(module, shape))
-            before = Snapshot(torch, module)
-            try:
-                return _read_module(runner, before)
-            finally:
-                before.restore()
-    except InputError:
-        raise
-    except (*MISFITS, RuntimeError) as error:
-        raise InputError(f"the module's forward cannot be followed: {error}") from error
+    with torch.no_grad():
+        read = partial(_read, torch, module)
+        if any(isinstance(part, torch.nn.RNNBase) for part in module.modules()):
+            return read_recurrent(read, _sequence_sizes(module, shape))
+        return read(_input_shape(module, shape), 0)[0]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from exact_relu.formats.arrays import type_named
+from exact_relu.formats.recurrence import recurrent_layer
 from exact_relu.formats.tensors import ENTRY, MISFITS, Tensor, entries, is_constant, settled
 from exact_relu.formats.torch.operations import Operations
 from exact_relu.formats.torch.runner import Runner, address_of, name_of
@@ -37,6 +38,7 @@ _MOVES = {
     *("getitem", "narrow", "select", "index_select", "split", "chunk", "unbind", "pad"),
 }
 _WRITES = {"setitem", "copy"}
+_RECURRENT = {"rnn_relu": "relu", "rnn_tanh": "tanh(x)"}
 _KEYWORDS = {"axis": "dim", "keepdims": "keepdim"}
 _UNWRITTEN = -1
 
@@ -57,16 +59,20 @@ def _type_of(tensor: Any) -> Type:
 class Recorder:
     """Follows each call that involves the input, or refuses it by name."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, state: int = 0) -> None:
         self._runner, self._torch = runner, runner.torch
         self._given = runner.input(np.zeros(runner.shape))
-        self._trace = Trace([runner.shape], _type_of(self._given))
+        self._trace = Trace([runner.shape], _type_of(self._given), state)
         self._memory: dict[int | None, tuple[Any, Tensor]] = {}
         """By address: the storage, kept alive, and the value of each place that was written."""
         self._following = False
         self._refusals: list[InputError] = []
         self.used: set[int | None] = set()
         """The addresses of all operands, constant ones included."""
+
+    @property
+    def trace(self) -> Trace:
+        return self._trace
 
     def wrote_any(self, addresses: set[int | None]) -> bool:
         return not addresses.isdisjoint(self._memory)
@@ -165,6 +171,8 @@ class Recorder:
             return self._assign(function, args, kwargs)
         if bare in _CONVERSIONS | _JOINS | _MOVES and name != "__float__":
             return self._move(bare, function, args, kwargs)
+        if bare in _RECURRENT:
+            return self._recur(_RECURRENT[bare], function, *args, **kwargs)
         if not hasattr(Operations, bare):
             raise InputError("it is not a supported operation")
         if name == f"{bare}_":
@@ -181,6 +189,22 @@ class Recorder:
         self._write(first, getattr(Operations(self._trace, scalar), bare)(*operands, **named))
         for index in indices:
             self._claim(index)
+        return result
+
+    def _recur(self, activation: str, function: Any, *args: Any) -> Any:
+        """The call that `torch.nn.RNN` makes."""
+        given, initial, weights, _, layers, dropout, training, both_ways, batch_first = args
+        if both_ways or (dropout and training):
+            raise InputError("a recurrent layer must run forward in time, and with no dropout")
+        x, initial, lasts = self._read(given), self._read(initial), []
+        x, count = x.swapaxes(0, 1) if batch_first else x, len(weights) // layers
+        self._trace.type = _type_of(given)
+        for start in range(0, len(weights), count):
+            own = list(map(self._read, weights[start : start + count]))
+            lasts.append((x := recurrent_layer(self._trace, x, initial, own, activation))[-1])
+        outputs, states = result = function(*args)
+        self._write(outputs, x.swapaxes(0, 1) if batch_first else x)
+        self._write(states, np.stack(lasts))
         return result
 
     def _move(self, name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

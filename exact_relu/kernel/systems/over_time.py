@@ -165,7 +165,7 @@ def leaves(outputs: Box, lower: Rational | None, upper: Rational | None) -> bool
     )
 
 
-class RangeLeft(OverTime, tag="range_left", dict=True):
+class RangeBroken(OverTime, tag="range_over_time_broken", dict=True):
     """After the last inputs of the sequence, an output is outside [lower, upper]."""
 
     verdict: ClassVar = "refuted"
