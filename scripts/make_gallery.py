@@ -205,7 +205,7 @@ def systems():
     u, h = xr.inputs(2)
     kept = xr.relu(u - h / 2)
     neuron = xr.Network.of([u, h], [kept - h, kept]).recurrent(1)
-    yield "range_over_time", xr.prove_range(neuron, (-1, 1), within=(-1, 1))
+    yield "range_over_time", xr.prove_range(neuron, (-1, 1))
     yield "range_over_time-runs", xr.prove_range(neuron, (-1, 1), arithmetic="float32")
     yield "range_over_time_broken", xr.prove_range(neuron, (-1, 1), within=("-1/2", None))
 

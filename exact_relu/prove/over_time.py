@@ -38,6 +38,8 @@ USUAL_LENGTH, LONGEST = 2**12, 2**17
 """Of the sequences that are tried: at first, and to refute a bound that is not proved."""
 WORK, MOST_STEPS, MOST_COST = 2**22, 64, 2**27
 """Products for one premise. Steps are doubled up to the most, or until they cost too much."""
+FEW_STEPS = 4
+"""The most, if the longest sequences were still going further: the network may never forget."""
 EFFORTS = 1, 16, 256
 """A bound that is asked for gets these multiples of the work in turn."""
 CLOSE, LEAST_GAIN = 1 / 10, 1 / 32
@@ -157,7 +159,8 @@ class _Search:
             far = tried.output_reach + 2.0**10 * self._scale
             aims = np.minimum(far, np.nextafter(self.limits, -np.inf))
         steps, cost = 1, tried.problem.cost * block.outputs
-        while steps == 1 or steps**2 <= effort * min(MOST_STEPS**2, MOST_COST / cost):
+        most = FEW_STEPS if tried.is_moving else MOST_STEPS
+        while steps == 1 or steps**2 <= effort * min(most**2, MOST_COST / cost):
             slack = self._slack()
             found = induction(block, self.box, tried.reach, aims, steps, WORK * effort)
             self.found += [found] if found else []

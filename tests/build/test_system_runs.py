@@ -86,7 +86,7 @@ def test_a_small_eps_is_written_in_float64(tmp_path):
 
 
 def test_past_float64_nothing_is_written(tmp_path):
-    for source in (HEATER, system("h", "h/2 + u")):
+    for source in (HEATER, system("h", "h/2 + u", None)):
         with pytest.raises(xr.InputError, match="no type's runs are proved"):
             xr.save(xr.approximate_system(source, "1e-20"), tmp_path / "step.onnx")
     assert not list(tmp_path.iterdir())
@@ -104,7 +104,9 @@ def test_a_refusal_names_an_eps_that_fits(kind, eps, tmp_path):
 
 def test_a_system_that_overflows_is_refused():
     with pytest.raises(xr.InputError, match="a wider type"):
-        xr.approximate_system(system("h", "h/2 + 60000*u"), 1000, "state", arithmetic="float16")
+        xr.approximate_system(
+            system("h", "h/2 + 60000*u", None), 1000, "state", arithmetic="float16"
+        )
 
 
 def test_a_certificate_answers_for_its_own_arithmetic():

@@ -126,5 +126,6 @@ def range_over_time_broken(claim, _):
     net, [(lo, hi)] = Net(claim["network"]), [map(number, side) for side in claim["domain"]]
     inputs, state = [number(u) for [u] in claim["sequence"]], [0] * net.state
     for u in inputs:
-        output, *state = net([u, *state])
-    return all(lo <= u <= hi for u in inputs) and not _is_within(claim, output)
+        values = list(net([u, *state]))
+        outputs, state = values[: -net.state], values[-net.state :]
+    return all(lo <= u <= hi for u in inputs) and not all(_is_within(claim, y) for y in outputs)

@@ -182,10 +182,9 @@ def test_other_bounds_need_step(command, tmp_path, certify):
     bounds = [f"(assert (<= X_{i} 1)) (assert (>= X_{i} 0))" for i in (0, 1)]
     (tmp_path / "p.vnnlib").write_text("".join([*names, *bounds, "(assert (>= Y_0 2))"]))
     arguments = [command[0], "leak.json", *command[1:]]
-    status, _, error = certify(*arguments)
-    assert status == 2 and "--step" in error and error.count("\n") == 1
-    status, words, _ = certify(*arguments, "--step")
-    assert status == 0 and ("for one step" in words or "--output" in command)
+    refused, asked = certify(*arguments), certify(*arguments, "--step")
+    assert refused.status == 2 and "--step" in refused.err and refused.err.count("\n") == 1
+    assert asked.status == 0 and ("for one step" in asked.out or "--output" in command)
 
 
 def test_one_output_keeps_the_state(certify):
@@ -193,7 +192,9 @@ def test_one_output_keeps_the_state(certify):
         xr.save(linear([10, 0], [1, "1/2"], [1, "1/2"]), name)
         question = ["--domain", "0:1", "--within", "-1:3", "--output"]
         assert certify("range", name, *question, "0").status == 1
-        assert certify("range", name, *question, "1", "-o", "one.json", "--workers", "2").status == 0
+        assert (
+            certify("range", name, *question, "1", "-o", "one.json", "--workers", "2").status == 0
+        )
         assert certify("check", "one.json", "--network", name, *question, "1").status == 0
         assert certify("check", "one.json", "--network", name, *question, "0").status == 4
         assert certify("range", name, *question, "2").status == 2

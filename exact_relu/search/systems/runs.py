@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, cast
 from msgspec.structs import replace
 
 from exact_relu.kernel.blocks import Recurrent
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.inexact.runs import Runs
+from exact_relu.kernel.linear.dual import neurons_of
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, round_up
 from exact_relu.kernel.systems.contraction import Contraction, StepMap
 from exact_relu.kernel.systems.invariant_box import Dynamics, Loop
@@ -20,11 +21,11 @@ from exact_relu.kernel.systems.runs import Rounded, Step, input_stray
 from exact_relu.kernel.systems.surrogate import Spline, Value, Wiring
 from exact_relu.kernel.systems.system_error import SystemWitness
 from exact_relu.kernel.systems.traces import Traces
-from exact_relu.search.inexact.drift import find_drift, problem_of
-from exact_relu.search.linear.tree import RANGE_BUDGETS
 from exact_relu.search.systems.invariant_box import NotShown, least_radii
 
 MAX_ROUNDS = 8
+DEPTHS, MOST_TRAFFIC = (4, 7, 10), 2**23
+"""How often the box is halved, and how many numbers all its parts may pass on."""
 GROWS = "rounding errors are not shown to die away"
 
 
@@ -50,22 +51,25 @@ class RunSearch:
         self.network, self.system, self.witness, self.error = network, system, witness, error
 
     def in_runs(self, kind: Any, eps: Rational | None) -> InRuns:
-        """On one box of the step's inputs, and on more if that misses an eps."""
+        """On one box of the step's inputs, and on ever more while that misses an eps."""
+        runs, box = Runs(self.network, kind), self._box()
         strays = tuple(input_stray(signal, kind) for signal in self.system.inputs)
+        # Interval arithmetic costs one pass for a box, and these networks are wide and shallow.
+        loose = tuple(neurons_of(runs))
+        hints = Rounded(kind, strays + (ZERO,) * self.network.state, loose=loose)
         try:
-            problem = problem_of(Runs(self.network, kind), self._box())
-            corner = problem.extent[None] * 0
-            problem.relaxed(corner, corner + 1, RANGE_BUDGETS[0])
-            hints = Rounded(
-                kind, strays + (ZERO,) * self.network.state, loose=problem.bounding.loose
-            )
-            found = self._with(hints)
-            if eps is not None and found.error > eps:
-                drift = find_drift(problem).hints
-                found = self._with(replace(hints, tree=drift.tree, loose=drift.loose))
-        except (InvalidCertificate, OverflowError) as cause:
+            best = self._with(hints)
+            for depth in DEPTHS:
+                if eps is None or best.error <= eps or runs.traffic * 2**depth > MOST_TRAFFIC:
+                    break
+                known = cast(Rounded, best.witness.rounded)
+                found = self._with(replace(known, tree=_even_tree(free_inputs(box), depth)))
+                if found.error - self.error > (best.error - self.error) * 3 / 4:
+                    return min(best, found, key=lambda own: own.error)
+                best = found
+        except InvalidCertificate as cause:
             raise NotShown(str(cause)) from None
-        return found
+        return best
 
     def _box(self) -> Box:
         if isinstance(rule := self.witness.recurrence, Register):
@@ -120,6 +124,13 @@ class RunSearch:
                 rule, margins=tuple(m if d <= m else round_up(2 * d, 4) for m, d in pairs)
             )
         raise NotShown(GROWS)
+
+
+def _even_tree(axes: list[int], depth: int) -> tuple[int | None, ...]:
+    """It halves each axis in turn."""
+    if not (axes and depth):
+        return (None,)
+    return axes[0], *_even_tree(axes[1:] + axes[:1], depth - 1) * 2
 
 
 def _barely_above(bounds: Iterable[Rational]) -> Point:

@@ -47,6 +47,7 @@ class Sequences:
         # Constant inputs drive a slow state furthest.
         constants = np.zeros((PERIOD, 2, size[2])) + np.arange(2)[:, None]
         self.shares = np.hstack([self.shares, constants])
+        self.is_moving = True
         self.time, self.states = 0, np.zeros((self.shares.shape[1], state))
 
     def _step(self, time: int, states: Array) -> list[Array]:
@@ -87,7 +88,8 @@ class Sequences:
             self.states = self._step(time, self.states)[-1][:, -self.state :]
         self.time += PERIOD
         moved = (self.reach - before > STILL * spans(self.reach)).any()
-        return self.is_finite and bool(moved or self.time == PERIOD)
+        self.is_moving = bool(moved or self.time == PERIOD)
+        return self.is_finite and self.is_moving
 
     @property
     def is_finite(self) -> bool:
