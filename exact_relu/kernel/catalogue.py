@@ -6,6 +6,7 @@ A module is imported only when a certificate names it, so a check loads, and tru
 from importlib import import_module
 from typing import Any
 
+from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import Reader, Record
 from exact_relu.kernel.errors import InputError, quoted
 
@@ -73,7 +74,7 @@ def tagged(module: str, tag: str, base: type[Record] = Record) -> Any:
     return found
 
 
-def claim_type(kind: str) -> Any:
+def claim_type(kind: str) -> type[Claim]:
     if kind not in CLAIMS:
         raise InputError(f"there is no kind of claim {quoted(kind)}")
     return tagged(f"exact_relu.kernel.{CLAIMS[kind]}", kind)
@@ -91,7 +92,7 @@ def _tag(value: object, field: str) -> str:
     return value[field]
 
 
-def read_claim(value: object, reader: Reader) -> Any:
+def read_claim(value: object, reader: Reader) -> Claim:
     return reader.read(value, claim_type(_tag(value, "kind")))
 
 

@@ -47,7 +47,7 @@ class Certificate:
         try:
             form = reader.read(parse_json(data), CertificateForm)
             place = "in the claim: "
-            claim: Claim = read_claim(form.claim, reader)
+            claim = read_claim(form.claim, reader)
             place = "in the witness: "
             return Certificate(claim, reader.read(form.witness, claim.Witness), data, form.sources)
         except InputError as error:

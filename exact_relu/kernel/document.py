@@ -42,11 +42,11 @@ class Text:
         return f"{type(self).__name__}({self.text!r})"
 
     @classmethod
-    def from_json(cls: Any, value: object, reader: "Reader") -> Any:
+    def from_json(cls: Callable[[str], T], value: object, reader: "Reader") -> T:
         return cls(reader.read(value, str))
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     fields = dict(pairs)
     if len(fields) != len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -83,7 +83,7 @@ class Reader:
         self._numbers: dict[str, tuple[Rational, int]] = {}
         self._expansion = 0
 
-    def read(self, value: Any, kind: type[T]) -> T:
+    def read(self, value: object, kind: type[T]) -> T:
         try:
             return msgspec.convert(value, kind, dec_hook=self._read_custom)
         except msgspec.ValidationError as error:
@@ -91,7 +91,7 @@ class Reader:
         except RecursionError:
             raise InputError("the JSON is nested too deeply") from None
 
-    def _read_custom(self, kind: Any, value: Any) -> Any:
+    def _read_custom(self, kind: Any, value: object) -> object:
         if kind is not Rational:
             return (self._custom.get(kind) or kind.from_json)(value, self)
         # A ratio of this length can pass no limit, and is too rarely repeated to be worth keeping.

@@ -160,10 +160,10 @@ class Polynomial(_Frozen):
             terms |= part.terms | sums
         return Polynomial(terms)
 
-    def __add__(self, other: Any) -> "Polynomial":
+    def __add__(self, other: object) -> "Polynomial":
         return Polynomial.total((self, as_polynomial(other)))
 
-    def __mul__(self, other: Any) -> "Polynomial":
+    def __mul__(self, other: object) -> "Polynomial":
         if not isinstance(other, Polynomial):
             if (factor := rational(other)) == 1 or not self.terms:
                 return self
@@ -185,13 +185,13 @@ class Polynomial(_Frozen):
     def __neg__(self) -> "Polynomial":
         return Polynomial({monomial: -value for monomial, value in self.terms.items()})
 
-    def __sub__(self, other: Any) -> "Polynomial":
+    def __sub__(self, other: object) -> "Polynomial":
         return self + -as_polynomial(other)
 
-    def __rsub__(self, other: Any) -> "Polynomial":
+    def __rsub__(self, other: object) -> "Polynomial":
         return -self + other
 
-    def __truediv__(self, divisor: Any) -> "Polynomial":
+    def __truediv__(self, divisor: object) -> "Polynomial":
         return self * numbers.power(rational(divisor), -1)
 
     def __pow__(self, exponent: int) -> "Polynomial":
@@ -324,7 +324,7 @@ def constant(value: Rational) -> Polynomial:
     return Polynomial({(): value})
 
 
-def as_polynomial(value: Any) -> Polynomial:
+def as_polynomial(value: object) -> Polynomial:
     return value if isinstance(value, Polynomial) else constant(rational(value))
 
 

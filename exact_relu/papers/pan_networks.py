@@ -98,7 +98,7 @@ def _interpolant() -> Iterator[Result]:
     network = printed.interpolant(
         lambda x: x[0] / 2 + x[0] * x[1] / 32, Weights("8^-t"), ONE, eps, clipped=True
     )
-    nonzeros = 244 * 2 * prod(4 * w / eps + 4 for w in (1, ONE / 8))
+    nonzeros = 244 * 2 * prod((4 * w / eps + 4 for w in (ONE, ONE / 8)), start=ONE)
     yield prove_error(network, "x/2 + x*y/32", domain=(-1, 1), bound=eps)
     yield quantize(network, m=2, eps=eps)
     yield prove_size(network, depth=2 + 5, nonzeros=floor(nonzeros))

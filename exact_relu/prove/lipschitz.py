@@ -1,6 +1,6 @@
 """The exact Lipschitz constant of a network on a box."""
 
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from msgspec.structs import asdict
 
@@ -74,7 +74,8 @@ def prove_lipschitz(
     given, measure = constrained(as_domain(domain, network.inputs), where), _as_norm(norm)
     about, among = (network.block, given.box, measure), (given.where, given.names)
     if certificate is not None:
-        kinds, p = ("lipschitz", "lipschitz_exceeded"), as_norm(norm) or "inf"
+        kinds = ("lipschitz", "lipschitz_exceeded")
+        p: Rational | Literal["inf"] = as_norm(norm) or "inf"
         query = Query(
             kinds, *about[:2], given.names, norm=p, bound=limit, rtol=tolerance, where=given.where
         )

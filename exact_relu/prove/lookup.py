@@ -138,7 +138,9 @@ def prove_lookup(
             try:
                 real = verified(claim, ProofWitness(Proof([Sweep()])), network)
             except InvalidCertificate:
-                point = (Rational(first_failure(claim.goal())),)
+                if (index := first_failure(claim.goal())) is None:
+                    raise
+                point = (Rational(index),)
                 broken = LookupBroken(claim.network, claim.length, claim.table, point)
                 real = verified(broken, network=network)
             return unrounded(real, block, 0).noting(*notes)

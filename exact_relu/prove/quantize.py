@@ -129,7 +129,9 @@ def quantize(
                 change = max(changes(rounded.block, network.flat.block))
                 details = {"original": network.flat.block, "to": _name(grid), "change": change}
                 if certificate is None:
-                    result = verified(Rounded(rounded.block, **details))
+                    result = verified(
+                        Rounded(rounded.block, network.flat.block, _name(grid), change)
+                    )
                 else:
                     query = Query(("rounded",), rounded.block, details=details)
                     result = answered(query, certificate, timeout)

@@ -11,11 +11,12 @@ from exact_relu.kernel.numbers import Rational
 
 LEAST_WEIGHT = 2.0**-1000
 """Smaller weights are rounded up to it, so that they keep their signs."""
+_LARGEST = Rational(2**1023)
 
 
 def as_float(value: Rational) -> float:
     """The nearest float, or about the largest."""
-    return float(max(min(value, 2**1023), -(2**1023)))
+    return float(max(min(value, _LARGEST), -_LARGEST))
 
 
 def _as_floats(values: list[Rational]) -> np.ndarray:

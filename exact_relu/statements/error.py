@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
@@ -90,7 +90,7 @@ def _require_target(claim: ErrorClaim, query: Query, own: str | None = None) -> 
     require(same, "the claim is not about the given target")
 
 
-def _asked(claim: Error, query: Query, **fields: Any) -> Error:
+def _asked(claim: Error, query: Query, **fields: object) -> Error:
     """The claim with these fields, and with the target as the asker wrote it."""
     wording = {} if query.target is None else {"target": query.target, "names": query.names}
     return replace(claim, **wording, **fields)

@@ -37,7 +37,7 @@ class Query:
     where: Constraints = ()
     relative: bool = False
 
-    def parts(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, object]:
         """What a claim must have exactly, unless its kind's answer weighs it."""
         names = ("network", "domain", "target", "against", "norm", "bound", "rtol")
         parts = {name: getattr(self, name) for name in names} | dict(self.details)

@@ -36,7 +36,7 @@ class OldSplit(OldStep, tag="split"):
         others = [way for way in range(len(question.ways)) if way not in whole]
         boxes = [part for part, hint in parts_of(self.tree, box) if isinstance(hint, tuple)]
         if not boxes and not whole:
-            return Split(self.tree)
+            return Split(tuple(hint for hint in self.tree if not isinstance(hint, tuple)))
         tree = Search(question, box).plant()
         problem = None if tree is None else tree.floats
         [on_whole] = _solved(question, problem, whole, [box])

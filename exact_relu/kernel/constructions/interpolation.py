@@ -62,18 +62,16 @@ def cell_bound(formula: Formula, box: Box, steps: Sequence[Rational], bits: int)
     """
     with suppress(Unenclosed):
         # The first-order terms have mean 0, and the mean of |(v - x)^a| is at most h^a / 4.
-        return sum(
-            max(-lo, hi) * prod(map(pow, steps, powers)) / 4
-            for powers, (lo, hi) in derivative_bounds(formula, box, 2, bits).items()
-            if sum(powers) == 2
-        )
+        bounds = derivative_bounds(formula, box, 2, bits).items()
+        terms = (max(-lo, hi) * prod(map(pow, steps, a)) for a, (lo, hi) in bounds if sum(a) == 2)
+        return sum(terms, ZERO) / 4
     bound = None
     with suppress(Unenclosed):
         least, greatest = enclose(formula, box, bits)
         bound = greatest - least
         # A linear function is interpolated exactly, so only half of each slope's range counts.
         pairs = zip(slopes(formula, box, bits), steps, strict=True)
-        bound = min(bound, sum((hi - lo) * step / 4 for (lo, hi), step in pairs))
+        bound = min(bound, sum(((hi - lo) * step / 4 for (lo, hi), step in pairs), ZERO))
     return bound
 
 

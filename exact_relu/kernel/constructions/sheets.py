@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from operator import add, mul
-from typing import Any
 
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.formulas.balls import Ball, ball, finite
@@ -27,17 +26,17 @@ class Sheet:
             size *= wanted
         return values
 
-    def _combined(self, operation: Callable, other: Any) -> "Sheet":
+    def _combined(self, operation: Callable, other: "Sheet | Ball | int") -> "Sheet":
         checkpoint()
         if not isinstance(other, Sheet):
             return Sheet(self.shape, [operation(value, other) for value in self.values])
         shape = tuple(map(max, self.shape, other.shape))
         return Sheet(shape, list(map(operation, self.spread(shape), other.spread(shape))))
 
-    def __add__(self, other: Any) -> "Sheet":
+    def __add__(self, other: "Sheet | Ball | int") -> "Sheet":
         return self._combined(add, other)
 
-    def __mul__(self, other: Any) -> "Sheet":
+    def __mul__(self, other: "Sheet | Ball | int") -> "Sheet":
         return self._combined(mul, other)
 
     __radd__, __rmul__ = __add__, __mul__

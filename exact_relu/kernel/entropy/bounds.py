@@ -46,7 +46,7 @@ class Quantities:
 
     def __init__(self, weights: Weights, amplitude: Rational, eps: Accuracy, s: Rational) -> None:
         self.weights, self.eps = weights, eps
-        multiples = 1, 4, 2, 2 * (s + 1) / s, 2, 2
+        multiples: list[Rational | int] = [1, 4, 2, 2 * (s + 1) / s, 2, 2]
         self.reach = {name: k * amplitude for name, k in zip(QUANTITIES, multiples, strict=True)}
         extra = bit_size(weights.form.power) if isinstance(weights.form, PowerLaw) else 0
         self.bits = min(192 + extra, MAX_PRECISION)

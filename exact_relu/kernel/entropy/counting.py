@@ -77,7 +77,7 @@ class LeastDepth(Claim, tag="least_depth"):
         sizes = Rational(self.width), self.length, self.norm, self.lower + 1
         whole = all(size.denominator == 1 and 1 <= size <= 2**MAX_SIZE_BITS for size in sizes)
         require(whole, f"a size is not a whole number up to 2^{MAX_SIZE_BITS}")
-        width, length, norm, depth = map(int, (self.width, self.length, self.norm, self.lower))
+        width, length, norm, depth = map(int, (*sizes[:3], self.lower))
         support = int(witness.support)
         require(0 <= support <= min(length, norm), "no table has that many entries")
         shown = not depth or too_shallow(width, depth - 1, length, norm, support)

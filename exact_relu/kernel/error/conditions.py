@@ -7,7 +7,7 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import above, ball, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Condition
-from exact_relu.kernel.numbers import ZERO, Rational, readable
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, readable
 
 
 class Near(Condition):
@@ -43,4 +43,4 @@ def integral_above(error: Rational, p: Rational, cell: Box) -> Rational:
     if not error:
         return ZERO
     with precision(64):
-        return above(ball(error) ** ball(p) * ball(prod(hi - lo for lo, hi in cell)))
+        return above(ball(error) ** ball(p) * ball(prod((hi - lo for lo, hi in cell), start=ONE)))

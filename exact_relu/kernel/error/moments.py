@@ -43,7 +43,7 @@ def volume(patch: Patch) -> Rational:
     sides = [hi - lo for lo, hi in patch.box if lo < hi]
     if patch.polytope is None:
         return prod(sides, start=ONE)
-    return sum(size for _, size in simplices(patch)) / factorial(len(sides))
+    return sum((size for _, size in simplices(patch)), ZERO) / factorial(len(sides))
 
 
 Axis: TypeAlias = tuple[int, int]

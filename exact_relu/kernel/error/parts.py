@@ -18,7 +18,7 @@ from exact_relu.kernel.linear.cells import Path, Walk
 from exact_relu.kernel.linear.pieces import exact_pieces
 from exact_relu.kernel.linear.polytope import Polytope
 from exact_relu.kernel.linear.subtrees import cells_under, in_tasks
-from exact_relu.kernel.numbers import ZERO, Point
+from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial
 
 T = TypeVar("T")
@@ -56,14 +56,14 @@ class PieceBatch(Sequence[Part]):
         line, name = affine_of((slope, value - slope * lo)), f"{self.position}:{self.start + index}"
         return Part(name, self.position, line, ((lo, hi),))
 
-    def rough_bounds(self, formula: Formula, bits: int) -> list[Any]:
+    def rough_bounds(self, formula: Formula, bits: int) -> list[Rational | float]:
         """For each piece, a quick bound on its distance from the formula, or infinity.
 
         On [a, b] the error is its chord plus K (x - a)(b - x), where K is a value of f''/2.
         Neighbours share an enclosure of K, and the error at the knot between them.
         """
         require(formula.variables in ((), (0,)), "the formula has too many variables")
-        bounds: list[Any] = []
+        bounds: list[Rational | float] = []
         smooth = partial(value_of, formula)
         with precision(bits):
             for start in range(0, len(self), NEIGHBOURS):

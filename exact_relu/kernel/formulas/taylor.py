@@ -161,7 +161,7 @@ class Model:
             if slope:
                 terms[unit] -= ball(slope * (hi - lo) / 2)
                 level -= slope * (lo + hi) / 2
-        return (*slopes, level), above(sum(map(abs, terms.values())))
+        return (*slopes, level), above(sum(map(abs, terms.values()), _ZERO))
 
     @cached_property
     def _in_chebyshev_basis(self) -> dict[int, Ball]:

@@ -23,7 +23,7 @@ def joined(values: Sequence[Array], node: Node) -> Array:
 
 def relu(node: Node, x: Array) -> Array:
     require(isinstance(node, Relu), "a node is not piecewise linear")
-    return np.maximum(x, ZERO if x.dtype == object else 0.0)
+    return np.maximum(x, np.array(ZERO) if x.dtype == object else 0.0)
 
 
 class Graph(Block):

@@ -8,7 +8,7 @@ positive if a strict row has a positive multiplier. An upper bound on the sum th
 this excludes the failure.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -23,12 +23,12 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Relu
 from exact_relu.kernel.graph.tensor import Array, approximately
-from exact_relu.kernel.linear.failures import Bounding, Cases, Exactly, Failure, Multipliers
+from exact_relu.kernel.linear.failures import AnyMultipliers, Bounding, Cases, Exactly, Failure
 from exact_relu.kernel.linear.relaxation import BATCH, Lines, Relaxation, Twins
 from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.kernel.trees import replay
 
-rationals = np.frompyfunc(Rational, 1, 1)
+rationals: Callable[[Array], Array] = np.frompyfunc(Rational, 1, 1)
 
 
 @memoized(1)
@@ -90,7 +90,7 @@ class Leaf(NamedTuple):
 
     box: int
     failure: Failure
-    multipliers: Multipliers
+    multipliers: AnyMultipliers
 
 
 @np.errstate(all="ignore")
@@ -101,7 +101,7 @@ def closed(relaxation: Relaxation, leaves: Sequence[Leaf]) -> list[bool]:
     ends = np.zeros((len(leaves), 1, graph.inputs + graph.outputs), relaxation.centre.dtype)
     facts, constants = np.zeros((len(leaves), 1, count), ends.dtype), []
 
-    def fill(row: Array, entries: dict[int, Rational]) -> None:
+    def fill(row: Array, entries: Mapping[int, Rational | int]) -> None:
         values = list(entries.values())
         row[list(entries)] = values if relaxation.exact else approximately(values)
 
@@ -164,7 +164,7 @@ def _leaves(cases: Cases, rows: int, neurons: int) -> Iterator[tuple[Any, int]]:
     return replay(cases, 0, branch)
 
 
-def _require_signs(multipliers: Multipliers, zeros: int, facts: int) -> None:
+def _require_signs(multipliers: AnyMultipliers, zeros: int, facts: int) -> None:
     listed = dict(multipliers)
     require(len(listed) == len(multipliers), "a fact has two multipliers")
     require(all(0 <= fact < facts for fact in listed), "there is no such fact")

@@ -40,6 +40,7 @@ class Never(Condition):
 
 Multipliers: TypeAlias = tuple[tuple[Index, int], ...]
 """(fact, multiplier) pairs, as dual.py defines them. Only their ratios matter."""
+AnyMultipliers: TypeAlias = tuple[tuple[int, Rational | int], ...]
 
 
 class Exactly(Record):
@@ -86,7 +87,7 @@ class Failure:
         size = block.inputs + block.outputs
         return Failure(Affine(size, tuple(rows), tuple(constants)), tuple(strict))
 
-    def is_strict(self, multipliers: Multipliers) -> bool:
+    def is_strict(self, multipliers: AnyMultipliers) -> bool:
         """Whether a strict row has a positive multiplier."""
         return any(
             fact < len(self.strict) and self.strict[fact] and m > 0 for fact, m in multipliers

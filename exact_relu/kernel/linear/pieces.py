@@ -26,7 +26,7 @@ Exact: TypeAlias = Any
 """A `Rational`, or an `int` where that is faster. Two of these are never divided with `/`."""
 
 
-def _fast(value: Rational) -> Exact:
+def _fast(value: Rational | int) -> Exact:
     return int(value) if value.denominator == 1 and value.numerator.bit_length() < 1024 else value
 
 
@@ -84,7 +84,7 @@ class Line:
     def variable(self) -> Function:
         return self.function(self.lo, {self.lo: 1})
 
-    def table(self, entries: Mapping[Rational, Rational]) -> Function:
+    def table(self, entries: Mapping[Rational, Rational] | Mapping[int, int]) -> Function:
         """The function that has these values at these integers, and is zero at the others."""
         start, kinks = 0, dict[Exact, Exact]()
         for index, exact in entries.items():

@@ -110,7 +110,7 @@ class Polytope:
 
     def centre(self) -> Point:
         """The mean of the vertices, which is in the relative interior."""
-        return tuple(sum(axis) / len(axis) for axis in zip(*self.points(), strict=True))
+        return tuple(sum(axis, ZERO) / len(axis) for axis in zip(*self.points(), strict=True))
 
     def values(self, form: Form) -> list[int]:
         """The form at each vertex, times that vertex's w. The signs are the function's own."""

@@ -169,7 +169,7 @@ class Relaxation:
         self.noise.append(0 * size if self.exact else ROUNDING * self.graph.traffic * size + TINY)
 
     def _lines(self, value: int, z: int, lo: Array, hi: Array) -> Lines:
-        one, noise = ONE if self.exact else 1.0, self.noise[value]
+        one, noise = np.array(ONE if self.exact else 1.0), self.noise[value]
         up, down = np.maximum(hi, 0) * one, np.maximum(-lo, 0) * one
         chord = up / np.where(up > 0, up + down, one)
         upper = (2 * SLOPE_STEPS * chord + 1) // 2 * (one / SLOPE_STEPS)

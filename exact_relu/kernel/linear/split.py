@@ -31,7 +31,7 @@ def halves(box: Box, axis: int) -> tuple[Box, Box]:
     return (*before, (lo, middle), *after), (*before, (middle, hi), *after)
 
 
-def _halved(hint: int | Settlement, part: tuple[Box, int]) -> list[tuple[Box, int]] | None:
+def _halved(hint: object, part: tuple[Box, int]) -> list[tuple[Box, int]] | None:
     if not isinstance(hint, int):
         return None
     box, depth = part
@@ -40,7 +40,7 @@ def _halved(hint: int | Settlement, part: tuple[Box, int]) -> list[tuple[Box, in
     return [(half, depth + 1) for half in halves(box, hint)]
 
 
-def parts_of(tree: Sequence[int | Settlement], box: Box) -> list[tuple[Box, Any]]:
+def parts_of(tree: Sequence[object], box: Box) -> list[tuple[Box, Any]]:
     """Each leaf's box, with its settlement."""
     return [(part, hint) for hint, (part, _) in replay(tree, (box, 0), _halved)]
 

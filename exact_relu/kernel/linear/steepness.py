@@ -12,7 +12,7 @@ from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Path, Walk
 from exact_relu.kernel.linear.pieces import exact_pieces
 from exact_relu.kernel.linear.subtrees import cells_under, in_tasks, walk_on
-from exact_relu.kernel.numbers import Index, Point, Rational
+from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 
 Norm: TypeAlias = Literal["1", "2", "inf"]
 Multipliers: TypeAlias = tuple[tuple[Index, Rational], ...]
@@ -25,8 +25,9 @@ DUAL: dict[Norm, Norm] = {"1": "inf", "2": "2", "inf": "1"}
 def squared_norm(vector: Sequence[Rational], norm: Norm) -> Rational:
     """Norms are compared by their squares, which are rational."""
     if norm == "2":
-        return sum(entry * entry for entry in vector)
-    return (sum(map(abs, vector)) if norm == "1" else max(map(abs, vector), default=0)) ** 2
+        return sum((entry * entry for entry in vector), ZERO)
+    sizes = map(abs, vector)
+    return (sum(sizes, ZERO) if norm == "1" else max(sizes, default=ZERO)) ** 2
 
 
 class Length(NamedTuple):

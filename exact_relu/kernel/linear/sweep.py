@@ -16,7 +16,7 @@ from exact_relu.kernel.polynomial import Atom, Monomial, Table, frac, variable
 INDEX = variable("x", 0)
 
 
-def integers(first: int, last: int) -> tuple[Between, ...]:
+def integers(first: int, last: Rational | int) -> tuple[Between, ...]:
     """The conditions that the input is an integer from `first` to `last`."""
     return Between(INDEX, Rational(first), Rational(last)), is_zero(frac(INDEX))
 

@@ -5,15 +5,15 @@ sum is then divided into parts, it is at most the sum of their upper bounds. On 
 cover, a part is at most its greatest Bernstein coefficient.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias, TypeGuard, TypeVar
 
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.errors import require
+from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.numbers import ZERO, Index, Rational
 from exact_relu.kernel.polynomial import Atom, Polynomial
-from exact_relu.kernel.symbolic.ranges import Bound, Ranges, is_finite, termwise_range
+from exact_relu.kernel.symbolic.ranges import Bound, Range, Ranges, is_finite, termwise_range
 from exact_relu.kernel.trees import replay
 
 T = TypeVar("T")
@@ -24,6 +24,10 @@ AtomBox: TypeAlias = dict[Atom, tuple[Rational, Rational]]
 def numbered(items: Sequence[T], number: int, name: str) -> T:
     require(0 <= number < len(items), f"there is no {name} {number}")
     return items[number]
+
+
+def is_bounded(box: Mapping[Atom, Range]) -> TypeGuard[AtomBox]:
+    return all(map(is_finite, chain(*box.values())))
 
 
 def halves(box: AtomBox, atom: Atom) -> list[AtomBox]:
@@ -63,8 +67,9 @@ class Estimate(Record):
             return None if cut is None else halves(box, numbered(atoms, cut, "atom"))
 
         for part in self.parts:
-            box = {atom: ranges(atom) for atom in (numbered(atoms, i, "atom") for i in part.atoms)}
-            require(all(map(is_finite, chain(*box.values()))), "an atom of a part is unbounded")
+            box = {a: ranges(a) for a in (numbered(atoms, i, "atom") for i in part.atoms)}
+            if not is_bounded(box):
+                raise InvalidCertificate("an atom of a part is unbounded")
             own = Polynomial({m: c for m, c in rest.terms.items() if m and box.keys() >= set(m)})
             require(own.terms, "a part has no terms")
             total += max(bernstein_upper(own, leaf) for _, leaf in replay(part.cuts, box, branch))

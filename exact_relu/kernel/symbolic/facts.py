@@ -89,7 +89,7 @@ class Facts:
             ]
             lo, hi = self._ends[atom] = common(self.range(atom), ends)
             self._impossible |= lo > hi
-            if atom.kind == "frac" and hi < 1:
+            if atom.kind == "frac" and is_finite(hi) and hi < 1:
                 self._grids[atom] = hi
         else:
             self.relations += [p - lo] if is_finite(lo) else []
@@ -130,7 +130,7 @@ class Facts:
         if atom not in self._images:
             checkpoint()
             lo, hi = self.range(atom)
-            if lo == hi:
+            if lo == hi and is_finite(lo):
                 image = constant(lo)
             elif atom.is_variable:
                 image = atom.polynomial
@@ -211,9 +211,10 @@ class Facts:
             yield self._and(Between(r, hi=below)), p.substitute({atom: NOTHING})
             yield self._and(Between(r, lo=above)), p.substitute({atom: r})
         elif atom.kind == "frac" and (floors := self.floors(r)):
+            ends = tuple(map(rational, self.range(atom)))
             for whole in range(floors[0], floors[1] + 1):
                 rest = r - whole
-                yield self._and(Between(rest, *self.range(atom))), p.substitute({atom: rest})
+                yield self._and(Between(rest, *ends)), p.substitute({atom: rest})
         else:
             require(False, f"{atom} has no cases")
 

@@ -7,7 +7,7 @@ value is rounded.
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, power
 from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
@@ -20,7 +20,7 @@ INFINITY = math.inf
 REALS: Range = -INFINITY, INFINITY
 
 
-def is_finite(bound: Bound) -> bool:
+def is_finite(bound: Bound) -> TypeGuard[Rational]:
     return type(bound) is Rational
 
 
@@ -59,9 +59,10 @@ def monomial_range(monomial: Monomial, ranges: Ranges) -> Range:
 
 def termwise_range(p: Polynomial, ranges: Ranges) -> Range:
     """The sums of the least, and of the greatest, values of the terms."""
-    lo = hi = ZERO
+    lo: Bound = ZERO
+    hi: Bound = ZERO
     for monomial, value in p.terms.items():
         a, b = monomial_range(monomial, ranges)[:: 1 if value > ZERO else -1]
-        lo = lo + value * a if type(lo) is type(a) is Rational else -INFINITY
-        hi = hi + value * b if type(hi) is type(b) is Rational else INFINITY
+        lo = lo + value * a if type(lo) is Rational is type(a) else -INFINITY
+        hi = hi + value * b if type(hi) is Rational is type(b) else INFINITY
     return lo, hi

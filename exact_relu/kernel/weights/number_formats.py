@@ -44,7 +44,7 @@ class NumberFormat:
     def __contains__(self, value: Rational) -> bool:
         if (steps := value / self.step).denominator != 1:
             return False
-        if self.digits is None or not value:
+        if self.digits is None or self.limit is None or not value:
             return True
         whole = steps.numerator
         return whole.bit_length() - whole.bit_scan1() <= self.digits and abs(value) <= self.limit

@@ -7,7 +7,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.circuit import Gate, GateCircuit, output_wire
 from exact_relu.kernel.judgement import Proof
-from exact_relu.kernel.numbers import Rational, round_up
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, round_up
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.network.core import Network
 from exact_relu.result import Result
@@ -35,7 +35,7 @@ def _gates(proof: Proof, network: Network) -> tuple[Gate, ...]:
 def _sum_of_sizes(polynomial: Polynomial, box: Box) -> Rational:
     reach = [max(map(abs, side)) for side in box]
     terms = polynomial.terms.items()
-    return sum(abs(c) * prod(reach[x.argument] for x in monomial) for monomial, c in terms)
+    return sum((abs(c) * prod(reach[x.argument] for x in atoms) for atoms, c in terms), ZERO)
 
 
 def circuit_error(network: Network, aim: Aim, bound: Rational) -> Result:
@@ -44,7 +44,7 @@ def circuit_error(network: Network, aim: Aim, bound: Rational) -> Result:
     gates = _gates(proof, network)
     output = output_wire(network.block, aim.box, gates)
     # The tolerance sets the working precision, which must outlast the terms that cancel.
-    rtol = DEFAULT_RTOL / max(1, _sum_of_sizes(output.ideal, aim.box))
+    rtol = DEFAULT_RTOL / max(ONE, _sum_of_sizes(output.ideal, aim.box))
     found = search_covers([(output.ideal, aim.formula, aim.box)], bound - output.drift, rtol)
     checkpoint()
     if found.upper is None or not found.settled:

@@ -34,7 +34,7 @@ from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.formulas.operations import hull
 from exact_relu.kernel.limits import MAX_PRECISION, MAX_TAYLOR_ORDER
 from exact_relu.kernel.linear.polytope import Polytope
-from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.search.error.bisection import bits_for, first_bound, usual_leaves
 from exact_relu.search.error.demand import DEFAULT_RTOL, Demand
@@ -124,7 +124,7 @@ class _Search:
         self.demand, self.floor = demand, floor
         self.lower = ZERO
         self.point: Point | None = None
-        self.bits = bits_for((demand.bound or 1) * (demand.rtol or DEFAULT_RTOL) * 8)
+        self.bits = bits_for((demand.bound or ONE) * (demand.rtol or DEFAULT_RTOL) * 8)
         self.quick = None if step is None else Vertices(self.bits, step)
         self.roots: list[_Node] = []
         self.heap: list[tuple[Any, int, _Node]] = []

@@ -105,12 +105,12 @@ def ridge_cut(error: Polynomial, patch: Patch) -> Slice | None:
     def bulge(pair: tuple[Point, Point]) -> tuple[Rational, list, list]:
         chord = [a - b for a, b in zip(*pair, strict=True)]
         normal = [sum(map(mul, row, chord)) for row in hessian]
-        height = (heights[pair[0]] + heights[pair[1]]) / 2 - sum(map(mul, normal, chord)) / 4
+        height = (heights[pair[0]] + heights[pair[1]]) / 2 - sum(map(mul, normal, chord), ZERO) / 4
         return abs(height), chord, normal
 
     _, chord, normal = max(map(bulge, combinations(vertices, 2)), default=(0, [], []))
     rate = sum(value_at(first, top) * step for first, step in zip(partials, chord, strict=False))
-    offset = rate - sum(map(mul, normal, top))
+    offset = rate - sum(map(mul, normal, top), ZERO)
     sides = [sum(map(mul, normal, vertex)) + offset for vertex in vertices]
     return Slice((*normal, offset)) if min(sides) < 0 < max(sides) else None
 

@@ -93,8 +93,8 @@ def proved(
 
 
 def refuted(network: Network, question: ErrorClaim, bound: Rational, least: Attained) -> Result:
-    fields = {"bound": bound, "lower": least.lower, "counterexample": least.point}
-    claim = SupErrorExceeds(**fields_of(question), **fields)
+    fields, point = fields_of(question), least.point or ()
+    claim = SupErrorExceeds(**fields, bound=bound, lower=least.lower, counterexample=point)
     return verified(claim, PointWitness(least.bits), network)
 
 

@@ -7,7 +7,7 @@ from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.limits import MAX_PRECISION, MAX_QUADRATURE_ORDER
-from exact_relu.kernel.numbers import ZERO, Rational, round_down, round_up
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational, round_down, round_up
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
 from exact_relu.result import Result, verified
@@ -38,7 +38,7 @@ def _next_round(claim: LpClaim, mesh: Mesh, last: Refinement, ratio: Rational) -
         order += 2 * (len(mesh.cells) < 200)
         if even and inputs in (2, 3):
             order += 4 if inputs == 2 else 2
-    tolerance = mesh.tolerance_for(min(max(ratio, least), 1) * Rational(7, 8))
+    tolerance = mesh.tolerance_for(min(max(ratio, least), ONE) * Rational(7, 8))
     return Refinement(bits, min(order, MAX_QUADRATURE_ORDER), tolerance)
 
 
@@ -69,7 +69,7 @@ def prove_lp_error(
         mesh = Mesh(claim, refinement)
         for _ in range(MAX_ROUNDS):
             lower, upper = _widened(*mesh.norm(), demand)
-            if demand.refuted_by(lower):
+            if demand.bound is not None and demand.refuted_by(lower):
                 exceeds = LpErrorExceeds(**fields, bound=demand.bound, lower=lower)
                 return verified(exceeds, LpWitness(mesh.quadrature()), network)
             if demand.reached_by(lower, upper):
@@ -104,7 +104,10 @@ def lp_result(
     """
     fields = {**fields_of(question_about(network, formula, domain)), "norm": p}
     claim = LpClaim(**fields)
-    upper = claim.bound_from_integral(integral) if level is None else claim.bound_from_level(level)
+    if level is None:
+        upper = claim.bound_from_integral(rational(integral))
+    else:
+        upper = claim.bound_from_level(level)
     witness = LpWitness(proof=proof, level=level, integral=integral)
     upper = Demand(bound).rounded(ZERO, upper)
     eps = bound if bound is not None and upper <= bound else None

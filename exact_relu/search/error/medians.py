@@ -76,7 +76,8 @@ def median_proof(
     """The steps for a sup bound, or for an integral if each copy has its share of it."""
     proof, copies = Proof(), []
     writer, numbers = Writer(proof, network), numbered_blocks(network.block)
-    for part, own, share in zip(parts, pieces, shares or [None] * len(parts), strict=True):
+    each: Sequence[Rational | None] = shares or [None] * len(parts)
+    for part, own, share in zip(parts, pieces, each, strict=True):
         block = part.network.block
         contract = writer.premise(block, network.hints[block])
         piecewise = proof.add(piecewise_step(part.function, part.error, contract, own))
@@ -143,8 +144,9 @@ def measured_median_error(
     greatest, worst = max(chain.from_iterable(errors), key=lambda pair: pair[0])
     level = _padded(greatest)
     if (p := aim.p) is not None and all(lo < hi for lo, hi in aim.box):
-        shares = [_padded(sum(integral_above(e, p, at.cell) for e, at in own)) for own in errors]
-        integral = sum(shares)
+        terms = ([integral_above(e, p, at.cell) for e, at in own] for own in errors)
+        shares = [_padded(sum(own, ZERO)) for own in terms]
+        integral = sum(shares, ZERO)
         meets_eps = aim.eps is None or _padded(integral) <= integral_above(aim.eps, p, ())
         if meets_eps and integral < integral_above(level, p, aim.box):
             proof = median_proof(network, parts, pieces, shares)

@@ -18,7 +18,7 @@ from exact_relu.kernel.graph.block import joined
 from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array, approximately, over_one_denominator
 from exact_relu.kernel.linear.dual import Leaf, closed, exactly, neurons_of, rationals
-from exact_relu.kernel.linear.failures import Exactly, Failure, Multipliers
+from exact_relu.kernel.linear.failures import AnyMultipliers, Exactly, Failure, Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.kernel.numbers import ONE, Point, Rational, rational, round_down
 from exact_relu.search.linear.dual_ascent import by_neuron, whole_numbers
@@ -133,11 +133,11 @@ class Program:
         return relaxation, rationals(forms)
 
     def _exact_rows(self) -> Array:
-        rows = np.column_stack([self._exact[1], np.multiply(self.norms, self.margins)])
+        rows = np.column_stack([self._exact[1], np.array(self.norms) * self.margins])
         rows[: self.count, 0] += self.failure.rows.bias
         return rows
 
-    def closes(self, multipliers: Multipliers, exact: bool = False) -> bool:
+    def closes(self, multipliers: AnyMultipliers, exact: bool = False) -> bool:
         relaxation = self._exact[0] if exact else self.relaxation
         return bool(multipliers) and closed(relaxation, [Leaf(0, self.failure, multipliers)])[0]
 
@@ -174,7 +174,7 @@ class Program:
         hopeful = (point is None or point[-1] < 0) and np.isfinite(duals).all()
         return self._multipliers(duals) if hopeful else (), point, np.array(solution.col_dual)
 
-    def finish(self, vanishing: int) -> tuple[Multipliers, list[Rational] | None]:
+    def finish(self, vanishing: int) -> tuple[Exactly, list[Rational] | None]:
         """Exactly: the best multipliers, and a best point if there is one."""
         signed = [(i, 1) for i in range(len(self.facts))]
         signed += [(i, -1) for i, fact in enumerate(self.facts) if vanishing >> fact & 1]
@@ -185,7 +185,7 @@ class Program:
         for row, dual in duals.items():
             i, sign = signed[row]
             multipliers[self.facts[i]] += sign * dual / scaled[i][1]
-        return tuple(pair for pair in multipliers.items() if pair[1]), point
+        return Exactly(tuple(pair for pair in multipliers.items() if pair[1])), point
 
     def _basis(self, signed: list[tuple[int, int]]) -> Basis | None:
         basis, solution = self.solver.getBasis(), self.solver.getSolution()
@@ -273,9 +273,8 @@ def close_cases(
             if choice is None and not moved and not question.block.is_exact:
                 return False
             if choice is None and not moved:
-                multipliers, exact = program.finish(vanishing)
-                leaf = Exactly(multipliers)
-                if exact is not None and not program.closes(multipliers, exact=True):
+                leaf, exact = program.finish(vanishing)
+                if exact is not None and not program.closes(leaf.exactly, exact=True):
                     moved = beats(exact)
                     choice = None if moved else (program.broken(vanishing, exact, costs), 0)
         if moved:

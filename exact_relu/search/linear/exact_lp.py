@@ -24,7 +24,7 @@ class Basis:
     sides: list[int]
 
 
-def _solve(matrix: list[list[mpz]], right: list[mpz]) -> tuple[list[mpz], mpz]:
+def _solve(matrix: list[list[int]], right: list[int]) -> tuple[list[int], int]:
     """A square system's solution, as numerators and their positive denominator."""
     if not matrix:
         return [], mpz(1)
@@ -34,15 +34,15 @@ def _solve(matrix: list[list[mpz]], right: list[mpz]) -> tuple[list[mpz], mpz]:
 
 
 class _Pivoting:
-    def __init__(self, rows: Sequence[Sequence[mpz]], basis: Basis) -> None:
+    def __init__(self, rows: Sequence[Sequence[int]], basis: Basis) -> None:
         self.rows, self.basis = rows, basis
         self.size = len(basis.sides)
         self.objective = self._axis(self.size - 1, 1)
 
-    def _axis(self, variable: int, sign: int) -> list[mpz]:
+    def _axis(self, variable: int, sign: int) -> list[int]:
         return [mpz(sign * (other == variable)) for other in range(self.size)]
 
-    def cancel(self, vector: Sequence[mpz]) -> tuple[list[Rational], list[Rational]]:
+    def cancel(self, vector: Sequence[int]) -> tuple[list[Rational], list[Rational]]:
         """The multiples of the tight rows that clear the vector's free entries, and the rest."""
         tight, free = [self.rows[row][1:] for row in self.basis.tight], self.basis.free
         amounts, common = _solve(
@@ -52,7 +52,7 @@ class _Pivoting:
         left = [Rational(sum(map(mul, [common, *amounts], column)), common) for column in columns]
         return [Rational(amount, common) for amount in amounts], left
 
-    def vertex(self) -> list[mpz]:
+    def vertex(self) -> list[int]:
         """A positive denominator, and then the variables' numerators."""
         tight, free = [self.rows[row] for row in self.basis.tight], self.basis.free
         ends = [1] + [0 if v in free else side for v, side in enumerate(self.basis.sides)]
@@ -104,7 +104,7 @@ class _Pivoting:
 
 
 def maximize(
-    rows: Sequence[Sequence[mpz]], start: Basis | None = None
+    rows: Sequence[Sequence[int]], start: Basis | None = None
 ) -> tuple[dict[int, Rational], list[Rational] | None]:
     """The rows' optimal multipliers and a best point; or None, with multipliers that show why."""
     if start is not None and len(start.tight) == len(start.free):

@@ -86,7 +86,8 @@ def interior_point(block: Block, box: Box, where: Constraints) -> Point:
     require_inhabited(box, limits)
     # A row that only pinned inputs enter may be 0 everywhere, and would leave the others no room.
     moving = [any(form[:-1]) for form in free_forms(block, box, where)]
-    rows, bias = (tuple(compress(own, moving)) for own in (limits.rows.rows, limits.rows.bias))
+    rows = tuple(compress(limits.rows.rows, moving))
+    bias = tuple(compress(limits.rows.bias, moving))
     best = point_within(box, Failure(Affine(limits.rows.inputs, rows, bias), (False,) * len(rows)))
     if best is None or not has_room(block, box, where, best):
         raise InputError(

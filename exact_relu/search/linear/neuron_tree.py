@@ -7,6 +7,7 @@ from exact_relu.kernel.budget import progress
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.failures import Exactly, Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
+from exact_relu.search.floats import as_float
 from exact_relu.search.linear.dual_ascent import Ascent, Pass, Settings, plain_bounds
 from exact_relu.search.linear.floats import HUGE, FloatProblem
 from exact_relu.search.linear.question import Question
@@ -37,7 +38,7 @@ class NeuronTree:
         return Ascent(self.problem, self.relaxation, members, sides)
 
     def _level(self) -> float:
-        return float(max(-HUGE, min(self.question.levels()[self.way], HUGE)))
+        return max(-HUGE, min(as_float(self.question.levels()[self.way]), HUGE))
 
     @np.errstate(all="ignore")
     def grow(self, limit: float) -> bool:

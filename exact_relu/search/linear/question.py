@@ -169,7 +169,7 @@ class Climb(Question):
 def corner_values(cell: "Cell") -> list[Point]:
     """The outputs at each vertex, in the order of `polytope.vertices`."""
     vertices = cell.polytope.vertices
-    return [tuple([sum(map(mul, row, v)) / v[-1] for row in cell.maps]) for v in vertices]
+    return [tuple([sum(map(mul, row, v), ZERO) / v[-1] for row in cell.maps]) for v in vertices]
 
 
 def _centre(box: Box) -> Point:

@@ -15,6 +15,7 @@ from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.failures import Cases, Multipliers
 from exact_relu.kernel.linear.split import Settlement, Split
 from exact_relu.kernel.numbers import Rational
+from exact_relu.search.floats import as_float
 from exact_relu.search.linear.attack import attack
 from exact_relu.search.linear.boxes import MAX_BLAMED_INPUTS, Bounded, bound
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS, Job, is_small, settle
@@ -144,7 +145,7 @@ class Tree:
         self._offer(points[own.argmax(axis=1)], own.max(axis=1))
 
     def _aim(self, levels: Sequence[Rational]) -> None:
-        self.levels = np.array([float(max(-HUGE, min(level, HUGE))) for level in levels])
+        self.levels = np.array([max(-HUGE, min(as_float(level), HUGE)) for level in levels])
         self.levels[list(self.whole)] = np.inf
 
     def _offer(self, points: Array, scores: Array) -> None:

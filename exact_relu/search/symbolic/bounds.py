@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import InvalidCertificate
-from exact_relu.kernel.numbers import ONE, ZERO, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational
 from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
-from exact_relu.kernel.symbolic.estimates import AtomBox, Part, bernstein_upper, halves
+from exact_relu.kernel.symbolic.estimates import AtomBox, Part, bernstein_upper, halves, is_bounded
 from exact_relu.kernel.symbolic.ranges import (
     INFINITY,
     Bound,
@@ -73,19 +73,18 @@ def _bisected(
     """
     degrees = {atom: max(m.count(atom) for m in p.terms) for atom in p.atoms}
     box = dict(zip(p.atoms, sides, strict=True))
-    bounded = all(is_finite(end) for side in box.values() for end in side)
-    if not bounded or prod(n + 1 for n in degrees.values()) > MAX_COEFFICIENTS:
+    if not is_bounded(box) or prod(n + 1 for n in degrees.values()) > MAX_COEFFICIENTS:
         return INFINITY, []
     curved = [atom for atom in box if degrees[atom] > 1]
     cuts: dict[Path, Atom] = {}
     boxes: list[tuple[Rational, int, Path, AtomBox]] = [(-bernstein_upper(p, box), 0, (), box)]
     while curved and len(cuts) < MAX_BISECTIONS:
-        top, _, path, box = boxes[0]
-        if -top <= enough or _at_a_corner(p, box, -top):
+        top, _, path, worst = boxes[0]
+        if -top <= enough or _at_a_corner(p, worst, -top):
             break
         heapq.heappop(boxes)
         cuts[path] = curved[len(path) % len(curved)]
-        for side, half in enumerate(halves(box, cuts[path])):
+        for side, half in enumerate(halves(worst, cuts[path])):
             heapq.heappush(boxes, (-bernstein_upper(p, half), len(cuts), (*path, side), half))
     return -boxes[0][0], list(_preorder(cuts))
 
@@ -98,9 +97,10 @@ def by_parts(p: Polynomial, ranges: Ranges, enough: Bound) -> tuple[Bound, tuple
     numbers, parts = {atom: number for number, atom in enumerate(p.atoms)}, []
     for part in _independent_parts(p):
         if part.degree > 1 and total > enough:
-            others = total - termwise_range(part, ranges)[1]
+            others = total - rational(termwise_range(part, ranges)[1])
+            left = enough - others if is_finite(enough) else enough
             try:
-                bound, cuts = _bisected(part, tuple(map(ranges, part.atoms)), enough - others)
+                bound, cuts = _bisected(part, tuple(map(ranges, part.atoms)), left)
             except InvalidCertificate:  # The numbers are too long.
                 continue
             if is_finite(bound) and others + bound < total:
