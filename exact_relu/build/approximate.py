@@ -67,10 +67,11 @@ def approximate(
 ) -> Result:
     """Build a network, and prove that it is within `eps` of the formula on the whole box.
 
-    `auto` takes the method that is predicted to need the fewest non-zero weights. `compact` and
-    `paper` treat the formula as having `smoothness` derivatives in L_q, where q is `integrability`.
-    `paper` may be given its resolution `n` in place of `eps`. With a float type as the
-    `arithmetic`, the weights are of that type, and the claim is about every run in it.
+    `auto` takes the method that is predicted to need the fewest non-zero weights, where those of
+    `compact` and `paper` count double, as no float holds them. Those two treat the formula as having
+    `smoothness` derivatives in L_q, where q is `integrability`. `paper` may be given its resolution
+    `n` in place of `eps`. With a float type as the `arithmetic`, the weights are of that type, and
+    the claim is about every run in it.
 
     >>> result = xr.approximate("sin(pi*x)", domain=(0, 1), eps=1e-6)
     >>> result.verdict, result.upper <= 1e-6, result.network.nonzeros < 500
@@ -251,7 +252,7 @@ def _costs(survey: dict[str, Plan | TooLarge], besides: str) -> list[str]:
 
 def _best(job: Job) -> Result:
     while plans := _fitting(survey := _survey(job)):
-        method = min(plans, key=lambda name: plans[name].nonzeros)
+        method = min(plans, key=lambda name: plans[name].nonzeros * (1 if name in FOR_RUNS else 2))
         try:
             result = plans[method].certify()
         except Missed as missed:

@@ -12,7 +12,7 @@ from exact_relu.kernel.error.sup_error import SupErrorWitness
 from exact_relu.kernel.inexact.claims import RoundingError, RoundingWitness
 from exact_relu.kernel.inexact.runs import Runs
 from exact_relu.kernel.judgement import Constraints, Proof
-from exact_relu.kernel.numbers import ONE, ZERO, Rational, decimal_above, readable
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, decimal_above, decimal_below, readable
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain
 from exact_relu.prove.property import decide
@@ -25,9 +25,11 @@ from exact_relu.search.inexact.drift import Drifted, find_drift, problem_of
 from exact_relu.search.inexact.floats import typed_box
 from exact_relu.statements.inexact import same_runs
 
+SLIGHT = Rational(1, 16)
 WORK = {"float64": 2**32}
 QUICK_WORK = 2**27
 """In products, for the drift in a type that float64 can stand in for."""
+SHALLOW = 8
 
 
 def _opened(stored: Result, kind: str) -> tuple[Any, Runs, bool]:
@@ -44,8 +46,16 @@ def _promised(claim: Any) -> Rational | None:
     """The error that runs must meet. One that is attained leaves no room, so it binds no run."""
     if claim.eps is not None:
         return claim.eps if claim.lower < claim.eps else None
-    is_attained = claim.upper <= claim.lower * (1 + DEFAULT_RTOL) or not claim.network.is_exact
-    return None if is_attained else claim.upper
+    is_attained = claim.upper <= claim.lower * (1 + DEFAULT_RTOL)
+    is_loose = claim.kind == "sup_error" and claim.network.is_exact and not is_attained
+    return claim.upper if is_loose else None
+
+
+def _room(claim: Any, kind: str) -> Rational | None:
+    """What rounding may add. Where nothing was promised, float32 must still add little."""
+    if (bound := _promised(claim)) is not None:
+        return bound - claim.upper
+    return claim.upper * SLIGHT if claim.upper and kind != "float64" else None
 
 
 def drift_of(
@@ -76,7 +86,7 @@ def _too_far(drift: Rational | None, room: Rational | None) -> str | None:
     if drift is None:
         return "a run may overflow"
     if room is not None and drift > room:
-        return f"rounding may add {decimal_above(drift, 2)}, and {readable(room)} is left for it"
+        return f"rounding may add {decimal_above(drift, 2)}, with room for {decimal_below(room, 2)}"
     return None
 
 
@@ -84,15 +94,14 @@ def sup_error(stored: Result, kind: str) -> Result:
     claim, runs, is_own = _opened(stored, kind)
     if same_runs(claim.network, runs):
         return with_fields(stored, arithmetic=kind)
-    bound, fault = _promised(claim), None
-    room = None if bound is None else bound - claim.upper
+    bound, room = _promised(claim), _room(claim, kind)
     if is_own and claim.network.is_exact and not (claim.against or claim.relative) and room != 0:
         drifts = [drift_of(runs, box, room, where=claim.where) for _, box in claim.sections()]
         if not (fault := next(filter(None, (_too_far(d.upper, room) for d in drifts)), None)):
             return perturbed(stored, runs, drifts)
-        # A new proof may find more room, but not if there are too many pieces to list.
+        # A new proof may find more room, but a deep network has too many pieces to list.
         is_hopeless = bound is None or max(d.allowed for d in drifts) >= bound - claim.lower
-        if kind != "float64" or is_hopeless or claim.network.depth > 8:
+        if kind != "float64" or is_hopeless or claim.network.depth > SHALLOW:
             return undecided("sup_error", fault)
     question = replace(ErrorClaim(**fields_of(claim)), network=runs)
     questions = [replace(question, target=text, domain=box) for text, box in claim.sections()]
@@ -102,8 +111,8 @@ def sup_error(stored: Result, kind: str) -> Result:
 def lp_error(stored: Result, kind: str) -> Result:
     """Runs have finitely many inputs, and so no integral. What is proved is their drift."""
     claim, runs, _ = _opened(stored, kind)
-    bound, measure = _promised(claim), claim.bound_from_level(ONE)
-    room = None if bound is None else (bound - claim.upper) / measure
+    room, measure = _room(claim, kind), claim.bound_from_level(ONE)
+    room = room and room / measure
     drift = drift_of(runs, claim.domain, room)
     if fault := _too_far(drift.upper, room):
         return undecided("lp_error", fault)

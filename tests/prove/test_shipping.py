@@ -115,3 +115,17 @@ def test_an_altered_certificate_is_not_converted(logarithm, tmp_path):
     with pytest.raises(xr.InvalidCertificate):
         xr.save(stored, tmp_path / "net.onnx")
     assert not (tmp_path / "net.onnx").exists()
+
+
+def test_an_irrational_slope_gets_a_binary_weight(tmp_path):
+    assert xr.save(
+        xr.approximate("pi*abs(x)", (-1, 3), "1e-3", method="spline"), tmp_path / "n.npz"
+    )
+
+
+def test_float32_may_not_swamp_an_attained_error(tmp_path):
+    [x] = xr.inputs(1)
+    lossy = xr.Network.of([x], [xr.relu(x + 2**20) - 2**20])
+    for norm in "inf", 2:
+        real = xr.prove_error(lossy, "x + x^2/1000", domain=(0, 1), norm=norm)
+        assert xr.save(real, tmp_path / "net.onnx").arithmetic == "float64"

@@ -13,6 +13,7 @@ from exact_relu.kernel.numbers import Rational, decimal_above, rational, readabl
 from exact_relu.prove.carried import drift_of, perturbed
 from exact_relu.result import Result
 from exact_relu.search.error.aims import Missed
+from exact_relu.search.inexact.floats import typed_box
 
 ROOMS = Rational(1, 16), Rational(1, 4), Rational(1, 2), Rational(3, 4)
 """The shares of eps that are offered to rounding in turn. Each costs more weights than the last."""
@@ -58,6 +59,7 @@ def _first(job: Job, builders: Callable[[Job], Iterable[tuple[str, Builder]]]) -
 def for_runs(job: Job, builders: Callable[[Job], Iterable[tuple[str, Builder]]]) -> Result:
     """The first builder's network whose runs meet eps. A refusal names an eps that was built."""
     numbers: Any = job.numbers
+    typed_box(job.box, numbers.name)  # It refuses a box that has no input of the type.
     try:
         return _first(_in_sup_norm(job), builders)
     except TooLarge as fault:

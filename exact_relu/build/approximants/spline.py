@@ -24,6 +24,7 @@ from exact_relu.kernel.limits import MAX_PRECISION
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, readable
 from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.core import Network
+from exact_relu.prove.quantize import rounded_to
 from exact_relu.result import Result
 from exact_relu.search.error.bisection import bits_for
 from exact_relu.search.error.dividing import flat_kink
@@ -115,6 +116,12 @@ def _is_piecewise_linear(formula: Formula, knots: Sequence[Rational]) -> bool:
         )
     except Unenclosed:
         return False
+
+
+def _is_rational(formula: Formula, knots: Sequence[Rational]) -> bool:
+    with suppress(Unenclosed):
+        return all(lo == hi for lo, hi in (enclose_at(formula, (knot,)) for knot in knots))
+    return False
 
 
 Corners: TypeAlias = list[tuple[Rational, Rational]]
@@ -224,6 +231,10 @@ def certified_spline(job: Job) -> Result:
         *hidden, output = _ramps(corners).layers
         bias = output.bias if exact else (on_grid(output.bias[0], eps / 512),)
         network = Network.from_layers([*hidden, replace(output, bias=bias)])
+        if exact and not numbers and not _is_rational(formula, knots):
+            # It cannot be reproduced, so it may as well have weights that a file can hold.
+            rounded = job.proof_of(rounded_to(network, NumberFormat.named("float64")), eps)
+            return rounded or job.proof_of(network, eps)
         return job.proof_of(job.held(network), eps)
 
     knots = _flat_kinks(formula, interval)

@@ -72,7 +72,7 @@ def find_drift(
     """
     inputs, batch = len(problem.free), max(2, TASK_ENTRIES // problem.graph.traffic)
     cube = np.arange(2.0)[:, None] + np.zeros(inputs)
-    problem.relaxed(cube[:1], cube[1:], RANGE_BUDGETS[1])
+    problem.relaxed(cube[:1], cube[1:], int(min(RANGE_BUDGETS[1], 4 * work)))
     task, numbers = partial(_bounded, problem), count()
     waiting: list[tuple[float, int, int, Array, list]] = []
 
