@@ -67,11 +67,11 @@ def approximate(
 ) -> Result:
     """Build a network, and prove that it is within `eps` of the formula on the whole box.
 
-    `auto` takes the method that is predicted to need the fewest non-zero weights, where those of
-    `compact` and `paper` count double, as no float holds them. Those two treat the formula as having
-    `smoothness` derivatives in L_q, where q is `integrability`. `paper` may be given its resolution
-    `n` in place of `eps`. With a float type as the `arithmetic`, the weights are of that type, and
-    the claim is about every run in it.
+    `auto` takes the method that is predicted to need the fewest non-zero weights. Those of
+    `compact` and `paper` count double, as no float holds them. These two treat the formula as
+    having `smoothness` derivatives in L_q, where q is `integrability`. `paper` may be given its
+    resolution `n` in place of `eps`. With a float type as the `arithmetic`, the weights are of that
+    type, and the claim is about every run in it.
 
     >>> result = xr.approximate("sin(pi*x)", domain=(0, 1), eps=1e-6)
     >>> result.verdict, result.upper <= 1e-6, result.network.nonzeros < 500
