@@ -8,7 +8,8 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import contains, readable_box
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Dense, Relu, Sparse
+from exact_relu.kernel.graph.nodes import Dense, Relu
+from exact_relu.kernel.graph.sparse import Sparse
 from exact_relu.kernel.inexact.claims import Overflows, RoundingError, RoundingExceeds
 from exact_relu.kernel.inexact.points import as_inputs
 from exact_relu.kernel.inexact.runs import Runs

@@ -4,7 +4,7 @@ import numpy as np
 
 import exact_relu as xr
 from exact_relu.kernel.graph.flattening import affine_of
-from exact_relu.kernel.graph.nodes import Sparse
+from exact_relu.kernel.graph.sparse import Sparse
 from exact_relu.kernel.inexact import runs
 
 

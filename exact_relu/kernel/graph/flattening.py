@@ -20,9 +20,9 @@ from exact_relu.kernel.graph.nodes import (
     Linear,
     Relu,
     Scale,
-    Sparse,
     Sum,
 )
+from exact_relu.kernel.graph.sparse import Sparse
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.numbers import ONE, ZERO
 

@@ -22,7 +22,8 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import joined
 from exact_relu.kernel.graph.flattening import affine_of
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Sparse
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu
+from exact_relu.kernel.graph.sparse import Sparse
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, approximately
 from exact_relu.kernel.inexact.rounding import Floats
 from exact_relu.kernel.inexact.runs import Runs

@@ -9,7 +9,8 @@ from exact_relu.kernel.affine import Affine, within_weights
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, require
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale, Sparse
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale
+from exact_relu.kernel.graph.sparse import Sparse
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
 from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.rounding import Floats, Rounding
