@@ -76,7 +76,7 @@ def _atom_form(atom: Atom) -> str | TermForm:
 
 def network_form(network: Block) -> forms.NetworkForm:
     fields: dict[str, Any] = {}
-    if hasattr(network, "arithmetic"):  # Runs, whose class would load NumPy.
+    if network.is_runs:
         runs: Any = network
         fields["runs"], network = forms.RunsForm(runs.arithmetic, runs.saturation), runs.model
     if hasattr(network, "step"):

@@ -19,6 +19,8 @@ class Block:
 
     is_exact = True
     """Whether it is rational and piecewise linear. The theory `inexact` has the other blocks."""
+    is_runs = False
+    """Whether it is the `Runs` of a model. This is known without loading their theory."""
     state: int | None = None
     """The size of the state, if it is a recurrent network or the runs of one."""
 
@@ -56,6 +58,11 @@ class Block:
     def nonzeros(self) -> int:
         """How many weights and biases are not zero."""
         return sum(layer.nonzeros for layer in self.layers)
+
+    @property
+    def ideal(self) -> "Block":
+        """The same block with nothing rounded."""
+        return self
 
     def __call__(self, point: abc.Sequence[Rational]) -> Point:
         """The exact outputs at `point`."""

@@ -80,14 +80,14 @@ def enclose_batch(block: Block, points: Any) -> list[list[tuple[Any, Any]]]:
     if not (points := _checked(block, points)):
         return []
     # Many points on curves are enclosed in floats, unless those fail.
-    tight = hasattr(block, "arithmetic") or len(points) < _FEW_POINTS
+    tight = block.is_runs or len(points) < _FEW_POINTS
     if tight or ((ends := spans(block, points)) == math.inf).any():
         ends = spans(block, points, tight=True)
     return [list(zip(*row, strict=True)) for row in zip(*ends, strict=True)]
 
 
 def evaluate_batch(block: Block, points: Any) -> list[list[Rational]]:
-    if not (block.is_exact or hasattr(block, "arithmetic")):
+    if not (block.is_exact or block.is_runs):
         return [list(starmap(_nearest, row)) for row in enclose_batch(block, points)]
     points = _checked(block, points)
     outputs: list[list[Rational]] = []

@@ -48,7 +48,7 @@ def reply(claim: Any, query: Query) -> Reply:
     require(claim.kind in (query.kinds or [claim.kind]), f"the claim is of the kind {claim.kind}")
     answer = ANSWERS[claim.kind]
     if query.network is not None and hasattr(claim, "network"):
-        runs = [hasattr(block, "arithmetic") for block in (claim.network, query.network)]
+        runs = [claim.network.is_runs, query.network.is_runs]
         require(runs != [False, True], "the claim is about real numbers, and not about runs")
         require(runs != [True, False], "the claim is about runs, and not about real numbers")
     for name, asked in query.parts().items():
@@ -93,7 +93,7 @@ def _scoped(claim: Claim, words: str) -> str:
     sides = [getattr(claim, name, None) for name in ("network", "against")]
     if is_about_one_step(claim):
         words = f"for one step, with the state among the inputs, {words}"
-    if not any(hasattr(side, "arithmetic") for side in sides):
+    if not any(side and side.is_runs for side in sides):
         return words
     from exact_relu.statements.inexact import scope
 
@@ -102,7 +102,7 @@ def _scoped(claim: Claim, words: str) -> str:
 
 def _same(own: object, asked: object) -> bool:
     if isinstance(own, Block) and isinstance(asked, Block):
-        if hasattr(own, "arithmetic") or hasattr(asked, "arithmetic"):
+        if own.is_runs or asked.is_runs:
             from exact_relu.statements.inexact import same_runs
 
             return same_runs(own, asked)

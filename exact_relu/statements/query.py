@@ -46,7 +46,7 @@ class Query:
     @property
     def is_about_runs(self) -> bool:
         """Then no tolerance can be met, as no run need reach what the rounding model allows."""
-        return hasattr(self.network, "arithmetic") or hasattr(self.against, "arithmetic")
+        return any(side and side.is_runs for side in (self.network, self.against))
 
     def inner_box(self, box: Box) -> Box:
         """The box that is asked about, which this box of a proof must cover."""

@@ -78,7 +78,7 @@ def _size_exceeded(claim: SizeExceeded) -> str:
 
 def _rounded_to(network: Any, points: list[Point]) -> str:
     """Words for points that runs cannot take as they are listed."""
-    if not hasattr(network, "arithmetic"):
+    if not network.is_runs:
         return ""
     from exact_relu.kernel.inexact.runs import is_of_type
 

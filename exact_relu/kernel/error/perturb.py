@@ -31,4 +31,4 @@ class Perturb(Step, tag="perturb"):
     def prove(self, goal: Judgement, premise: Premises) -> None:
         self.drift.require_within(goal.block, goal.domain, self.bound)
         shows = tuple(with_room(condition, self.bound) for condition in goal.shows)
-        premise(self.premise, Judgement(goal.block.ideal, goal.domain, shows))  # type: ignore[attr-defined]
+        premise(self.premise, Judgement(goal.block.ideal, goal.domain, shows))

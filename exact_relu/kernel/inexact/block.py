@@ -45,11 +45,6 @@ class Inexact(Graph):
             raise InputError("an inexact graph needs a node")
 
     @property
-    def ideal(self) -> Any:
-        """The same block with nothing rounded."""
-        return self
-
-    @property
     def CaseRelaxation(self) -> type:
         from exact_relu.kernel.inexact.gradient_cases import BandedCases
 

@@ -1,6 +1,6 @@
 """The claims that are made only of runs: how far they drift, and that one overflows."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, apart, require_box, require_names
@@ -32,8 +32,7 @@ class RunsClaim(Claim, kw_only=True):
     def drift_at(self, point: Point) -> Rational:
         """A lower bound on how far some output of the stated run is from the ideal."""
         self.require_runs_at(point)
-        runs: Any = self.network
-        return max(map(apart, runs.enclosure(point), runs.ideal.enclosure(point)))
+        return max(map(apart, self.network.enclosure(point), self.network.ideal.enclosure(point)))
 
 
 class RoundingWitness(Record):

@@ -58,7 +58,7 @@ class Difference(Inexact):
 
     @property
     def ideal(self) -> Block:
-        first, second = (getattr(side, "ideal", side) for side in self.sides)
+        first, second = (side.ideal for side in self.sides)
         if first.is_exact and second.is_exact and not self.relative:
             return difference(first, second)
         return Difference(first, second, self.relative)

@@ -52,6 +52,8 @@ class Runs(Inexact):
     An input of a run is a number of the type `self.type`.
     """
 
+    is_runs = True
+
     def __init__(self, model: Block, arithmetic: str, saturation: bool = True) -> None:
         self.model, self.arithmetic, self.saturation = model, arithmetic, saturation
         self.state = model.state

@@ -21,7 +21,7 @@ from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 
 def ordered_alike(network: Block) -> Block:
     """A block whose outputs rise and fall exactly where the network's do."""
-    require(not hasattr(network, "arithmetic"), "monotonicity is about real numbers, not runs")
+    require(not network.is_runs, "monotonicity is about real numbers, not runs")
     return network if network.is_exact else network.unsquashed()  # type: ignore[attr-defined]
 
 

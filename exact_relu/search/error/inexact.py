@@ -69,10 +69,8 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
     drift = find_drift(problem_of(runs, question.domain, question.where))
     if drift.upper is None or (demand.bound is not None and drift.upper > demand.bound):
         return None
-    sides: Any = {name: getattr(question, name) for name in ("network", "against")}
-    ideal = replace(
-        question, **{name: getattr(side, "ideal", side) for name, side in sides.items()}
-    )
+    against = question.against and question.against.ideal
+    ideal = replace(question, network=question.network.ideal, against=against)
     rtol = DIFFERENCE_RTOL if question.against and network.inputs > 1 else IDEAL_RTOL
     room = None if demand.bound is None else demand.bound - drift.upper
     with time_limit(time_left() * IDEAL_SHARE):
@@ -96,7 +94,7 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
 def _search(network: Network, question: ErrorClaim, demand: Demand) -> Outcome:
     """Halving is slow for two networks that are alike, and for a construction's many pieces."""
     sides = list(filter(None, (question.network, question.against)))
-    is_exact = all(getattr(side, "ideal", side).is_exact for side in sides)
+    is_exact = all(side.ideal.is_exact for side in sides)
     is_run = not all(side.is_exact for side in sides)
     if (
         is_exact
