@@ -13,13 +13,8 @@ from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, in_chunks, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Judgement, Proof, Step
-from exact_relu.kernel.linear.property import (
-    BOXES_IN_A_TASK,
-    Property,
-    PropertyViolated,
-    PropertyWitness,
-    Unsafe,
-)
+from exact_relu.kernel.linear.property import BOXES_IN_A_TASK, Property, PropertyWitness, Unsafe
+from exact_relu.kernel.linear.property_violated import PropertyViolated
 from exact_relu.kernel.numbers import Point
 from exact_relu.network.arithmetic import meant, require_step
 from exact_relu.network.core import Network, arithmetic_of, as_network

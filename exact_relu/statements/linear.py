@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded
     from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
     from exact_relu.kernel.linear.monotone import Monotone, MonotoneBroken
-    from exact_relu.kernel.linear.property import Property, PropertyViolated, Unsafe
+    from exact_relu.kernel.linear.property import Property, Unsafe
+    from exact_relu.kernel.linear.property_violated import PropertyViolated
     from exact_relu.kernel.linear.range import Range
     from exact_relu.kernel.linear.regions import RegionCount
 

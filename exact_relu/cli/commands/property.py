@@ -49,7 +49,7 @@ def _report(attempts: "Iterable[Attempt]", table: Path | None, as_json: bool) ->
 
 
 def _write(result: "xr.Result", path: Path) -> None:
-    from exact_relu.kernel.linear.property import PropertyViolated
+    from exact_relu.kernel.linear.property_violated import PropertyViolated
     from exact_relu.prove.instances import answer
 
     if result.certificate and isinstance(claim := result.certificate.claim, PropertyViolated):
