@@ -7,7 +7,7 @@ from functools import partial
 from operator import neg, pos, sub, truediv
 from typing import Any
 
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, contains
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.intervals import enclose_at
@@ -37,10 +37,8 @@ def _size(claim: Any) -> Rational:
 
 def _bounded(claim: Any, witness: Any, **fields: Any) -> Slices:
     """A quantity whose magnitude is proved, or refuted, to stay within a size."""
-    point, band = (
-        getattr(witness, "point", None),
-        Band((-_size(claim), _size(claim)), claim.verdict),
-    )
+    point = getattr(witness, "point", None)
+    band = Band.of(claim, (-_size(claim), _size(claim)), "bound")
     return _outputs(claim, band=band, sought={WORST: abs}, hints=(point,) * bool(point), **fields)
 
 
@@ -54,7 +52,10 @@ def _differences(claim: Any, wanted: Callable[[list[Point]], Rows], points: list
 
 
 def error(claim: Any, witness: Any) -> Picture:
-    size, formulas = _size(claim), claim.formulas()
+    text, box = claim.target, claim.domain
+    if others := getattr(claim, "also", ()):
+        text, box = max(claim.sections(), key=lambda own: contains(own[1], witness.point or ()))
+    size, formulas = _size(claim), claim.formulas(text)
     bits = 64 + max(0, size.denominator.bit_length() - size.numerator.bit_length())
 
     def targets(point: Point) -> list[Rational]:
@@ -67,12 +68,12 @@ def error(claim: Any, witness: Any) -> Picture:
 
     quantity = "relative error" if claim.relative else "error"
     slices = _bounded(
-        claim, witness, quantity=quantity, values=partial(_differences, claim, wanted)
+        claim, witness, box=box, quantity=quantity, values=partial(_differences, claim, wanted)
     )
     picture = (replace(slices, band=None) if hasattr(claim, "norm") else slices).picture()
     other = "the other network's" if claim.against else "the target"
-    first = " Only the first box is drawn." if getattr(claim, "also", ()) else ""
-    return picture.adding(f"The error is the output minus {other}.{first}")
+    one = f" One of the {1 + len(others):,} boxes is drawn." * bool(others)
+    return picture.adding(f"The error is the output minus {other}.{one}")
 
 
 def rounding(claim: Any, witness: Any) -> Picture:
@@ -83,7 +84,7 @@ def rounding(claim: Any, witness: Any) -> Picture:
 
     slices = _bounded(claim, witness, quantity="rounding error", values=drifts)
     if claim.lower and _size(claim):  # A bound on every run is far above what one run loses.
-        slices = replace(slices, band=Band((None, _size(claim)), claim.verdict), scale="log")
+        slices = replace(slices, band=Band.of(claim, (None, _size(claim)), "bound"), scale="log")
     return slices.picture()
 
 
@@ -94,7 +95,7 @@ def overflow(claim: Any, witness: Any) -> Picture:
 
 def output_range(claim: Any, witness: Any) -> Picture:
     marks = {"greatest": claim.greatest_at, "least": claim.least_at}
-    band = Band((claim.lower, claim.upper), "proved", "range")
+    band = Band.of(claim, (claim.lower, claim.upper), "range")
     return _outputs(claim, marks=marks, band=band).picture()
 
 
@@ -129,7 +130,7 @@ def not_monotone(claim: Any, witness: Any) -> Picture:
 def safety(claim: Any, witness: Any) -> Picture:
     """The outputs in their interval, or else how far they are from the unsafe set."""
     if (query := within_query(claim)) is not None:
-        band = Band(query.details["within"], claim.verdict, "interval")
+        band = Band.of(claim, query.details["within"], "interval")
         extremes = zip(("near-least", "near-greatest"), (neg, pos), band.ends, strict=True)
         sought = {f"{name} output": height for name, height, end in extremes if end is not None}
         return _outputs(claim, query.domain, where=query.where, band=band, sought=sought).picture()
@@ -148,6 +149,6 @@ def safety(claim: Any, witness: Any) -> Picture:
     slices = _outputs(
         claim, part.box, quantity="safety margin", values=margins, sought={WORST: neg}
     )
-    picture = replace(slices, band=Band((ZERO, None), claim.verdict, "sign")).picture()
+    picture = replace(slices, band=Band((ZERO, None), "safe")).picture()
     others = f" One of the {len(claim.unsafe):,} boxes is drawn." * (len(claim.unsafe) > 1)
     return picture.adding(f"The margin is by how much the nearest unsafe case fails.{others}")

@@ -53,8 +53,14 @@ class Band:
     """Where a claim says that a quantity stays, or fails to. A missing end is unbounded."""
 
     ends: tuple[Rational | None, Rational | None]
-    verdict: str
-    noun: str = "bound"
+    label: str
+    colour: str = "tab:green"
+
+    @staticmethod
+    def of(claim: Any, ends: tuple[Rational | None, Rational | None], noun: str) -> "Band":
+        if claim.verdict == "proved":
+            return Band(ends, f"certified {noun}")
+        return Band(ends, f"refuted {noun}", "tab:orange")
 
     def shade(self, ax: Any, unit: Unit) -> None:
         """Call it last, as a missing end is put well beyond what has been drawn."""
@@ -63,11 +69,10 @@ class Band:
         ax.update_datalim([(0, unit(end)) for end in self.ends if end is not None], updatex=False)
         ax.autoscale(axis="y")
         far = 100 * max(map(abs, ax.get_ylim()))
-        (lo, hi), proved = self.ends, self.verdict == "proved"
+        lo, hi = self.ends
         bottom, top = -far if lo is None else unit(lo), far if hi is None else unit(hi)
-        style: dict[str, Any] = BAND if proved else BAND | {"color": "tab:orange"}
-        label = f"{'certified' if proved else 'refuted'} {self.noun}"
-        strip = Rectangle((0, bottom), 1, top - bottom, label=label, **style)
+        style: dict[str, Any] = BAND | {"color": self.colour, "label": self.label}
+        strip = Rectangle((0, bottom), 1, top - bottom, **style)
         strip.set_transform(ax.get_yaxis_transform())
         ax.add_artist(strip)  # Unlike `axhspan`, this leaves the limits as they are.
 

@@ -59,8 +59,13 @@ def table(claim: Any, witness: Any) -> Picture:
     unit = Unit.of([*misses, claim.upper])
 
     def panel(ax: Any) -> None:
-        ax.plot([row + 1 for row in rows], list(map(unit, misses)), ".", markersize=4)
-        Band((-claim.upper, claim.upper), "proved").shade(ax, unit)
+        ax.plot(
+            [row + 1 for row in rows],
+            list(map(unit, misses)),
+            ".",
+            markersize=4 if rows[200:] else 9,
+        )
+        Band((-claim.upper, claim.upper), "certified bound").shade(ax, unit)
         ax.set(xlabel="row", ylabel=unit.label("output minus value"))
         ax.locator_params(axis="x", integer=True)
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ from exact_relu.kernel.box import Box, contains, free_inputs
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.constraints import limits_of
-from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.network.core import graphs_in
 from exact_relu.plots.canvas import MARK, Band, Picture, Unit
 
@@ -74,14 +74,13 @@ class Slices:
         if len(free) == 1:
             curve = sorted([*cloud, *marks.values()])
             return self._panels({free[0]: [curve]}, [], marks, f"{caption}.")
-        shown = free if len(free) <= MOST_PANELS else self._most_telling(free, marks)
         steps = max(20, count // 10)
-        for (label, height), axis in product(self.sought.items(), shown):
-            cut = self._cut(marks[label].point, axis, steps // 4)
-            marks[label] = _highest(cut, height)
-        cuts = {i: [self._cut(own.point, i, steps) for own in marks.values()] for i in shown}
-        which = "one input" if shown == free else "one of the inputs that matter most there"
-        through = f"Each curve goes through a marked point, and varies {which}."
+        if len(free) > MOST_PANELS:
+            return self._from_centre(marks, steps)
+        for (label, height), axis in product(self.sought.items(), free):
+            marks[label] = _highest(self._cut(marks[label].point, axis, steps // 4), height)
+        cuts = {i: [self._cut(own.point, i, steps) for own in marks.values()] for i in free}
+        through = "Each curve goes through a marked point, and varies one input."
         return self._panels(cuts, cloud, marks, f"{caption} (grey). {through}")
 
     def _cloud(self, count: int) -> list[Sample]:
@@ -114,19 +113,22 @@ class Slices:
 
     def _cut(self, through: Point, axis: int, count: int) -> list[Sample]:
         line = sorted([*self._spread(axis, count), *self.box[axis], through[axis]])
-        return self._sampled([_moved(through, axis, value) for value in line])
+        return self._sampled([(*through[:axis], value, *through[axis + 1 :]) for value in line])
 
-    def _most_telling(self, free: list[int], marks: dict[str, Sample]) -> list[int]:
-        """Of the inputs that there is time to try, those that change the quantity most."""
-        point, values = next(iter(marks.values()))
-        free = free[:: -(-len(free) // sample_count(self.network, MOST_SAMPLES))]
-        far = (max(self.box[i], key=lambda end: abs(end - point[i])) for i in free)
-        moved = self._sampled(list(map(partial(_moved, point), free, far)))
-        changes = {
-            axis: max((abs(a - b) for a, b in zip(values, own.values, strict=False)), default=0)
-            for axis, own in zip(free, moved, strict=True)
-        }
-        return sorted(sorted(free, key=changes.__getitem__)[-MOST_PANELS:])
+    def _from_centre(self, marks: dict[str, Sample], steps: int) -> Picture:
+        """Among many inputs, one alone changes too little to be seen."""
+        centre = [(lo + hi) / 2 for lo, hi in self.box]
+        shares, curves = [Rational(step, steps) for step in range(steps + 1)], []
+        for end, _ in marks.values():
+            line = [
+                tuple(a + (b - a) * t for a, b in zip(centre, end, strict=True)) for t in shares
+            ]
+            pairs = zip(shares, self._sampled(line), strict=True)
+            curves.append([Sample((t,), own.values) for t, own in pairs])
+        ends = {label: Sample((ONE,), own.values) for label, own in marks.items()}
+        way = replace(self, box=((ZERO, ONE),), names=("share of the way from the centre",))
+        caption = f"The {self.quantity} on the way from the centre of the box to a marked point."
+        return way._panels({0: curves}, [], ends, caption)
 
     def _panels(
         self,
@@ -151,6 +153,8 @@ class Slices:
                 ax.scatter([x for x, _ in pairs], [y for _, y in pairs], **style)
 
             ax.set_yscale(self.scale)
+            ax.ticklabel_format(axis="both" if self.scale == "linear" else "x", useOffset=False)
+            ax.locator_params(axis="x", nbins=4)
             dots(cloud, s=2, color="0.6", linewidths=0, zorder=1.5)
             for curve in cuts[axis]:
                 xs = [across(own.point[axis]) for own in curve]
@@ -171,7 +175,3 @@ def _highest(samples: list[Sample], height: Height) -> Sample:
     if not (known := [own for own in samples if own.values]):
         raise InputError("no sample is in the domain")
     return max(known, key=lambda own: max(map(height, own.values)))
-
-
-def _moved(point: Point, axis: int, value: Rational) -> Point:
-    return (*point[:axis], value, *point[axis + 1 :])

@@ -7,7 +7,6 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below, readable
 from exact_relu.network.core import arithmetic_of
 from exact_relu.result import Result
-from exact_relu.statements.phrases import readable_point
 
 MOST_ROWS = 24
 POINTS = {
@@ -41,8 +40,6 @@ def summary(result: Result, claim: Any) -> Iterator[tuple[str, str]]:
     for name in ("count", "bits"):
         if result.facts.get(name) is not None:
             yield name.title(), decimal_below(Rational(result.facts[name]), 15)
-    if result.counterexample is not None and not inputs(claim):
-        yield "Counterexample", readable_point(result.facts["counterexample"])
     if result.network is not None:
         sizes = result.network.known_sizes()
         yield "Network", ", ".join(f"{name} {size:,}" for name, size in sizes.items())

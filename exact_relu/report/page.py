@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.metadata import version
@@ -29,6 +30,8 @@ from exact_relu.statements.within import within_query
 
 MAX_DRAWN_REGIONS = 50_000
 ROLES = {"network": "Model", "against": "Other model"}
+LONG_POINT = re.compile(r"\(((?:[-~\d][^(), ]*, ){6})(?:[-~\d][^(), ]*, ){18,}[^(), ]+\)")
+"""Only its start is shown in the words of a claim, as the claim in full has the rest."""
 
 
 def _row(cells: Iterable[str], tag: str = "td") -> str:
@@ -100,14 +103,14 @@ def _notes(notes: Sequence[str]) -> str:
 
 def _page(result: Result, certificate: Certificate, own: Source, path: Path, models: Models) -> str:
     claim = certificate.claim
-    query = within_query(claim)
+    words = reply_to(claim, query).statement if (query := within_query(claim)) else result.statement
     subject = models.files["network"].sources[0] if models.files else own
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return Template(template).substitute(
         subject=escape(subject.name),
         verdict=result.verdict,
         version=escape(version("exact-relu")),
-        claim=escape(reply_to(claim, query).statement if query else result.statement),
+        claim=escape(LONG_POINT.sub(r"(\1...)", words)),
         notes=_notes(result.notes),
         summary="".join(map(_row, facts.summary(result, claim))),
         inputs=_inputs(facts.inputs(claim)),

@@ -107,9 +107,10 @@ def test_a_run_is_drawn_at_inputs_of_its_type():
     assert list(drifts) == list(abs(np.float64(3 * halves) - 3 * np.float64(xs)))
 
 
-def test_of_many_inputs_those_that_matter_are_drawn():
-    grid = panels(xr.prove_range(xr.affine([list(range(1, 31))]), (0, 1)))
-    assert [ax.get_xlabel() for ax in grid] == [f"x{index}" for index in range(21, 30)]
+def test_many_inputs_are_drawn_from_the_centre_to_each_end():
+    [ax] = panels(xr.prove_range(xr.affine([[1] * 10]), (0, 1)))
+    for curve, slope in zip(ax.lines, (5, -5), strict=True):
+        assert list(curve.get_ydata()) == pytest.approx(5 + slope * curve.get_xdata())
 
 
 def test_a_trend_is_drawn_along_the_named_input_only():

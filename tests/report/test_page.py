@@ -123,6 +123,12 @@ def test_a_result_is_reported_with_its_certificates_whole_claim(run):
     assert run(shown_command()).status == 0
 
 
+def test_a_long_counterexample_is_whole_only_in_the_full_claim(run):
+    xr.write_report(xr.prove_range(xr.affine([[1] * 30]), (7, 7), within=(0, 1)), "page.html")
+    page = html.unescape(Path("page.html").read_text())
+    assert "at (7, 7, 7, 7, 7, 7, ...)" in page and json.dumps(["7"] * 30) in page
+
+
 def test_a_slip_in_the_options_is_named(run):
     xr.prove_size(NETWORK).save("c.json")
     for line, cause in ("report -o page.html --output 0", "--network"), ("check --claim 1f", "64"):
