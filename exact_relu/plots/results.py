@@ -19,6 +19,7 @@ _PICTURES: dict[str, Callable[[Any, Any], Picture | None]] = {
     "monotone_broken": bounds.not_monotone,
     "robust robust_broken": series.radii,
     "values": series.table,
+    "range_over_time range_over_time_broken": series.over_time,
     "system_error": series.system,
     "entropy": series.entropy,
 }

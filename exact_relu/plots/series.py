@@ -14,9 +14,10 @@ from exact_relu.network.core import Network
 from exact_relu.plots.canvas import BAND, MARK, Band, Picture, Unit
 from exact_relu.plots.slices import MOST_SAMPLES, sample_count
 
+TRIAL = "The response to a step up, a step down, rest, and then noise."
+
 
 def _trial(network: Any, lows: Point, highs: Point, rests: Point) -> list[Point]:
-    """A step up, a step down, rest, and then noise."""
     chance, phase = random.Random(0), sample_count(network, 120) // 4
     signal = [level for level in (highs, lows, rests) for _ in range(phase)]
     for _ in range(phase):
@@ -44,7 +45,27 @@ def system(claim: Any, witness: Any) -> Picture:
         ax.set(xlabel="time", ylabel=unit.label("output"))
         _beside(ax, signal, inputs[0].name)
 
-    return Picture([panel], "The response to a step up, a step down, rest, and then noise.")
+    return Picture([panel], TRIAL)
+
+
+def over_time(claim: Any, witness: Any) -> Picture:
+    (lows, highs), refuted = zip(*claim.domain, strict=True), claim.verdict == "refuted"
+    centre = tuple((lo + hi) / 2 for lo, hi in claim.domain)
+    signal = claim.sequence if refuted else _trial(claim.network, lows, highs, centre)
+    rows, ends = Network(claim.network).simulate(signal), (claim.lower, claim.upper)
+    unit = Unit.of([*ends, *(y for row in rows for y in row)])
+
+    def panel(ax: Any) -> None:
+        ax.plot([list(map(unit, row)) for row in rows])
+        if refuted:
+            last = list(map(unit, rows[-1]))
+            ax.scatter([len(rows) - 1] * len(last), last, label="counterexample", **MARK)
+        Band.of(claim, ends, "range").shade(ax, unit)
+        ax.set(xlabel="time", ylabel=unit.label("output"))
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+        _beside(ax, signal, claim.names[0] if claim.names else "x0")
+
+    return Picture([panel], "The response to the sequence that refutes it." if refuted else TRIAL)
 
 
 def table(claim: Any, witness: Any) -> Picture:

@@ -80,7 +80,7 @@ class Slices:
         for (label, height), axis in product(self.sought.items(), free):
             marks[label] = _highest(self._cut(marks[label].point, axis, steps // 4), height)
         cuts = {i: [self._cut(own.point, i, steps) for own in marks.values()] for i in free}
-        through = "Each curve goes through a marked point, and varies one input."
+        through = "Each cut (in colour) goes through a marked point, and varies one input."
         return self._panels(cuts, cloud, marks, f"{caption} (grey). {through}")
 
     def _cloud(self, count: int) -> list[Sample]:
@@ -145,6 +145,8 @@ class Slices:
             ]
         )
 
+        stroke = "-" if self.scale == "linear" else "."  # No line can reach a 0 on a log scale.
+
         def panel(axis: int, ax: Any) -> None:
             across = Unit.of(self.box[axis])
 
@@ -160,7 +162,7 @@ class Slices:
                 xs = [across(own.point[axis]) for own in curve]
                 for k in range(max((len(own.values) for own in curve), default=0)):
                     ys = [unit(own.values[k]) if own.values else float("nan") for own in curve]
-                    ax.plot(xs, ys, color=f"C{COLOURS[k % len(COLOURS)]}", linewidth=1)
+                    ax.plot(xs, ys, f"C{COLOURS[k % len(COLOURS)]}{stroke}", lw=1, markersize=3)
             for (label, own), marker in zip(marks.items(), "os", strict=False):
                 dots([own], label=label, marker=marker, **MARK)
             if self.band:

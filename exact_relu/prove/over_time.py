@@ -26,7 +26,7 @@ from exact_relu.kernel.systems.over_time import (
     state_of,
 )
 from exact_relu.network.core import Network, arithmetic_of
-from exact_relu.network.domain import as_domain
+from exact_relu.network.domain import Domain, as_domain
 from exact_relu.prove.arguments import as_span
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
@@ -58,16 +58,21 @@ def range_over_time(
 ) -> Result:
     if where:
         raise InputError("a range for all time takes no --where: give --step for one step")
-    box, span = _box(domain, block), None if within is None else as_span(within)
+    given, span = _inputs(domain, block), None if within is None else as_span(within)
+    box, names = given.box, given.names
     if span is None:
-        query = Query(("range_over_time",), block, box, rtol=ZERO)
+        query = Query(("range_over_time",), block, box, names, rtol=ZERO)
     else:
         query = Query(
-            ("range_over_time", "range_over_time_broken"), block, box, details={"within": span}
+            ("range_over_time", "range_over_time_broken"),
+            block,
+            box,
+            names,
+            details={"within": span},
         )
     try:
         if certificate is None:
-            result = replace(_Search(block, box, span).result(), network=network)
+            result = replace(_Search(block, box, span, names).result(), network=network)
         else:
             result = answered(query, certificate, time_left())
     except OutOfBudget as error:
@@ -77,14 +82,14 @@ def range_over_time(
     return replace(result, arithmetic=arithmetic_of(block))
 
 
-def _box(domain: Any, block: Block) -> Box:
+def _inputs(domain: Any, block: Block) -> Domain:
     fresh, given = block.inputs - state_of(block), as_domain(domain).box
     if len(given) == block.inputs:
         raise InputError(
             f"this network is recurrent, so the domain is that of its {fresh} input"
             f"{'s' * (fresh > 1)} without the state: give --step for the range of one step"
         )
-    return as_domain(domain, fresh).box
+    return as_domain(domain, fresh)
 
 
 def require_no_run_leaves(block: Any, box: Box, span: Span) -> None:
@@ -103,8 +108,10 @@ def require_no_run_leaves(block: Any, box: Box, span: Span) -> None:
 
 
 class _Search:
-    def __init__(self, block: Block, box: Box, span: Span | None) -> None:
-        self.block, self.box, self.span = block, box, span
+    def __init__(
+        self, block: Block, box: Box, span: Span | None, names: tuple[str, ...] = ()
+    ) -> None:
+        self.block, self.box, self.span, self.names = block, box, span, names
         self.tried, self.found = Sequences(block, box), list[Induction]()
         lo, hi = span or (None, None)
         self.limits = np.array([np.inf, np.inf])
@@ -185,7 +192,9 @@ class _Search:
                 if sequence is None and self.span and not self._is_proved():
                     sequence = self.leaving(LONGEST)
         if sequence is not None and self.span:
-            return verified(RangeBroken(self.block, self.box, *self.span, tuple(sequence)))
+            return verified(
+                RangeBroken(self.block, self.box, *self.span, tuple(sequence), self.names)
+            )
         if not self.found:
             return undecided("range_over_time", f"{_NO_BOX}; {self._met()}")
         result = self._verified(self.span if self.span and self._is_proved() else self._shortened())
@@ -206,7 +215,7 @@ class _Search:
             if span[side] is not None
         }
         witness = Inductions(tuple(self.found[index] for index in sorted(used)))
-        return verified(RangeOverTime(self.block, self.box, *span), witness)
+        return verified(RangeOverTime(self.block, self.box, *span, self.names), witness)
 
     def _met(self) -> str:
         if not self.tried.is_finite:

@@ -51,6 +51,12 @@ class Models:
         files = {role: Model.read(path, units) for role, path in paths.items() if path is not None}
         return Models(files, output, units)
 
+    def mean_one_step(self, claim: Any) -> bool:
+        """One output of a step is a network without a state, so the claim alone may not say."""
+        recurrent = any(model.network.state for model in self.files.values())
+        kept = getattr(getattr(claim, "network", None), "state", None)
+        return recurrent and (is_about_one_step(claim) or not kept)
+
     def require_subject_of(self, claim: Any) -> None:
         """Raise `InvalidCertificate` unless the claim is about these files."""
         blocks: dict[str, Any] = {}
@@ -59,7 +65,7 @@ class Models:
             if role == "against":
                 arithmetic = both_real(arithmetic)
             if self.output is not None and (role == "network" or network.outputs > 1):
-                network = network.output(self.output, with_state=not is_about_one_step(claim))
+                network = network.output(self.output, with_state=not self.mean_one_step(claim))
             blocks[role] = meant(network, arithmetic, _no_saturation(claim))
         reply_to(claim, Query(**blocks))
 
@@ -69,7 +75,7 @@ class Models:
         apart = len({path.name for path in paths}) == len(set(paths))
         first, *others = (_argument(path.name if apart else str(path)) for path in paths)
         options = dict[str, Any](zip(self.files, others, strict=True))
-        flags = {"--no-saturation": _no_saturation(claim), "--step": is_about_one_step(claim)}
+        flags = {"--no-saturation": _no_saturation(claim), "--step": self.mean_one_step(claim)}
         if self.files:
             options |= {"output": self.output, "units": self.units}
             options["arithmetic"] = _arithmetic(claim)

@@ -60,7 +60,8 @@ def _files(certificate: Certificate, own: Source, models: Models) -> Iterator[st
             first, *weights = model.sources
             part = "" if models.output is None else f", with only output {models.output} kept"
             units = "" if models.units is None else f", in {escape(models.units)} units"
-            remark = f"Checked: the claim is about the network in this file{part}{units}."
+            step = "one step of " * models.mean_one_step(certificate.claim)
+            remark = f"Checked: the claim is about {step}the network in this file{part}{units}."
             yield _file(title, first.name, first.sha256, remark)
             for data in weights:
                 yield _file("Its weights", data.name, data.sha256, "Checked with the model.")

@@ -133,6 +133,15 @@ def test_regions_are_drawn_within_their_constraints(certify, monkeypatch):
     assert ax.get_title() == "1 region"
 
 
+def test_a_range_for_all_time_is_drawn_with_a_response():
+    leak = xr.Network.of([x, y], [x + y / 2, x + y / 2]).recurrent(1)
+    ax = drawn(xr.prove_range(leak, "u=0:1", within=(-1, 3)))
+    assert list(ax.lines[0].get_ydata()[:3]) == [1, 1.5, 1.75] and band_of(ax) == (-1, 3)
+    assert "input u" in ax.figure.axes[1].get_ylabel()
+    [[_, last]] = marked(drawn(xr.prove_range(leak, "0:1", within=(-1, 1.8))), "counterexample")
+    assert last > 1.8
+
+
 def test_radii_are_drawn_as_bars():
     ax = drawn(xr.prove_robust(xr.identity(2), [[3, 1], [0, 8]]))
     assert [bar.get_height() for bar in ax.patches] == pytest.approx([1, 4], rel=0.02)

@@ -110,6 +110,24 @@ def test_a_label_is_shown_as_unchecked_text_without_its_folder(run):
     assert "<i>" not in page and page.count("other.onnx") == 1
 
 
+def test_a_label_lists_every_file_that_was_read(run, samples):
+    run("property abs.json far.vnnlib -o c.json")
+    sources = json.loads(Path("c.json").read_text())["sources"]
+    assert sources == [
+        {"name": name, "sha256": sha256(name)} for name in ("abs.json", "far.vnnlib")
+    ]
+
+
+@pytest.mark.parametrize("scope", ["--domain 0:1", "--domain 0:1,0:2 --step"])
+def test_one_output_of_a_recurrent_model_is_checked_as_it_was_proved(scope, run):
+    xr.save(xr.Network.of([x, y], [x, x + y, x + y / 2]).recurrent(1), "model.json")
+    assert run(f"range model.json {scope} --output 1 --within -1:4 -o c.json").status == 0
+    assert run("report c.json --network model.json --output 0 -o page.html").status == 4
+    assert run("report c.json --network model.json --output 1 -o page.html").status == 0
+    assert ("one step" in row_with("<td>Model")) == ("--step" in scope)
+    assert run(shown_command()).status == 0
+
+
 def test_a_result_is_reported_with_its_certificates_whole_claim(run):
     xr.save(NETWORK, "model.onnx")
     stored = xr.prove_range(NETWORK, (0, 2), within=(-1, 5), arithmetic="float32")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 import exact_relu as xr
 from exact_relu.cli import options
 from exact_relu.cli.job import job
-from exact_relu.cli.output import EXIT_STATUS, diagnosis, fields_of, print_json, show
+from exact_relu.cli.output import EXIT_STATUS, diagnosis, fields_of, print_json
 from exact_relu.cli.progress import clear_progress
 from exact_relu.formats.files import extension, reserve
 from exact_relu.formats.vnncomp import COLUMNS, write_result, write_table
@@ -85,7 +85,7 @@ def command(
             help=f"End undecided after this long: by default {DEFAULT_TIMEOUT:g}, or a row's own.",
         ),
     ] = None,
-) -> int:
+) -> "xr.Result | int":
     """Prove or refute a VNN-LIB property, or a list of them.
 
     Proved means that no input is unsafe (unsat). Refuted comes with one that is (sat). For a list,
@@ -123,8 +123,6 @@ def command(
         certificate=stored,
         timeout=timeout,
     )
-    if out is not None and result.certificate is not None:
-        result.save(out)
     if result_file is not None:
         _write(result, result_file)
-    return show(result, as_json, out)
+    return result

@@ -20,7 +20,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, contains, require_box
+from exact_relu.kernel.box import Box, contains, require_box, require_names
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
@@ -133,9 +133,11 @@ class RangeOverTime(OverTime, tag="range_over_time"):
     """For every sequence in the domain, every output is in [lower, upper] at every time."""
 
     Witness: ClassVar = Inductions
+    names: tuple[str, ...] = ()
 
     def verify(self, witness: Inductions) -> None:
         require_box(self.domain, self.network.inputs - state_of(self.network))
+        require_names(self.names, len(self.domain))
         shown = [implies(own.bounds, self.lower, self.upper) for own in witness.inductions]
         require(shown and all(map(any, zip(*shown, strict=True))), "an end has no induction")
         for own in witness.inductions:
@@ -170,6 +172,7 @@ class RangeBroken(OverTime, tag="range_over_time_broken", dict=True):
 
     verdict: ClassVar = "refuted"
     sequence: tuple[Point, ...]
+    names: tuple[str, ...] = ()
 
     @cached_property
     def outputs(self) -> Box:
@@ -177,6 +180,7 @@ class RangeBroken(OverTime, tag="range_over_time_broken", dict=True):
 
     def verify(self, witness: NoWitness) -> None:
         require_box(self.domain, self.network.inputs - state_of(self.network))
+        require_names(self.names, len(self.domain))
         inside = self.sequence and all(contains(self.domain, inputs) for inputs in self.sequence)
         require(inside, "the sequence is empty, or leaves the domain")
         require(leaves(self.outputs, self.lower, self.upper), "the last outputs are within bounds")
