@@ -154,7 +154,7 @@ def write_report(
         digests = {Path(name): hashlib.sha256(certificate.data).hexdigest()}
     try:
         models.require_subject_of(certificate.claim)
-    except (InputError, InvalidCertificate) as error:
+    except InvalidCertificate as error:
         raise InvalidCertificate(f"{stored or name}: {error}") from None
     # A result may be worded for a narrower question than its certificate answers.
     [own], whole = sources_of(digests), result_of(cast(Theorem, result.theorem))
