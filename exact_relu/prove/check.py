@@ -225,10 +225,13 @@ def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputErro
         return error
 
 
-def answered(query: Query, certificate: Stored, timeout: float = DEFAULT_TIMEOUT) -> Result:
+def answered(
+    query: Query, certificate: Stored, timeout: float = DEFAULT_TIMEOUT, or_runs: bool = False
+) -> Result:
     """The certificate's answer to the question, found with no search.
 
-    Raises `InvalidCertificate` if it does not hold up, or answers another question.
+    Raises `InvalidCertificate` if it does not hold up, or answers another question. With
+    `or_runs`, a bound that is proved of the network's runs answers for real numbers, as in `check`.
     """
     if isinstance(certificate, Result):
         if certificate.certificate is None:
@@ -241,7 +244,11 @@ def answered(query: Query, certificate: Stored, timeout: float = DEFAULT_TIMEOUT
         raise InputError(f"certificate: give a path or a result, not {quoted(certificate)}")
     try:
         with time_limit(timeout), _blaming(name):
-            return noting_admissible(result_of(theorem_in(data), query=query), query)
+            claim: Any = (theorem := theorem_in(data)).certificate.claim
+            if or_runs and claim.kind == "sup_error" and query.network and not query.is_about_runs:
+                runs = meant(Network(query.network), arithmetic_of(claim.network))
+                query = replace(query, network=runs)
+            return noting_admissible(result_of(theorem, query=query), query)
     except OutOfBudget as error:
         return undecided(query.kinds[0], f"{name} was not checked to the end: {error}")
 

@@ -95,7 +95,9 @@ def prove_error(
             exact = exact and block.is_exact and (other or block).is_exact
             query = _query(questions, kind, p, goal._replace(rtol=ZERO) if exact else goal)
             if certificate is not None:
-                return settled(answered(query, certificate, timeout), query, arithmetic)
+                or_runs = arithmetic is None and bound is not None
+                stored = answered(query, certificate, timeout, or_runs)
+                return settled(stored, query, arithmetic)
             if p is not None:
                 from exact_relu.search.error.lp_error import prove_lp_error
 

@@ -37,7 +37,8 @@ def settled(result: Result, query: Query, arithmetic: str | None) -> Result:
     """
     if result and arithmetic is None:
         require_no_failing_run(query)
-    return replace(result, arithmetic=arithmetic_of(query.network))
+    is_of_runs = result.arithmetic != "real" and not query.is_about_runs  # They cover the ideal.
+    return result if is_of_runs else replace(result, arithmetic=arithmetic_of(query.network))
 
 
 def require_no_failing_run(query: Query) -> None:

@@ -28,6 +28,8 @@ from exact_relu.search.inexact.tree import NO_INPUT, USUAL_WORK, estimate, obsta
 
 IDEAL_RTOL, DIFFERENCE_RTOL = Rational(1, 2**10), Rational(1, 4)
 """The greatest difference of two networks is far harder to find closely."""
+TIGHT, AIMED_WORK = 2**12, 2**36
+"""Where the drift is above one part in `TIGHT` of a bound, so many products may go to it."""
 IDEAL_SHARE = 0.4
 """Of the time left, for the ideal's error. The rest is for bounding the runs box by box."""
 
@@ -66,11 +68,21 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
     """The ideal's error, by any of the exact rules, plus one bound on the drift."""
     search = _estimate(question, demand)
     runs = search.block if question.against else question.network
-    drift = find_drift(problem_of(runs, question.domain, question.where))
-    if drift.upper is None or (demand.bound is not None and drift.upper > demand.bound):
-        return None
+    drift = find_drift(problem := problem_of(runs, question.domain, question.where))
     against = question.against and question.against.ideal
     ideal = replace(question, network=question.network.ideal, against=against)
+    if (
+        demand.bound
+        and network.inputs == 1
+        and drift.allowed < demand.bound < TIGHT * (drift.upper or 0)
+    ):
+        # An estimate of the drift may not do. Find how much room it has, and aim for that.
+        with time_limit(time_left() * IDEAL_SHARE):
+            least = prove_sup_error(network, [ideal], Demand(), False).upper
+        if least is not None and drift.allowed < demand.bound - least < drift.upper:
+            drift = find_drift(problem, (demand.bound - least) * (1 - IDEAL_RTOL), AIMED_WORK)
+    if drift.upper is None or (demand.bound is not None and drift.upper > demand.bound):
+        return None
     rtol = DIFFERENCE_RTOL if question.against and network.inputs > 1 else IDEAL_RTOL
     room = None if demand.bound is None else demand.bound - drift.upper
     with time_limit(time_left() * IDEAL_SHARE):

@@ -15,7 +15,7 @@ UNIT = [("0", "1")]
 @pytest.mark.parametrize(
     ("formula", "box", "eps", "method", "kind"),
     [
-        ("sqrt(x)", UNIT, "1e-5", "spline", "float32"),
+        ("sqrt(x)", UNIT, "1e-5", "auto", "float32"),
         ("log(x)", [("0.001", "1000")], "1e-3", "auto", "float32"),
         ("1000 + sin(x)", [("-0.1", "3.3")], "1e-3", "spline", "float32"),
         ("abs(x - 1/3)", UNIT, "1e-6", "exact", "float32"),
@@ -68,6 +68,18 @@ def test_a_stored_proof_answers_only_in_its_own_arithmetic():
         for other in set(kinds) - {own}:
             with pytest.raises(xr.InvalidCertificate, match="arithmetic"):
                 xr.approximate("x^2", UNIT, "1e-3", arithmetic=other, certificate=result)
+
+
+def test_a_sum_of_hats_passes_every_gate(tmp_path):
+    result = xr.approximate("sqrt(x)", UNIT, "1e-5", method="spline", arithmetic="float32")
+    xr.save(result, path := tmp_path / "root.onnx")
+    gate = {"domain": UNIT, "bound": "1e-5"}
+    assert result.network.depth == 2
+    assert xr.prove_error(path, "sqrt(x)", arithmetic="file", **gate)
+    assert xr.prove_error(path, "sqrt(x)", certificate=result, **gate).arithmetic == "float32"
+    xr.save(xr.approximate("x", UNIT, 0).network, path)
+    with pytest.raises(xr.InvalidCertificate, match="not about the given network"):
+        xr.prove_error(path, "sqrt(x)", certificate=result, **gate)
 
 
 def test_the_drift_cannot_be_left_out_of_the_bound():
