@@ -141,23 +141,24 @@ def _cheapest_steps(scheme: Scheme, allowed: Rational) -> dict[int, int]:
     return steps
 
 
-def _binary(wire: Wire, reaches: dict[Atom, Rational], bits: int) -> Wire:
-    """The wire with binary weights, each so short that its term moves by 2^-bits of the wire."""
+def _binary(wire: Wire, reaches: dict[Atom, Rational], step: Rational) -> Wire:
+    """The wire with binary weights, each so short that its term moves by up to `step`."""
     terms, moved = {}, ZERO
     for monomial, weight in wire.ideal.terms.items():
         reach = reaches.get(monomial[0], GATE_REACH) if monomial else ONE
-        terms[monomial] = short = on_grid(weight, wire.size / reach / 2**bits)
+        terms[monomial] = short = on_grid(weight, step / reach)
         moved += abs(short - weight) * reach
     span = wire.span[0] - moved, wire.span[1] + moved
     return Wire(Polynomial(terms), wire.drift + moved, span)
 
 
 def _assemble(
-    scheme: Scheme, steps: dict[int, int], box: Box, bits: int, folded: bool
+    scheme: Scheme, steps: dict[int, int], box: Box, bits: int, grain: Rational, folded: bool
 ) -> tuple[Network, Rational]:
     """The network, and how far it is from the series.
 
     The checker's own bounds scale each factor into [-1, 1]. Here a wire's `ideal` is its form.
+    Weights get about `bits` digits, and a series that is constant is rounded to the `grain`.
     """
     wiring = Wiring(len(box))
     reaches = {
@@ -178,7 +179,7 @@ def _assemble(
 
     def scaled(factor: Wire) -> tuple[Wire, Rational]:
         scale = round_up(factor.size, 10)
-        while (short := _binary(factor * (1 / scale), reaches, bits)).size > 1:
+        while (short := _binary(factor * (1 / scale), reaches, ONE / 2**bits)).size > 1:
             scale = round_up(scale * short.size, bits)
         return short, scale
 
@@ -193,7 +194,9 @@ def _assemble(
             outcomes.append((value, bounds, scales[0] * scales[-1]))
         for result, (value, bounds, scale) in zip(wiring.run(calls), outcomes, strict=True):
             values[value] = (Wire(result, bounds.drift, bounds.span) + -bounds.ideal) * scale
-    output = _binary(wire(scheme.output), reaches, bits)
+    output = wire(scheme.output)
+    spread = output.span[1] - output.span[0]
+    output = _binary(output, reaches, min(spread, output.size) / 2**bits if spread else grain)
     return wiring.network([output.ideal]), output.drift
 
 
@@ -216,7 +219,7 @@ def plan_polynomial(job: Job) -> PolynomialPlan:
     scheme = Scheme(series, len(job.box))
     allowed = aim = job.tolerance * ALL_ERRORS - dropped
     # Rounding a factor's weights costs about as much as that error in its gate would.
-    pull = sum(scheme.sensitivities().values()) + sum(map(abs, series.values()))
+    pull = sum(scheme.sensitivities().values()) + sum(abs(c) for n, c in series.items() if any(n))
     bits = ceil(1 + pull / (allowed * ROUNDING)).bit_length() + 2
     # Layers that meet are composed, which adds weights up and so takes a few more digits.
     most = job.numbers.digits - 4 if job.numbers and job.numbers.digits else inf
@@ -225,7 +228,9 @@ def plan_polynomial(job: Job) -> PolynomialPlan:
     folded = unit < job.level < 2**8 * unit * 10 ** len(scheme.rounds())
     while aim > allowed / 8 or bits < most:
         steps = _cheapest_steps(scheme, aim)
-        network, drift = _assemble(scheme, steps, job.box, int(min(bits, most)), folded)
+        network, drift = _assemble(
+            scheme, steps, job.box, int(min(bits, most)), allowed * ROUNDING, folded
+        )
         if drift <= allowed:
             job.require_size(network.nonzeros)
             return PolynomialPlan(job, network)
