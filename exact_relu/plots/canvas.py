@@ -30,6 +30,11 @@ def picture_bytes(draw: Callable[[Any], object], kind: str, dpi: int = 200) -> b
     return file.getvalue()
 
 
+def input_name(names: Sequence[str], axis: int) -> str:
+    """The font has no scripts past Cyrillic."""
+    return names[axis] if names and max(names[axis]) < "\u0500" else f"x{axis}"
+
+
 @dataclass(frozen=True)
 class Unit:
     """What exact values are divided by to be drawn: 1, unless they would not fit in floats."""

@@ -11,7 +11,7 @@ from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.numbers import Point, Rational
 from exact_relu.network.batch import evaluate_batch
 from exact_relu.network.core import Network
-from exact_relu.plots.canvas import BAND, MARK, Band, Picture, Unit
+from exact_relu.plots.canvas import BAND, MARK, Band, Picture, Unit, input_name
 from exact_relu.plots.slices import MOST_SAMPLES, sample_count
 
 TRIAL = "The response to a step up, a step down, rest, and then noise."
@@ -63,7 +63,7 @@ def over_time(claim: Any, witness: Any) -> Picture:
         Band.of(claim, ends, "range").shade(ax, unit)
         ax.set(xlabel="time", ylabel=unit.label("output"))
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-        _beside(ax, signal, claim.names[0] if claim.names else "x0")
+        _beside(ax, signal, input_name(claim.names, 0))
 
     return Picture([panel], "The response to the sequence that refutes it." if refuted else TRIAL)
 

@@ -14,7 +14,7 @@ from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.network.core import graphs_in
-from exact_relu.plots.canvas import MARK, Band, Picture, Unit
+from exact_relu.plots.canvas import MARK, Band, Picture, Unit, input_name
 
 MOST_SAMPLES = 2000
 MOST_WORK = 2 * 10**7
@@ -167,7 +167,7 @@ class Slices:
                 dots([own], label=label, marker=marker, **MARK)
             if self.band:
                 self.band.shade(ax, unit)
-            name = self.names[axis] if self.names else f"x{axis}"
+            name = input_name(self.names, axis)
             ax.set(xlabel=across.label(name), ylabel=unit.label(self.quantity))
 
         return Picture([partial(panel, axis) for axis in cuts], caption)

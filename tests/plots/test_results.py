@@ -142,6 +142,10 @@ def test_a_range_for_all_time_is_drawn_with_a_response():
     assert last > 1.8
 
 
+def test_a_name_that_the_font_lacks_gives_way_to_the_index():
+    assert [ax.get_xlabel() for ax in panels(xr.prove_range(SUM, "θ=0:1,温=0:1"))] == ["θ", "x1"]
+
+
 def test_radii_are_drawn_as_bars():
     ax = drawn(xr.prove_robust(xr.identity(2), [[3, 1], [0, 8]]))
     assert [bar.get_height() for bar in ax.patches] == pytest.approx([1, 4], rel=0.02)
