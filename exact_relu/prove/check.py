@@ -216,7 +216,14 @@ def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputErro
             if claim.kind == "range_over_time" and (span := asked_span(query)):
                 from exact_relu.prove.over_time import require_no_run_leaves
 
-                require_no_run_leaves(query.network, query.domain or cast(Any, claim).domain, span)
+                asked = {
+                    "domain": query.domain or cast(Any, claim).domain,
+                    "lower": span[0],
+                    "upper": span[1],
+                }
+                require_no_run_leaves(
+                    msgspec.structs.replace(cast(Any, claim), network=query.network, **asked)
+                )
         with time_limit(timeout):
             return noting_admissible(result_of(theorem))
     except OutOfBudget as error:

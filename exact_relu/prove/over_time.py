@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import asdict
+from msgspec.structs import replace as with_fields
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.graph.tensor import approximately
@@ -25,6 +26,7 @@ from exact_relu.kernel.systems.over_time import (
     outputs_over_time,
     state_of,
 )
+from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, arithmetic_of
 from exact_relu.network.domain import Domain, as_domain
 from exact_relu.prove.arguments import as_span
@@ -32,6 +34,7 @@ from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.systems.induction import exact_induction, induction, rounded_box
 from exact_relu.search.systems.sequences import Sequences
+from exact_relu.statements.inexact import same_runs
 from exact_relu.statements.query import Query
 
 USUAL_LENGTH, LONGEST = 2**12, 2**17
@@ -56,29 +59,26 @@ def range_over_time(
     arithmetic: str | None,
     certificate: Stored | None,
 ) -> Result:
-    if where:
-        raise InputError("a range for all time takes no --where: give --step for one step")
-    given, span = _inputs(domain, block), None if within is None else as_span(within)
-    box, names = given.box, given.names
-    if span is None:
-        query = Query(("range_over_time",), block, box, names, rtol=ZERO)
-    else:
-        query = Query(
-            ("range_over_time", "range_over_time_broken"),
-            block,
-            box,
-            names,
-            details={"within": span},
-        )
+    given, span = (
+        constrained(_inputs(domain, block), where),
+        None if within is None else as_span(within),
+    )
+    query = Query(("range_over_time",), block, given.box, given.names, rtol=ZERO, where=given.where)
+    claim = RangeOverTime(block, given.box, *span or (None, None), given.where, given.names)
+    if span is not None:
+        kinds = "range_over_time", "range_over_time_broken"
+        query = replace(query, kinds=kinds, rtol=None, details={"within": span})
     try:
         if certificate is None:
-            result = replace(_Search(block, box, span, names).result(), network=network)
+            result = replace(_Search(claim).result(), network=network)
         else:
             result = answered(query, certificate, time_left())
     except OutOfBudget as error:
         result = undecided("range_over_time", str(error), network)
+    except OverflowError:
+        result = undecided("range_over_time", "the numbers are beyond floats", network)
     if result and span and arithmetic is None:
-        require_no_run_leaves(block, box, span)
+        require_no_run_leaves(claim)
     return replace(result, arithmetic=arithmetic_of(block))
 
 
@@ -92,12 +92,15 @@ def _inputs(domain: Any, block: Block) -> Domain:
     return as_domain(domain, fresh)
 
 
-def require_no_run_leaves(block: Any, box: Box, span: Span) -> None:
+def require_no_run_leaves(claim: RangeOverTime) -> None:
     """Refuse a bound for real numbers that a run in the file's own type is seen to break."""
+    block: Any = claim.network
     if "float" not in getattr(getattr(block, "step", None), "type", ""):
         return
     try:
-        left = _Search(Runs(block, "file"), box, span).leaving(USUAL_LENGTH, nearly=True)
+        left = _Search(with_fields(claim, network=Runs(block, "file"))).leaving(
+            USUAL_LENGTH, nearly=True
+        )
     except (InputError, OutOfBudget):  # It has no runs over time, or they were not all tried.
         return
     if left:
@@ -107,13 +110,24 @@ def require_no_run_leaves(block: Any, box: Box, span: Span) -> None:
         )
 
 
+def for_runs(stored: Result, kind: str) -> Result:
+    """For `convert`: the runs of the flat layers stay within the same bounds."""
+    claim: Any = stored.certificate and stored.certificate.claim
+    network = Network.stated_as(claim.network)
+    runs = Runs(Network.from_layers(network.layers).recurrent(state_of(claim.network)).block, kind)
+    if same_runs(claim.network, runs):
+        return replace(stored, arithmetic=kind)
+    return _Search(with_fields(claim, network=runs)).result()
+
+
 class _Search:
-    def __init__(
-        self, block: Block, box: Box, span: Span | None, names: tuple[str, ...] = ()
-    ) -> None:
-        self.block, self.box, self.span, self.names = block, box, span, names
-        self.tried, self.found = Sequences(block, box), list[Induction]()
-        lo, hi = span or (None, None)
+    """For the claim that is asked for. If that has no end, the range itself is."""
+
+    def __init__(self, claim: RangeOverTime) -> None:
+        self.claim, self.block, self.domain = claim, claim.network, claim.inputs()
+        lo, hi = claim.lower, claim.upper
+        self.span = None if lo is None and hi is None else (lo, hi)
+        self.tried, self.found = Sequences(self.block, self.domain), list[Induction]()
         self.limits = np.array([np.inf, np.inf])
         """Minus the lower bound that is asked for, and the upper one."""
         for side, end in enumerate([lo and -lo, hi]):
@@ -169,14 +183,14 @@ class _Search:
         most = FEW_STEPS if tried.is_moving else MOST_STEPS
         while steps == 1 or steps**2 <= effort * min(most**2, MOST_COST / cost):
             slack = self._slack()
-            found = induction(block, self.box, tried.reach, aims, steps, WORK * effort)
+            found = induction(block, self.domain, tried.reach, aims, steps, WORK * effort)
             self.found += [found] if found else []
             if span is None and (self._slack() < CLOSE or slack - self._slack() < LEAST_GAIN):
                 return
             if span and not self._is_proved() and block.is_exact and self._touches().any():
                 short = rounded_box(tried.reach)[-state_of(block) :]
                 for states in [short, found.states] if found else [short]:
-                    if exact := exact_induction(block, self.box, span, states, steps):
+                    if exact := exact_induction(block, self.domain, span, states, steps):
                         self.found.append(exact)
                         break
             if span and self._is_proved():
@@ -185,18 +199,18 @@ class _Search:
 
     def result(self) -> Result:
         sequence = self.leaving(USUAL_LENGTH)
+        cause = "the time ran out before the states were bounded"
         with suppress(OutOfBudget), time_limit(time_left() * SEARCH_SHARE):
             for effort in EFFORTS if self.span else EFFORTS[:1]:
                 if sequence is None and self.tried.is_finite and not self._is_proved():
                     self._prove(effort)
                 if sequence is None and self.span and not self._is_proved():
                     sequence = self.leaving(LONGEST)
+            cause = "no bounded set of states was found that the network never leaves"
         if sequence is not None and self.span:
-            return verified(
-                RangeBroken(self.block, self.box, *self.span, tuple(sequence), self.names)
-            )
+            return verified(RangeBroken(**asdict(self.claim), sequence=tuple(sequence)))
         if not self.found:
-            return undecided("range_over_time", f"{_NO_BOX}; {self._met()}")
+            return undecided("range_over_time", f"{cause}; {self._met()}")
         result = self._verified(self.span if self.span and self._is_proved() else self._shortened())
         if not self._is_proved():
             words = f"the bound is neither proved nor refuted: {result.statement}; {self._met()}"
@@ -215,13 +229,10 @@ class _Search:
             if span[side] is not None
         }
         witness = Inductions(tuple(self.found[index] for index in sorted(used)))
-        return verified(RangeOverTime(self.block, self.box, *span, self.names), witness)
+        return verified(with_fields(self.claim, lower=span[0], upper=span[1]), witness)
 
     def _met(self) -> str:
         if not self.tried.is_finite:
             return "some sequences make a value grow past 10^60"
         below, above = self.tried.output_reach.tolist()
         return f"simulation reaches from {0 - below:.6g} to {above:.6g}"
-
-
-_NO_BOX = "no bounded set of states was found that the network never leaves"

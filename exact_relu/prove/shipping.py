@@ -16,6 +16,7 @@ from exact_relu.statements.query import Query
 
 PROVERS = {
     "system_error": "system_runs:system_error",
+    "range_over_time": "over_time:for_runs",
     "values": "values:for_runs",
     "lookup": "lookup:for_runs",
     "bit_extraction": "bits:for_runs",

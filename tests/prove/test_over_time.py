@@ -198,3 +198,39 @@ def test_one_output_keeps_the_state(certify):
         assert certify("check", "one.json", "--network", name, *question, "1").status == 0
         assert certify("check", "one.json", "--network", name, *question, "0").status == 4
         assert certify("range", name, *question, "2").status == 2
+
+
+def test_constraints_hold_at_each_time():
+    both = xr.Network.from_arrays([([[1, 1, "1/2"]] * 2, None)]).recurrent(1)
+    question = {"domain": "a=0:1,b=0:1", "where": "a + b <= 1"}
+    result = xr.prove_range(both, **question)
+    assert 2 <= result.upper < 2.01 and "among the inputs with" in result.statement
+    refuted = xr.prove_range(both, **question, within=(0, "1.9"), arithmetic="float32")
+    assert refuted.verdict == "refuted" and max(map(sum, refuted.facts["sequence"])) <= 1
+    assert xr.prove_range(both, **question, certificate=result)
+    with pytest.raises(xr.InvalidCertificate, match="other constraints"):
+        xr.prove_range(both, "a=0:1,b=0:1", within=(-1, 3), certificate=result)
+    for stored, changes, message in [
+        (result, {"claim.where.0.hi": "3/2"}, "failure open"),
+        (result, {"claim.where.0.value": [["1", ["x2"]]]}, "not on the inputs"),
+        (refuted, {"claim.sequence.0": ["1", "1"]}, "leaves the domain"),
+    ]:
+        with pytest.raises(xr.InvalidCertificate, match=message):
+            replay(altered(document_of(stored), changes))
+
+
+def test_what_is_converted_keeps_the_bounds(tmp_path):
+    path = tmp_path / "step.onnx"
+    assert xr.save(xr.prove_range(LEAK, (0, 1), within=(-1, 3)), path).arithmetic == "float32"
+    proved = xr.save(result := xr.prove_range(LEAK, (0, 1)), path)
+    assert "every run" in proved.statement and proved.upper == result.upper
+
+
+def test_odd_domains_are_answered_or_refused():
+    assert 2 <= xr.prove_range(LEAK, (1, 1)).upper < 2.01
+    assert xr.prove_range(LEAK, (1, 1), within=(0, "1.9")).verdict == "refuted"
+    assert 6.28 < xr.prove_range(LEAK, "-pi:pi").upper < 6.29
+    assert xr.prove_range(LEAK, (0, "1e400")).verdict == "undecided"
+    assert xr.prove_range(LEAK, (0, 60000), arithmetic="float16").verdict == "undecided"
+    with pytest.raises(xr.InputError, match="none lies in"):
+        xr.prove_range(LEAK, ("0.1", "0.1"), arithmetic="float32")

@@ -29,8 +29,9 @@ from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Gather
 from exact_relu.kernel.graph.tensor import Tensor
 from exact_relu.kernel.inexact.block import Inexact
-from exact_relu.kernel.judgement import Between, Domain, Judgement, Proof
+from exact_relu.kernel.judgement import Between, Constraints, Domain, Judgement, Proof
 from exact_relu.kernel.limits import MAX_STEPS
+from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.dual import graph_of
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 from exact_relu.kernel.polynomial import variable
@@ -76,15 +77,21 @@ def unrolled(network: Block, steps: int, exact: bool = False) -> Graph:
     return Inexact(inputs, nodes, step.type, roundings)
 
 
-def premise(graph: Graph, domain: Box, ranges: Sequence[Span], states: Box | None) -> Judgement:
+def premise(graph: Graph, domain: Domain, ranges: Sequence[Span], states: Box | None) -> Judgement:
     """Every step from the zero state stays in the `ranges`, or else the last one from `states`."""
     steps = graph.outputs // len(ranges)
     first = 0 if states is None else graph.outputs - len(ranges)
     shows = (
         Between(variable("y", i), *ranges[i % len(ranges)]) for i in range(first, graph.outputs)
     )
-    box = domain * steps + (states or ((ZERO, ZERO),) * (graph.inputs - steps * len(domain)))
-    return Judgement(graph, Domain(box), tuple(shows))
+    fresh = len(inputs := domain.bounds())
+    box = inputs * steps + (states or ((ZERO, ZERO),) * (graph.inputs - steps * fresh))
+    where = (
+        own.substitute({x: variable("x", start + x.argument) for x in own.value.atoms})
+        for start in range(0, steps * fresh, fresh)
+        for own in domain.constraints
+    )
+    return Judgement(graph, Domain(box, tuple(where)), tuple(shows))
 
 
 class Induction(Record):
@@ -97,7 +104,7 @@ class Induction(Record):
     onward: Proof
     exact: bool = False
 
-    def verify(self, network: Block, domain: Box) -> None:
+    def verify(self, network: Block, domain: Domain) -> None:
         require_box(self.states, state := state_of(network))
         ranges = (self.bounds,) * (network.outputs - state) + self.states
         graph = unrolled(network, self.steps, self.exact)
@@ -118,6 +125,19 @@ class OverTime(Claim):
     domain: Box
     lower: Rational | None
     upper: Rational | None
+    where: Constraints = ()
+    names: tuple[str, ...] = ()
+
+    def inputs(self) -> Domain:
+        """Of the inputs at each time."""
+        require_box(self.domain, fresh := self.network.inputs - state_of(self.network))
+        require_names(self.names, fresh)
+        atoms = (atom for own in self.where for atom in own.value.atoms)
+        require(
+            all(x.kind == "x" and x.argument < fresh for x in atoms),
+            "a constraint is not on the inputs",
+        )
+        return Domain(self.domain, self.where)
 
 
 def implies(bounds: Span, lower: Rational | None, upper: Rational | None) -> tuple[bool, bool]:
@@ -133,15 +153,13 @@ class RangeOverTime(OverTime, tag="range_over_time"):
     """For every sequence in the domain, every output is in [lower, upper] at every time."""
 
     Witness: ClassVar = Inductions
-    names: tuple[str, ...] = ()
 
     def verify(self, witness: Inductions) -> None:
-        require_box(self.domain, self.network.inputs - state_of(self.network))
-        require_names(self.names, len(self.domain))
+        domain = self.inputs()
         shown = [implies(own.bounds, self.lower, self.upper) for own in witness.inductions]
         require(shown and all(map(any, zip(*shown, strict=True))), "an end has no induction")
         for own in witness.inductions:
-            own.verify(self.network, self.domain)
+            own.verify(self.network, domain)
 
 
 def outputs_over_time(network: Any, sequence: Sequence[Point]) -> Iterator[Box]:
@@ -167,20 +185,20 @@ def leaves(outputs: Box, lower: Rational | None, upper: Rational | None) -> bool
     )
 
 
-class RangeBroken(OverTime, tag="range_over_time_broken", dict=True):
+class RangeBroken(OverTime, tag="range_over_time_broken", dict=True, kw_only=True):
     """After the last inputs of the sequence, an output is outside [lower, upper]."""
 
     verdict: ClassVar = "refuted"
     sequence: tuple[Point, ...]
-    names: tuple[str, ...] = ()
 
     @cached_property
     def outputs(self) -> Box:
         return deque(outputs_over_time(self.network, self.sequence), 1).pop()
 
     def verify(self, witness: NoWitness) -> None:
-        require_box(self.domain, self.network.inputs - state_of(self.network))
-        require_names(self.names, len(self.domain))
-        inside = self.sequence and all(contains(self.domain, inputs) for inputs in self.sequence)
+        box, limits = self.inputs().bounds(), limits_of(self.where, self.network)
+        inside = self.sequence and all(
+            contains(box, u) and limits.happens(u, ()) for u in self.sequence
+        )
         require(inside, "the sequence is empty, or leaves the domain")
         require(leaves(self.outputs, self.lower, self.upper), "the last outputs are within bounds")

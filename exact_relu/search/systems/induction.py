@@ -14,7 +14,7 @@ from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.graph.tensor import Array
-from exact_relu.kernel.judgement import Judgement, Proof
+from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.linear.failures import failures
 from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import Rational, rational
@@ -54,7 +54,7 @@ def _excess(goal: Judgement, work: float) -> tuple[Array, Proof]:
 
 
 def induction(
-    network: Block, domain: Box, reach: Array, aims: Array, steps: int, work: float
+    network: Block, domain: Domain, reach: Array, aims: Array, steps: int, work: float
 ) -> Induction | None:
     """Widen a box from the states' `reach` until it is kept. The outputs get near their `aims`."""
     graph, state = unrolled(network, steps), state_of(network)
@@ -84,7 +84,7 @@ def rounded_box(ends: Array) -> Box:
 
 
 def exact_induction(
-    network: Block, domain: Box, bounds: Span, states: Box, steps: int
+    network: Block, domain: Domain, bounds: Span, states: Box, steps: int
 ) -> Induction | None:
     """With no rounding, for bounds that may be attained."""
     graph, proofs = unrolled(network, steps, exact=True), list[Any]()
