@@ -22,6 +22,8 @@ from exact_relu.search.linear.tree import FEW_INPUTS, Node, Tree
 
 USUAL_WORK = 2**30
 """In products, after which a search that need only estimate takes the bounds that it has."""
+BOX_COST = 2**13
+"""What handling a box costs, however small the graph."""
 SEARCH_SHARE = 0.55
 """Of the time left, after which it does so in any case. The rest is for the check."""
 PROBES = 8
@@ -36,7 +38,10 @@ class InexactTree(Tree):
     question: Estimate
 
     def __init__(self, question: Estimate, work: float) -> None:
-        self.budget, self.reserve = work / question.problem.cost, time_left() * (1 - SEARCH_SHARE)
+        self.budget, self.reserve = (
+            work / (question.problem.cost + BOX_COST),
+            time_left() * (1 - SEARCH_SHARE),
+        )
         question.probe(question.points[:1])
         super().__init__(question, question.problem.box, question.problem)
         self._close_by_ranges()
