@@ -28,7 +28,8 @@ def system_error(stored: Result, kind: str) -> Result:
     try:
         block: Any = network.block
         witness, error = RunSearch(block, claim.system, witness, claim.upper).in_runs(kind, eps)
-        if eps is not None and error > eps:
+        # The search adds to `upper`, which was rounded up, so the kernel decides a near miss.
+        if eps is not None and error > eps + eps / 2**24:
             words = f"the error may reach {decimal_above(error, 3)}, which is above {readable(eps)}"
             return undecided(claim.kind, words)
         upper = min(short_above(error), eps or 2 * error)

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from plants import CURVED_HEATER, EXAMPLES, HEATER, by_state, system
-from support import altered, document_of, replay
+from support import ROOT, altered, document_of, replay
 
 import exact_relu as xr
 
@@ -154,3 +154,8 @@ def test_the_bound_for_real_numbers_is_not_one_for_runs(method):
     document["claim"]["upper"] = str(xr.approximate_system(*job, arithmetic="real").facts["upper"])
     with pytest.raises(xr.InvalidCertificate, match="only shown"):
         replay(document)
+
+
+def test_a_certificate_with_no_eps_is_written_to_meet_its_bound(tmp_path):
+    stored = ROOT / "tests" / "format1" / "system_error-traces.json"
+    assert xr.save(stored, tmp_path / "step.onnx").upper == xr.check(stored).upper
