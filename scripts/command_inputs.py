@@ -60,6 +60,20 @@ class Inputs:
     def weights(self, count: int, suffix: str) -> str:
         return self.network(8, isqrt(count), isqrt(count), 1, suffix=suffix)
 
+    def recurrent(self, states: int) -> str:
+        """A ReLU RNN with one input and one output, whose weights are small enough to forget."""
+
+        def write(path, chance):
+            def draw(count, spread):
+                return [round(chance.gauss(0, spread) * 2**12) / 2**12 for _ in range(count)]
+
+            rows = [draw(1, 1) + draw(states, 0.5 / states**0.5) for _ in range(states)]
+            keep = [[int(i == j) for i in range(states)] for j in range(states)]
+            layers = [(rows, draw(states, 0.3)), ([draw(states, 1), *keep], [0] * (states + 1))]
+            xr.save(xr.Network.from_arrays(layers).recurrent(states), path)
+
+        return self._file(f"recurrent-{states}.json", write)
+
     def points(self, count: int) -> str:
         def lines(chance):
             return [
