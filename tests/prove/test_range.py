@@ -11,9 +11,11 @@ from support import document_of, fraction, reference_outputs, replay, shared
 import exact_relu as xr
 from exact_relu import relu
 from exact_relu.kernel.blocks import Layers
+from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.dense import dense_layer
 from exact_relu.search.linear import boxes
+from exact_relu.search.linear.tree import Tree
 
 [x], (u, v) = xr.inputs(1), xr.inputs(2)
 SPIKE = relu(t := 10**9 * x) - 2 * relu(t - 1) + relu(t - 2)
@@ -136,6 +138,17 @@ def test_when_time_runs_out_the_bounds_given_are_true():
     assert (result.verdict, result.certificate) == ("undecided", None)
     assert result.lower is None or result.lower < network([1] * 8)[0] < result.upper
     assert xr.prove_range(network, (-1, 1), timeout=0).verdict == "undecided"
+
+
+def test_time_that_runs_out_before_any_box_is_halved_still_gives_bounds(monkeypatch):
+    def run_out(self):
+        raise OutOfBudget("the time ran out")
+
+    monkeypatch.setattr(Tree, "_settle", run_out)
+    network = seeded_network(0, [70, 12, 12, 1], denominator=100)
+    result = xr.prove_range(network, (-1, 1))
+    assert result.verdict == "undecided"
+    assert result.lower < network([1] * 70)[0] < result.upper
 
 
 @pytest.fixture(scope="module")

@@ -269,7 +269,7 @@ class Tree:
         return [node for _, _, node in heapq.nsmallest(count, self.waiting)] or self.hard
 
     def _take_stock(self) -> None:
-        """What is done each time that the work has doubled."""
+        """What is done at the start, and each time that the work has doubled."""
         self.history.append(self._open_bounds())
         if self.work >= SAMPLES:
             self._attack(self._most_promising(SAMPLES), self.samples)
@@ -278,7 +278,7 @@ class Tree:
     def grow(self) -> None:
         """Go on until every box is closed or there is a counterexample."""
         while (self.waiting or self.hard) and self.question.counterexample is None:
-            if self.work >= 2 ** len(self.history):
+            if self.work + 1 >= 2 ** len(self.history):
                 self._take_stock()
                 continue
             progress("bounding boxes", self.bounded)
