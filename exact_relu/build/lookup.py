@@ -11,7 +11,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.linear.pieces import Line
 from exact_relu.kernel.linear.sweep import Sweep, integers, looked_up
-from exact_relu.kernel.numbers import Number
+from exact_relu.kernel.numbers import Number, Rational
 from exact_relu.kernel.polynomial import Table
 from exact_relu.network.algebra import affine, fan_out
 from exact_relu.network.arguments import whole
@@ -25,7 +25,8 @@ from exact_relu.prove.lookup import as_vector, prove_lookup, sparse_entries
 from exact_relu.result import Result, undecided
 from exact_relu.statements.query import Query
 
-Tables: TypeAlias = Mapping[int, int] | Sequence[Mapping[int, int]]
+Entries: TypeAlias = Mapping[int, int] | Mapping[Rational, Rational]
+Tables: TypeAlias = Entries | Sequence[Entries]
 """The entries of one table by their indices, or of several tables that share an index."""
 
 METHODS = ("compact", "paper")

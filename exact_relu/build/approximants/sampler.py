@@ -48,7 +48,7 @@ class Sampler:
                 if (hi - lo) * 2**20 <= self.unit:
                     return (lo + hi) / 2
             self._bits *= 2
-        return sum(enclose_at(self.formula, point, self._bits)) / 2
+        return sum(enclose_at(self.formula, point, self._bits), ZERO) / 2
 
     def at(self, point: Point) -> Rational:
         return (self._value(point) - self.offset) / self.unit

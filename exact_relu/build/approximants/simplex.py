@@ -17,7 +17,7 @@ from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.limits import MAX_LATTICE_NODES
-from exact_relu.kernel.numbers import ZERO, Point, Rational, ceil, floor, power, round_down
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, ceil, floor, power, round_down
 from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.core import Network
 from exact_relu.search.constructions.spans import SpanSearch
@@ -101,7 +101,7 @@ def plan_simplex(
     failed, passed, scale = ZERO, None, Rational(1)
     spans: SpanTree = ()
     previous = None
-    while passed is None or passed - failed > max(1, passed / 32):
+    while passed is None or passed - failed > max(ONE, passed / 32):
         if math.prod(plan(scale).shape) > min(limit, MAX_LATTICE_NODES):
             return plan(scale)
         lattice = uniform_lattice(box, plan(scale).cells)

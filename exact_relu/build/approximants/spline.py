@@ -29,6 +29,7 @@ from exact_relu.result import Result
 from exact_relu.search.error.bisection import bits_for
 from exact_relu.search.error.dividing import flat_kink
 from exact_relu.search.error.sampling import sample
+from exact_relu.search.floats import as_float
 
 MAX_REPAIRS, TYPED_REPAIRS = 40, 5
 _TUBE = 0.99
@@ -77,7 +78,7 @@ class _Curve:
         values = self._in_floats(shares) if self.fast else np.full(shares.shape, np.nan)
         missing = ~np.isfinite(values)
         strays = (self.value(self.place(u)) - self.chord(u) for u in shares[missing])
-        values[missing] = [float(max(min(s / self.scale, 2**500), -(2**500))) for s in strays]
+        values[missing] = np.clip([as_float(s / self.scale) for s in strays], -(2.0**500), 2.0**500)
         return values
 
 

@@ -56,7 +56,7 @@ def _knots(formula: Formula, interval: Interval, tolerance: Rational, bits: int)
         far = end if far + step / 16 > end and not misses else min(far, end)
         bound = cell_bound(formula, ((knot, far),), [far - knot], bits)
         ratio = ONE / 4 if bound is None else min(tolerance / bound, ONE * 4) if bound else ONE * 4
-        step = round_down((far - knot) * Rational(0.97 * math.sqrt(max(ratio, 2**-16))), 8)
+        step = round_down((far - knot) * Rational(0.97 * math.sqrt(max(float(ratio), 2**-16))), 8)
         misses = misses + 1 if ratio < 1 else 0
         if misses > 200 or len(knots) > MAX_KNOTS:
             raise TooLarge(f"a spline would have more than {MAX_KNOTS:,} knots")

@@ -8,7 +8,7 @@ e^a = exp(a), a^(1/2) = sqrt(a), a^-n = 1/a^n and pi*a + pi*b = pi*(a + b). None
 operation that could be undefined, so 0*log(x) keeps its logarithm.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.kernel.errors import InputError
@@ -16,7 +16,7 @@ from exact_relu.kernel.limits import MAX_EXPONENT
 from exact_relu.kernel.numbers import ONE, Rational, power, within_size
 
 _COMMUTATIVE = ("add", "mul", "min", "max")
-_EXACT: dict[str, Any] = {
+_EXACT: dict[str, Callable[..., Rational]] = {
     "add": lambda a, b: within_size(a + b),
     "mul": lambda a, b: within_size(a * b),
     "inv": lambda a: power(a, -1),

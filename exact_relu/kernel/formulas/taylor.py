@@ -185,7 +185,7 @@ def _chebyshev_weights(n: int) -> list[tuple[int, Ball]]:
     return [(fall, arb((comb(n, fall // 2), (fall < n) - n))) for fall in range(0, n + 1, 2)]
 
 
-def _inputs(frame: Frame) -> list[Any]:
+def _inputs(frame: Frame) -> list["Model | Ball"]:
     return [
         centre if radius.is_zero() else Model(frame, {0: centre, unit: radius})
         for (centre, radius), unit in zip(frame.sides, frame.units, strict=True)

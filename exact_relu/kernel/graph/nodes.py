@@ -110,7 +110,7 @@ class Linear(Node, kw_only=True):
         """The bias of each entry of the value."""
         if not exact:
             return self._float_offsets
-        return np.broadcast_to(self.bias.rationals if self.bias else ZERO, self.shape).ravel()
+        return np.broadcast_to(self.bias.rationals if self.bias else ZERO, self.shape).ravel()  # type: ignore[arg-type]
 
 
 def _product(rows: Array, matrix: Array) -> Array:

@@ -58,7 +58,7 @@ class Banded(Relaxation):
     slack: dict[int, Array] = field(default_factory=dict)
     ranges: dict[int, Array] = field(default_factory=dict)
     """By end, box and entry: what each curve and ReLU reads, and the output under the key 0."""
-    _sums: dict[int, Any] = field(default_factory=dict)
+    _sums: dict[int, tuple[Array, ...]] = field(default_factory=dict)
 
     def take(self, boxes: Array) -> Self:
         return replace(

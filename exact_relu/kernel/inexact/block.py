@@ -17,7 +17,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.block import Graph, joined, relu
-from exact_relu.kernel.graph.nodes import AnyNode, Dense, Gather, Linear, Relu, Scale
+from exact_relu.kernel.graph.nodes import AnyNode, Dense, Gather, Linear, Node, Relu, Scale
 from exact_relu.kernel.graph.tensor import Array, Tensor, Type
 from exact_relu.kernel.inexact.bands import Banded
 from exact_relu.kernel.inexact.heads import ArgMax, Softmax
@@ -37,7 +37,7 @@ class Inexact(Graph):
     Relaxation = Banded
 
     def __init__(
-        self, inputs: int, nodes: Iterable[Any], type: Type, roundings: Mapping[int, Rounding] = {}
+        self, inputs: int, nodes: Iterable[Node], type: Type, roundings: Mapping[int, Rounding] = {}
     ) -> None:
         super().__init__(inputs, nodes, type)
         self.roundings = roundings
@@ -131,7 +131,7 @@ def _linear_range(node: Linear, lo: Array, hi: Array) -> tuple[Array, Array]:
     return centre - reach, centre + reach
 
 
-def graph_with(inputs: int, nodes: Sequence[Any], type: Type) -> Graph:
+def graph_with(inputs: int, nodes: Sequence[Node], type: Type) -> Graph:
     """The graph of these nodes, which is exact if they all are."""
     return (Inexact if any(map(is_curved, nodes)) else Graph)(inputs, nodes, type)
 

@@ -14,7 +14,7 @@ from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Dense, Relu, Scale, Sum
+from exact_relu.kernel.graph.nodes import Dense, Node, Relu, Scale, Sum
 from exact_relu.kernel.graph.tensor import Tensor
 from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.nodes import Function, Product
@@ -33,7 +33,7 @@ class Difference(Inexact):
         self.sides, self.relative = (first, second), relative
         if (first.inputs, first.outputs) != (second.inputs, second.outputs):
             raise InputError("the networks' sizes differ")
-        nodes, roundings, ends = list[Any](), {}, []
+        nodes, roundings, ends = list[Node](), {}, []
         for graph in map(as_graph, self.sides):
             start, own = len(nodes), getattr(graph, "roundings", {})
             for value, node in enumerate(graph.nodes, 1):
@@ -72,7 +72,7 @@ class _Compiler:
     """Writes formulas as nodes. A form equals its part of the formula wherever that is defined."""
 
     def __init__(self, inputs: int) -> None:
-        self.inputs, self.nodes = inputs, list[Any]()
+        self.inputs, self.nodes = inputs, list[Node]()
         self.is_defined = False
         """Whether the formula is known to be defined, so that its roots may be extended."""
 
@@ -91,11 +91,11 @@ class _Compiler:
             bias=Tensor("rational", shape, bias),
         )
 
-    def _add(self, kind: Any, sources: tuple[int, ...], shape: tuple, **fields: Any) -> int:
+    def _add(self, kind: type[Node], sources: tuple[int, ...], shape: tuple, **fields: Any) -> int:
         self.nodes.append(kind(sources=sources, shape=shape, **fields))
         return len(self.nodes)
 
-    def _of(self, kind: Any, *forms: Form, **fields: Any) -> Form:
+    def _of(self, kind: type[Node], *forms: Form, **fields: Any) -> Form:
         return {(self._add(kind, (self.stored(*forms),), (1,), **fields), 0): ONE}
 
     def _function(self, text: str, form: Form) -> Form:

@@ -13,7 +13,7 @@ give or take half the spread of the slopes times the greatest |d|. The one inequ
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -113,7 +113,7 @@ class Drift(Record):
         runs: Any = block
         require(isinstance(runs, Inexact), "the network is not one that runs")
         parts, limits = (
-            parts_of(cast(Any, self.tree), domain.bounds()),
+            parts_of(self.tree, domain.bounds()),
             limits_of(domain.constraints, block),
         )
         boxes = [box for box, _ in parts if not is_outside(box, limits)]
@@ -128,7 +128,7 @@ class Drift(Record):
         """
         boxes = [
             tuple((lo - stray, hi + stray) for (lo, hi), stray in zip(part, strays, strict=True))
-            for part, _ in parts_of(cast(Any, self.tree), box)
+            for part, _ in parts_of(self.tree, box)
         ]
         greatest = np.max(list(self._chunks(runs, boxes, carried * approximately(strays))), axis=0)
         require(np.isfinite(greatest).all(), "a run may overflow")

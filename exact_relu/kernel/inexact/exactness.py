@@ -22,9 +22,9 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.graph.block import joined
 from exact_relu.kernel.graph.flattening import affine_of
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Linear, Node, Relu
 from exact_relu.kernel.graph.sparse import Sparse
-from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, approximately
+from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
 from exact_relu.kernel.inexact.rounding import Floats
 from exact_relu.kernel.inexact.runs import Runs
 from exact_relu.kernel.judgement import Judgement, Premises, Step, is_zero
@@ -54,7 +54,7 @@ def _holds(floats: Floats, tensor: Tensor) -> bool:
     return floats.holds(tensor) and bool((nonzero >= floats.normal).all())
 
 
-def _sums(node: Any, floats: Floats, lo: Array, hi: Array, fine: Array) -> tuple[Array, Array]:
+def _sums(node: Linear, floats: Floats, lo: Array, hi: Array, fine: Array) -> tuple[Array, Array]:
     """By box, whether the node's sums are exact; and the ends and the fineness of its value."""
 
     def times(x: Array, weights: Array) -> Array:
@@ -106,7 +106,7 @@ def _unrounded(
     return exact, values[-1][0]
 
 
-def _is_plain_sum(node: Any, kind: Any) -> bool:
+def _is_plain_sum(node: Node, kind: Type) -> bool:
     """A `scale` or a `sum` node is not, as a runtime may merge it with the sums beside it."""
     if not (isinstance(node, Dense | Sparse | Convolution) and kind in FLOAT_FIELDS):
         return False

@@ -35,6 +35,7 @@ from exact_relu.kernel.graph.tensor import Tensor
 from exact_relu.kernel.inexact.block import Inexact, graph_with
 from exact_relu.kernel.inexact.heads import ArgMax, Softmax
 from exact_relu.kernel.inexact.nodes import Function
+from exact_relu.kernel.inexact.rounding import Rounding
 from exact_relu.kernel.inexact.runs import Runs
 from exact_relu.kernel.judgement import Judgement, Premises, Step
 from exact_relu.kernel.linear.failures import Failure, Inequality, Never, failures
@@ -53,7 +54,7 @@ _NOWHERE = Never((Inequality(constant(-ONE)),))
 class Classifier:
     logits: Block
     label: ArgMax | None
-    scores: Any
+    scores: Softmax | None
     """The node that gives the probabilities, in real numbers. Runs have none here."""
     roles: list[int]
     """Of the inputs, and then of the outputs."""
@@ -123,7 +124,7 @@ class Classifier:
                 yield from ([*known, self._beats(k, j, False)] for k in range(count) if k != j)
 
 
-def _margin(scores: Any, rounding: Any) -> Rational | None:
+def _margin(scores: Softmax, rounding: Rounding | None) -> Rational | None:
     if rounding is None:
         return None
     absolute, relative = map(

@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import in_chunks
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.nodes import Relu
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, approximately
 from exact_relu.kernel.inexact.bands import Banded
+from exact_relu.kernel.inexact.block import Inexact
 from exact_relu.kernel.inexact.exactness import exact_outputs
 from exact_relu.kernel.inexact.rounding import Floats
 from exact_relu.kernel.inexact.runs import Runs, is_of_type
@@ -40,14 +42,14 @@ def _floats(runs: Runs, points: Sequence[Point] | Array) -> Array:
     raise InputError(f"a point is not made of numbers of the input's type, {runs.type}")
 
 
-def as_inputs(block: Any, points: Sequence[Point] | Array) -> Array:
+def as_inputs(block: Block, points: Sequence[Point] | Array) -> Array:
     """What the block is given for these points, in rationals."""
     return (
         rationals(_floats(block, points)) if isinstance(block, Runs) else np.array(points, object)
     )
 
 
-def _chunk_spans(block: Any, tight: bool, x: Array) -> Array:
+def _chunk_spans(block: Inexact, tight: bool, x: Array) -> Array:
     loose = {v for v, node in enumerate(block.nodes, 1) if not (tight and isinstance(node, Relu))}
     relaxation = Banded(block, {}, x, np.zeros(x.shape), loose).built()
     lo, hi = relaxation.ranges[0]
@@ -66,11 +68,11 @@ def _exactly(ends: Array) -> Array:
     return np.where(finite, rationals(np.where(finite, ends, 0)), ends)
 
 
-def chunk_size(block: Any) -> int:
+def chunk_size(block: Inexact) -> int:
     return max(2, 16 * BATCH // block.traffic)
 
 
-def _bounded(block: Any, x: Array, tight: bool) -> Array:
+def _bounded(block: Inexact, x: Array, tight: bool) -> Array:
     task = partial(_chunk_spans, block, tight)
     return np.hstack(list(in_chunks(task, x, chunk_size(block), "enclosing the outputs")))
 
@@ -100,7 +102,7 @@ def furthest(ends: Array, values: Sequence[Point] | Array) -> Array:
 
 
 def greatest_misses(
-    block: Any, points: Sequence[Point], values: Sequence[Point], enough: Rational
+    block: Block, points: Sequence[Point], values: Sequence[Point], enough: Rational
 ) -> Array:
     """By point, a bound on the distance of any output from its value: tight if above `enough`."""
     bounds = furthest(spans(block, points), values)

@@ -9,7 +9,7 @@ from exact_relu.kernel.affine import Affine, within_weights
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, require
 from exact_relu.kernel.graph.block import Graph
-from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Relu, Scale
+from exact_relu.kernel.graph.nodes import Convolution, Dense, Gather, Node, Relu, Scale
 from exact_relu.kernel.graph.sparse import Sparse
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, Array, Tensor, Type, approximately
 from exact_relu.kernel.inexact.block import Inexact
@@ -39,7 +39,7 @@ def as_graph(block: Block) -> Graph:
     """A graph itself. Any other block is its layers, as a chain of matrices."""
     if isinstance(step := getattr(block, "step", block), Graph):
         return step
-    nodes: list[Any] = []
+    nodes: list[Node] = []
     for layer in block.layers:
         nodes += [Relu(sources=(len(nodes),), shape=(layer.inputs,))] if nodes else []
         nodes.append(_matrix(layer, len(nodes)))
@@ -66,7 +66,7 @@ class Runs(Inexact):
         kinds = [graph.type if own or graph.type not in (*FLOAT_FIELDS, "rational") else named]
         roundings: dict[int, Rounding] = {}
 
-        def add(node: Any) -> None:
+        def add(node: Node) -> None:
             read = {kinds[source] for source in node.sources}
             kind = named if not own and node.type in FLOAT_FIELDS else node.type
             if isinstance(node, Relu) or (isinstance(node, Gather) and node.bias is None):
@@ -96,7 +96,7 @@ class Runs(Inexact):
 
 
 def _rounding(
-    node: Any, kind: Type, read: set[Type], earlier: dict[int, Rounding], saturation: bool
+    node: Node, kind: Type, read: set[Type], earlier: dict[int, Rounding], saturation: bool
 ) -> Rounding:
     if kind not in FLOAT_FIELDS and type(node) is not Scale:
         raise InputError(

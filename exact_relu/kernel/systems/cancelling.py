@@ -17,7 +17,7 @@ from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import node_range
 from exact_relu.kernel.formulas.program import Node
-from exact_relu.kernel.numbers import ONE, Rational, within_size
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, within_size
 
 _Product: TypeAlias = tuple[Rational, dict[int | str, Rational]]
 """A factor, and the exponent of each unknown: "e", or the number of the node that first made it."""
@@ -33,7 +33,7 @@ def _simplified(node: Node, args: list[_Product], box: Box) -> _Product | None:
         case "add", [(0, _), other] | [other, (0, _)]:
             return other
         case "mul", [(a, left), (b, right)]:
-            exponents = {key: left.get(key, 0) + right.get(key, 0) for key in left | right}
+            exponents = {key: left.get(key, ZERO) + right.get(key, ZERO) for key in left | right}
             return within_size(a * b), {key: count for key, count in exponents.items() if count}
         case "inv", [(factor, unknowns)]:
             return 1 / factor, {key: -count for key, count in unknowns.items()}

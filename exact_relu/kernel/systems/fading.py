@@ -126,7 +126,7 @@ class Influence:
             def at(now: int) -> Callable[[int, int], Sheet | Ball]:
                 return lambda _, lag: window[now + lag] if now + lag < len(window) else rest
 
-            states = list(map(ball, model.initial))
+            states: list[Sheet | Ball] = list(map(ball, model.initial))
             for now in reversed(range(len(window))):
                 before = model.for_next(states, rest, at(now))
                 states = [_on_sheets(formula, before, shape, bits) for formula in model.next]

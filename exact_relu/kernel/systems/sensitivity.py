@@ -80,7 +80,7 @@ def remainder_range(formula: Formula, box: Box, linear: Point, grid: Grid) -> In
         for side in (0, 1):
             # Go to the extreme end where the slope has one sign, and else start from the middle.
             point = [
-                sides[side] if lo >= 0 else sides[1 - side] if hi <= 0 else sum(sides) / 2
+                sides[side] if lo >= 0 else sides[1 - side] if hi <= 0 else sum(sides, ZERO) / 2
                 for (lo, hi), sides in zip(along, piece, strict=False)
             ]
             end = enclose(formula, (*zip(point, point, strict=True), *piece[len(point) :]))[side]

@@ -79,7 +79,7 @@ def _by_drift(network: Network, question: ErrorClaim, demand: Demand) -> Outcome
         # An estimate of the drift may not do. Find how much room it has, and aim for that.
         with time_limit(time_left() * IDEAL_SHARE):
             least = prove_sup_error(network, [ideal], Demand(), False).upper
-        if least is not None and drift.allowed < demand.bound - least < drift.upper:
+        if least is not None and drift.allowed < demand.bound - least < (drift.upper or 0):
             drift = find_drift(problem, (demand.bound - least) * (1 - IDEAL_RTOL), AIMED_WORK)
     if drift.upper is None or (demand.bound is not None and drift.upper > demand.bound):
         return None

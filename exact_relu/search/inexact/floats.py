@@ -143,7 +143,7 @@ class InexactProblem(FloatProblem):
 def of_type(inputs: Array, box: Box | None, kind: Type) -> Array:
     """The nearest inputs that are of the type, and in the box if there is one."""
     if kind != "rational":
-        inputs = np.frompyfunc(_format(kind).round, 1, 1)(inputs)
+        inputs = np.asarray(np.frompyfunc(_format(kind).round, 1, 1)(inputs))
     return inputs if box is None else np.clip(inputs, *np.array(typed_box(box, kind), object).T)
 
 

@@ -18,7 +18,7 @@ LIKELIEST = 8
 
 
 def _apart(lo: Array, hi: Array, values: Array) -> Array:
-    return np.maximum(np.maximum(lo - values, values - hi), ZERO).max(axis=1)
+    return np.maximum(np.maximum(lo - values, values - hi), np.array(ZERO)).max(axis=1)
 
 
 def _misses(block: Any, points: Array, values: Array) -> list[Any]:

@@ -29,7 +29,8 @@ def _solve(matrix: list[list[int]], right: list[int]) -> tuple[list[int], int]:
     if not matrix:
         return [], mpz(1)
     left = fmpz_mat([list(map(int, row)) for row in matrix])
-    solution, denominator = left.solve(fmpz_mat([[int(value)] for value in right])).numer_denom()
+    solved = left.solve(fmpz_mat([[int(value)] for value in right]))
+    solution, denominator = solved.numer_denom()  # type: ignore[attr-defined]
     return [mpz(int(value)) for value in solution.entries()], mpz(int(denominator))
 
 

@@ -107,7 +107,7 @@ class Enclosing:
 
     def _short(self, radius: Rational) -> Rational:
         """A short decimal that is above it by at most a tenth of `rtol`, or of 1%."""
-        digits = len(str(ceil(max(1 / self.balls.rtol, 100) - 1))) + 2
+        digits = len(str(ceil(max(1 / self.balls.rtol, 100 * ONE) - 1))) + 2
         return rational(decimal_above(radius, digits))
 
     def _between(self, radius: Rational) -> Rational:

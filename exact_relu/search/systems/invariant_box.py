@@ -108,7 +108,7 @@ def _slopes(model: Model, box: Box) -> list[list[tuple[Rational, Rational]]]:
 
 
 def _not_forgetting(model: Model, box: Box) -> NotShown:
-    factors = [sum(absolute(slope)[1] for slope in row) for row in _slopes(model, box)]
+    factors = [sum((absolute(slope)[1] for slope in row), ZERO) for row in _slopes(model, box)]
     name = model.states[factors.index(max(factors))].name
     return NotShown(
         f"the system is not shown to forget: a difference in the state {name} is multiplied by up "
@@ -177,7 +177,7 @@ def _invariant_box(dynamics: GriddedDynamics) -> Box:
 def _linear_part(model: Model) -> Settling | None:
     """The slopes at the start as A, with enough steps for its powers to be small."""
     start = tuple((value, value) for value in model.initial)
-    middles = [[sum(slope) / 2 for slope in row] for row in _slopes(model, start)]
+    middles = [[sum(slope, ZERO) / 2 for slope in row] for row in _slopes(model, start)]
     linear = tuple(
         tuple(a if bit_size(a) <= 64 else round_down(a, 24) for a in row) for row in middles
     )

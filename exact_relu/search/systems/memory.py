@@ -164,12 +164,12 @@ def trace_memory(samples: Samples, source: SystemFile, weights: Weights) -> tupl
         rows = " and ".join(
             source.place(sample.run, sample.time) for sample in sorted(pair, key=lambda s: s[1:])
         )
-        if needed(pair) == math.inf:
+        if isinstance(least := needed(pair), float):
             raise InputError(
                 f"{rows} conflict: after the same inputs their outputs differ by "
                 f"{readable(pair[1].output - pair[0].output)}, which is over twice the tolerance"
             )
-        gain = short_above(needed(pair), 4)
+        gain = short_above(least, 4)
         if source.gain is not None:
             raise InputError(
                 f"{rows} conflict: with these weights and this tolerance they need a gain of "
