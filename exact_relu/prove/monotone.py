@@ -38,7 +38,7 @@ def _axes(inputs: Any, domain: Domain) -> tuple[int, ...]:
     count, found = len(domain.box), set()
     known = {str(axis): axis for axis in range(count)}
     known |= {name: axis for axis, name in enumerate(domain.names)}
-    for name in map(str, inputs if several else [inputs]):
+    for name in (n for own in (inputs if several else [inputs]) for n in str(own).split(",")):
         if (axis := known.get(name.strip())) is None:
             names = ", ".join(domain.names) or "a name from the domain"
             raise InputError(

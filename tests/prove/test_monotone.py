@@ -250,7 +250,7 @@ def test_an_altered_refutation_is_invalid(change):
 
 
 def test_a_certificate_answers_only_what_follows_from_it(tmp_path):
-    xr.prove_monotone(STEP, "x=-1:1,y=-1:1", increasing=["x", "y"]).save(proof := tmp_path / "a")
+    xr.prove_monotone(STEP, "x=-1:1,y=-1:1", increasing="x, y").save(proof := tmp_path / "a")
     xr.prove_monotone(TENT, (-1, 1), increasing=0).save(broken := tmp_path / "b")
     assert "as y rises" in repr(xr.prove_monotone(STEP, (0, 1), increasing=1, certificate=proof))
     wider = xr.prove_monotone(TENT, (-2, 2), increasing=[0, 1], certificate=broken)

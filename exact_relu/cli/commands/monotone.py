@@ -27,7 +27,7 @@ def command(
 ) -> "xr.Result":
     """Prove that the output never falls, or never rises.
 
-    INPUT is a name from the domain, or an index from 0. Both options may be repeated.
+    INPUT is a name from the domain, an index from 0, or several with commas between.
     """
     return xr.prove_monotone(
         options.open_step(net, output, units, step),
