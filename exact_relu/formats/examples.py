@@ -48,15 +48,16 @@ def read_examples(data: Any, network: Network, labels: Any) -> tuple[Table, Poin
         if labels is not None and len(labels := as_point(labels)) != len(table):
             raise InputError(f"there are {len(labels):,} labels for {len(table):,} points")
         return table, labels
-    places = {"first": 0, "last": -1} | {name: at for at, name in enumerate(table.names)}
-    if labels not in places:
+    named = {name: at for at, name in enumerate(table.names)}
+    places = {name.lower(): at for name, at in named.items()} | {"first": 0, "last": -1} | named
+    if (place := places.get(labels, places.get(labels.lower()))) is None:
         raise InputError(
             f"{table.source} has no column of numbers named {quoted(labels)}: "
             "the labels are the first, the last, or one that its header names"
         )
     columns, names = list(table.columns), list(table.names)
-    column = tuple(columns.pop(places[labels]))
+    column = tuple(columns.pop(place))
     if names:
-        del names[places[labels]]
+        del names[place]
     rest = replace(table, columns=columns, names=tuple(names))
     return rest.require_columns(inputs, "one for each input, besides the labels"), column

@@ -118,7 +118,7 @@ def test_a_column_of_labels_is_named_and_never_guessed(tmp_path):
     (path := tmp_path / "points.csv").write_text("kind,a,b\n1,0,4\n0,1,0\n")
     with pytest.raises(xr.InputError, match=r"found 3|--labels"):
         xr.prove_robust(GREATER, path)
-    for column in "first", "kind":
+    for column in "first", "kind", "Kind":
         assert all(map(encloses, xr.prove_robust(GREATER, path, labels=column).radii, [2, "1/2"]))
     with pytest.raises(xr.InputError, match="line 2: the label 4 is not a class"):
         xr.prove_robust(GREATER, path, labels="last")
