@@ -184,12 +184,22 @@ def measure(name: str) -> Rows | str:
         return f"{type(error).__name__}: {error}"
 
 
+def compile_the_walk() -> None:
+    """A job so large that Numba's cache is filled, and no row depends on whether it was."""
+    xr.regions(benchmark_regions.fresh("3-64-64-64-1", 101), CUBE)
+
+
+def in_a_fork(function: Callable, *arguments: object) -> object:
+    """A fork has the imports, and nothing that an earlier job computed."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
 def main() -> None:
+    in_a_fork(compile_the_walk)
     print(json.dumps(list(jobs())), flush=True)
     for line in sys.stdin:
-        # A fork has the imports, and nothing that an earlier job computed.
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            print(json.dumps(pool.apply(measure, [json.loads(line)])), flush=True)
+        print(json.dumps(in_a_fork(measure, json.loads(line))), flush=True)
 
 
 if __name__ == "__main__":
