@@ -165,6 +165,13 @@ JOBS = [
         lambda net: xr.prove_regions(xr.load(net), BOX),
     ),
     Job(
+        f"regions {{}} --domain {BOX} --maximal -o out.json",
+        "regions",
+        500,
+        lambda files, n: [files.planar(n)],
+        lambda net: xr.prove_regions(net, BOX, maximal=True),
+    ),
+    Job(
         f"range {{}} --domain {BOX} -o out.json",
         "regions",
         3000,

@@ -116,6 +116,8 @@ def analyses():
     yield "value_missed-runs", xr.prove_values(HILL, POINTS, tol="1/8", arithmetic="float16")
     yield "value_missed", xr.prove_values(HILL, POINTS, tol="1/8")
     yield "regions", xr.prove_regions(HILL, SQUARE)
+    least = xr.Network.of([x, y], [relu(x) - relu(relu(x) - relu(y))])
+    yield "maximal_regions", xr.prove_regions(least, SQUARE, maximal=True)
     yield "range", xr.prove_range(HILL, SQUARE)
     yield "range-graph", xr.prove_range(model(), SQUARE)
     yield "range-line", xr.prove_range(ARCH, (0, 1))

@@ -89,6 +89,8 @@ FALSEHOODS = [
     ("lipschitz-many_inputs", "lower", "8.001"),
     ("lipschitz_exceeded", "bound", "5/4"),
     ("lipschitz-where", "where", []),
+    ("maximal_regions", "count", 5),
+    ("maximal_regions", "domain.0.0", "1/2"),
     ("monotone", "where.0.hi", "3/2"),
     ("monotone", "decreasing", [0]),
     ("monotone-cells", "domain.0.1", "0.667"),

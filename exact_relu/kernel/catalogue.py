@@ -24,6 +24,7 @@ CLAIMS = _by_tag(
         "linear.property": "property",
         "linear.property_violated": "property_violated",
         "linear.regions": "regions",
+        "linear.maximal_regions": "maximal_regions",
         "linear.lipschitz": "lipschitz lipschitz_exceeded",
         "linear.monotone": "monotone monotone_broken",
         "linear.lookup": "lookup lookup_broken",

@@ -28,6 +28,7 @@ MAX_TERM_NESTING = 60  # nesting of relu, frac and entry terms
 MAX_COORDINATES = 250_000  # numbers in the vertices of one polytope
 MAX_CUT_BITS = 2**21  # bits of the numbers in a cut of a polytope
 MAX_CELL_VALUES = 4 * 10**6  # numbers that a layer takes on one cell
+MAX_OPEN_FACETS = 4 * 10**6  # facets of which only one cell has been seen
 MAX_GRADIENT_TERMS = 10**7  # terms in a bound on gradients
 MAX_KNOTS = 4 * 10**6  # knots in the functions of one layer
 MAX_HALVINGS = 4096  # halvings of a box

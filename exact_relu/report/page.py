@@ -82,7 +82,7 @@ def _picture(result: Result, certificate: Certificate) -> Picture | None:
         free_inputs = sum(lo < hi for lo, hi in claim.domain)
         if 1 <= free_inputs <= 2 and claim.count <= MAX_DRAWN_REGIONS:
             found = Regions(result.network, Domain(claim.domain, claim.names, where=claim.where))
-            return Picture([found.plot], "The linear regions.")
+            return Picture([found.plot], "The activation regions.")
     return picture_of(certificate)
 
 

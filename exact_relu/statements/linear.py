@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from exact_relu.kernel.linear.failures import Inequality
     from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded
     from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
+    from exact_relu.kernel.linear.maximal_regions import MaximalRegions
     from exact_relu.kernel.linear.monotone import Monotone, MonotoneBroken
     from exact_relu.kernel.linear.property import Property, Unsafe
     from exact_relu.kernel.linear.property_violated import PropertyViolated
@@ -358,9 +359,15 @@ def _range_answer(claim: Range, query: Query) -> Range | Reply:
 
 
 def count_statement(count: int, box: Box) -> str:
-    return f"the network has {count:,} linear region{'s' * (count != 1)} on {readable_box(box)}"
+    return f"the network has {count:,} activation region{'s' * (count != 1)} on {readable_box(box)}"
 
 
 @WORDS.of("regions")
 def _regions(claim: RegionCount) -> str:
     return count_statement(claim.count, claim.domain)
+
+
+@WORDS.of("maximal_regions")
+def _maximal_regions(claim: MaximalRegions) -> str:
+    regions = f"{claim.count:,} maximal affine region{'s' * (claim.count != 1)}"
+    return f"the network has {regions} on {readable_box(claim.domain)}"

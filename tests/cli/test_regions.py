@@ -24,7 +24,9 @@ pytestmark = pytest.mark.usefixtures("files")
 
 def test_a_count_is_proved_only_with_a_certificate(certify):
     computed = certify("regions", "net.json", "--domain", "-1:1")
-    assert computed.status == 0 and computed.out.startswith("computed: the network has 4 linear")
+    assert computed.status == 0 and computed.out.startswith(
+        "computed: the network has 4 activation"
+    )
     assert "proved" not in computed.out
     assert (
         certify("regions", "net.json", "--domain", "-1:1", "--json").json["verdict"] == "computed"

@@ -2,7 +2,9 @@
 
 import math
 from fractions import Fraction
+from itertools import combinations
 
+import networkx
 import z3
 
 from oracle.networks import (
@@ -158,6 +160,25 @@ def _gradients(claim):
 
 def regions(claim, _):
     return len(_gradients(claim)) == claim["count"]
+
+
+def _share_a_facet(inside, first, second):
+    """Whether all their sides hold at some point of one's boundary, but those that are that one."""
+    sides = [(side, side.arg(0) == side.arg(1)) for side in (*first, *second)]
+    return any(
+        somewhere(*inside, on, *(side for side, own in sides if somewhere(on, z3.Not(own))))
+        for _, on in sides[: len(first)]
+    )
+
+
+def maximal_regions(claim, _):
+    net = Net(claim["network"])
+    inside, cells = net.regions(box_of(claim["domain"]), lambda xs: _admits(claim, xs))
+    joined = networkx.empty_graph(len(cells))
+    for (i, (first, own)), (j, (second, other)) in combinations(enumerate(cells), 2):
+        if (own == other).all() and _share_a_facet(inside, first, second):
+            joined.add_edge(i, j)
+    return networkx.number_connected_components(joined) == claim["count"]
 
 
 def _squared_norm(vector, norm):

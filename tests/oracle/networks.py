@@ -177,7 +177,11 @@ class Net:
         return values
 
     def gradients(self, box, admits=None):
-        """The outputs' gradients in the inputs that are not pinned, once for each linear region."""
+        """The outputs' gradients in the inputs that are not pinned, once for each region."""
+        return [forms[:, :-1] for _, forms in self.regions(box, admits)[1]]
+
+    def regions(self, box, admits=None):
+        """The domain's conditions, and each region's own, with its affine map."""
         free = [i for i, (lo, hi) in enumerate(box) if lo < hi]
         xs, start = z3.RealVector("x", len(free)), _matrix(len(box), len(free))
         start[:, -1] = [0 if lo < hi else lo for lo, hi in box]
@@ -192,7 +196,7 @@ class Net:
             for neuron in range(layer.shape[1] - 1):
                 regions = [part for region in regions for part in _sides(xs, neuron, *region)]
             regions = [(sides, _after(layer, forms)) for sides, forms in regions]
-        return [forms[:, :-1] for _, forms in regions]
+        return inside, [(sides[len(inside) :], forms) for sides, forms in regions]
 
 
 def _sides(xs, neuron, sides, forms):

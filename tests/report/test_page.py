@@ -159,7 +159,7 @@ def test_the_page_is_self_contained_and_keeps_a_file_name_as_text(certify):
     xr.prove_regions(xr.Network.of([x, y], [xr.relu(x) + xr.relu(y)]), domain=(-1, 1)).save(name)
     assert certify("report", name, "-o", "page.html").status == 0
     page = Path("page.html").read_text()
-    assert "4 linear regions" in page and "<b>&" not in page
+    assert "4 activation regions" in page and "<b>&" not in page
     assert hashlib.sha256(Path(name).read_bytes()).hexdigest() in page
     assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"]
 

@@ -46,6 +46,9 @@ def command(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the regions in this PNG, SVG or PDF file.")
     ] = None,
+    maximal: Annotated[
+        bool, Option("--maximal", help="Count the maximal connected regions where it is affine.")
+    ] = False,
     where: options.Where = None,
     output: options.OutputIndex = None,
     units: options.Units = None,
@@ -53,7 +56,7 @@ def command(
     as_json: options.AsJson = False,
     stored: options.StoredProof = None,
 ) -> "xr.Result | int":
-    """Count the linear regions on a box, exactly."""
+    """Count the activation regions on a box, exactly."""
     from exact_relu.network.constraints import constrained
     from exact_relu.network.domain import bracket
     from exact_relu.prove.regions import certified_count
@@ -64,11 +67,12 @@ def command(
     network = options.open_network(net, output, units)
     if through:
         network = xr.slice_through(network, *map(options.coordinates, through))
-    if stored is not None:
+    if maximal or stored is not None:
         if export or plot:
-            raise InputError("--from lists no regions, so it takes no --export or --plot")
+            option = "--maximal" if maximal else "--from"
+            raise InputError(f"{option} lists no regions, so it takes no --export or --plot")
         return xr.prove_regions(
-            network, domain, where=where, certificate=stored, timeout=time_left()
+            network, domain, maximal=maximal, where=where, certificate=stored, timeout=time_left()
         )
     if plot is not None:
         picture_format(plot, constrained(bracket(domain, network.inputs)[1], where).box)

@@ -1,4 +1,4 @@
-"""The number of linear regions.
+"""The number of activation regions.
 
 Theorem. Hyperplanes cut a polytope into as many parts as all but the last of them do, plus one for
 each part into which they cut the last one's section, unless it repeats an earlier one. For the last

@@ -1,4 +1,4 @@
-"""One linear region, whose geometry the kernel works out on demand."""
+"""One activation region, whose geometry the kernel works out on demand."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The linear regions of a network on a box: exact, but computed rather than proved."""
+"""The activation regions of a network on a box: exact, but computed rather than proved."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_KEPT_BYTES = 2**27
 """Patterns beyond this are counted and dropped, and found again when they are asked for."""
+NEAR_AN_END = "domain: a region begins too near an irrational end: give a rational one"
 
 
 class Regions:
@@ -167,7 +168,7 @@ def _unpacked(batches: Iterable[bytes], size: int, atlas: Atlas) -> Iterator[Reg
 def regions(
     network: NetworkLike, domain: Any, *, where: Any = None, timeout: float = DEFAULT_TIMEOUT
 ) -> Regions:
-    """Find the network's linear regions on a box, `where` some constraints hold.
+    """Find the network's activation regions on a box, `where` some constraints hold.
 
     >>> x, y = xr.inputs(2)
     >>> found = regions(xr.Network.of([x, y], [xr.relu(x) + xr.relu(x - y)]), domain=(-1, 1))
@@ -180,7 +181,7 @@ def regions(
         found = Regions(network, outer)
         inside = Regions(network, inner) if found and inner != outer else found
     if inside and inside.count != found.count:
-        raise InputError("domain: a region begins too near an irrational end: give a rational one")
+        raise InputError(NEAR_AN_END)
     return found if inside else inside
 
 
