@@ -12,8 +12,8 @@ from exact_relu.kernel.affine import Affine, within_weights
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.graph.tensor import FLOAT_FIELDS, IntegerType, Tensor, Type
-from exact_relu.kernel.numbers import Rational, rational, readable
-from exact_relu.kernel.weights.number_formats import NumberFormat
+from exact_relu.kernel.numbers import rational, readable
+from exact_relu.network.arithmetic import unheld
 
 _CHUNK = 2**14
 
@@ -65,17 +65,6 @@ def as_tensor(values: Any) -> Tensor:
         return Tensor(kind, array.shape, tuple(exact(array).flat))
     little = array if array.dtype.kind == "V" else np.asarray(array, array.dtype.newbyteorder("<"))
     return Tensor(kind, array.shape, little.tobytes())
-
-
-def unheld(layers: tuple[Affine, ...], kind: str) -> Rational | None:
-    """A weight or a bias that is not a number of this floating-point type, if there is one."""
-    numbers = NumberFormat.named(kind)
-    for layer in dict.fromkeys(layers):
-        checkpoint()
-        for weight in {*layer.bias, *(weight for row in layer.rows for _, weight in row)}:
-            if weight not in numbers:
-                return weight
-    return None
 
 
 def require_writable(layers: tuple[Affine, ...]) -> None:

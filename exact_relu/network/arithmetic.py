@@ -1,7 +1,11 @@
 """What a question is about: a network's real numbers, or its runs in some arithmetic."""
 
+from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
+from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.core import Network
 
 ARITHMETICS = ("real", "file", "float64", "float32", "float16", "bfloat16")
@@ -51,3 +55,14 @@ def require_real(network: Network, arithmetic: str | None, job: str) -> None:
     if (network.arithmetic if arithmetic is None else as_arithmetic(arithmetic)) != "real":
         cause = "this model means its rounded runs" if arithmetic is None else "runs were asked for"
         raise InputError(f"{job} is about real numbers, but {cause}: give --arithmetic real")
+
+
+def unheld(layers: tuple[Affine, ...], kind: str) -> Rational | None:
+    """A weight or a bias that is not a number of this floating-point type, if there is one."""
+    numbers = NumberFormat.named(kind)
+    for layer in dict.fromkeys(layers):
+        checkpoint()
+        for weight in {*layer.bias, *(weight for row in layer.rows for _, weight in row)}:
+            if weight not in numbers:
+                return weight
+    return None

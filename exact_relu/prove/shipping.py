@@ -9,6 +9,7 @@ from exact_relu.formats.files import PathLike, extension, naming, read_bytes
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, checkpoint, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import readable
+from exact_relu.network.arithmetic import unheld
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.prove.check import answered, kind_in
 from exact_relu.result import Result
@@ -80,7 +81,7 @@ def _promise(source: NetworkLike | Result) -> Result | None:
 
 
 def _for_runs(stored: Result, network: Network) -> Result:
-    from exact_relu.formats.arrays import require_writable, unheld
+    from exact_relu.formats.arrays import require_writable
 
     require_writable(network.layers)
     prover, reasons = resolve_name(f"exact_relu.prove.{PROVERS[stored.kind]}"), []

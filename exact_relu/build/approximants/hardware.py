@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from exact_relu.build.approximants.job import Job, TooLarge
-from exact_relu.formats.arrays import unheld
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.inexact.runs import Runs
 from exact_relu.kernel.numbers import Rational, decimal_above, rational, readable
+from exact_relu.network.arithmetic import unheld
 from exact_relu.prove.carried import drift_of, perturbed
 from exact_relu.result import Result
 from exact_relu.search.error.aims import Missed

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from exact_relu.build.approximants.job import on_grid
 from exact_relu.build.kuhn import kuhn_network, kuhn_nonzeros, orthant_weights, uniform_lattice
-from exact_relu.formats.arrays import unheld
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.constructions.interpolation import SpanTree, node_values
 from exact_relu.kernel.constructions.simplex import Simplex
@@ -19,6 +18,7 @@ from exact_relu.kernel.formulas.intervals import enclose_at
 from exact_relu.kernel.limits import MAX_LATTICE_NODES
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, ceil, floor, power, round_down
 from exact_relu.kernel.weights.number_formats import NumberFormat
+from exact_relu.network.arithmetic import unheld
 from exact_relu.network.core import Network
 from exact_relu.search.constructions.spans import SpanSearch
 from exact_relu.search.error.defined import require_defined

@@ -15,6 +15,7 @@ from exact_relu.kernel.systems.model import Equations
 from exact_relu.kernel.systems.runs import rounded_layers
 from exact_relu.kernel.systems.system_error import SystemWitness
 from exact_relu.kernel.systems.traces import Traces
+from exact_relu.network.arithmetic import unheld
 from exact_relu.network.core import Network
 from exact_relu.search.systems.invariant_box import NotShown
 
@@ -28,7 +29,7 @@ STRIDE, STRIDES, BISECTIONS = 8, 24, 4
 
 
 def is_binary(draft: Draft) -> bool:
-    return rounded_layers(draft.network.block, "float64") == draft.network.layers
+    return unheld(draft.network.layers, "float64") is None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from exact_relu.search.error.error_results import Attained, attained, proved, re
 MAX_WALKED_INPUTS = 7
 FEW_CELLS, MANY_CELLS = 5000, 10**6
 """As `_can_walk` counts them. The many are walked only if floats cannot bound the error."""
+SPARSE = 32
 FINEST_FLOAT_RTOL = Rational(1, 2**24)
 VERY_FEW_CELLS = 500
 """Walking these is quicker than any search in floats."""
@@ -80,9 +81,15 @@ def _can_walk(question: ErrorClaim, most: int) -> bool:
 
 
 def _suits_boxes(question: ErrorClaim, demand: Demand) -> bool:
-    """Whether halving in floats can finish: it needs few inputs, and room above the error."""
-    few = len(free_inputs(question.domain)) <= MAX_WALKED_INPUTS
-    return few and (demand.bound is not None or demand.rtol >= FINEST_FLOAT_RTOL)
+    """Whether halving in floats can finish: it needs few inputs, and room above the error.
+
+    A network that is mostly zeros was constructed, and has far fewer cells than it could have.
+    """
+    network = question.network
+    entries = sum(layer.inputs * layer.outputs for layer in network.layers)
+    if len(free_inputs(question.domain)) > MAX_WALKED_INPUTS or entries > SPARSE * network.nonzeros:
+        return False
+    return demand.bound is not None or demand.rtol >= FINEST_FLOAT_RTOL
 
 
 def _search(question: ErrorClaim, demand: Demand) -> Outcome:
