@@ -217,7 +217,7 @@ JOBS = [
         f"monotone {{}} --domain {BOX} --increasing 0 -o out.json",
         "regions",
         500,
-        lambda files, n: [files.planar(n)],
+        lambda files, n: [files.rising(n)],
         lambda net: xr.prove_monotone(xr.load(net), BOX, increasing=0),
     ),
     Job(

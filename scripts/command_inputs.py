@@ -57,6 +57,18 @@ class Inputs:
     def planar(self, regions: int) -> str:
         return self.shallow(isqrt(4 * regions))
 
+    def rising(self, regions: int) -> str:
+        """Tilted, so that its least slope in the first input is little above zero."""
+
+        def write(path, _):
+            network = xr.load(self.planar(regions))
+            least = min(region.affine_map[0][0] for region in xr.regions(network, (-1, 1)))
+            xr.save(
+                xr.sum_of(network, xr.affine([[float(abs(least)) / 20 - float(least), 0]])), path
+            )
+
+        return self._file(f"rising-{regions}.json", write)
+
     def weights(self, count: int, suffix: str) -> str:
         return self.network(8, isqrt(count), isqrt(count), 1, suffix=suffix)
 

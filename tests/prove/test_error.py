@@ -256,3 +256,11 @@ def test_the_learned_index_has_a_certified_error():
     [point] = result.certificate.witness.point
     assert result.lower == result.upper == abs(Q(reference_outputs(network, [point])[0]) - point)
     assert all(abs(network(p)[0] - p[0]) <= result.upper for p in grid([(Q(0), Q(1))], 10))
+
+
+def test_a_wide_sparse_construction_is_not_bounded_box_by_box(monkeypatch):
+    monkeypatch.setattr("exact_relu.search.error.inexact.by_boxes", None)
+    x, y = xr.inputs(2)
+    chains = (xr.relu(xr.relu(xr.relu(x + y + k) - 1) - 1) for k in range(3, 200))
+    network = xr.Network.of([x, y], [sum(chains) / 10**9])
+    assert xr.prove_error(network, "x*y", domain=(-1, 1), bound=2)

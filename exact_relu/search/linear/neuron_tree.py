@@ -4,6 +4,7 @@ import numpy as np
 
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import progress
+from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.graph.tensor import Array
 from exact_relu.kernel.linear.failures import Exactly, Multipliers
 from exact_relu.kernel.linear.relaxation import Relaxation
@@ -14,6 +15,10 @@ from exact_relu.search.linear.question import Question
 
 ROOT_STEPS, STEPS = 40, 12
 BATCH_ENTRIES = 2**18
+WAITING_ENTRIES, SMALL_BATCH = 2**23, 8
+"""A batch waits at every depth. Past so many neurons in all its cases, further ones are small."""
+MOST_MULTIPLIERS = 6 * 10**6
+"""In one tree. They take about 128 bytes each."""
 CANDIDATES = 3
 FEW_OPEN = 12
 """With no more open neurons than this, a case is left to linear programs."""
@@ -30,6 +35,7 @@ class NeuronTree:
         self.relaxation, self.rows = relaxation, len(question.ways[way].strict)
         self.plain, self.sizes = (array[:, way] for array in plain_bounds(problem, relaxation))
         self.tree: CaseTree = {}
+        self.multipliers = 0
         self.hard: list[int] = []
         """The cases that gradient steps cannot close."""
 
@@ -54,8 +60,10 @@ class NeuronTree:
             if self.question.counterexample is not None or len(self.tree) > limit:
                 return False
             cases, settings = self._bound(*waiting.pop())
-            for start in range(0, len(cases), batch):
-                waiting.append((cases[start : start + batch], settings[start : start + batch]))
+            held = sum(own.sides.size for _, own in waiting)
+            size = batch if held < WAITING_ENTRIES else SMALL_BATCH
+            for start in range(0, len(cases), size):
+                waiting.append((cases[start : start + size], settings[start : start + size]))
         return self.question.counterexample is None
 
     def _bound(self, cases: list[int], settings: Settings) -> tuple[list[int], Settings]:
@@ -68,7 +76,10 @@ class NeuronTree:
         scores = self._scores(ascent, found)
         stuck = (ascent.open.sum(axis=1) <= FEW_OPEN) | ~(scores.max(axis=1, initial=0) > 0)
         for index in np.flatnonzero(sums.bounds < level).tolist():
-            self.tree[cases[index]] = sums.multipliers(index, self.rows)
+            self.tree[cases[index]] = leaf = sums.multipliers(index, self.rows)
+            self.multipliers += len(leaf)
+        if self.multipliers > MOST_MULTIPLIERS:
+            raise OutOfBudget(f"a proof would take over {MOST_MULTIPLIERS:,} multipliers")
         self.hard += [cases[i] for i in np.flatnonzero(stuck & (sums.bounds >= level)).tolist()]
         rest = np.flatnonzero(~stuck & (sums.bounds >= level))
         if not len(rest):

@@ -199,7 +199,7 @@ def step_of(document, rule):
 
 def test_a_wrong_weight_in_a_stored_lookup_is_found():
     document = document_of(result())
-    assert replay(document).upper == EPS
+    assert replay(document).eps == EPS
     tables = [block for block in document["claim"]["network"]["blocks"] if "layers" in block]
     lookup = next(b for b in tables if b["inputs"] == 1 and len(b["layers"]) > 1)
     lookup["layers"][-1]["weights"][0][2] = "12345"

@@ -12,7 +12,7 @@ import exact_relu as xr
 from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Convolution, Dense, Relu
-from exact_relu.search.linear import case_trees, tree
+from exact_relu.search.linear import case_trees, neuron_tree, tree
 
 
 def random_model(seed, *sizes):
@@ -45,6 +45,17 @@ def test_cases_tuned_by_gradient_steps_agree_with_linear_programs(monkeypatch):
     assert proved and len(step_of(proved).tree[0][0]) > 10
     refuted = xr.prove_range(network, box, within=("-inf", top - xr.rational("1/1000")))
     assert refuted.verdict == "refuted"
+
+
+def test_a_search_short_of_memory_takes_small_batches_and_gives_up_on_a_huge_proof(monkeypatch):
+    network, box = random_model(0, 70, 9, 8, 1), ("-1/4", "1/4")
+    within = "-inf", xr.prove_range(network, box).upper + xr.rational("1/1000")
+    monkeypatch.setattr(case_trees, "MANY_OPEN", 4)
+    monkeypatch.setattr(neuron_tree, "WAITING_ENTRIES", 0)
+    monkeypatch.setattr(neuron_tree, "SMALL_BATCH", 1)
+    assert xr.prove_range(network, box, within=within)
+    monkeypatch.setattr(neuron_tree, "MOST_MULTIPLIERS", 3)
+    assert "over 3 multipliers" in xr.prove_range(network, box, within=within).statement
 
 
 def test_gradient_steps_find_what_samples_and_corners_miss(monkeypatch):
