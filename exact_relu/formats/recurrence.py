@@ -73,7 +73,7 @@ def _repeats(step: Network, state: int, whole: Network, shape: Shape, axis: int)
     sequence = np.random.default_rng(0).integers(2**16, size=shape).astype(object) + ZERO
     held, times = np.full(state, ZERO), []
     for inputs in np.moveaxis(sequence, axis, 0):
-        *outputs, held = _outputs(step, np.concatenate([inputs.ravel(), held]))
+        *outputs, held = _outputs(step, np.concatenate([np.ravel(inputs), held]))
         times.append(outputs)
     return all(
         np.array_equal(wanted, found[-1])

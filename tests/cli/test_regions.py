@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -56,8 +57,10 @@ def test_the_budget_ends_a_count_and_writes_nothing(certify):
 
 def test_an_interrupt_stops_a_count_cleanly():
     command = [sys.executable, "-m", "exact_relu", "regions", "saw.json", "--domain", "0:1"]
+    # A shell's background jobs ignore the signal, and their children would inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
-        [*command, "--timeout", "8"], stderr=subprocess.PIPE, text=True
+        [*command, "--timeout", "8"], stderr=subprocess.PIPE, text=True, preexec_fn=listen
     ) as process:
         assert process.stderr.readline().startswith("regions: ")
         process.send_signal(signal.SIGINT)

@@ -112,7 +112,7 @@ def order_broken(claim, _):
     return _misplaces(claim, _at(claim, claim["counterexample"]))
 
 
-def _is_unsafe(claim, values):
+def is_unsafe(claim, values):
     def holds(inequality):
         value = _polynomial(inequality["value"], values)
         return value > 0 if inequality.get("strict") else value >= 0
@@ -127,11 +127,11 @@ def _is_unsafe(claim, values):
 
 
 def safe(claim, _):
-    return not _is_unsafe(claim, _at(claim))
+    return not is_unsafe(claim, _at(claim))
 
 
 def property_violated(claim, _):
-    return _is_unsafe(claim, _at(claim, claim["counterexample"]))
+    return is_unsafe(claim, _at(claim, claim["counterexample"]))
 
 
 def output_range(claim, _):

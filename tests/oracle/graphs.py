@@ -84,3 +84,24 @@ def graph_layers(block):
         )
         forms = np.array([*(neurons[v][1] for v in own), *(s * variables[v] for v, s in carried)])
     return [forms[:, [*range(inputs), -1]], *reversed(layers)]
+
+
+def classifier_outputs(block, point):
+    """A graph with heads at one point. A softmax is taken in floats."""
+    values = [np.array(point, object)]
+    for node in block["nodes"]:
+        x = np.concatenate([values[source] for source in node["sources"]])
+        match node["node"]:
+            case "relu":
+                y = np.maximum(x, 0)
+            case "softmax":
+                rows = x.astype(float).reshape(-1, *node["shape"][-1:] or [1])
+                logs = rows - np.logaddexp.reduce(rows, axis=1, keepdims=True)
+                y = np.vectorize(Fraction)(logs if node.get("logarithm") else np.exp(logs))
+            case "argmax":
+                labels = _entries(node["labels"])
+                y = labels[x.reshape(-1, len(labels)).argmax(axis=1)]
+            case _:
+                y = _linear(node, x[:, None])
+        values.append(y.ravel())
+    return values[-1]

@@ -1,4 +1,4 @@
-"""Claims about the runs of flat layers, and claims with constraints or a relative error.
+"""Claims about the runs of flat layers or a classifier's head, with constraints, or relative.
 
 An example is evaluated exactly. A bound is attacked at sampled inputs, in two orders of summation,
 so a false one could be missed.
@@ -12,7 +12,8 @@ import numpy as np
 
 from oracle import exact
 from oracle.errors import Error
-from oracle.networks import Net, box_of, number, numbers, within
+from oracle.graphs import classifier_outputs
+from oracle.networks import Net, box_of, number, numbers, real, within
 
 SAMPLES, ENDS = 48, ("lo", "hi")
 ONLY_OF_RUNS = ("rounding", "rounding_exceeds", "overflow")
@@ -23,10 +24,18 @@ class Overflow(ArithmeticError):
 
 
 def applies(claim):
+    if claim["kind"] == "property":
+        return claim["network"].get("blocks", [{}])[-1].get("block") == "curved"
     extras = "runs" in claim.get("network", ()) or any(
         map(claim.get, ("where", "relative", "reached"))
     )
     return claim["kind"] in JUDGES and (extras or claim["kind"] in ONLY_OF_RUNS)
+
+
+def _samples(box):
+    shares = np.random.default_rng(0).uniform(-0.3, 1.3, (SAMPLES, len(box))).clip(0, 1)
+    ends = np.array(box, object).T
+    return (list(ends[0] + (ends[1] - ends[0]) * list(map(Fraction, own))) for own in shares)
 
 
 def _meets(constraint, point):
@@ -57,10 +66,7 @@ class Model:
         return [Fraction(x) if abs(x) < np.inf else Fraction(10**400) for x in floats]
 
     def points(self):
-        shares = np.random.default_rng(0).uniform(-0.3, 1.3, (SAMPLES, len(self.box))).clip(0, 1)
-        ends = np.array(self.box, object).T
-        points = (ends[0] + (ends[1] - ends[0]) * list(map(Fraction, own)) for own in shares)
-        return filter(self.admits, (self._rounded(list(point)) for point in points))
+        return filter(self.admits, map(self._rounded, _samples(self.box)))
 
     @np.errstate(all="ignore")
     def run(self, point, order=1):
@@ -159,7 +165,18 @@ def bit_extraction(claim, witness):
     return exact.bit_extraction(claim, witness) and _is_unrounded(claim, inputs)
 
 
+def safe(claim, _):
+    block = claim["network"]["blocks"][-1]
+    points = (point for part in claim["unsafe"] for point in _samples(box_of(part["box"])))
+    values = ({"x": point, "y": classifier_outputs(block, point)} for point in points)
+    return not any(
+        exact.is_unsafe(claim, {name: list(map(real, own)) for name, own in each.items()})
+        for each in values
+    )
+
+
 JUDGES = {
+    "property": safe,
     "values": values,
     "value_missed": value_missed,
     "lookup": lookup,

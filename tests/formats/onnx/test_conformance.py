@@ -41,7 +41,7 @@ def shipped_cases():
         ]
         flat = arrays[0] + arrays[1]
         if (
-            all(name_of(node) in OPERATORS for node in case.model.graph.node)
+            all(name_of(node) in OPERATORS.keys() - {"RNN"} for node in case.model.graph.node)
             and len(case.model.graph.node) <= MAX_NODES
             and all(isinstance(array, np.ndarray | np.generic) for array in flat)
             and all(0 < array.size <= MAX_ENTRIES for array in flat)
@@ -83,6 +83,7 @@ def test_each_shipped_case_agrees_or_is_refused_for_a_stated_reason():
 
 
 WITHOUT_A_CASE = {
+    "RNN",  # It is read as one step, which test_recurrence.py runs against onnxruntime.
     "Erf",
     "Mish",
     "ai.onnx.ml.ZipMap",
@@ -92,6 +93,7 @@ WITHOUT_A_CASE = {
 REFUSED_ATTRIBUTES = {
     *((name, "axis") for name in ("Equal", "Less", "Greater", "And", "Or")),
     ("Pad", "paddings"),
+    *(("RNN", name) for name in ("activation_alpha", "activation_beta", "clip", "output_sequence")),
 }
 
 
