@@ -36,8 +36,8 @@ def over_one_denominator(values: Array) -> tuple[Array, Rational]:
     common = 1
     for denominator in {value.denominator for value in values.flat}:
         require_room([Rational(common := lcm(common, denominator))], values.size)
-    integers = [value.numerator * (common // value.denominator) for value in values.flat]
-    return np.array(integers, dtype=object).reshape(values.shape), ONE / common
+    integers = (value.numerator * (common // value.denominator) for value in values.flat)
+    return np.fromiter(integers, object, values.size).reshape(values.shape), ONE / common
 
 
 class Tensor(Record, dict=True):

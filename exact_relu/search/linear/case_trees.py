@@ -7,8 +7,8 @@ import numpy as np
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.linear.dual import Leaf, closed, graph_of, relaxed
 from exact_relu.kernel.linear.failures import Bounding, Cases, Multipliers
-from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.search.linear.dual_ascent import by_neuron
+from exact_relu.search.linear.facts import Facts
 from exact_relu.search.linear.floats import FloatProblem
 from exact_relu.search.linear.neuron_tree import CaseTree, NeuronTree
 from exact_relu.search.linear.question import Question
@@ -33,7 +33,7 @@ def find_cases(
         relaxation = problem.whole
     else:
         relaxation = relaxed(problem.graph, problem.bounding, [box])
-    trees = []
+    trees, facts = [], Facts(relaxation, box)
     for way, guess in guesses.items():
         failure = question.failures()[way]
         sums = [guess, *(((row, 1),) for row in range(len(failure.strict)))]
@@ -41,7 +41,7 @@ def find_cases(
         if any(verdicts):
             tree: CaseTree | None = {0: sums[verdicts.index(True)]}
         else:
-            tree = _branched(question, way, problem, box, relaxation, limit)
+            tree = _branched(question, way, problem, facts, limit)
         if tree is None:
             return None
         trees.append(_preorder(tree, len(failure.strict)))
@@ -49,23 +49,18 @@ def find_cases(
 
 
 def _branched(
-    question: Question,
-    way: int,
-    problem: FloatProblem | None,
-    box: Box,
-    relaxation: Relaxation,
-    limit: float,
+    question: Question, way: int, problem: FloatProblem | None, facts: Facts, limit: float
 ) -> CaseTree | None:
-    tree, hard = CaseTree(), [0]
+    tree, hard, relaxation = CaseTree(), [0], facts.relaxation
     if problem is not None and np.count_nonzero(by_neuron(relaxation, "height")) > MANY_OPEN:
-        search = NeuronTree(question, way, problem, box, relaxation)
+        search = NeuronTree(question, way, problem, facts.box, relaxation)
         if not search.grow(limit):
             return None
         tree, hard = search.tree, search.hard
     if hard:
         from exact_relu.search.linear.cases import Program, close_cases
 
-        program = Program(relaxation, box, question.failures()[way])
+        program = Program(facts, question.failures()[way])
         return tree if close_cases(question, way, program, tree, hard, limit) else None
     return tree
 

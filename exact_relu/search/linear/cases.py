@@ -14,15 +14,13 @@ import numpy as np
 
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint, time_left
-from exact_relu.kernel.graph.block import joined
-from exact_relu.kernel.graph.nodes import Linear
 from exact_relu.kernel.graph.tensor import Array, approximately, over_one_denominator
-from exact_relu.kernel.linear.dual import Leaf, closed, exactly, neurons_of, rationals
+from exact_relu.kernel.linear.dual import Leaf, closed, neurons_of, rationals
 from exact_relu.kernel.linear.failures import AnyMultipliers, Exactly, Failure, Multipliers
-from exact_relu.kernel.linear.relaxation import Relaxation
 from exact_relu.kernel.numbers import ONE, Point, Rational, rational, round_down
 from exact_relu.search.linear.dual_ascent import by_neuron, whole_numbers
 from exact_relu.search.linear.exact_lp import Basis, maximize
+from exact_relu.search.linear.facts import Facts
 from exact_relu.search.linear.floats import bands_of
 from exact_relu.search.linear.neuron_tree import CaseTree
 from exact_relu.search.linear.question import Question, point_in
@@ -31,67 +29,12 @@ TOLERANCE = 1e-7
 MULTIPLIER_BITS = 32
 
 
-def _facts(relaxation: Relaxation, failure: Failure) -> Array:
-    """The failure's rows, then h and h - z for each open neuron, as forms in 1 and the symbols."""
-    [centre], [radius], exact = relaxation.centre, relaxation.radius, relaxation.exact
-    free, crossing = np.flatnonzero(radius), by_neuron(relaxation, "height") > 0
-    nodes, symbols = relaxation.graph.nodes, 1 + len(free) + crossing.sum()
-
-    def of_inputs(weights: Array) -> Array:
-        """The forms of these sums of inputs, one for each row."""
-        forms = np.zeros((symbols, len(weights)), centre.dtype)
-        forms[0], forms[1 : 1 + len(free)] = weights @ centre, (weights * radius)[:, free].T
-        return forms
-
-    # The inputs' own forms fill a square, so a node that is narrower is read by its transpose.
-    narrow = [isinstance(n, Linear) and n.sources == (0,) and n.size < len(free) for n in nodes]
-    is_read = any(0 in node.sources for node, own in zip(nodes, narrow, strict=True) if not own)
-    forms = np.zeros((symbols, len(centre) if is_read or not nodes else 0), centre.dtype)
-    if forms.size:
-        forms[0], forms[1 + np.arange(len(free)), free] = centre, radius[free]
-    values, facts, used = [forms], [], 1 + len(free)
-    for value, node in enumerate(nodes, 1):
-        if isinstance(node, Linear) and narrow[value - 1]:
-            values.append(y := of_inputs(node.transpose(np.eye(node.size, dtype=centre.dtype))))
-            y[0] += node.offsets(exact)
-            continue
-        z = joined(values, node)
-        if isinstance(node, Linear):
-            values.append(y := np.zeros((len(z), node.size), z.dtype))
-            y[:used] = node.apply(z[:used])
-            y[0] += node.offsets(exact)
-            continue
-        if band := bands_of(relaxation).get(value):  # Its middle, which serves as a guide.
-            values.append(y := band.summed(z * (band.lower + band.upper) / 2))
-            y[0] += (band.floor + band.ceiling)[0] / 2
-            continue
-        _, [upper], [height], [paired], [gap] = relaxation.lines[value]
-        own = np.flatnonzero(height > 0)
-        values.append(h := z * upper)
-        # The symbol's lower end is slack, as the facts keep h above both of its lower lines.
-        h[used + np.arange(len(own)), own] = height[own]
-        if paired.any():
-            later, earlier = (neurons[paired] for neurons in relaxation.twins[value])
-            h[:, later] = h[:, earlier] + (z[:, later] - z[:, earlier]) * (
-                ONE / 2 if exact else 0.5
-            )
-            h[used + np.searchsorted(own, later), later] = gap[paired]
-        facts.append(np.stack([h[:, own], h[:, own] - z[:, own]], axis=2).reshape(len(z), -1))
-        used += len(own)
-    weights = np.zeros((failure.rows.outputs, len(centre) + values[-1].shape[1]), object)
-    for index, row in enumerate(failure.rows.rows):
-        weights[index, [column for column, _ in row]] = [weight for _, weight in row]
-    x, y = np.split(weights if exact else approximately(weights), [len(centre)], axis=1)
-    read = np.flatnonzero((y != 0).any(axis=0))
-    rows = of_inputs(x) + values[-1][:, read] @ y[:, read].T
-    return np.concatenate([rows, *facts], axis=1).T
-
-
 class Program:
     """The facts of a failure on one box, each scaled to have a 1-norm of about 1."""
 
-    def __init__(self, relaxation: Relaxation, box: Box, failure: Failure) -> None:
-        self.relaxation, self.box, self.count = relaxation, box, len(failure.strict)
+    def __init__(self, shared: Facts, failure: Failure) -> None:
+        self._shared, self.box, self.count = shared, shared.box, len(failure.strict)
+        self.relaxation = relaxation = shared.relaxation
         self.open = np.flatnonzero(by_neuron(relaxation, "height") > 0).tolist()
         self.facts = [
             *range(self.count),
@@ -104,7 +47,7 @@ class Program:
             for later, earlier in zip(*twins, strict=True)
             if neurons[value][later] in places and neurons[value][earlier] in places
         ]
-        self.failure, self.forms = failure, _facts(relaxation, failure)
+        self.failure, self.forms = failure, shared.of(failure)
         sizes = abs(self.forms).sum(axis=1).tolist()
         for index, constant in enumerate(failure.rows.bias):
             sizes[index] = rational(sizes[index]) + abs(constant)
@@ -127,18 +70,17 @@ class Program:
         self.failure = failure
 
     @cached_property
-    def _exact(self) -> tuple[Relaxation, Array]:
-        relaxation = exactly(self.relaxation, [self.box])
-        forms = self.forms if self.relaxation.exact else _facts(relaxation, self.failure)
-        return relaxation, rationals(forms)
+    def _exact(self) -> Array:
+        exact = self._shared.exact
+        return rationals(self.forms if exact is self._shared else exact.of(self.failure))
 
     def _exact_rows(self) -> Array:
-        rows = np.column_stack([self._exact[1], np.array(self.norms) * self.margins])
+        rows = np.column_stack([self._exact, np.array(self.norms) * self.margins])
         rows[: self.count, 0] += self.failure.rows.bias
         return rows
 
     def closes(self, multipliers: AnyMultipliers, exact: bool = False) -> bool:
-        relaxation = self._exact[0] if exact else self.relaxation
+        relaxation = self._shared.exact.relaxation if exact else self.relaxation
         return bool(multipliers) and closed(relaxation, [Leaf(0, self.failure, multipliers)])[0]
 
     def promises(self, symbols: Array) -> bool:
