@@ -33,7 +33,7 @@ class Facts:
 
     @cached_property
     def _symbols(self) -> int:
-        return 1 + len(self._free) + np.count_nonzero(by_neuron(self.relaxation, "height") > 0)
+        return 1 + len(self._free) + int((by_neuron(self.relaxation, "height") > 0).sum())
 
     def _of_inputs(self, weights: Array) -> Array:
         """The forms of these sums of inputs, one for each row."""
