@@ -29,7 +29,7 @@ RANGE_BUDGETS = 2**28, 2**37
 """What the ranges of one ReLU node may cost: at first, and if that leaves a failure open."""
 ATTACK_STEPS = 20
 FEW_STEPS, MANY_STEPS = 6, 24
-TASK_ENTRIES = 2**18
+TASK_ENTRIES, SMALL_TASK = 2**18, 48
 TASKS_IN_A_ROUND, BOXES_IN_A_ROUND = 16, 2048
 JOBS_IN_A_TASK, JOBS_IN_A_ROUND = 8, 64
 JOB_COST = 32
@@ -158,7 +158,10 @@ class Tree:
 
     def _bound(self, lows: Array, highs: Array) -> list[Node]:
         task = partial(bound, self.floats, self.levels, self.steps)
-        batches = list(in_chunks(task, np.stack([lows, highs], axis=1), self.batch))
+        # Equal tasks, and an even number of them unless they would be small, keep workers busy.
+        tasks = 2 * -(-len(lows) // (2 * self.batch))
+        size = max(-(-len(lows) // tasks), min(self.batch, SMALL_TASK))
+        batches = list(in_chunks(task, np.stack([lows, highs], axis=1), size))
         scores = np.array([batch.scores for batch in batches])
         best = [batches[i].points[way] for way, i in enumerate(scores.argmax(axis=0))]
         self._offer(np.array(best), scores.max(axis=0))
@@ -166,7 +169,7 @@ class Tree:
         self.work += len(lows)
         return [
             Node(lows[start + index], highs[start + index], batch, index, fewest)
-            for start, batch in zip(count(0, self.batch), batches)
+            for start, batch in zip(count(0, size), batches)
             for index, fewest in enumerate(batch.unsettled.tolist())
         ]
 
