@@ -5,7 +5,6 @@ from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.core import Network
 
 ARITHMETICS = ("real", "file", "float64", "float32", "float16", "bfloat16")
@@ -59,6 +58,8 @@ def require_real(network: Network, arithmetic: str | None, job: str) -> None:
 
 def unheld(layers: tuple[Affine, ...], kind: str) -> Rational | None:
     """A weight or a bias that is not a number of this floating-point type, if there is one."""
+    from exact_relu.kernel.weights.number_formats import NumberFormat  # Most checks do not load it.
+
     numbers = NumberFormat.named(kind)
     for layer in dict.fromkeys(layers):
         checkpoint()
