@@ -13,7 +13,7 @@ from exact_relu.network.domain import Domain, bracket
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.limits import interior_point
-from exact_relu.search.regions.regions import NEAR_AN_END, Regions
+from exact_relu.search.regions.regions import NEAR_AN_END, Regions, regions
 from exact_relu.statements.query import Query
 
 
@@ -32,17 +32,6 @@ def certified_count(found: Regions) -> Result:
 
 def _count_maximal(network: Network, domain: Domain) -> int:
     return maximal_count(walk_on(network.flat.block, domain.box, domain.where))
-
-
-def _require_same_counts(network: Network, inner: Domain, outer: Domain, result: Result) -> None:
-    """A certificate counts the box around irrational ends, and so must agree with the box inside.
-
-    Between two boxes with the same cells, facets are only gained, so a maximal count is monotone.
-    """
-    found = Regions(network, inner), Regions(network, outer)
-    same = len(found[0]) == len(found[1])
-    if not same or (result.kind != "regions" and _count_maximal(network, inner) != result.count):
-        raise InputError(NEAR_AN_END)
 
 
 def prove_regions(
@@ -77,9 +66,14 @@ def prove_regions(
                 about = network.flat.block, outer.box, _count_maximal(network, outer)
                 result = verified(MaximalRegions(*about, outer.where, outer.names), None, network)
             else:
-                result = certified_count(Regions(network, outer))
+                return certified_count(regions(network, domain, where=where, timeout=timeout))
+            # A certificate counts the box around irrational ends. `regions` refuses unless the box
+            # inside has the same cells. Between the two, facets are then only gained.
             if result and inner != outer:
-                _require_same_counts(network, inner, outer, result)
+                if not (found := regions(network, domain, where=where, timeout=timeout)):
+                    return undecided(kind, found.statement, network)
+                if maximal and _count_maximal(network, inner) != result.count:
+                    raise InputError(NEAR_AN_END)
             return result
     except OutOfBudget as error:
         return undecided(kind, str(error), network)

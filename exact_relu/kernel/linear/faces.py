@@ -7,7 +7,7 @@ The cones from one vertex of a face over the facets that lack it cover the face,
 from collections.abc import Iterator
 
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.linear.polytope import Polytope, members
+from exact_relu.kernel.linear.polytope import Polytope, Vertex, members
 
 
 def sides_of(polytope: Polytope) -> list[int]:
@@ -23,6 +23,13 @@ def facets_of(face: int, sides: list[int]) -> dict[int, int]:
     """The facets of a face, each with the number of a constraint that cuts it out."""
     parts = {face & side: index for index, side in enumerate(sides) if face & side not in (0, face)}
     return {p: index for p, index in parts.items() if not any(p & q == p != q for q in parts)}
+
+
+def facet_vertices(polytope: Polytope) -> dict[int, frozenset[Vertex]]:
+    """The vertices of each facet, by the number of a constraint that cuts it out."""
+    facets = facets_of((1 << len(polytope.vertices)) - 1, sides_of(polytope))
+    vertex = polytope.vertices.__getitem__
+    return {index: frozenset(map(vertex, members(facet))) for facet, index in facets.items()}
 
 
 def triangulation(polytope: Polytope) -> Iterator[tuple[int, ...]]:

@@ -13,32 +13,25 @@ Conversely, the interiors of joined cells and of the facets between them make a 
 from functools import partial
 from typing import TypeAlias
 
-from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, require_box, require_names
 from exact_relu.kernel.budget import progress
-from exact_relu.kernel.claim import Claim, NoWitness
+from exact_relu.kernel.claim import NoWitness
 from exact_relu.kernel.errors import OutOfBudget, require
-from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.limits import MAX_OPEN_FACETS
 from exact_relu.kernel.linear.cells import Path, Walk
-from exact_relu.kernel.linear.faces import facets_of, sides_of
-from exact_relu.kernel.linear.polytope import Polytope, Vertex, members
-from exact_relu.kernel.linear.subtrees import cells_under, in_tasks, walk_on
-from exact_relu.kernel.numbers import Index, Point
+from exact_relu.kernel.linear.faces import facet_vertices
+from exact_relu.kernel.linear.polytope import Vertex
+from exact_relu.kernel.linear.regions import Count
+from exact_relu.kernel.linear.subtrees import cells_under, in_tasks
+from exact_relu.kernel.numbers import Point
 
 Facet: TypeAlias = frozenset[Vertex]
 Piece: TypeAlias = tuple[list[Point], list[Facet]]
 """A cell's affine map, and its facets."""
 
 
-def _facets(polytope: Polytope) -> list[Facet]:
-    found = facets_of((1 << len(polytope.vertices)) - 1, sides_of(polytope))
-    return [frozenset(map(polytope.vertices.__getitem__, members(facet))) for facet in found]
-
-
 def _pieces(walk: Walk, paths: list[Path]) -> tuple[list[Piece], list[Path]]:
     cells, left = cells_under(walk, paths)
-    return [(cell.maps, _facets(cell.polytope)) for cell in cells], left
+    return [(cell.maps, [*facet_vertices(cell.polytope).values()]) for cell in cells], left
 
 
 def maximal_count(walk: Walk) -> int:
@@ -64,17 +57,9 @@ def maximal_count(walk: Walk) -> int:
     return count
 
 
-class MaximalRegions(Claim, tag="maximal_regions"):
+class MaximalRegions(Count, tag="maximal_regions"):
     """Exactly `count` such sets lie in the domain's interior. There is no witness."""
 
-    network: Block
-    domain: Box
-    count: Index
-    where: Constraints = ()
-    names: tuple[str, ...] = ()
-
     def verify(self, witness: NoWitness) -> None:
-        require_box(self.domain, self.network.inputs)
-        require_names(self.names, self.network.inputs)
-        total = maximal_count(walk_on(self.network, self.domain, self.where))
+        total = maximal_count(self.walk())
         require(total == self.count, f"there are {total:,} maximal regions, not {self.count:,}")

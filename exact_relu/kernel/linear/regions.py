@@ -58,11 +58,8 @@ def _count_cells(walk: Walk, paths: list[Path]) -> tuple[list[int], list[Path]]:
     return explore(walk, paths, count)
 
 
-class RegionCount(Claim, tag="regions"):
-    """Exactly `count` activation patterns hold on a set with interior relative to the domain.
-
-    The kernel walks every cell, so there is no witness.
-    """
+class Count(Claim):
+    """What the claims that count regions share."""
 
     network: Block
     domain: Box
@@ -70,10 +67,20 @@ class RegionCount(Claim, tag="regions"):
     where: Constraints = ()
     names: tuple[str, ...] = ()
 
-    def verify(self, witness: NoWitness) -> None:
+    def walk(self) -> Walk:
         require_box(self.domain, self.network.inputs)
         require_names(self.names, self.network.inputs)
-        walk, total = walk_on(self.network, self.domain, self.where), 0
+        return walk_on(self.network, self.domain, self.where)
+
+
+class RegionCount(Count, tag="regions"):
+    """Exactly `count` activation patterns hold on a set with interior relative to the domain.
+
+    The kernel walks every cell, so there is no witness.
+    """
+
+    def verify(self, witness: NoWitness) -> None:
+        walk, total = self.walk(), 0
         for counts in in_tasks(partial(_count_cells, walk)):
             total += sum(counts)
             require(total <= self.count, f"there are more than {self.count:,} regions")

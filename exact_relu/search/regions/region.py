@@ -12,8 +12,8 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Cell, Walk
-from exact_relu.kernel.linear.faces import facets_of, sides_of, triangulation
-from exact_relu.kernel.linear.polytope import Form, Polytope, Vertex, integer_form, members
+from exact_relu.kernel.linear.faces import facet_vertices, triangulation
+from exact_relu.kernel.linear.polytope import Form, Polytope, Vertex, integer_form
 from exact_relu.kernel.linear.subtrees import Trail, walk_on
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 
@@ -21,9 +21,8 @@ from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 def facets(polytope: Polytope) -> dict[Form, frozenset[Vertex]]:
     """Each facet's form, in lowest terms and at least zero on the polytope, with its vertices."""
     found = {}
-    for facet, index in facets_of((1 << len(polytope.vertices)) - 1, sides_of(polytope)).items():
+    for index, vertices in facet_vertices(polytope).items():
         divisor = gcd(*(form := polytope.constraints[index]))
-        vertices = frozenset(polytope.vertices[vertex] for vertex in members(facet))
         found[tuple(entry // divisor for entry in form)] = vertices
     return found
 
