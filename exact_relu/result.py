@@ -90,6 +90,20 @@ class Result:
             raise InputError(f"{path}: an undecided result has no certificate to write")
         write_atomically(path, self.certificate.data, "certificate")
 
+    def latex(self) -> str:
+        """The certificate's claim as a `theorem` environment, for amsmath, amssymb and amsthm."""
+        from exact_relu.export.latex import theorem
+
+        if self.certificate is None:
+            raise InputError("an undecided result has no theorem")
+        return theorem(self.certificate.claim)
+
+    def export(self, path: PathLike, *, native_decide: bool = False) -> None:
+        """Write a .tex document that states the claim, or a .lean file that proves it."""
+        from exact_relu.export import write_export
+
+        write_export(self, path, native_decide)
+
     def plot(self, ax: Any = None) -> Any:
         """Draw the claim's picture, or on `ax` only its first panel, and return the `Axes`."""
         from exact_relu.plots.results import picture_of

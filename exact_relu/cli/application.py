@@ -13,7 +13,7 @@ COMMANDS = (
     *("approx", "lookup", "bits", "system"),
     *("values", "error", "rounding", "quantize", "regions", "range", "lipschitz", "monotone"),
     *("property", "robust", "entropy", "paper"),
-    *("check", "eval", "info", "convert", "report"),
+    *("check", "eval", "info", "convert", "report", "export"),
 )
 
 

@@ -23,6 +23,7 @@ Output: TypeAlias = Literal[
     "regions export",
     "network",
     "report",
+    "LaTeX or Lean export",
     "result",
     "table of results",
     "picture",
@@ -36,6 +37,7 @@ _EXTENSIONS: dict[Output, tuple[str, ...]] = {
     "certificate": (".json",),
     "regions export": (".json",),
     "report": (".html", ".htm"),
+    "LaTeX or Lean export": (".tex", ".lean"),
     "result": (".txt",),
     "table of results": (".csv",),
 }
@@ -46,7 +48,8 @@ _FORMATS = re.compile(
     r"|tex|docx?|pdf|svg|png|jpe?g|gif|py|ipynb|zip|tar|tgz|bz2|xz|zst)"
 )
 _MARKS: dict[Output, bytes] = {
-    "certificate": b'"exact-relu-certificate/',  # First, as a certificate may hold a network.
+    "LaTeX or Lean export": rb"\A(%|--) Written by certify export",
+    "certificate": b'"exact-relu-certificate/',  # Before the network, which it may hold.
     "regions export": b'"exact-relu-regions/',
     "network": b'"exact-relu-network/',
     "report": b"certify check ",
