@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from math import inf
+from typing import TYPE_CHECKING, Any, cast
 
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.errors import InputError, InvalidCertificate, quoted
@@ -17,9 +18,13 @@ if TYPE_CHECKING:
 
 _SLIVER_BITS = 64
 """An irrational end is rounded by about 2^-64 of its range's length."""
-_NAMES_FIRST = re.compile(r"\s*\(?([\w\s,]+?)\)?\s+in\s+(\[.*)", re.DOTALL)
-_TIMES = re.compile(r"(?<=[]0-9])\s*[x\N{MULTIPLICATION SIGN}]\s*(?=\[)")
-_BRACKETED = re.compile(r"\s*\[(.*)\]\s*(?:\^\s*([1-9][0-9]{0,5})\s*)?", re.DOTALL)
+_REALS = "R\N{DOUBLE-STRUCK CAPITAL R}"
+_INFINITE = re.compile(r"([-+\N{MINUS SIGN}]?)\s*(inf|infinity|oo|\N{INFINITY})", re.IGNORECASE)
+_NAMES_FIRST = re.compile(rf"\s*\(?([\w\s,]+?)\)?\s+in\s+([\[({_REALS}].*)", re.DOTALL)
+_TIMES = re.compile(rf"(?<=[])0-9{_REALS}])\s*[x\N{{MULTIPLICATION SIGN}}]\s*(?=[\[({_REALS}])")
+_PRINTED = re.compile(
+    rf"\s*(?:[{_REALS}]|([\[(])(.*)([])]))\s*(?:\^\s*([1-9][0-9]{{0,5}})\s*)?", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,27 @@ class Domain:
     """A closed box, with the names that the user gave its inputs, if any."""
 
     box: Box
+    """For the jobs that take an unbounded domain, an end may be the float -inf or inf."""
     names: tuple[str, ...] = ()
     where: tuple["Between", ...] = ()
     """Linear constraints that cut the box down."""
 
 
-def _end(value: Any) -> Interval:
-    """Bounds on a number, or on a formula without inputs."""
+def is_bounded(box: Box) -> bool:
+    return all(lo != -inf and hi != inf for lo, hi in box)
+
+
+def _infinity(value: Any) -> float | None:
+    """The infinity that the value spells, if any."""
+    if hasattr(value, "denominator") or not (found := _INFINITE.fullmatch(str(value).strip())):
+        return None
+    return inf if found[1] in "+" else -inf
+
+
+def _end(value: Any, missing: float) -> Interval:
+    """Bounds on a number, or on a formula without inputs. None is the infinity `missing`."""
+    if infinity := missing if value is None else _infinity(value):
+        return cast(Interval, (infinity, infinity))
     try:
         return (rational(value),) * 2
     except InputError:
@@ -52,28 +71,43 @@ def _items(values: Any) -> list[Any]:
     return list(in_order(values, "a list or a tuple in the domain"))
 
 
+def _printed(text: str) -> tuple[list[Any], int]:
+    """The ends in "0:1", "[0, inf)" or "R", and the power to which the range is raised."""
+    if ":" in text or not (side := _PRINTED.fullmatch(text)):
+        return text.split(":"), 1
+    ends = ["-inf", "inf"] if side[2] is None else _listed(side[2])
+    for bracket, end in zip(side.group(1, 3), ends, strict=False):
+        if bracket in ("(", ")") and len(ends) == 2 and not _infinity(end):
+            raise InputError(
+                f"domain: {quoted(text.strip())} must hold its finite ends, as [0, inf) does"
+            )
+    return ends, int(side[4] or 1)
+
+
 def _intervals(ends: Any) -> tuple[Interval, Interval]:
-    """A rational range inside the given one, and one around it."""
-    pair = ends.split(":") if isinstance(ends, str) else ends
+    """A rational range inside the given one, and one around it. An end may be infinite."""
+    pair, power = _printed(ends) if isinstance(ends, str) else (ends, 1)
     pair = _items(pair) if isinstance(pair, Iterable) else []
     if any(map(_is_range, pair)):
         raise InputError(
             "domain: this is not one box. Only prove_error takes a union of boxes, "
             "as a target that is a list of (box, formula) pairs"
         )
-    if len(pair) != 2:
+    if len(pair) != 2 or power != 1:
         raise InputError(f"domain: {quoted(ends)} is not a range such as 0:1")
     try:
-        lo, hi = map(_end, pair)
+        lo, hi = map(_end, pair, (-inf, inf))
     except InputError as error:
         raise InputError(f"domain: {error}") from None
+    if lo[0] == inf or hi[0] == -inf:
+        raise InputError("domain: a range cannot start at inf, or end at -inf")
     if lo[0] > hi[1]:
         raise InputError(f"domain: the range {readable(lo[0])}:{readable(hi[1])} is empty")
     if lo[0] == lo[1] and hi[0] == hi[1]:
         return (lo[0], hi[0]), (lo[0], hi[0])
     if lo[1] >= hi[0]:
         raise InputError(f"domain: the range {quoted(ends)} is too narrow for an irrational end")
-    length = hi[0] - lo[1]
+    length = hi[0] - lo[1] if is_bounded(((lo[1], hi[0]),)) else ONE
     scale = length.numerator.bit_length() - length.denominator.bit_length()
     step = (2 * ONE) ** (scale - _SLIVER_BITS)
 
@@ -85,7 +119,9 @@ def _intervals(ends: Any) -> tuple[Interval, Interval]:
 
 
 def _is_range(value: Any) -> bool:
-    return ":" in value if isinstance(value, str) else isinstance(value, Iterable)
+    if isinstance(value, str):
+        return ":" in value or len(_printed(value)[0]) == 2
+    return isinstance(value, Iterable)
 
 
 def _listed(text: str) -> list[str]:
@@ -102,16 +138,14 @@ def _listed(text: str) -> list[str]:
 
 def _parsed(text: str) -> tuple[list[str], list[Any]]:
     """The names and ranges in "v=0:50,T=1:2", or in a box as printed: "(v, T) in [0, 1]^2"."""
-    names, ranges = list[str](), list[str]()
+    names, ranges = list[str](), list[Any]()
     if named := _NAMES_FIRST.fullmatch(text):
         names, text = named[1].split(","), named[2]
     for part in _listed(_TIMES.sub(",", text)):
         name, sign, ends = part.rpartition("=")
         names += [name] if sign else []
-        if side := _BRACKETED.fullmatch(ends):
-            ranges += [":".join(_listed(side[1]))] * int(side[2] or 1)
-        else:
-            ranges.append(ends)
+        pair, power = _printed(ends)
+        ranges += [":".join(pair)] * power
     return [name.strip() for name in names], ranges
 
 
@@ -125,11 +159,14 @@ def _ranges(domain: Iterable[Any]) -> list[Any]:
     return ranges if any(map(_is_range, ranges)) else [ranges]
 
 
-def bracket(domain: Any, inputs: int | None = None) -> tuple[Domain, Domain]:
+def bracket(
+    domain: Any, inputs: int | None = None, *, unbounded: bool = False
+) -> tuple[Domain, Domain]:
     """A rational box inside the domain, and one around it. They differ only at ends such as pi.
 
     It reads "0:1,2:3", "v=0:50,T=250:400", "[0, 1]^2", (0, 1), [(0, 1), (2, 3)] or {"v": (0, 50)}.
-    One unnamed range serves all `inputs`.
+    One unnamed range serves all `inputs`. For a job that takes an `unbounded` domain, it also reads
+    "R", "R^2", "[0, inf)", "0:inf", (0, math.inf) or (0, None).
     """
     if isinstance(domain, Domain):
         names, ranges = list(domain.names), list[Any](domain.box)
@@ -150,12 +187,14 @@ def bracket(domain: Any, inputs: int | None = None) -> tuple[Domain, Domain]:
     if not sides or inputs not in (None, len(sides)):
         raise InputError(f"domain: there are {len(sides)} ranges for {inputs} inputs")
     inner, outer = zip(*sides, strict=True)
+    if not (unbounded or is_bounded(outer)):
+        raise InputError("domain: this job needs a bounded domain, with no infinite end")
     return Domain(inner, tuple(names)), Domain(outer, tuple(names))
 
 
-def as_domain(domain: Any, inputs: int | None = None) -> Domain:
+def as_domain(domain: Any, inputs: int | None = None, *, unbounded: bool = False) -> Domain:
     """What `bracket` reads, if its ends are rational."""
-    inner, outer = bracket(domain, inputs)
+    inner, outer = bracket(domain, inputs, unbounded=unbounded)
     if inner != outer:
         raise InputError("domain: here the ends must be rational, such as 3.1416 for pi")
     return outer

@@ -16,7 +16,7 @@ from exact_relu.kernel.budget import time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.core import Network
-from exact_relu.network.domain import Domain, as_domain, bracket
+from exact_relu.network.domain import Domain, as_domain, bracket, is_bounded
 from exact_relu.result import Result, undecided
 
 P = ParamSpec("P")
@@ -42,7 +42,7 @@ def irrational_ends(job: Callable[P, Result]) -> Callable[P, Result]:
         given = call.arguments
         if given["domain"] is None:
             return job(*arguments, **keywords)
-        inner, outer = bracket(given["domain"])
+        inner, outer = bracket(given["domain"], unbounded=True)
 
         def ask(domain: Domain) -> Result:
             given["domain"] = domain
@@ -92,7 +92,7 @@ def _extended(target: Any, inner: Domain, outer: Domain) -> str | None:
     from exact_relu.network.targets import names_for, target_text
     from exact_relu.search.error.defined import require_defined
 
-    if target is None or isinstance(target, Network | os.PathLike):
+    if target is None or isinstance(target, Network | os.PathLike) or not is_bounded(outer.box):
         return None
     text = target_text(target)
 

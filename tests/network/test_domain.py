@@ -1,3 +1,5 @@
+from math import inf
+
 import mpmath
 import numpy as np
 import pytest
@@ -37,6 +39,41 @@ def test_a_box_is_read_as_it_is_printed(text, box, names):
 def test_what_is_no_box_is_refused(text):
     with pytest.raises(xr.InputError, match="domain: "):
         bracket(text)
+
+
+LINE, RAY = (-inf, inf), (0, inf)
+
+
+@pytest.mark.parametrize(
+    ("domain", "box", "names"),
+    [
+        ("R", (LINE, LINE), ()),
+        ("\N{DOUBLE-STRUCK CAPITAL R}^2", (LINE, LINE), ()),
+        ("-inf:+Inf", (LINE, LINE), ()),
+        ("[0, inf)^2", (RAY, RAY), ()),
+        ("(-\N{INFINITY}, 1] x R", ((-inf, 1), LINE), ()),
+        ("R x [0, oo)", (LINE, RAY), ()),
+        ("(a, b) in R^2", (LINE, LINE), ("a", "b")),
+        ("R=R, t=0:inf", (LINE, RAY), ("R", "t")),
+        ({"a": "[0, inf)", "b": (None, None)}, (RAY, LINE), ("a", "b")),
+        (["R", "R"], (LINE, LINE), ()),
+        ((0, None), (RAY, RAY), ()),
+        ([(-sympy.oo, inf), (0, np.float32("inf"))], (LINE, RAY), ()),
+    ],
+)
+def test_infinite_ends_are_read_only_for_a_job_that_takes_them(domain, box, names):
+    assert as_domain(domain, 2, unbounded=True) == Domain(box, names)
+    with pytest.raises(xr.InputError, match="needs a bounded domain"):
+        as_domain(domain, 2)
+
+
+@pytest.mark.parametrize(
+    "domain",
+    ["inf:inf", "0:-inf", "(0, inf)", "0:", "R^3", "R^0", "0:nan", "0:inf+1", {"x": "R^2"}],
+)
+def test_what_is_no_unbounded_domain_is_refused(domain):
+    with pytest.raises(xr.InputError, match="domain: "):
+        bracket(domain, 2, unbounded=True)
 
 
 @pytest.mark.parametrize("inputs", [2, 3])
