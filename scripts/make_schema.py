@@ -19,8 +19,10 @@ from exact_relu.kernel.inexact.block import CurvedNode
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.network_json import CurvedForm, GraphForm, NetworkForm
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.polynomial import Polynomial, PolynomialForm, Table
+from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.systems.memory_weights import Weights
+from exact_relu.kernel.tables import Table
+from exact_relu.kernel.terms import TermForm
 
 PATH = Path(__file__).parents[1] / "exact_relu" / "certificate.schema.json"
 
@@ -30,7 +32,7 @@ FORMS = {
     Block: NetworkForm,
     Formula: str,
     Lattice: list[list[Rational]],
-    Polynomial: PolynomialForm,
+    Polynomial: list[tuple[Rational, list[str | TermForm]]],
     Proof: list[reduce(or_, map(step_type, RULES))],
     Rational: str | float,
     Table: list[tuple[Rational, Rational]],
@@ -77,6 +79,8 @@ class Schemas:
                 return {"type": "array", "items": self.of(item)}
             case types.TupleType(item_types=items):
                 return _row(list(map(self.of, items)), len(items))
+            case types.NamedTupleType(fields=fields):
+                return _row([self.of(field.type) for field in fields], len(fields))
             case types.DictType(value_type=value):
                 return {"type": "object", "additionalProperties": self.of(value)}
             case types.IntType(ge=int(least)):

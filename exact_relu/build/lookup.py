@@ -12,7 +12,7 @@ from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.linear.pieces import Line
 from exact_relu.kernel.linear.sweep import Sweep, integers, looked_up
 from exact_relu.kernel.numbers import Number, Rational
-from exact_relu.kernel.polynomial import Table
+from exact_relu.kernel.tables import Table
 from exact_relu.network.algebra import affine, fan_out
 from exact_relu.network.arguments import whole
 from exact_relu.network.arithmetic import as_arithmetic

@@ -22,7 +22,7 @@ from exact_relu.kernel.certificate import FORMAT, CertificateForm, Source
 from exact_relu.kernel.document import Text
 from exact_relu.kernel.judgement import Proof
 from exact_relu.kernel.numbers import Rational
-from exact_relu.kernel.polynomial import Atom, Polynomial, Table, TermForm
+from exact_relu.kernel.polynomial import Atom, Polynomial
 
 if TYPE_CHECKING:  # It would load NumPy.
     from exact_relu.kernel.graph.block import Graph
@@ -58,20 +58,23 @@ def _form(value: Any) -> object:
     match value:
         case Polynomial():
             return [(value.terms[m], list(map(_atom_form, m))) for m in value.monomials]
-        case Table():
-            return list(value.entries.items())
         case Proof():
             return value.steps
         case Block():
             return network_form(value)
         case Text():
             return value.text
-    return value.knots  # A lattice, whose theory is loaded only where it is used.
+    # The classes of tables and lattices are loaded only where they are used.
+    return list(value.entries.items()) if hasattr(value, "entries") else value.knots
 
 
-def _atom_form(atom: Atom) -> str | TermForm:
-    kind: Any = atom.kind
-    return repr(atom) if atom.is_variable else TermForm(kind, atom.argument, atom.table)
+def _atom_form(atom: Atom) -> object:
+    if atom.kind == "parameter":
+        return {"term": atom.kind, "name": atom.detail, "least": atom.argument}
+    if atom.is_variable:
+        return repr(atom)
+    detail = {"entry": {"table": atom.detail}, "power": {"base": atom.detail}}.get(atom.kind, {})
+    return {"term": atom.kind, "of": atom.argument, **detail}
 
 
 def network_form(network: Block) -> forms.NetworkForm:

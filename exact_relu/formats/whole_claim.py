@@ -60,8 +60,8 @@ def _polynomial(value: Polynomial) -> str:
 
 def _atom(atom: Atom) -> str:
     if atom.is_variable:
-        return repr(atom)
-    if atom.table is None:
-        return f"{atom.kind}({_polynomial(atom.argument)})"
-    entries = ", ".join(f"{index}: {entry}" for index, entry in atom.table.entries.items())
+        return f"({atom} >= {atom.argument})" if atom.kind == "parameter" else repr(atom)
+    if atom.kind != "entry":
+        return atom.written(_polynomial(atom.argument))
+    entries = ", ".join(f"{index}: {entry}" for index, entry in atom.detail.entries.items())
     return f"{{{entries}}}[{_polynomial(atom.argument)}]"

@@ -22,7 +22,8 @@ MAX_LAYERS = 5 * 10**6  # layers that are flattened or evaluated one by one
 # Polynomials
 MAX_TERMS = 10**6  # terms or variables of a polynomial
 MAX_DEGREE = 1000  # degree of a polynomial
-MAX_TERM_NESTING = 60  # nesting of relu, frac and entry terms
+MAX_TERM_NESTING = 60  # nesting of terms
+MAX_LEAST = 10**4  # the least value of a parameter, and an exponent that counts as bounded
 
 # Linear conditions
 MAX_COORDINATES = 250_000  # numbers in the vertices of one polytope

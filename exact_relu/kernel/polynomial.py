@@ -1,29 +1,30 @@
-"""Polynomials in a block's inputs and outputs, and in three kinds of term built from them.
+"""Polynomials in a block's inputs and outputs, and in terms built from them.
 
-The terms are relu(p), the fractional part frac(p), and the entry of a table at p. With them a
-polynomial can say "the leading digits of x" or "the n-th value of this table".
+The terms are relu(p), the fractional part frac(p), the entry of a table at p (tables.py), and c^p
+(powers.py). With them a polynomial can say "the first n digits of x" or "the value in this table".
 
 Atoms are interned, so a check may meet one that a search made. That is safe because an atom, its
-argument and its table cannot be changed, and depend on nothing but their value.
+argument and its detail cannot be changed, and depend on nothing but their value.
 """
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from math import prod
+from numbers import Integral
 from operator import attrgetter
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 from weakref import WeakValueDictionary
 
 from exact_relu.kernel import numbers
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.document import Reader, Record
+from exact_relu.kernel.document import Reader
 from exact_relu.kernel.errors import InputError, quoted
 from exact_relu.kernel.limits import MAX_DEGREE, MAX_TERM_NESTING, MAX_TERMS
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational, readable, within_size
 
 
-class _Frozen:
+class Frozen:
     """Fields are set once, through `vars`, which is also where `cached_property` writes."""
 
     def __setattr__(self, name: str, *value: object) -> None:
@@ -32,44 +33,7 @@ class _Frozen:
     __delattr__ = __setattr__
 
 
-class Table(_Frozen):
-    """A function that takes the listed values at the listed points, and is zero elsewhere."""
-
-    entries: Mapping[Rational, Rational]
-    _hash: int
-
-    def __init__(self, entries: Mapping[Any, Any]) -> None:
-        exact = {rational(index): rational(value) for index, value in entries.items()}
-        pairs = tuple((index, exact[index]) for index in sorted(exact) if exact[index])
-        vars(self).update(entries=MappingProxyType(dict(pairs)), _hash=hash(pairs))
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Table) and self.entries == other.entries)
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    def __reduce__(self) -> tuple:
-        return Table, (dict(self.entries),)
-
-    @cached_property
-    def hull(self) -> tuple[Rational, Rational]:
-        return min([ZERO, *self.entries.values()]), max([ZERO, *self.entries.values()])
-
-    def at(self, index: "Polynomial") -> "Polynomial":
-        if index.is_constant:
-            return constant(self.entries.get(index.constant_term, ZERO))
-        return Atom("entry", index, self).polynomial
-
-    @staticmethod
-    def from_json(value: object, reader: Reader) -> "Table":
-        pairs = reader.read(value, list[tuple[Rational, Rational]])
-        if len(dict(pairs)) != len(pairs):
-            raise InputError("a table lists an index twice")
-        return Table(dict(pairs))
-
-
-class Atom(_Frozen):
+class Atom(Frozen):
     """A variable, or a term that is not multiplied out. Equal atoms are the same object.
 
     The variables of a judgement are x0, x1, ... for inputs and y0, y1, ... for outputs.
@@ -79,12 +43,13 @@ class Atom(_Frozen):
     kind: str
     argument: Any
     """A variable's index, or a term's polynomial."""
-    table: Any
+    detail: Any
+    """An entry's table, a power's base or a parameter's name."""
     height: int
     """0 for a variable. For a term, one more than the greatest height in its argument."""
 
-    def __new__(cls, kind: str, argument: "int | Polynomial", table: Table | None = None) -> "Atom":
-        if (atom := cls._known.get((kind, argument, table))) is None:
+    def __new__(cls, kind: str, argument: "int | Polynomial", detail: Any = None) -> "Atom":
+        if (atom := cls._known.get((kind, argument, detail))) is None:
             if isinstance(argument, Polynomial):
                 height = 1 + argument.atoms[-1].height
                 # A float equals a rational, and would be handed to whoever asks for that.
@@ -94,8 +59,8 @@ class Atom(_Frozen):
             if height > MAX_TERM_NESTING:
                 raise InputError(f"terms are nested more than {MAX_TERM_NESTING} deep, the limit")
             atom = object.__new__(cls)
-            vars(atom).update(kind=kind, argument=argument, table=table, height=height)
-            atom = cls._known.setdefault((kind, argument, table), atom)
+            vars(atom).update(kind=kind, argument=argument, detail=detail, height=height)
+            atom = cls._known.setdefault((kind, argument, detail), atom)
         return atom
 
     @cached_property
@@ -103,12 +68,12 @@ class Atom(_Frozen):
         """The key by which atoms are sorted and numbered: see docs/spec/contracts.md."""
         if self.is_variable:
             return 0, self.kind, self.argument
-        p, entries = self.argument, self.table.entries.items() if self.table else ()
+        p = self.argument
         terms = tuple((_monomial_order(m), p.terms[m]) for m in reversed(p.monomials))
-        return self.height, self.kind, terms, tuple(entries)
+        return self.height, self.kind, terms
 
     def __reduce__(self) -> tuple:
-        return Atom, (self.kind, self.argument, self.table)
+        return type(self), (self.kind, self.argument, self.detail)
 
     @property
     def is_variable(self) -> bool:
@@ -120,15 +85,20 @@ class Atom(_Frozen):
 
     def of(self, argument: "Polynomial") -> "Polynomial":
         """The same kind of term, of another argument."""
-        if self.kind == "entry":
-            return self.table.at(argument)
         return relu(argument) if self.kind == "relu" else frac(argument)
 
     def __repr__(self) -> str:
         if self.is_variable:
             return f"{self.kind}{self.argument}"
-        inner = repr(self.argument) if self.height <= 3 else "..."
-        return f"table[{inner}]" if self.kind == "entry" else f"{self.kind}({inner})"
+        return self.written(repr(self.argument) if self.height <= 3 else "...")
+
+    def written(self, inner: str) -> str:
+        """A term, given the text of its argument."""
+        return f"{self.kind}({inner})"
+
+    def merged(self, factors: "Monomial") -> "Monomial":
+        """The normal form of a product, in order, that this atom has just joined."""
+        return factors
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -141,7 +111,7 @@ def _monomial_order(monomial: Monomial) -> tuple:
     return len(monomial), tuple(map(atom_order, monomial))
 
 
-class Polynomial(_Frozen):
+class Polynomial(Frozen):
     """A sum of monomials with non-zero rational coefficients."""
 
     terms: MappingProxyType[Monomial, Rational]
@@ -177,6 +147,8 @@ class Polynomial(_Frozen):
             checkpoint()
             for right, b in other.terms.items():
                 monomial = tuple(sorted(left + right, key=atom_order))
+                for atom in right:
+                    monomial = atom.merged(monomial)
                 terms[monomial] = within_size(terms.get(monomial, ZERO) + a * b)
         return Polynomial(terms)
 
@@ -192,10 +164,22 @@ class Polynomial(_Frozen):
         return -self + other
 
     def __truediv__(self, divisor: object) -> "Polynomial":
+        if isinstance(divisor, Polynomial):
+            from exact_relu.kernel.powers import inverse
+
+            return self * inverse(divisor)
         return self * numbers.power(rational(divisor), -1)
 
+    def __rtruediv__(self, other: object) -> "Polynomial":
+        return as_polynomial(other) / self
+
+    def __rpow__(self, base: object) -> "Polynomial":
+        from exact_relu.kernel.powers import as_base, raised
+
+        return raised(as_base(base), self)
+
     def __pow__(self, exponent: int) -> "Polynomial":
-        if not 0 <= exponent <= MAX_DEGREE:
+        if not isinstance(exponent, Integral) or not 0 <= exponent <= MAX_DEGREE:
             raise InputError(f"a polynomial's exponent is from 0 to {MAX_DEGREE}, not {exponent}")
         result = constant(ONE)
         for _ in range(exponent):
@@ -290,34 +274,23 @@ class Polynomial(_Frozen):
     @staticmethod
     def from_json(value: object, reader: Reader) -> "Polynomial":
         parts = []
-        for coefficient, factors in reader.read(value, PolynomialForm):
+        for coefficient, factors in reader.read(value, list[tuple[Rational, list[Any]]]):
             part = constant(coefficient)
             for factor in factors:
-                part *= _read_atom(factor)
+                part *= _read_atom(factor, reader)
             parts.append(part)
         return Polynomial.total(parts)
 
 
-class TermForm(Record):
-    term: Literal["relu", "frac", "entry"]
-    of: Polynomial
-    table: Table | None = None
+def _read_atom(form: object, reader: Reader) -> Polynomial:
+    if not isinstance(form, str):
+        from exact_relu.kernel.terms import read_term
 
-
-PolynomialForm = list[tuple[Rational, list[str | TermForm]]]
-
-
-def _read_atom(form: str | TermForm) -> Polynomial:
-    if isinstance(form, str):
-        kind, index = form[:1], form[1:]
-        if kind not in ("x", "y") or not (index.isascii() and index.isdigit() and len(index) < 9):
-            raise InputError(f"{quoted(form)} is not a variable such as x0 or y1")
-        return variable(kind, int(index))
-    if (form.table is not None) != (form.term == "entry"):
-        raise InputError("an `entry` term has a table, and no other term does")
-    if form.table is not None:
-        return form.table.at(form.of)
-    return relu(form.of) if form.term == "relu" else frac(form.of)
+        return read_term(form, reader)
+    kind, index = form[:1], form[1:]
+    if kind not in ("x", "y") or not (index.isascii() and index.isdigit() and len(index) < 9):
+        raise InputError(f"{quoted(form)} is not a variable such as x0 or y1")
+    return variable(kind, int(index))
 
 
 def constant(value: Rational) -> Polynomial:

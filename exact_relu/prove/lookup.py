@@ -12,7 +12,7 @@ from exact_relu.kernel.limits import MAX_LOOKUP_BITS
 from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
 from exact_relu.kernel.linear.sweep import Sweep, first_failure
 from exact_relu.kernel.numbers import Number, Rational, rational, readable
-from exact_relu.kernel.polynomial import Table
+from exact_relu.kernel.tables import Table
 from exact_relu.network.arguments import whole
 from exact_relu.network.arithmetic import as_written, meant
 from exact_relu.network.core import Network, NetworkLike, as_network

@@ -8,7 +8,8 @@ from support import document_of, replay
 
 import exact_relu as xr
 from exact_relu.kernel.numbers import ZERO, Rational
-from exact_relu.kernel.polynomial import Atom, Polynomial, Table, frac, relu, variables
+from exact_relu.kernel.polynomial import Atom, Polynomial, frac, relu, variables
+from exact_relu.kernel.tables import Table
 
 x, y = variables("x", 2)
 
@@ -41,10 +42,10 @@ def test_a_table_cannot_be_changed_through_its_atom_or_its_source():
     [entry] = Table(source).at(x).atoms
     source[1] = 6
     with pytest.raises(TypeError):
-        entry.table.entries[1] = 7
+        entry.detail.entries[1] = 7
     with pytest.raises(AttributeError):
-        entry.table.hull = ZERO, ZERO
-    assert entry.table.entries == {1: 5}
+        entry.detail.hull = ZERO, ZERO
+    assert entry.detail.entries == {1: 5}
 
 
 def test_a_float_that_equals_a_rational_is_not_interned_in_its_place():

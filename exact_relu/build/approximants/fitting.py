@@ -17,7 +17,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.constructions.grids import Grid
 from exact_relu.kernel.constructions.multilevel import Term, index_of
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, floor
-from exact_relu.kernel.polynomial import Table
+from exact_relu.kernel.tables import Table
 
 MAX_SIDE = 2**50
 TOO_NARROW = "it needs cells that are narrower than 2^-50 of the box, the limit"

@@ -13,7 +13,8 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.limits import MAX_DEGREE, MAX_LEVELS, MAX_MULTILEVEL_INPUTS
 from exact_relu.kernel.numbers import Index, Rational, floor
-from exact_relu.kernel.polynomial import Polynomial, Table, constant, frac
+from exact_relu.kernel.polynomial import Polynomial, constant, frac
+from exact_relu.kernel.tables import Table
 
 Position: TypeAlias = tuple[int, ...]
 

@@ -7,7 +7,7 @@ from exact_relu.kernel.judgement import Judgement, ProofWitness
 from exact_relu.kernel.limits import MAX_LOOKUP_BITS
 from exact_relu.kernel.linear.sweep import integers, looked_up
 from exact_relu.kernel.numbers import ZERO, Point, Rational
-from exact_relu.kernel.polynomial import Table
+from exact_relu.kernel.tables import Table
 
 
 def _require_table(network: Block, length: Rational, table: Table) -> None:

@@ -11,7 +11,8 @@ from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Between, Judgement, Premises, Step, is_zero
 from exact_relu.kernel.linear.pieces import Function, Line
 from exact_relu.kernel.numbers import ONE, Rational, ceil, floor, readable
-from exact_relu.kernel.polynomial import Atom, Monomial, Table, frac, variable
+from exact_relu.kernel.polynomial import Atom, Monomial, frac, variable
+from exact_relu.kernel.tables import Table
 
 INDEX = variable("x", 0)
 
@@ -34,7 +35,7 @@ def _term(monomial: Monomial, line: Line, outputs: Sequence[Function]) -> Functi
             return line.variable
         case (Atom(kind="y", argument=index),) if 0 <= index < len(outputs):
             return outputs[index]
-        case (Atom(kind="entry", argument=at, table=table),) if at == INDEX:
+        case (Atom(kind="entry", argument=at, detail=table),) if at == INDEX:
             return line.table(table.entries)
     raise InvalidCertificate("a condition is not linear in x0, the outputs and entries at x0")
 

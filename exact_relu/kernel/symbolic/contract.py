@@ -5,7 +5,7 @@ from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between, Judgement, ProofWitness
 from exact_relu.kernel.numbers import Point
-from exact_relu.kernel.symbolic.conditions import first_failing, require_scope
+from exact_relu.kernel.symbolic.conditions import first_failing, require_fixed, require_scope
 
 
 class Contract(Claim, tag="contract"):
@@ -17,6 +17,7 @@ class Contract(Claim, tag="contract"):
 
     def verify(self, witness: ProofWitness) -> None:
         require_scope(self.network, self.given, self.shows)
+        require_fixed(self.given + self.shows)
         require(self.shows, "the contract shows nothing")
         witness.proof.establish(Judgement.of(self.network, self.given, self.shows))
 
@@ -32,6 +33,7 @@ class ContractBroken(Claim, tag="contract_broken"):
     def verify(self, witness: NoWitness) -> None:
         x = self.counterexample
         require_scope(self.network, self.given, [self.condition])
+        require_fixed((*self.given, self.condition))
         require(len(x) == self.network.inputs, "the counterexample has the wrong length")
         require(not first_failing(self.given, x), "the counterexample is not an admissible input")
         failing = first_failing((self.condition,), x, self.network(x))

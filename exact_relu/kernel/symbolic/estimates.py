@@ -56,10 +56,15 @@ class Estimate(Record):
     shows: Shows
     multipliers: tuple[tuple[Index, Rational], ...] = ()
     parts: tuple[Part, ...] = ()
+    products: tuple[tuple[Index, Polynomial], ...] = ()
+    """Multipliers that are polynomials, such as 2^-n."""
 
     def upper(self, p: Polynomial, nonnegative: Sequence[Polynomial], ranges: Ranges) -> Bound:
-        require(all(amount >= 0 for _, amount in self.multipliers), "a multiplier is negative")
-        added = (numbered(nonnegative, i, "inequality") * amount for i, amount in self.multipliers)
+        least: list[Bound] = [amount for _, amount in self.multipliers]
+        least += [termwise_range(amount, ranges)[0] for _, amount in self.products]
+        require(all(amount >= 0 for amount in least), "a multiplier is negative")
+        amounts = *self.multipliers, *self.products
+        added = (numbered(nonnegative, i, "inequality") * amount for i, amount in amounts)
         rest = Polynomial.total([p, *added])
         atoms, total = rest.atoms, ZERO
 

@@ -7,13 +7,14 @@ rules, and the order of the questions.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, atom_order, constant, frac
+from exact_relu.kernel.powers import quotient, whole_part
 from exact_relu.kernel.symbolic.estimates import Estimate, numbered
 from exact_relu.kernel.symbolic.ranges import (
     INFINITY,
@@ -23,10 +24,19 @@ from exact_relu.kernel.symbolic.ranges import (
     at_most,
     common,
     is_finite,
+    power_range,
     termwise_range,
 )
 
-Answer: TypeAlias = Estimate | Index | None
+
+class Cut(NamedTuple):
+    """The floor in one of the facts' frac terms is below a whole number, or is at least that."""
+
+    fraction: Index
+    at: Polynomial
+
+
+Answer: TypeAlias = Estimate | Cut | Index | None
 """A number splits into cases on that atom. None leaves the question to interval arithmetic."""
 Case: TypeAlias = tuple["Facts", Polynomial]
 
@@ -98,7 +108,7 @@ class Facts:
         self._images.clear()
 
     def range(self, atom: Atom) -> Range:
-        if atom.is_variable:
+        if atom.is_variable and atom.kind != "parameter":
             return self._ends.get(atom, REALS)
         if atom not in self._ranges:
             self._ranges[atom] = common(
@@ -108,7 +118,11 @@ class Facts:
 
     def _range_by_definition(self, atom: Atom) -> Range:
         if atom.kind == "entry":
-            return atom.table.hull
+            return atom.detail.hull
+        if atom.kind == "parameter":
+            return rational(atom.argument), INFINITY
+        if atom.kind == "power":
+            return power_range(atom.detail, termwise_range(atom.argument, self.range))
         if atom.kind == "relu":
             lo, hi = termwise_range(atom.argument, self.range)
             return max(lo, ZERO), max(hi, ZERO)
@@ -146,7 +160,7 @@ class Facts:
             if lo >= 0 or hi <= 0:
                 return p if lo >= 0 else NOTHING
             if (answer := self._answers.sign(self, p)) is not None:
-                if isinstance(answer, int) or answer.shows not in ("active", "inactive"):
+                if not isinstance(answer, Estimate) or answer.shows not in ("active", "inactive"):
                     raise InvalidCertificate("a question about a sign has another's answer")
                 active = answer.shows == "active"
                 require(self._upper(-p if active else p, answer) <= 0, "a sign is not shown")
@@ -154,8 +168,10 @@ class Facts:
         elif atom.kind == "frac":
             # Where frac(r) = 0, whole multiples of r do not change a fractional part.
             for grid, top in reversed(self._grids.items()):
-                if not top and (k := _ratio(p, grid.argument)) and k.denominator == 1:
+                if not top and (k := whole_part(quotient(p, grid.argument))).terms:
                     p -= grid.argument * k
+            if not (whole := whole_part(p)).is_constant:
+                p -= whole
             if (floors := self.floors(p)) and floors[0] == floors[1]:
                 return p - floors[0]
         return atom.polynomial if p is atom.argument else atom.of(p)
@@ -169,8 +185,23 @@ class Facts:
                 listed += [whole - floors[0], floors[1] - whole]
         return listed
 
+    def ends(self, p: Polynomial) -> list[Polynomial]:
+        """What an estimate with products may use besides: the ends of the atoms' ranges."""
+        listed = []
+        for atom in sorted({a for q in (p, *self.relations) for a in q.atoms}, key=atom_order):
+            lo, hi = self.range(atom)
+            listed += [atom.polynomial - lo] if is_finite(lo) else []
+            listed += [-atom.polynomial + hi] if is_finite(hi) else []
+        return listed
+
+    def fractions(self) -> list[Atom]:
+        """The frac terms of which something has been assumed."""
+        atoms = {*self._ends, *(atom for relation in self.relations for atom in relation.atoms)}
+        return sorted((atom for atom in atoms if atom.kind == "frac"), key=atom_order)
+
     def _upper(self, p: Polynomial, estimate: Estimate) -> Bound:
-        return estimate.upper(p, self.inequalities(p), self.range)
+        ends = self.ends(p) if estimate.products else []
+        return estimate.upper(p, self.inequalities(p) + ends, self.range)
 
     def upper_bounds(self, p: Polynomial, enough: Bound) -> Iterator[Bound]:
         """An upper bound on p in each of some cases that cover all that the facts allow.
@@ -190,6 +221,8 @@ class Facts:
                 elif isinstance(answer, int):
                     atoms = sorted(p.all_atoms, key=atom_order)
                     pending.append(facts._cases(p, numbered(atoms, answer, "atom")))
+                elif isinstance(answer, Cut):
+                    pending.append(facts._cut(p, *answer))
                 elif answer.shows == "bound":
                     yield facts._upper(p, answer)
                 else:
@@ -217,6 +250,13 @@ class Facts:
                 yield self._and(Between(rest, *ends)), p.substitute({atom: rest})
         else:
             require(False, f"{atom} has no cases")
+
+    def _cut(self, p: Polynomial, number: int, at: Polynomial) -> Iterator[Case]:
+        require(whole_part(at) == at, "a cut is not at a whole number")
+        atom = numbered(self.fractions(), number, "frac term")
+        excess = atom.argument - atom.polynomial - at
+        yield self._and(Between(excess, hi=-ONE)), p
+        yield self._and(Between(excess, lo=ZERO)), p
 
     def _nearest_values(self, r: Polynomial) -> tuple[Rational, Rational]:
         """(a, b) such that r <= 0 implies r <= a, and r > 0 implies r >= b.

@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeGuard
 
-from exact_relu.kernel.numbers import ONE, ZERO, Rational, power
+from exact_relu.kernel.limits import MAX_LEAST
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, power, rational
 from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
 
 Bound: TypeAlias = Rational | float
@@ -41,6 +42,18 @@ def _times(a: Bound, b: Bound) -> Bound:
     if not a or not b:
         return ZERO
     return INFINITY if (a > 0) == (b > 0) else -INFINITY
+
+
+def power_range(base: Rational, exponent: Range) -> Range:
+    """The exponent's ends go outward to whole numbers. One that is far out is taken as infinite."""
+
+    def at(end: Bound, side: int) -> Bound:
+        if end * side > MAX_LEAST:
+            return INFINITY if (base > 1) == (side > 0) else ZERO
+        return power(base, side * ceil(rational(max(end * side, -MAX_LEAST))))
+
+    ends = at(exponent[0], -1), at(exponent[1], 1)
+    return ends if base > 1 else (ends[1], ends[0])
 
 
 def monomial_range(monomial: Monomial, ranges: Ranges) -> Range:

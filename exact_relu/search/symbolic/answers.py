@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.judgement import Between, Judgement
-from exact_relu.kernel.numbers import ZERO
+from exact_relu.kernel.numbers import ONE, ZERO
 from exact_relu.kernel.polynomial import Polynomial, atom_order
+from exact_relu.kernel.powers import parameters_in
 from exact_relu.kernel.symbolic.estimates import Estimate, Part, Shows
 from exact_relu.kernel.symbolic.execution import Execution, Lemma, Symbolic
-from exact_relu.kernel.symbolic.facts import Answer, Answers, Facts
-from exact_relu.kernel.symbolic.ranges import INFINITY, Bound, at_most, termwise_range
+from exact_relu.kernel.symbolic.facts import NOTHING, Answer, Answers, Facts
+from exact_relu.kernel.symbolic.ranges import INFINITY, Bound, at_most, is_finite, termwise_range
 from exact_relu.search.symbolic.bounds import Multipliers, by_elimination, by_parts
+from exact_relu.search.symbolic.cuts import cut_for
+from exact_relu.search.symbolic.products import Products, by_products
 
 MAX_CASES = 10**5
 MAX_FLOORS = 256
@@ -22,9 +25,10 @@ class _Attempt(NamedTuple):
     bound: Bound
     multipliers: Multipliers
     parts: tuple[Part, ...] = ()
+    products: Products = ()
 
     def estimate(self, shows: Shows) -> Estimate:
-        return Estimate(shows, tuple(sorted(self.multipliers.items())), self.parts)
+        return Estimate(shows, tuple(sorted(self.multipliers.items())), self.parts, self.products)
 
 
 def _attempts(facts: Facts, p: Polynomial, enough: Bound) -> Iterator[_Attempt]:
@@ -49,6 +53,9 @@ def _attempts(facts: Facts, p: Polynomial, enough: Bound) -> Iterator[_Attempt]:
         if q.degree > 1:
             bound, parts = by_parts(q, facts.range, enough)
             yield _Attempt(bound, multipliers, parts)
+    if is_finite(enough) and parameters_in(p, *facts.relations):
+        bound, products = by_products(p, rows + facts.ends(p), facts.range, enough)
+        yield _Attempt(bound, {}, (), products)
 
 
 def _best(facts: Facts, p: Polynomial, enough: Bound, best: _Attempt) -> _Attempt:
@@ -106,7 +113,13 @@ class Search(Answers):
         if best.bound > enough and facts.relations:
             linear = _Attempt(*by_elimination(p, facts.relations, facts.range))
             best = linear if linear.bound < best.bound else best
+        if best.bound > enough and parameters_in(*facts.relations):
+            rows = facts.inequalities(NOTHING) + facts.ends(NOTHING)
+            bound, products = by_products(NOTHING, rows, facts.range, -ONE)
+            best = _Attempt(-INFINITY, {}, (), products) if bound < 0 else best
         may_split = best.bound > enough and self._cases < MAX_CASES
+        if may_split and (cut := cut_for(facts, p)) is not None:
+            return cut
         if may_split and (atom := _split(facts, p)) is not None:
             return atom
         if best is plain:

@@ -10,7 +10,8 @@ from exact_relu.kernel.box import contains
 from exact_relu.kernel.constructions.grids import Grid, floor_sum, gaps_overlap
 from exact_relu.kernel.constructions.multilevel import Level, Multilevel, Term
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
-from exact_relu.kernel.polynomial import Atom, Table, constant
+from exact_relu.kernel.polynomial import Atom, constant
+from exact_relu.kernel.tables import Table
 
 UNIT = (ZERO, ONE)
 small = st.builds(Rational, st.integers(-40, 40), st.integers(1, 12))

@@ -16,7 +16,8 @@ from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.judgement import Between, Domain, Judgement, Proof, inside
 from exact_relu.kernel.numbers import ONE, Rational
-from exact_relu.kernel.polynomial import Table, variable
+from exact_relu.kernel.polynomial import variable
+from exact_relu.kernel.tables import Table
 from exact_relu.network.domain import as_domain
 from exact_relu.search.error.medians import covered_pieces, median_proof
 

@@ -9,7 +9,8 @@ from exact_relu import InputError, InvalidCertificate, Network, between, inputs,
 from exact_relu.kernel.certificate import Certificate
 from exact_relu.kernel.judgement import Judgement, Proof
 from exact_relu.kernel.linear.sweep import Sweep, integers, looked_up
-from exact_relu.kernel.polynomial import Table, variable
+from exact_relu.kernel.polynomial import variable
+from exact_relu.kernel.tables import Table
 
 X, Y = variable("x", 0), variable("y", 0)
 

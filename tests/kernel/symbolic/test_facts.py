@@ -10,9 +10,10 @@ from support import fraction
 
 from exact_relu import InvalidCertificate, between, equal, floor, frac, integer, rational, relu
 from exact_relu.kernel.judgement import Between
-from exact_relu.kernel.polynomial import Table, variables
+from exact_relu.kernel.polynomial import variables
 from exact_relu.kernel.symbolic.estimates import Estimate, Part
 from exact_relu.kernel.symbolic.facts import Answers, Facts
+from exact_relu.kernel.tables import Table
 from exact_relu.search.symbolic.answers import Search
 
 x, y = variables("x", 2)
