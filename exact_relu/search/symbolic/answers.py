@@ -70,9 +70,10 @@ def _best(facts: Facts, p: Polynomial, enough: Bound, best: _Attempt) -> _Attemp
 def _split(facts: Facts, p: Polynomial) -> int | None:
     """The number of the innermost relu, or else of the innermost frac that has few floors."""
     atoms = list(enumerate(sorted(p.all_atoms, key=atom_order)))
-    for number, atom in atoms:
-        if atom.kind == "relu":
-            return number
+    if relus := [(n, a.argument - a.argument.constant_term) for n, a in atoms if a.kind == "relu"]:
+        # Of many parallel kinks, the middle one halves the terms that each case has to simplify.
+        parallel = [number for number, form in relus if form == relus[0][1]]
+        return parallel[(len(parallel) - 1) // 2]
     for number, atom in atoms:
         floors = facts.floors(atom.argument) if atom.kind == "frac" else None
         if floors and floors[1] - floors[0] < MAX_FLOORS:
@@ -83,8 +84,9 @@ def _split(facts: Facts, p: Polynomial) -> int | None:
 class Search(Answers):
     """Answers each question as well as it can, and keeps a record of what it said."""
 
-    def __init__(self) -> None:
+    def __init__(self, cases: int = MAX_CASES) -> None:
         super().__init__()
+        self._allowance = cases
         self.record: list[Answer] = []
         self._outermost: Facts | None = None
         self._cases = 0
@@ -117,7 +119,7 @@ class Search(Answers):
             rows = facts.inequalities(NOTHING) + facts.ends(NOTHING)
             bound, products = by_products(NOTHING, rows, facts.range, -ONE)
             best = _Attempt(-INFINITY, {}, (), products) if bound < 0 else best
-        may_split = best.bound > enough and self._cases < MAX_CASES
+        may_split = best.bound > enough and self._cases < self._allowance
         if may_split and (cut := cut_for(facts, p)) is not None:
             return cut
         if may_split and (atom := _split(facts, p)) is not None:
@@ -127,9 +129,9 @@ class Search(Answers):
         return best.estimate("empty" if best.bound == -INFINITY else "bound")
 
 
-def answered(goal: Judgement, lemmas: tuple[Lemma, ...]) -> Symbolic:
+def answered(goal: Judgement, lemmas: tuple[Lemma, ...], cases: int = MAX_CASES) -> Symbolic:
     """The step for this goal. If the search fails, the kernel will fail there too, and say why."""
-    search = Search()
+    search = Search(cases)
     with suppress(InvalidCertificate):
         Execution(goal, lemmas, search).show(goal.conditions(Between))
     while search.record and search.record[-1] is None:
