@@ -119,7 +119,7 @@ class Search(Answers):
             rows = facts.inequalities(NOTHING) + facts.ends(NOTHING)
             bound, products = by_products(NOTHING, rows, facts.range, -ONE)
             best = _Attempt(-INFINITY, {}, (), products) if bound < 0 else best
-        may_split = best.bound > enough and self._cases < self._allowance
+        may_split = best.bound > enough and self._cases < min(self._allowance, MAX_CASES)
         if may_split and (cut := cut_for(facts, p)) is not None:
             return cut
         if may_split and (atom := _split(facts, p)) is not None:
