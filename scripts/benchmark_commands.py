@@ -241,6 +241,13 @@ JOBS = [
         lambda _, n: [f"1e-{n}"],
         lambda eps: xr.entropy_bounds("exp(-t)", eps),
     ),
+    Job(
+        "entropy --weights {} -o out.json",
+        "terms",
+        30,
+        lambda _, n: ["+".join(f"exp(-{k}*sqrt(t))/(1+t^{k})" for k in range(1, n + 1))],
+        lambda weights: xr.entropy.prove_growth(weights),
+    ),
     Job("paper {}", "results", 3, lambda _, n: [PAPER_PARTS[n]], lambda name: xr.audit(name)),
     Job(
         "check {}",

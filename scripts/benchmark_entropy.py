@@ -16,7 +16,7 @@ ACCURACIES = "2^-10", "2^-26", "2^-100", "2^-500", "2^-1000000", "10^-(10^100)",
 
 def entropy_rows():
     for weights, option in FAMILIES.items():
-        xr.entropy.class_growth(weights)
+        xr.entropy_bounds(weights, ACCURACIES[0])  # This loads the imports.
         for eps in ACCURACIES:
             seconds, result = timing.best_time(lambda w=weights, e=eps: xr.entropy_bounds(w, e), 1)
             wall, _, status = timing.certify_cost("entropy", *option, "--eps", eps)

@@ -214,6 +214,8 @@ def systems():
 
 def theory():
     yield "entropy", xr.entropy_bounds("exp(-t)", "1/8")
+    yield "class_growth", xr.entropy.prove_growth("2^-sqrt(t)/(1 + t)")
+    yield "class_growth-parameters", xr.entropy.prove_growth("q*(1 + t)^-p")
     yield "history_packing", Packing("2^-t", "3/4").prove_histories()
     yield "system_packing", Packing("4^-t", "3/4").prove_systems()
     yield "hamming_ball", xr.entropy.prove_hamming_bound(12, 3)

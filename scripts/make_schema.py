@@ -12,6 +12,7 @@ from exact_relu.kernel.catalogue import CLAIMS, RULES, claim_type, step_type
 from exact_relu.kernel.certificate import FORMAT, Source
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.entropy.accuracy import Accuracy
+from exact_relu.kernel.entropy.growth import Decay
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.graph.nodes import AnyNode
 from exact_relu.kernel.graph.tensor import Type
@@ -30,6 +31,7 @@ PATH = Path(__file__).parents[1] / "exact_relu" / "certificate.schema.json"
 FORMS = {
     Accuracy: str,
     Block: NetworkForm,
+    Decay: str,
     Formula: str,
     Lattice: list[list[Rational]],
     Polynomial: list[tuple[Rational, list[str | TermForm]]],

@@ -30,6 +30,8 @@ rows with their expected status: 1 of 1
 |---|---|
 | proved | The kernel accepted a certificate of what the check says, and of no more. \
 An instance is not the theorem. |
+| given the paper's general bounds | The kernel proved it from the earlier results that the row's \
+reason names. It relies on those, and does not check them. |
 | refuted | The kernel accepted a counterexample to what the check says. \
 The statement around it may stand. |
 | computed | Ordinary code, sympy or networkx found it so. There is no certificate. |

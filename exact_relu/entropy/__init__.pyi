@@ -1,8 +1,9 @@
 from .asymptotics import asymptotic_ratio as asymptotic_ratio
-from .asymptotics import class_growth as class_growth
-from .asymptotics import family_growth as family_growth
-from .asymptotics import squeeze as squeeze
 from .bounds import entropy_bounds as entropy_bounds
+from .classes import class_growth as class_growth
+from .classes import family_growth as family_growth
+from .classes import prove_growth as prove_growth
+from .classes import squeeze as squeeze
 from .counting import hamming_ball as hamming_ball
 from .counting import least_depth as least_depth
 from .counting import prove_hamming_bound as prove_hamming_bound

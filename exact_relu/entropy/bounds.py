@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from exact_relu.entropy.arguments import as_accuracy, as_trade_off, as_weights, bounded
-from exact_relu.entropy.limits import Limit, limit_of
+from exact_relu.entropy.classes import prove_growth
 from exact_relu.entropy.weights import positive
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
@@ -72,13 +72,17 @@ def _query(own: Entropy) -> Query:
     return Query(("entropy",), rtol=Rational(1, 2**20), details=details)
 
 
-def _with_growth(result: Result, growth: Limit) -> Result:
-    value = "" if growth.decimal is None else f" = ~{growth.decimal}"
-    return replace(result, facts={**result.facts, "dimension": growth.dimension}).noting(
-        f"computed: as eps -> 0, order {growth.order}, type {growth.type}, "
-        f"generalized dimension {growth.dimension}{value}",
-        "All three ratios tend to it, which is the RNNs' optimality (Theorems 6.2 and 6.3).",
-    )
+def _scale(growth: Result) -> tuple[int, int] | None:
+    """The class's own order and type, if a ratio can have them."""
+    order, type = growth.facts.get("order", 0), growth.facts.get("type")
+    return (order, type) if isinstance(type, int) and type <= MAX_TYPE else None
+
+
+def _with_growth(result: Result, growth: Result) -> Result:
+    """The limit is another claim, so it is a note beside the bounds."""
+    lead = "also proved, with its own certificate if eps is left out: " if growth else ""
+    facts = {**growth.facts, **result.facts}
+    return replace(result, facts=facts).noting(lead + growth.statement, *growth.notes)
 
 
 def entropy_bounds(
@@ -94,8 +98,8 @@ def entropy_bounds(
 ) -> Result:
     """Pan, Hutter and Bölcskei's bounds for the systems with these weights, at this eps.
 
-    `lower` and `upper` bound lg^(order + 1) N / lg(1/eps)^type. For exponential, geometric and
-    polynomial weights, the default order and type make that tend to the generalized dimension.
+    `lower` and `upper` bound lg^(order + 1) N / lg(1/eps)^type. The default order and type are
+    the class's own, if that type is whole, and make the ratio tend to the generalized dimension.
 
     >>> result = xr.entropy_bounds("exp(-t)", "1/8")
     >>> print(result.facts["below"].lower, result.facts["dimension"])
@@ -103,16 +107,15 @@ def entropy_bounds(
     """
     weights, reach = as_weights(weights), positive("the amplitude", amplitude)
     accuracy, trade_off = as_accuracy(eps), as_trade_off(s)
-    growth = None if weights.form is None else limit_of(weights.form)
     if (order is None) != (type is None):
         raise InputError("give both the order and the type, or neither")
-    scale: tuple[int, int] | None
+    scale = None
     if order is not None:
         scale = bounded(order, "the order", 0, MAX_LOGS), bounded(type, "the type", 1, MAX_TYPE)
-    else:
-        scale = None if growth is None else (growth.order, growth.type)
     try:
         with time_limit(timeout):
+            growth = prove_growth(weights, timeout=timeout)
+            scale = scale or _scale(growth)
             known = Quantities(weights, reach, accuracy, trade_off)
             bounds = {name: _bound(known, name) for name in QUANTITIES}
             ratio = None if scale is None else _ratio(known, *scale)
@@ -125,6 +128,4 @@ def entropy_bounds(
         return undecided("entropy", f"the bounds could not be enclosed: {error}")
     if claim.below.upper == 0:
         result = result.noting("No lag counts in A, so its bound is the trivial one: lg N >= 0.")
-    if growth is None:
-        return result
     return _with_growth(result, growth)

@@ -20,7 +20,8 @@ MAX_TYPE = 6
 @dataclass(frozen=True)
 class Growth:
     order: int
-    type: int
+    type: Any
+    """An int, or for a class of systems it may be a sympy fraction."""
     dimension: Any
     """A sympy expression if it is a limit, and an mpmath number if it is an estimate."""
     drift: Any = 0
@@ -67,18 +68,18 @@ def _limit(function: Any, degree: int, log_inverse: Any) -> Any:
     return limit
 
 
-def growth_in(logged: Any, order: int, log_inverse: Any) -> Growth:
-    """The growth of a bound whose `order`-fold binary logarithm is a function of ln(1/eps)."""
+def _growth_in(logged: Any, log_inverse: Any) -> Growth:
+    """The growth of a bound that is a function of ln(1/eps)."""
     import sympy
 
-    for candidate in range(order, MAX_ORDER + 1):
+    for order in range(MAX_ORDER + 1):
         for degree in range(1, MAX_TYPE + 1):
             dimension = _limit(logged, degree, log_inverse)
             if dimension.has(sympy.oo):
                 continue
             if dimension.is_positive is False or dimension.has(sympy.AccumBounds):
                 raise _no_growth()
-            return Growth(candidate, degree, dimension * sympy.log(2) ** degree)
+            return Growth(order, degree, dimension * sympy.log(2) ** degree)
         logged = _largest_terms(sympy.log(logged), log_inverse) / sympy.log(2)
     raise _no_growth()
 
@@ -97,7 +98,7 @@ def _growth(bound: Any, eps: Any) -> Growth:
     bound = bound.subs(eps, sympy.exp(-log_inverse))
     bound = bound.rewrite([sympy.factorial, sympy.binomial], sympy.gamma)
     bound = _largest_terms(bound.replace(sympy.gamma, stirling), log_inverse)
-    return growth_in(bound, 0, log_inverse)
+    return _growth_in(bound, log_inverse)
 
 
 def _trials(parameters: set[Any]) -> Iterator[dict[Any, Any]]:

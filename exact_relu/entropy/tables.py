@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from exact_relu.entropy.asymptotics import FAMILIES, squeeze
+from exact_relu.entropy.classes import FAMILIES, squeeze
 from exact_relu.entropy.growth import Growth
 from exact_relu.entropy.weights import positive
 from exact_relu.kernel.errors import InputError

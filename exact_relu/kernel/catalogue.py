@@ -39,6 +39,7 @@ CLAIMS = _by_tag(
         "systems.system_error": "system_error",
         "systems.over_time": "range_over_time range_over_time_broken",
         "entropy.bounds": "entropy",
+        "entropy.growth": "class_growth",
         "entropy.packing": "history_packing system_packing",
         "entropy.counting": "hamming_ball least_depth",
         "entropy.signs": "shattering far_signs",

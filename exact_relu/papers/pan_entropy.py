@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from itertools import product
 from math import factorial
 
-from exact_relu.entropy.asymptotics import family_growth
 from exact_relu.entropy.bounds import entropy_bounds
-from exact_relu.entropy.growth import Growth, growth_of
+from exact_relu.entropy.classes import FAMILIES
+from exact_relu.entropy.growth import growth_of
 from exact_relu.entropy.nets import Net
 from exact_relu.entropy.packings import Packing
 from exact_relu.entropy.paths import is_regular_path, regular_path
-from exact_relu.entropy.tables import growth_from_exponent, system_classes
+from exact_relu.entropy.tables import growth_from_exponent
+from exact_relu.kernel.entropy.growth import ClassGrowth, Decay
 from exact_relu.kernel.numbers import ONE, Point, Rational
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.papers import pan_printed as printed
 from exact_relu.papers.rows import (
     EVERY_SIZE,
+    Check,
     Row,
     Standing,
     at_most,
@@ -26,7 +28,7 @@ from exact_relu.papers.rows import (
     remark,
 )
 from exact_relu.prove.error import prove_error
-from exact_relu.result import Result
+from exact_relu.result import Result, verified
 
 _METRIC_SPACES = "it is about all compact sets in metric spaces"
 _ALL_SYSTEMS = "it is about every system and every infinite input"
@@ -34,22 +36,25 @@ _A_LIMIT = "sympy takes the limit for symbolic parameters, and the kernel does n
 _ASSUMED = (
     "the kernel's entropy claims evaluate this bound and rely on it, so they are no proof of it"
 )
+_STATED = {"exponential": (1, 2, "1/(2*b*log2(e))"), "polynomial": (2, 1, "1/p")}
+_GIVEN_BOUNDS = (
+    "the kernel takes Theorem 3.11's bounds on lg N from the paper, and finds their limit"
+)
+_GIVEN_BITS = (
+    "the kernel takes Theorem 3.11 and Corollary 6.1 from the paper, and shows that their bounds "
+    "have one limit, which is optimality by Lemma 2.10"
+)
 _PACKINGS = ("2^-t", "3/4"), ("exp(-t)", "0.7"), ("(1+t)^-2", "1/2")
 _PACKED = "w = 2^-t at eps = 3/4, e^-t at 0.7, and (1+t)^-2 at 1/2"
 
 
-def _stated(family: str) -> Growth:
-    """The growth that Lemmas 4.3 and 4.6 state."""
-    import sympy
-
-    b, p = sympy.symbols("b p", positive=True)
-    if family == "exponential":
-        return Growth(1, 2, 1 / (2 * b * sympy.log(sympy.E, 2)))
-    return Growth(2, 1, 1 / p)
-
-
-def _grows_as_stated(family: str, *bounds: str) -> Iterator[bool]:
-    return (family_growth(family, bound) == _stated(family) for bound in bounds)
+def _grows_as_stated(family: str) -> Check:
+    order, type, dimension = _STATED[family]
+    return proves(
+        f"lg N and Corollary 6.1's bound have order {order}, type {type} and dimension "
+        f"{dimension}, for w = {FAMILIES[family]} with any parameters and amplitude",
+        lambda: verified(ClassGrowth(Decay(FAMILIES[family]), order, Rational(type), dimension)),
+    )
 
 
 def _exponential_product_grows_as_stated() -> bool:
@@ -60,7 +65,7 @@ def _exponential_product_grows_as_stated() -> bool:
     lag, lags = sympy.symbols("l n", integer=True)
     total = sympy.summation(sympy.log(c * a / eps) - b * lag, (lag, 0, lags - 1))
     found = growth_of(total.subs(lags, sympy.log(a * d / eps) / b + theta) / sympy.log(2), eps)
-    return (found.order, found.type, found.dimension) == (0, 2, _stated("exponential").dimension)
+    return (found.order, found.type, found.dimension) == (0, 2, sympy.log(2) / (2 * b))
 
 
 def _polynomial_product_has_the_limit() -> bool:
@@ -119,15 +124,10 @@ def _error_outside(clipped: bool) -> Result:
     return prove_error(network, "x^10/80", domain=(-1, 1), bound=eps)
 
 
-def _limit_row(name: str, title: str, family: str, *bounds: str) -> Row:
-    label = (
-        f"the growth of {' and of '.join(_BOUNDS[bound] for bound in bounds)}, for all parameters"
-    )
-    check = computes(label, lambda: _grows_as_stated(family, *bounds))
-    return Row(name, title, "`entropy.family_growth`", Standing.COMPUTED, (check,), _A_LIMIT)
+def _limit_row(name: str, title: str, reason: str, *families: str) -> Row:
+    checks = tuple(map(_grows_as_stated, families))
+    return Row(name, title, "`entropy.prove_growth`", Standing.DERIVED, checks, reason)
 
-
-_BOUNDS = {"below": "the lower bound", "above": "the upper bound", "bits": "Corollary 6.1's bound"}
 
 ROWS = (
     Row("Lemma 2.10", "no decoder beats the entropy", "", Standing.OPEN, reason=_METRIC_SPACES),
@@ -218,9 +218,7 @@ ROWS = (
         (computes("the limit in (48), for all parameters", _exponential_product_grows_as_stated),),
         _A_LIMIT,
     ),
-    _limit_row(
-        "Lemma 4.3", "the dimension for exponential memory", "exponential", "below", "above"
-    ),
+    _limit_row("Lemma 4.3", "the dimension for exponential memory", _GIVEN_BOUNDS, "exponential"),
     Row(
         "Lemma 4.5",
         "products for polynomial memory",
@@ -240,9 +238,9 @@ ROWS = (
         (error("The lemma needs c e^p > d. Every use of it in the paper has that."),),
         "an instance",
     ),
-    _limit_row("Lemma 4.6", "the dimension for polynomial memory", "polynomial", "below", "above"),
-    _limit_row("Theorem 6.2", "optimality for exponential memory", "exponential", "below", "bits"),
-    _limit_row("Theorem 6.3", "optimality for polynomial memory", "polynomial", "below", "bits"),
+    _limit_row("Lemma 4.6", "the dimension for polynomial memory", _GIVEN_BOUNDS, "polynomial"),
+    _limit_row("Theorem 6.2", "optimality for exponential memory", _GIVEN_BITS, "exponential"),
+    _limit_row("Theorem 6.3", "optimality for polynomial memory", _GIVEN_BITS, "polynomial"),
     Row(
         "Lemma B.1",
         "dimension and optimal exponent",
@@ -282,20 +280,5 @@ ROWS = (
             ),
         ),
     ),
-    Row(
-        "Table 2",
-        "dimensions of system classes",
-        "`entropy.system_classes`",
-        Standing.COMPUTED,
-        (
-            computes(
-                "both rows, for all parameters",
-                lambda: (
-                    [row.growth for row in system_classes()]
-                    == [_stated("exponential"), _stated("polynomial")]
-                ),
-            ),
-        ),
-        _A_LIMIT,
-    ),
+    _limit_row("Table 2", "dimensions of system classes", _GIVEN_BOUNDS, *FAMILIES),
 )

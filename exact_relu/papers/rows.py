@@ -18,6 +18,7 @@ class Standing(Enum):
     """How far a result, repaired if need be, is established here."""
 
     WHOLE = "proved for all parameters"
+    DERIVED = "proved for all parameters, given the paper's general bounds"
     INSTANCES = "proved for the stated instances"
     COMPUTED = "computed, not proved"
     OPEN = "not decidable by computation"

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
 from exact_relu.kernel.entropy.bounds import QUANTITIES, Quantities
 from exact_relu.kernel.errors import InvalidCertificate, require
+from exact_relu.kernel.formulas.balls import Unenclosed
+from exact_relu.kernel.formulas.inequality import value_of
 from exact_relu.kernel.numbers import (
     ZERO,
     Rational,
@@ -24,8 +27,10 @@ if TYPE_CHECKING:
     from exact_relu.kernel.entropy.accuracy import Accuracy
     from exact_relu.kernel.entropy.bounds import Bound, Entropy, Ratio
     from exact_relu.kernel.entropy.counting import HammingBall, LeastDepth
+    from exact_relu.kernel.entropy.growth import ClassGrowth
     from exact_relu.kernel.entropy.packing import HistoryPacking, Packing, SystemPacking
     from exact_relu.kernel.entropy.signs import FarSigns, Shattering
+    from exact_relu.kernel.formulas.formula import Formula
 
 
 def _bound(bound: Bound, name: str) -> str:
@@ -78,6 +83,39 @@ def _may_be_cut_off(claim: Entropy) -> bool:
 def _entropy_facts(claim: Entropy) -> dict[str, Any]:
     ratio = {} if claim.ratio is None else asdict(claim.ratio)
     return ratio | {name: getattr(claim, name) for name in QUANTITIES}
+
+
+def _with_decimal(dimension: Formula) -> str:
+    """An irrational constant is followed by its first digits."""
+    if not dimension.variables and dimension.polynomial is None:
+        with suppress(Unenclosed):
+            if (value := value_of(dimension)[0]) > 0:
+                return f"{dimension} = ~{decimal_below(value, 9)}"
+    return str(dimension)
+
+
+@WORDS.of("class_growth")
+def _class_growth(claim: ClassGrowth) -> str:
+    names, type = ", ".join(claim.weights.parameters), claim.type
+    whole = type.denominator == 1
+    over = "/ lg(1/eps)" + ("" if type == 1 else f"^{type}" if whole else f"^({type})")
+    logs = "lg " * claim.order
+    lines = [
+        f"for all {names} > 0 that make the weights positive and non-increasing, "
+        * bool(names)
+        + f"the systems with memory w[t] = {claim.weights} have order {claim.order}, type {type}, "
+        f"generalized dimension {_with_decimal(claim.dimension_formula())}",
+        f"for every amplitude, as eps -> 0, {logs}lg N {over} tends to that dimension, where the "
+        "smallest eps-net has N systems (from Theorem 3.11)",
+        f"so does {logs}S {over}, where Corollary 6.1 bounds an RNN's bits by a multiple of S",
+    ]
+    return "\n  ".join(lines + ["(Definition 2.9 itself has only whole types)"] * (not whole))
+
+
+@FACTS.of("class_growth")
+def _class_growth_facts(claim: ClassGrowth) -> dict[str, Any]:
+    type = int(claim.type) if claim.type.denominator == 1 else claim.type
+    return {"order": claim.order, "type": type, "dimension": claim.dimension}
 
 
 @WORDS.of("hamming_ball")
@@ -160,6 +198,14 @@ def _entropy_answer(claim: Entropy, query: Query) -> Entropy:
         tight = _as_tight(ratio, asked, rtol) and ratio.bit_ratio <= asked.bit_ratio * (1 + rtol)
         require(tight, "the claim's ratio is too wide")
     return replace(claim, weights=weights, eps=eps)
+
+
+@answers("class_growth", "weights")
+def _class_growth_answer(claim: ClassGrowth, query: Query) -> ClassGrowth:
+    own, asked = claim.weights, query.details.get("weights", claim.weights)
+    same = own.parameters == asked.parameters and same_weights(own, asked)
+    require(same, "the claim is not about the given weights")
+    return replace(claim, weights=asked)
 
 
 @answers("hamming_ball", "norm", "bound")

@@ -17,6 +17,7 @@ from exact_relu.statements.query import Query
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
 if TYPE_CHECKING:
+    from exact_relu.kernel.entropy.growth import Decay
     from exact_relu.kernel.systems.fading import Memory
     from exact_relu.kernel.systems.memory_weights import Weights
     from exact_relu.kernel.systems.over_time import OverTime, RangeBroken, RangeOverTime
@@ -72,7 +73,7 @@ def _present_facts(claim: SystemErrorBound | RangeOverTime) -> dict[str, Any]:
     return {name: value for name, value in stated_facts(claim).items() if value is not None}
 
 
-def same_weights(first: Weights, second: Weights) -> bool:
+def same_weights(first: Weights | Decay, second: Weights | Decay) -> bool:
     return first.head == second.head and same_formula(first.formula, second.formula)
 
 

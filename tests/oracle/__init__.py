@@ -8,6 +8,7 @@ from oracle import classes, errors, exact, sampled, systems, theory
 
 JUDGES = {
     "bit_extraction": exact.bit_extraction,
+    "class_growth": theory.class_growth,
     "contract": exact.contract,
     "contract_broken": exact.contract_broken,
     "entropy": theory.entropy,

@@ -1,6 +1,7 @@
 """Claims about entropy and counting, from the formulas of docs/spec/entropy.md."""
 
 import math
+import re
 from fractions import Fraction
 from itertools import combinations, count, takewhile
 
@@ -10,6 +11,10 @@ from oracle.formulas import DIGITS, SLACK, through_mpmath, value_of
 from oracle.networks import number, numbers
 
 lg = through_mpmath(lambda value: mpmath.log(value, 2))
+
+_UNBOUNDED = {name: getattr(mpmath, name) for name in ("exp", "log", "sqrt", "power", "e", "pi")}
+_UNBOUNDED["number"] = mpmath.mpf
+"""An arithmetic whose exponents have no limit."""
 
 
 def _logs(value, times):
@@ -52,6 +57,31 @@ def entropy(claim, _):
         lo, hi, bits = (_logs(end, ratio["order"]) / k ** ratio["type"] for end in ends)
         holds += [_encloses(ratio, lo, hi), bits <= number(ratio["bit_ratio"]) + SLACK]
     return all(holds)
+
+
+def _ratio_far_out(claim, values):
+    """The lower bound's ratio at eps = 2^-(10^9), with its sum over the lags by midpoints."""
+    k, formula = mpmath.mpf(10**9), claim["weights"].split(",")[-1]
+
+    def log_x(t):
+        return k + mpmath.log(value_of(formula, _UNBOUNDED, t=t, **values), 2)
+
+    lo, hi = 0, next(2**i for i in count() if log_x(mpmath.exp(2**i)) < 0)
+    for _ in range(50):
+        middle = mpmath.mpf(lo + hi) / 2
+        lo, hi = (middle, hi) if log_x(mpmath.exp(middle)) > 0 else (lo, middle)
+    lags = mpmath.exp(lo)
+    logged = lags * sum(max(1, log_x(lags * (i + 0.5) / 100)) for i in range(100)) / 100
+    for _ in range(claim["order"] - 1):
+        logged = mpmath.log(logged, 2)
+    return logged / k ** float(number(claim["type"]))
+
+
+def class_growth(claim, _):
+    names = sorted(set(re.findall("[a-z]+", claim["weights"])) - {"t", *_UNBOUNDED})
+    values = {name: mpmath.mpf(2 + i) / 7 for i, name in enumerate(names)}
+    stated = value_of(claim["dimension"], _UNBOUNDED, **values)
+    return claim["order"] > 0 and abs(_ratio_far_out(claim, values) / stated - 1) < 0.002
 
 
 def history_packing(claim, _):

@@ -23,8 +23,8 @@ def test_a_row_has_its_expected_status(name):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_a_status_has_the_evidence_that_it_needs(row):
     kinds = {check.expected for check in row.checks}
-    needed = {Standing.WHOLE: "proved", Standing.INSTANCES: "proved", Standing.COMPUTED: "computed"}
-    assert row.standing is Standing.OPEN or needed[row.standing] in kinds
+    needed = "computed" if row.standing is Standing.COMPUTED else "proved"
+    assert row.standing is Standing.OPEN or needed in kinds
     assert bool(row.reason) == (row.standing is not Standing.WHOLE)
     assert row.notes or "refuted" not in kinds
     assert row.errata or "refuted" not in row.status

@@ -3,7 +3,7 @@
 Let x_l = X w[l]/w[0] with X > 1. A lag counts when x_l > 1. Each method takes ln X and returns
 (shift, lo, hi), meaning that the product's logarithm lies in e^shift [lo, hi].
 docs/entropy.md derives them. They use only the operations of an `Arithmetic`, so that the same
-formulas are enclosed by Arb, evaluated by mpmath and taken to the limit by sympy.
+formulas are enclosed by Arb and evaluated by mpmath.
 """
 
 from collections.abc import Callable

@@ -86,6 +86,9 @@ def _trend(node: Node, args: list[_Known]) -> Trend | None:
     if CONSTANT in trends:
         fixed = trends.index(CONSTANT)
         return _with_constant(op, trends[1 - fixed], args[fixed][1])
+    if op == "mul" and set(trends) == {RISES, SINKS}:
+        away = all(lo >= 0 if trend is RISES else hi <= 0 for trend, (lo, hi) in args)
+        return SINKS if away else None
     signs_allow = op != "mul" or all(trend is not SINKS and lo >= 0 for trend, (lo, _) in args)
     return trends[0] if trends[0] is trends[1] and signs_allow else None
 

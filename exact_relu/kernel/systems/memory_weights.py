@@ -61,6 +61,9 @@ class Weights(Text):
     2
     """
 
+    most: Rational | float = ONE
+    """The bound on w[0]."""
+
     def __init__(self, text: str) -> None:
         self.text = " ".join(text.split())
         *head, tail = split_list(self.text)
@@ -83,7 +86,7 @@ class Weights(Text):
         # No enclosure can show that 1/log(0 + e) is at most 1, so look for the exact value.
         if (first := rational_value(self.formula, Rational(start))) is not None:
             self._exact[start] = first
-        before = ONE
+        before = self.most
         for lag in range(start + 1):
             lo, hi = self.enclose(lag, 256)
             limit = f"w[{lag - 1}]" if lag else "1"
