@@ -38,6 +38,11 @@ The statement around it may stand. |
 | not decidable by computation | No finite check settles the statement. \
 The checks listed are about its parts. |
 
+Each row that is not proved outright gives the *reason*, which is what stands in the way. One
+certificate can cover a family of networks, whose whole parameters count repeats and enter weights
+and conditions through n and c^n. A family has a fixed number of inputs, a fixed width, and no
+unknown weights.
+
 The exit status is 1 if a check comes out otherwise, and 3 if it only ran out of time.
 
 Each note on the text has a label. Only errors and typos count against a paper, and `--json` lists

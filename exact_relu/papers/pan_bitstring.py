@@ -57,7 +57,8 @@ ROWS = (
             computes("yet each of those two pairs has one printed bitstring", _share_their_bits),
             computes("all seven networks come back from the repaired bitstring", _come_back),
         ),
-        "the kernel counts the bits, and does not check the decoder",
+        "that every network comes back from its bits is a fact about a decoding program, and the "
+        "kernel only counts the bits",
         (
             error(
                 "ceil(lg M) bits cannot hold M, and L and the widths can exceed M. Give the bit "

@@ -16,7 +16,6 @@ from exact_relu.kernel.numbers import ONE, Point, Rational
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.papers import pan_printed as printed
 from exact_relu.papers.rows import (
-    EVERY_SIZE,
     Check,
     Row,
     Standing,
@@ -30,12 +29,6 @@ from exact_relu.papers.rows import (
 from exact_relu.prove.error import prove_error
 from exact_relu.result import Result, verified
 
-_METRIC_SPACES = "it is about all compact sets in metric spaces"
-_ALL_SYSTEMS = "it is about every system and every infinite input"
-_A_LIMIT = "sympy takes the limit for symbolic parameters, and the kernel does not check limits"
-_ASSUMED = (
-    "the kernel's entropy claims evaluate this bound and rely on it, so they are no proof of it"
-)
 _STATED = {"exponential": (1, 2, "1/(2*b*log2(e))"), "polynomial": (2, 1, "1/p")}
 _GIVEN_BOUNDS = (
     "the kernel takes Theorem 3.11's bounds on lg N from the paper, and finds their limit"
@@ -130,18 +123,54 @@ def _limit_row(name: str, title: str, reason: str, *families: str) -> Row:
 
 
 ROWS = (
-    Row("Lemma 2.10", "no decoder beats the entropy", "", Standing.OPEN, reason=_METRIC_SPACES),
-    Row("Lemma 2.18", "inputs may start at time 0", "", Standing.OPEN, reason=_ALL_SYSTEMS),
-    Row("Lemma 3.2", "packing and covering numbers", "", Standing.OPEN, reason=_METRIC_SPACES),
-    Row("Lemma 3.3", "isometries keep those numbers", "", Standing.OPEN, reason=_METRIC_SPACES),
-    Row("Lemma 3.4", "systems as functions of the past", "", Standing.OPEN, reason=_ALL_SYSTEMS),
+    Row(
+        "Lemma 2.10",
+        "no decoder beats the entropy",
+        "",
+        Standing.OPEN,
+        reason="it is about every decoder for every compact set in a metric space, and a claim can "
+        "name neither",
+    ),
+    Row(
+        "Lemma 2.18",
+        "inputs may start at time 0",
+        "",
+        Standing.OPEN,
+        reason="it equates two suprema over infinite inputs for any two systems of the class, "
+        "while a certificate is about one given system",
+    ),
+    Row(
+        "Lemma 3.2",
+        "packing and covering numbers",
+        "",
+        Standing.OPEN,
+        reason="it is Kolmogorov and Tikhomirov's result for every compact set in a metric space, "
+        "and no claim is about abstract spaces",
+    ),
+    Row(
+        "Lemma 3.3",
+        "isometries keep those numbers",
+        "",
+        Standing.OPEN,
+        reason="it is about every isometry between two metric spaces, and no claim is about an "
+        "unknown map",
+    ),
+    Row(
+        "Lemma 3.4",
+        "systems as functions of the past",
+        "",
+        Standing.OPEN,
+        reason="it is a bijection between two infinite classes of maps, which the kernel's claims "
+        "about classes assume",
+    ),
     Row(
         "Lemma 3.5",
         "a packing of systems",
         "`entropy.Packing`",
         Standing.INSTANCES,
         (proves(_PACKED, lambda: (Packing(*case).prove_systems() for case in _PACKINGS)),),
-        EVERY_SIZE,
+        "a certificate lists the systems, whose number grows without bound as eps shrinks, and the "
+        "lemma is for every weight sequence",
     ),
     Row(
         "Lemma 3.8",
@@ -154,7 +183,8 @@ ROWS = (
                 lambda: (is_regular_path(regular_path(r), r) for r in product(range(4), repeat=3)),
             ),
         ),
-        "networkx checks these paths, and the kernel does not",
+        "it is an induction over the axes of a lattice, and the kernel has no claim about graphs, "
+        "so networkx checks these paths",
     ),
     Row(
         "Lemma 3.9",
@@ -172,7 +202,8 @@ ROWS = (
                 _net_covers,
             ),
         ),
-        _ALL_SYSTEMS,
+        "it needs a near element for every system of the class, on a lattice that gains axes as "
+        "eps shrinks, while a certificate is about one system and one eps",
         (
             error(
                 "The outer nodes of (29) and (62) lie beyond [-D, D], where a system is not "
@@ -188,7 +219,8 @@ ROWS = (
         "`entropy_bounds`",
         Standing.COMPUTED,
         (computes("our nets are within the count, in six cases", _net_meets_the_count),),
-        _ASSUMED,
+        "it counts the nets of Lemma 3.9, and the kernel's entropy claims rely on it, so they are "
+        "no proof of it",
     ),
     Row(
         "Theorem 3.11",
@@ -202,7 +234,8 @@ ROWS = (
                 lambda: Weights("2^-t/16").horizon(Rational(1, 5) / 2) == -1,
             ),
         ),
-        _ASSUMED,
+        "it joins Lemma 3.5 and Corollary 3.10 for every weight sequence, and the kernel's entropy "
+        "claims rely on it, so they are no proof of it",
         (
             remark(
                 "Here and throughout, T is a maximum over a set that can be empty. Take T = -1: "
@@ -216,7 +249,8 @@ ROWS = (
         "`entropy.growth_of`",
         Standing.COMPUTED,
         (computes("the limit in (48), for all parameters", _exponential_product_grows_as_stated),),
-        _A_LIMIT,
+        "the kernel's claim of a limit is about Theorem 3.11's products, and not this one with any "
+        "c and d, so sympy takes the limit",
     ),
     _limit_row("Lemma 4.3", "the dimension for exponential memory", _GIVEN_BOUNDS, "exponential"),
     Row(
@@ -234,7 +268,8 @@ ROWS = (
                 _polynomial_product_has_the_limit,
             ),
         ),
-        _A_LIMIT,
+        "it is about the product's own logarithm, while the kernel finds a limit only after one "
+        "more logarithm, so sympy takes this one",
         (error("The lemma needs c e^p > d. Every use of it in the paper has that."),),
         "an instance",
     ),
@@ -247,14 +282,16 @@ ROWS = (
         "`entropy.growth_from_exponent`",
         Standing.OPEN,
         (computes("for lg N = eps^(-1/gamma), with any gamma", _conversion_holds),),
-        "it is about all compact sets of functions",
+        "it is about every compact set in L^2 and rests on a cited remark, and the kernel finds "
+        "limits only for classes of systems",
     ),
     Row(
         "Lemma B.2",
         "optimal networks give an optimal decoder",
         "",
         Standing.OPEN,
-        reason="it is about all compact sets of functions",
+        reason="it is about every compact set in L^2 that networks represent optimally, and "
+        "follows the proof of another paper's theorem",
     ),
     Row(
         "Lemma C.1",
@@ -265,14 +302,16 @@ ROWS = (
             proves(_PACKED, lambda: (Packing(*case).prove_histories() for case in _PACKINGS)),
             proves("w = e^-t at eps = 1/8", lambda: Packing("exp(-t)", "1/8").prove_histories()),
         ),
-        EVERY_SIZE,
+        "a certificate lists the histories, whose number and length grow as eps shrinks, and the "
+        "lemma is for every weight sequence",
     ),
     Row(
         "Table 1",
         "dimensions of function classes",
         "`entropy.function_classes`",
         Standing.OPEN,
-        reason="it quotes another paper's results about classes of functions",
+        reason="it converts another paper's exponents for classes of functions, whose entropy no "
+        "rule of the kernel bounds",
         notes=(
             remark(
                 "Two rows are doubtful, and we have settled neither. The modulation row grows "

@@ -17,10 +17,6 @@ from exact_relu.network.combine import parallel, sequence
 from exact_relu.network.core import Network
 from exact_relu.papers import pan_printed as printed
 from exact_relu.papers.rows import (
-    EVERY_NETWORK,
-    EVERY_SIZE,
-    EVERY_SYSTEM,
-    UNSPECIFIED,
     Row,
     Standing,
     at_most,
@@ -121,7 +117,8 @@ ROWS = (
             proves("(i) and (ii), for d = 2 on [-3, 3]^2", _spike_is_a_bump),
             proves("(iii), for the radii (3) and (2, 1)", _partitions),
         ),
-        EVERY_SIZE,
+        "the dimension d is the number of inputs and the radii set the width, and a family keeps "
+        "both fixed",
     ),
     Row(
         "Lemma 5.1",
@@ -135,7 +132,8 @@ ROWS = (
                 lambda: (is_spike(f.block) and _unit_weights(f) for f in map(spike, range(1, 7))),
             ),
         ),
-        EVERY_SIZE,
+        "the spike has d inputs and width up to 6d, and a family keeps its inputs and its width "
+        "fixed",
     ),
     Row(
         "Lemma 5.2",
@@ -160,7 +158,8 @@ ROWS = (
                 _interpolant,
             ),
         ),
-        EVERY_SYSTEM,
+        "the weights are samples of an arbitrary system, and the inputs and the width grow as eps "
+        "shrinks",
         (
             error("(189) lets eps come too near 1/2. It must also be below 0.47."),
             error("The nodes (62) must be clipped, as in Lemma 3.9."),
@@ -182,7 +181,8 @@ ROWS = (
                 _recurrent,
             ),
         ),
-        f"{EVERY_SYSTEM}, and its size (78) has an unspecified constant",
+        "it wraps Lemma 5.2's network for an arbitrary system in a state that grows as eps "
+        "shrinks, and its size (78) has an unspecified constant",
     ),
     Row(
         "Corollary 6.1",
@@ -195,7 +195,8 @@ ROWS = (
                 lambda: entropy_bounds("2^-t", "1/4"),
             ),
         ),
-        UNSPECIFIED,
+        "it bounds the bits for every system of the class by an unspecified multiple of M lg M "
+        "lg(1/eps), and the kernel can only evaluate that product",
     ),
     Row(
         "Lemma C.2",
@@ -212,7 +213,8 @@ ROWS = (
                 ),
             ),
         ),
-        EVERY_SIZE,
+        "the tree of comparisons has d inputs and width up to 3d, and a family keeps its inputs "
+        "and its width fixed",
     ),
     Row(
         "Lemma C.3",
@@ -233,7 +235,8 @@ ROWS = (
                 lambda: _is(sparse_sequence(*_THROUGH_THREE), "6*x", depth=1, width=6, nonzeros=12),
             ),
         ),
-        EVERY_NETWORK,
+        "it composes any n networks and counts their non-zero weights, and a certificate cannot "
+        "have an unknown network as a part",
         (
             typo("The width must have 2 d_(i+1) for 2 d_i."),
             remark(
@@ -260,7 +263,8 @@ ROWS = (
                 lambda: _is(fan_out(identity(1, 1), deepen(_SUCCESSOR, 1)), "x, x + 1", nonzeros=9),
             ),
         ),
-        EVERY_NETWORK,
+        "its n networks are unknown, and each adds to the inputs and the width, which a family "
+        "keeps fixed",
         (
             typo(
                 "The lemma declares separate inputs, and (178) and (76) share one. These are two "
@@ -283,7 +287,8 @@ ROWS = (
                 lambda: _is(deepen(_SUCCESSOR, 1), "x + 1", depth=1, width=2, nonzeros=5),
             ),
         ),
-        EVERY_NETWORK,
+        "a family can have any depth K, but the network that is deepened is unknown, and a "
+        "certificate has given weights",
         (
             remark(
                 "The lemma holds, and the paper prints no construction. The usual one doubles the "

@@ -88,12 +88,7 @@ class Row:
         return f"{self.fault} is refuted as printed; " * at_fault + standing
 
 
-EVERY_NETWORK = "it is about every network, and a certificate is about one"
-EVERY_SYSTEM = "it is about every system, and a certificate is about one"
 EVERY_SIZE = "it is about every size, and a certificate is about one"
-UNSPECIFIED = (
-    "it has an unspecified constant, which no finite set of instances can confirm or refute"
-)
 
 
 def at_most(left: object, right: object) -> Result:

@@ -13,7 +13,6 @@ from exact_relu.network.expressions import inputs, relu
 from exact_relu.network.hints import equal
 from exact_relu.papers import siegel_printed as printed
 from exact_relu.papers.rows import (
-    EVERY_NETWORK,
     EVERY_SIZE,
     Row,
     Standing,
@@ -90,7 +89,8 @@ ROWS = (
         "`widen`",
         Standing.INSTANCES,
         (proves("abs(x) at width 5, on [-4, 4]", lambda: _is(widen(_ABS, 5), "abs(x)", 5, 1)),),
-        EVERY_NETWORK,
+        "it is about every network and any two widths, while a certificate has given weights and "
+        "one width",
     ),
     Row(
         "Lemma 2",
@@ -109,7 +109,7 @@ ROWS = (
                 ),
             ),
         ),
-        EVERY_NETWORK,
+        "it is about any two networks, and a certificate cannot have an unknown network as a part",
     ),
     Row(
         "Lemma 3",
@@ -122,7 +122,8 @@ ROWS = (
                 lambda: _is(parallel(_ABS, _RAMP), "abs(x), relu(y - 1)", 3, 1),
             ),
         ),
-        EVERY_NETWORK,
+        "it joins two unknown networks with any numbers of inputs, while a certificate has given "
+        "weights and inputs",
     ),
     Row(
         "Lemma 4",
@@ -142,7 +143,8 @@ ROWS = (
                 lambda: _is(passing(_ABS, after=2), "abs(x), y, z", 6, 1),
             ),
         ),
-        EVERY_NETWORK,
+        "the network is unknown, and the m values that pass it add to the inputs and the width, "
+        "which a family keeps fixed",
     ),
     Row(
         "Proposition 1",
@@ -155,7 +157,7 @@ ROWS = (
                 lambda: _is(sum_of(_RAMP, _ABS, _RAMP), "abs(x) + 2*relu(x - 1)", 6, 3),
             ),
         ),
-        EVERY_NETWORK,
+        "each of its n terms is another unknown network, while a family repeats a given block",
         (typo("The width in (2.15) should read W + 2d + 2k, as in the statement."),),
     ),
     Row(
@@ -171,7 +173,8 @@ ROWS = (
                 ),
             ),
         ),
-        "it is about every function, and a certificate is about one",
+        "a function with k pieces has 2k free real numbers, while a family's weights follow from a "
+        "few whole parameters",
     ),
     Row(
         "Proposition 3",
@@ -225,7 +228,8 @@ ROWS = (
         "`gadgets.sorter`",
         Standing.INSTANCES,
         (proves("d = 2, 4, 8, 16, on all of R^d", _sorters),),
-        EVERY_SIZE,
+        "the d inputs and the width 4d grow with d, and a family has a fixed number of inputs and "
+        "a fixed width",
     ),
     Row(
         "Corollary 1",
@@ -239,7 +243,8 @@ ROWS = (
             ),
             proves("every rank for d = 8, at depth 6, on all of R^8", _statistics),
         ),
-        EVERY_SIZE,
+        "it is one output of Proposition 5's sorter, whose inputs and width grow with d, as a "
+        "family's cannot",
         (
             typo(
                 "The depth is stated with the rank k, where Proposition 5's k is meant. The "

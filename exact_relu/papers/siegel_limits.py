@@ -9,8 +9,6 @@ from exact_relu.entropy.signs import hard_function
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs
 from exact_relu.papers.rows import (
-    EVERY_SIZE,
-    UNSPECIFIED,
     Row,
     Standing,
     at_most,
@@ -46,7 +44,8 @@ ROWS = (
         "`entropy.sobolev_rates`, `shatter`",
         Standing.OPEN,
         (proves("our lookups of width 3 shatter 6 points", lambda: shatter(6, width=3)),),
-        UNSPECIFIED,
+        "it says that some function is missed by all networks of a size, with any real weights, "
+        "and it rests on Theorem 4 and on cited bounds on their VC dimension",
     ),
     Row(
         "Theorem 4",
@@ -59,7 +58,8 @@ ROWS = (
                 lambda: hard_function(_thresholds(20), 20).result,
             ),
         ),
-        UNSPECIFIED,
+        "it is about every translation-invariant class of functions, and the kernel can test signs "
+        "only against a finite list of networks",
     ),
     Row(
         "Lemma 8",
@@ -67,7 +67,8 @@ ROWS = (
         "`entropy.sauer_shelah`",
         Standing.COMPUTED,
         (computes("all 255 classes on three points", lambda: _sauer_shelah_holds(3)),),
-        "it is about every class of functions",
+        "it is about every class of functions on any N points, which needs an induction over "
+        "families of sets that no rule has",
     ),
     Row(
         "Lemma 9",
@@ -84,7 +85,8 @@ ROWS = (
                 lambda: map(prove_hamming_bound, (3, 100, 10000), (1, 49, 1000)),
             ),
         ),
-        EVERY_SIZE,
+        "its sides are a sum of n + 1 binomials and a quotient with N^N, and a family's conditions "
+        "have only polynomials in n and c^n",
         (typo("The middle of (5.10) has a factor N too many."),),
     ),
     Row(
@@ -108,7 +110,8 @@ ROWS = (
                 lambda: map(least_depth, [17] * 3, (10**6, 10**6, 10**3), (10**4, 10**6, 10**6)),
             ),
         ),
-        UNSPECIFIED,
+        "the kernel takes Warren's theorem as given and evaluates its count at one N and M, which "
+        "cannot settle a bound with an unspecified constant",
         (
             typo(
                 "(5.30) and (5.31) each have the other's logarithm, so both bounds can be negative."

@@ -9,7 +9,6 @@ from exact_relu.build.lookups.paper_lookup import paper_lookup
 from exact_relu.build.lookups.sparse_codes import LargeNorm, SmallNorm, Token
 from exact_relu.papers import siegel_printed as printed
 from exact_relu.papers.rows import (
-    UNSPECIFIED,
     Row,
     Standing,
     at_most,
@@ -27,7 +26,6 @@ from exact_relu.result import Result
 
 _SMALL_NORMS = (1, 1), (4, 3), (7, 2), (5, 5)
 _LARGE_NORMS = (1, 3), (3, 7), (4, 6)
-_NO_NETWORK = "it makes no network; Theorem 3's certificates cover the networks that decode it"
 
 
 def _encoded(length: int, norm: int) -> Iterator[tuple[dict[int, int], list[Token], dict]]:
@@ -60,7 +58,7 @@ def _algorithms(first: int, name: str, cases: tuple[tuple[int, int], ...]) -> tu
             where,
             Standing.COMPUTED,
             (short,),
-            _NO_NETWORK,
+            "it is a loop over a vector of any length, and no claim is about programs",
         ),
         Row(
             f"Algorithm {first + 1}",
@@ -68,7 +66,8 @@ def _algorithms(first: int, name: str, cases: tuple[tuple[int, int], ...]) -> tu
             where,
             Standing.COMPUTED,
             (inverse,),
-            _NO_NETWORK,
+            "it is a loop over any number of blocks, which a certificate covers only as the "
+            "network that Theorem 3 builds for one vector",
         ),
     )
 
@@ -123,7 +122,8 @@ ROWS = (
             ),
             proves("one vector each of length 100, 1000 and 2^400, at width 17", _repaired_lookups),
         ),
-        UNSPECIFIED,
+        "the weights encode an arbitrary vector, and so are no formula in N and M, and the bound "
+        "on the depth has an unspecified constant",
         (
             typo(
                 "(3.6), (3.7), (3.38) and (3.39) test x_i and keep its magnitude, which loses the "

@@ -9,7 +9,6 @@ from exact_relu.network.core import Network
 from exact_relu.papers import siegel_printed as printed
 from exact_relu.papers.rows import (
     EVERY_SIZE,
-    UNSPECIFIED,
     Row,
     Standing,
     at_most,
@@ -127,7 +126,8 @@ ROWS = (
                 _repaired_polynomial,
             ),
         ),
-        UNSPECIFIED,
+        "it is about arbitrary coefficients on b^(ld) cells, which it stores by Theorem 3, and its "
+        "error and depth have unspecified constants",
         (
             typo(
                 "(4.32) counts cells from 0, and Theorem 3 from 1. The lookup needs the index "
@@ -156,7 +156,8 @@ ROWS = (
                 lambda: at_most(0, "1 + (1 + 1)*(1 - 2)"),
             ),
         ),
-        UNSPECIFIED,
+        "it is about every function in a Sobolev ball and has unspecified constants, while a "
+        "certificate has one formula for its target",
         (
             scan(
                 "For l < l0, our copy has < in the inequality after (4.65). It is >, which is the "
@@ -195,7 +196,8 @@ ROWS = (
                 lambda: _within_stated_width("x*y/4", 2, 19, "0.057"),
             ),
         ),
-        UNSPECIFIED,
+        "it needs a network for every function in a Sobolev space, and its constant is "
+        "unspecified, so that no instances can confirm or refute the rate",
         (
             error(
                 "The statement has width 25d + 31 and the proof 30d + 24. Finding each "
