@@ -284,6 +284,13 @@ JOBS = [
         lambda files, n: [files.spline(n)],
         lambda certificate: xr.write_report(xr.check(certificate), "out.html"),
     ),
+    Job(
+        "export {} -o out.tex",
+        "pieces",
+        300,
+        lambda files, n: [files.spline(n)],
+        lambda certificate: xr.check(certificate).export("out.tex"),
+    ),
 ]
 
 

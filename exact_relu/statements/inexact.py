@@ -21,7 +21,7 @@ from exact_relu.statements.query import Query
 from exact_relu.statements.tables import WORDS, answers
 
 
-def _arithmetic(runs: Runs) -> str:
+def arithmetic_of_runs(runs: Runs) -> str:
     kinds = {rounding.kind for rounding in runs.roundings.values()} or {runs.type}
     names = " and ".join(sorted({kind if "float" in kind else "integers" for kind in kinds}))
     layers = "" if isinstance(getattr(runs.model, "step", runs.model), Graph) else "of its layers "
@@ -31,7 +31,9 @@ def _arithmetic(runs: Runs) -> str:
 def scope(verdict: str, network: Block | None, against: Block | None) -> str:
     """Such as "for every run in float32"."""
     sides = zip(("", "of the other network "), (network, against), strict=True)
-    runs = [f"run {whose}{_arithmetic(side)}" for whose, side in sides if isinstance(side, Runs)]
+    runs = [
+        f"run {whose}{arithmetic_of_runs(side)}" for whose, side in sides if isinstance(side, Runs)
+    ]
     return (
         "for every " + " and every ".join(runs)
         if verdict == "proved"

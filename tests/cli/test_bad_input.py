@@ -28,6 +28,7 @@ READERS = [
     "info {}",
     "convert {} out.json",
     "report {} -o out.html",
+    "export {} -o out.tex",
 ]
 
 

@@ -66,10 +66,10 @@ def split_list(text: str) -> list[str]:
 
 
 class _Parser:
-    def __init__(self, text: str, names: Sequence[str] | None) -> None:
+    def __init__(self, text: str, names: Sequence[str] | None, build: Builder) -> None:
         self.tokens = _tokens(text)
         self.names = None if names is None else {_unspaced(n): i for i, n in enumerate(names)}
-        self.build = Builder()
+        self.build = build
         self.position = self.nesting = self.counted = self.constant_bits = 0
 
     def fail(self, cause: str) -> NoReturn:
@@ -181,8 +181,8 @@ class _Parser:
         return reduce(combine, args) if len(args) > 1 else combine(*args)
 
 
-def parse(text: str, names: Sequence[str] | None) -> Program:
+def parse(text: str, names: Sequence[str] | None, builder: type[Builder] = Builder) -> Program:
     try:
-        return _Parser(text, names).whole()
+        return _Parser(text, names, builder()).whole()
     except InputError as error:
         raise InputError(f"formula {quoted(text)}: {error}") from None

@@ -1,0 +1,74 @@
+"""The theorems about contracts, bits and order."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from exact_relu.export.latex.draft import NETWORK, THEOREMS, Draft
+from exact_relu.export.latex.numbers import enclosed, number
+from exact_relu.export.latex.terms import Term, applied, display, indexed, maths, vector
+from exact_relu.kernel.symbolic.order import first_misplaced
+
+if TYPE_CHECKING:
+    from exact_relu.kernel.symbolic.bits import BitExtraction
+    from exact_relu.kernel.symbolic.contract import Contract, ContractBroken
+    from exact_relu.kernel.symbolic.order import Order, OrderBroken
+
+
+def _everywhere(draft: Draft) -> str:
+    return rf"{draft.x} \in {draft.region(None)}"
+
+
+def _given(claim: Contract | ContractBroken, draft: Draft) -> str:
+    return f" with {maths(map(draft.condition, claim.given))}" if claim.given else ""
+
+
+@THEOREMS.of("contract")
+def _contract(claim: Contract, draft: Draft) -> str:
+    every = draft.every(f"every ${_everywhere(draft)}${_given(claim, draft)}")
+    return every + display(*map(draft.condition, claim.shows))
+
+
+@THEOREMS.of("contract_broken")
+def _contract_broken(claim: ContractBroken, draft: Draft) -> str:
+    p = draft.point(claim.counterexample, "counterexample")
+    found = enclosed(draft.at(NETWORK, p), claim.network.enclosure(claim.counterexample))
+    return (
+        f"Then ${draft.x} = {p}$ is an input{_given(claim, draft)} at which ${found}$, and at "
+        f"which it is false that{display(draft.condition(claim.condition))}"
+    )
+
+
+@THEOREMS.of("bit_extraction")
+def _bit_extraction(claim: BitExtraction, draft: Draft) -> str:
+    n, m = claim.length, claim.take
+    x = rf"x = \sum_{{i=1}}^{{{n}}} b_i 2^{{-i}}" + (r" \in " + draft.typed(r"[0, 1)", 1))
+    rest, leading = (
+        rf"\sum_{{i={first}}}^{{{last}}} b_i 2^{{{m} - i}}" if first <= last else "0"
+        for first, last in ((m + 1, n), (1, m))
+    )
+    every = draft.every(rf"every binary fraction ${x}$ with bits $b_i \in \{{0, 1\}}$")
+    return every + display(rf"{draft.net}(x) = \Bigl({rest}, \; {leading}\Bigr)")
+
+
+def _ranked(claim: Order | OrderBroken, draft: Draft, rank: int, arguments: str) -> Term:
+    if rank in (1, claim.network.inputs):
+        return draft.at(r"\max" if rank == 1 else r"\min", arguments)
+    draft.note(r"$\operatorname{top}_r$ is the $r$-th greatest entry of a vector")
+    return draft.at(indexed(r"\operatorname{top}", rank).text, arguments)
+
+
+@THEOREMS.of("order")
+def _order(claim: Order, draft: Draft) -> str:
+    every = draft.every(f"every ${_everywhere(draft)}$")
+    ranked = vector(_ranked(claim, draft, rank, draft.x) for rank in claim.ranks)
+    return every + display(f"{applied(draft.net, *draft.arguments)} = {ranked}")
+
+
+@THEOREMS.of("order_broken")
+def _order_broken(claim: OrderBroken, draft: Draft) -> str:
+    x = claim.counterexample
+    output = first_misplaced(claim.network, claim.ranks, x) or 0
+    p, found = draft.point(x, "counterexample"), number(claim.network(x)[output])
+    wanted = _ranked(claim, draft, claim.ranks[output], p)
+    return "Then" + display(rf"{draft.at(draft.output(output), p)} = {found} \ne {wanted}")
