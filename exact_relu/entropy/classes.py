@@ -66,7 +66,7 @@ def _in_sympy(formula: Formula) -> Any:
             case "var":
                 values.append(sympy.Symbol((formula.names or ())[value], positive=True))
             case "const":
-                values.append(sympy.Rational(int(value.numerator), int(value.denominator)))
+                values.append(sympy.Rational(*map(int, value.as_integer_ratio())))
             case "pi":
                 values.append(sympy.pi)
             case "pow":
@@ -87,8 +87,10 @@ def class_growth(weights: Weights | str) -> Growth:
     if (result := prove_growth(weights)).certificate is None:
         raise InputError("; ".join([result.statement, *result.notes]))
     claim: Any = result.certificate.claim
-    type = int(claim.type) if claim.type.denominator == 1 else sympy.Rational(str(claim.type))
-    return Growth(claim.order, type, _in_sympy(claim.dimension_formula()))
+    type = sympy.Rational(*map(int, claim.type.as_integer_ratio()))
+    return Growth(
+        claim.order, int(type) if type.is_integer else type, _in_sympy(claim.dimension_formula())
+    )
 
 
 def family_growth(family: str, bound: str) -> Growth:

@@ -107,14 +107,16 @@ def _class_growth(claim: ClassGrowth) -> str:
         f"generalized dimension {_with_decimal(claim.dimension_formula())}",
         f"for every amplitude, as eps -> 0, {logs}lg N {over} tends to that dimension, where the "
         "smallest eps-net has N systems (from Theorem 3.11)",
-        f"so does {logs}S {over}, where Corollary 6.1 bounds an RNN's bits by a multiple of S",
+        f"so does {logs}S {over}, where Corollary 6.1 bounds an RNN's bits by a multiple of S "
+        "if w[0] <= 1",
     ]
     return "\n  ".join(lines + ["(Definition 2.9 itself has only whole types)"] * (not whole))
 
 
 @FACTS.of("class_growth")
 def _class_growth_facts(claim: ClassGrowth) -> dict[str, Any]:
-    type = int(claim.type) if claim.type.denominator == 1 else claim.type
+    is_json_integer = claim.type.denominator == 1 and claim.type < 2**53
+    type = int(claim.type) if is_json_integer else claim.type
     return {"order": claim.order, "type": type, "dimension": claim.dimension}
 
 
