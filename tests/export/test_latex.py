@@ -150,6 +150,11 @@ def test_an_unsafe_inequality_keeps_its_direction():
     assert r"there is no" in text and r"(x_{0}, x_{1}) < 2 x_{1} + \tfrac{1}{2}" in text
 
 
+def test_a_number_that_is_a_sum_is_bracketed_as_a_factor():
+    text = one_line(theorem(changed("lipschitz_exceeded", bound=str(2**60 - 1))))
+    assert r"> (2^{60} - 1) \lVert" in text
+
+
 def test_different_names_get_different_symbols():
     text = one_line(theorem(awkward()["names"]))
     symbols = re.search(r"Write \$\\mathbf\{x\} = \((.*?)\)\$", text)[1].split(r",\; ")

@@ -12,7 +12,7 @@ from exact_relu.export.latex.names import symbol
 from exact_relu.export.latex.numbers import above, below, bounded, exceeding, number
 from exact_relu.export.latex.terms import Term
 
-SPACING = re.compile(r"\\left|\\right|\\allowbreak ?|\\;")
+SPACING = re.compile(r"\\left|\\right|\\allowbreak ?|\\nobreak|\\;")
 TOKEN = re.compile(r"[0-9.]+|\\operatorname\{pow\}|\\[a-zA-Z]+|z_\{\d+\}|\S")
 CALLS = {r"\max": max, r"\min": min, r"\operatorname{pow}": pow}
 

@@ -32,8 +32,9 @@ def _network(draft: Draft, definitions: Definitions, name: str, block: Block) ->
     ideal = block.ideal
     lines = definitions.of(name, ideal)
     draft.is_abridged |= not lines
-    text = f"Let ${name}{signature(ideal)}$ be {description(ideal, bool(lines))}"
-    text += f" given by{display(*lines)}" if lines else " that the certificate holds. "
+    words = description(ideal, bool(lines))
+    text = f"Let ${name}{signature(ideal)}$ be the "
+    text += f"{words} given by{display(*lines)}" if lines else f"certificate's {words}. "
     if block.state:
         last = f"${block.state}$ inputs and outputs" if block.state > 1 else "input and output"
         text += f"It is one step of a recurrent network, whose state is its last {last}. "
@@ -60,10 +61,10 @@ def _runs(draft: Draft, name: str, block: Block) -> str:
 
     words = arithmetic_of_runs(block)  # type: ignore[arg-type]
     if not words.startswith("of its layers"):
-        draft.is_abridged, words = True, f"of its graph in the certificate {words}"
+        draft.is_abridged, words = True, f"of the certificate's graph {words}"
     return (
-        f"A run ${run_of(name)}$ is any evaluation {words} that exact-relu's specification of "
-        "runs allows, with rounding to nearest and with sums in any order. "
+        f"A run ${run_of(name)}$ is any evaluation {words}, as exact-relu's specification of runs "
+        "allows: it rounds to nearest, and may sum in any order. "
     )
 
 

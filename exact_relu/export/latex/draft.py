@@ -145,7 +145,7 @@ class Draft:
 
     def at(self, function: str, point: object) -> Term:
         """A tuple brings its own brackets."""
-        return Term(f"{function}{point}") if str(point)[0] == "(" else applied(function, point)
+        return Term(f"{function}{point}") if "," in str(point) else applied(function, point)
 
     # Sets of inputs
 
@@ -167,6 +167,8 @@ class Draft:
             return inputs
         self.note(rf"$\mathbb{{F}}$ is the set of finite numbers of the type {self.types}")
         numbers = raised(r"\mathbb{F}", dimension)
+        if inputs == raised(r"\mathbb{R}", dimension):
+            return numbers
         return rf"({inputs}) \cap {numbers}" if r"\times" in inputs else rf"{inputs} \cap {numbers}"
 
     def region(

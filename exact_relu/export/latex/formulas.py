@@ -65,12 +65,10 @@ def _operation(op: str, args: list[Term]) -> Term:
 
 def formula(text: str, names: Sequence[str] | None, symbols: Sequence[Term]) -> Term:
     """`symbols` has one for each variable. With no `names`, those are x, y, z or x0, x1, ...."""
-    terms: list[Term] = []
-    for op, args, value in parse(text, names, _AsWritten):
-        if op == "const":
-            terms.append(number(value, as_decimal=True))
+    terms: dict[int, Term] = {}
+    for index, (op, args, value) in enumerate(parse(text, names, _AsWritten)):
+        if op in ("const", "var"):
+            terms[index] = symbols[value] if op == "var" else number(value, as_decimal=True)
         else:
-            terms.append(
-                symbols[value] if op == "var" else _operation(op, [terms[i] for i in args])
-            )
-    return terms[-1]
+            terms[index] = _operation(op, list(map(terms.pop, args)))
+    return terms[index]

@@ -6,8 +6,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from exact_relu.export.latex.draft import MOST_LISTED, NETWORK, THEOREMS, Draft
-from exact_relu.export.latex.numbers import below, between, bounded, enclosed, number
-from exact_relu.export.latex.terms import applied, commas, display, indexed, items, maths, norm
+from exact_relu.export.latex.numbers import below, between, bounded, counted, enclosed, number
+from exact_relu.export.latex.terms import (
+    Term,
+    applied,
+    commas,
+    display,
+    indexed,
+    items,
+    maths,
+    norm,
+)
 from exact_relu.statements.within import within_query
 
 if TYPE_CHECKING:
@@ -117,31 +126,29 @@ def _regions(claim: RegionCount, draft: Draft) -> str:
     draft.is_about_layers = True
     draft.note("a pattern says which neurons have a positive argument")
     return (
-        f"Then ${NETWORK}$ has exactly ${number(claim.count)}$ activation "
-        f"region{'s' * (claim.count != 1)} on ${draft.domain}$: so many patterns hold on a part "
-        "of that set that has its full dimension."
+        f"Then ${NETWORK}$ has exactly {counted(claim.count, 'activation region')} on "
+        f"${draft.domain}$: so many patterns hold on a part of it that has its full dimension."
     )
 
 
 @THEOREMS.of("maximal_regions")
 def _maximal_regions(claim: MaximalRegions, draft: Draft) -> str:
+    subsets = counted(claim.count, "maximal connected open subset")
     return (
-        f"Then the relative interior of ${draft.domain}$ has exactly ${number(claim.count)}$ "
-        f"maximal connected open subset{'s' * (claim.count != 1)} on which ${NETWORK}$ is affine."
+        f"Then the relative interior of ${draft.domain}$ has exactly {subsets} on which "
+        f"${NETWORK}$ is affine."
     )
 
 
-def _slope(
-    claim: Lipschitz | LipschitzExceeded, draft: Draft, factor: object, relation: str
-) -> str:
+def _slope(claim: Lipschitz | LipschitzExceeded, draft: Draft, factor: Term, relation: str) -> str:
     network, order = claim.network, r"\infty" if claim.norm == "inf" else claim.norm
     change = norm(f"{NETWORK}({P}) - {NETWORK}({Q})", network.outputs)
-    return rf"{change} {relation} {factor} \, {norm(f'{P} - {Q}', network.inputs, order)}"
+    return f"{change} {relation} {factor * norm(f'{P} - {Q}', network.inputs, order)}"
 
 
 @THEOREMS.of("lipschitz")
 def _lipschitz(claim: Lipschitz, draft: Draft) -> str:
-    constant = r"\mathcal{L}"
+    constant = Term(r"\mathcal{L}")
     slope = _slope(claim, draft, constant, r"\le")
     return (
         rf"Let ${constant} \ge 0$ be the least number with ${slope}$ for all "
@@ -172,9 +179,8 @@ def _monotone(claim: Monotone, draft: Draft) -> str:
         if axes
     ]
     return (
-        rf"Take any two values ${P}, {Q} \in {domain}$ of ${x}$ that differ in just one input, "
-        f"which is greater at ${Q}$. Then{each.replace(' and', ', for', 1)}{',' * bool(each)} "
-        f"{', and '.join(clauses)}."
+        rf"Consider all values ${P}, {Q} \in {domain}$ of ${x}$ that differ in just one input, which "
+        f"is greater at ${Q}${each and ','}{each}. Then {', and '.join(clauses)}."
     )
 
 

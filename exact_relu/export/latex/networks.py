@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from operator import add
 
-from exact_relu.export.latex.numbers import number
+from exact_relu.export.latex.numbers import counted, number
 from exact_relu.export.latex.terms import (
     LINE,
     POWER,
@@ -54,18 +54,16 @@ def signature(block: Block) -> str:
 
 
 def description(block: Block, is_written: bool) -> str:
-    """Such as "the ReLU network with 2 hidden layers, width 4 and 15 non-zero parameters"."""
+    """Such as "ReLU network of width 4 with 2 hidden layers and 15 non-zero parameters"."""
     if not block.is_exact:
-        return "the network with nodes that are not rational and piecewise linear"
+        nodes = len(getattr(block, "nodes", ()))
+        return f"network of ${nodes}$ nodes, which are not all rational and piecewise linear"
     # A graph is written as the kernel flattens it, which may be wider than its own layers.
     sizes = {} if is_written and graphs_in(block) else Network(block).known_sizes()
-    words = {
-        "depth": "${}$ hidden layer" + "s" * (sizes.get("depth") != 1),
-        "width": "width ${}$",
-        "nonzeros": "${}$ non-zero parameters",
-    }
-    known = [words[name].format(number(sizes[name])) for name in words if name in sizes]
-    return "the ReLU network" + (f" with {series(known)}" if known else "")
+    nouns = {"depth": "hidden layer", "nonzeros": "non-zero parameter"}
+    counts = [counted(sizes[name], noun) for name, noun in nouns.items() if name in sizes]
+    wide = f" of width ${sizes['width']}$" if sizes.get("width") else ""
+    return f"ReLU network{wide}" + (f" with {series(counts)}" if counts else "")
 
 
 def _is_small(block: Block) -> bool:
@@ -105,7 +103,9 @@ class Definitions:
 
     def _term(self, block: Block, parts: list[Term]) -> Term:
         if isinstance(block, Repeat):
-            return Term(rf"{self._named(parts[0])}^{{\circ {number(block.times)}}}", POWER)
+            return Term(
+                rf"{self._named(parts[0])}^{{\circ {number(block.times).at(PRODUCT)}}}", POWER
+            )
         if len(parts) == 1:
             return parts[0]
         if isinstance(block, Parallel):

@@ -1,7 +1,7 @@
 """Rationals as LaTeX. Only bounds and enclosures are rounded, and always outward."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import gmpy2
 
@@ -45,7 +45,9 @@ def _decimal(text: str) -> Term:
     if not exponent:
         return Term(digits)
     power = f"10^{{{int(exponent)}}}"
-    return Term(power, POWER) if digits == "1" else Term(rf"{digits} \cdot {power}", PRODUCT)
+    return (
+        Term(power, POWER) if digits == "1" else Term(rf"{digits} \cdot\nobreak {power}", PRODUCT)
+    )
 
 
 def number(value: Rational | int, as_decimal: bool = False) -> Term:
@@ -62,6 +64,16 @@ def number(value: Rational | int, as_decimal: bool = False) -> Term:
     if top == rest == 1:
         return Term(str(base)) ** -exponent
     return _whole(top) / _whole(bottom)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"${number(count)}$ {noun}{'s' * (count != 1)}"
+
+
+def alike(values: Sequence[Rational]) -> list[Term]:
+    """Exactly, and as decimals throughout if one of them is written so."""
+    as_decimal = any("." in number(value).text for value in values)
+    return [number(value, as_decimal) for value in values]
 
 
 def _length(value: Rational) -> int:
@@ -118,15 +130,19 @@ def between(lo: Rational | None, middle: object, hi: Rational | None) -> str:
         return rf"{middle} \in \mathbb{{R}}" if lo is None else rf"{middle} \ge {number(lo)}"
     if lo == hi:
         return f"{middle} = {number(hi)}"
-    return ("" if lo is None else rf"{number(lo)} \le ") + rf"{middle} \le {number(hi)}"
+    if lo is None:
+        return rf"{middle} \le {number(hi)}"
+    return rf" \le {middle} \le ".join(map(str, alike([lo, hi])))
 
 
 def interval(lo: Rational | None, hi: Rational | None) -> str:
     if lo == hi:
         return r"\mathbb{R}" if lo is None else rf"\{{{number(lo)}\}}"
-    ends = r"-\infty" if lo is None else number(lo), r"\infty" if hi is None else number(hi)
-    return "[("[lo is None] + commas(map(slashed, ends)) + "])"[hi is None]
+    ends = list(map(slashed, alike([end for end in (lo, hi) if end is not None])))
+    if lo is None or hi is None:
+        return rf"(-\infty, {ends[0]}]" if lo is None else rf"[{ends[0]}, \infty)"
+    return f"[{commas(ends)}]"
 
 
 def point(coordinates: Iterable[Rational]) -> str:
-    return vector(map(number, coordinates))
+    return vector(alike(list(coordinates)))

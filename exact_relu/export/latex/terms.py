@@ -14,7 +14,9 @@ SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)
 LINE, SHORT = 58, 28
 """The width of a line of the class `article`, and of what may be left unbroken, in digits."""
 
-_UNSEEN = re.compile(r"\\(math[a-z]+|operatorname|text[a-z]*|t?frac|left|right|allowbreak)|[{}^_ ]")
+_UNSEEN = re.compile(
+    r"\\(math[a-z]+|operatorname|text[a-z]*|t?frac|left|right|(allow|no)break)|[{}^_ ]"
+)
 _SPACED = re.compile(r"[-+=<>]|\\(le|ge|ne|in|circ|oplus|times|cap|mapsto|approx|sup|max|min)\b")
 
 
@@ -70,7 +72,7 @@ class Term:
             return -(Term(self.text[1:], PRODUCT) / other)
         if max(width(self), width(other)) > SHORT:
             return Term(rf"{self.at(PRODUCT)} / \allowbreak {other.at(POWER)}", SUM)
-        small = re.fullmatch("[0-9]{2,12}", self.text + other.text) is not None
+        small = re.fullmatch(r"(\d{1,9}(\^\{\d+\})? ){2}", f"{self} {other} ") is not None
         return Term(rf"\{'t' * small}frac{{{self}}}{{{other}}}", PRODUCT)
 
     def __pow__(self, exponent: "Term | int") -> "Term":
