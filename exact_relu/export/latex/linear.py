@@ -179,8 +179,8 @@ def _monotone(claim: Monotone, draft: Draft) -> str:
         if axes
     ]
     return (
-        rf"Consider all values ${P}, {Q} \in {domain}$ of ${x}$ that differ in just one input, which "
-        f"is greater at ${Q}${each and ','}{each}. Then {', and '.join(clauses)}."
+        rf"Consider all values ${P}, {Q} \in {domain}$ of ${x}$ that differ in just one input, "
+        f"which is greater at ${Q}${each and ','}{each}. Then {', and '.join(clauses)}."
     )
 
 
