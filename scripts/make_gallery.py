@@ -164,6 +164,7 @@ def errors():
         l2_from(flat, flat.certificate.witness.proof, level=xr.rational(flat.upper)),
     )
     yield "lp_error-against", error(rounded, against=HILL, domain=SQUARE, norm=1)
+    yield "lp_error-singular", error(ARCH, "log(x) + floor(3*x)", domain=(0, 1), norm=1, rtol="1/4")
     yield "lp_error_exceeds", error(ARCH, "x", domain=(0, 1), norm=3, bound="1/3")
 
 

@@ -9,6 +9,7 @@ from math import inf
 from typing import Any
 
 from exact_relu.build.approximants.compact import plan_compact
+from exact_relu.build.approximants.graded import certified_graded
 from exact_relu.build.approximants.hardware import Builder, for_runs
 from exact_relu.build.approximants.job import Job, Plan, TooLarge
 from exact_relu.build.approximants.paper import Space, plan_paper
@@ -18,7 +19,7 @@ from exact_relu.kernel.budget import DEFAULT_TIMEOUT, progress, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted, require
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.numbers import Number, decimal_above, readable
+from exact_relu.kernel.numbers import Number, Rational, decimal_above, readable
 from exact_relu.kernel.weights.number_formats import NumberFormat
 from exact_relu.network.arguments import as_eps, nonnegative, whole
 from exact_relu.network.arithmetic import as_arithmetic
@@ -30,6 +31,7 @@ from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, undecided
 from exact_relu.search.error.aims import Missed
 from exact_relu.search.error.defined import require_defined
+from exact_relu.search.error.singular import require_target
 from exact_relu.statements.query import Query
 
 METHODS: dict[str, Callable[[Job], Plan]] = {
@@ -86,14 +88,38 @@ def approximate(
     kind = "sup_error" if job.p is None or job.numbers else "lp_error"
     try:
         with time_limit(timeout):
-            require_defined(job.formula, job.box)
+            require_target(job.formula, job.box, job.p)
             if certificate is not None:
                 return _answered(job, kind, certificate, timeout)
+            if job.p is not None and (fault := _fault(job)):
+                return _graded(job, job.p, method, fault)
             if job.numbers:
                 return for_runs(job, partial(_builders, method))
             return _best(job) if method == "auto" else _chosen(job, method)
     except (OutOfBudget, Missed, Unenclosed) as error:
         return undecided(kind, str(error))
+
+
+def _fault(job: Job) -> str | None:
+    """Why no network is near the formula in the sup norm, if it jumps or is singular."""
+    try:
+        require_defined(job.formula, job.box)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _graded(job: Job, p: Rational, method: str, fault: str) -> Result:
+    if job.numbers:
+        raise InputError(f"arithmetic: a claim about runs bounds the error everywhere, but {fault}")
+    if method not in ("auto", "spline"):
+        raise InputError(f"the method `{method}` does not fit, as {fault}; use auto or spline")
+    if not job.eps:
+        raise InputError(f"eps: an error of 0 is out of reach, as {fault}")
+    try:
+        return certified_graded(job, p, job.eps)
+    except TooLarge as obstacle:
+        raise InputError(f"no method fits, as {obstacle}") from None
 
 
 def _answered(job: Job, kind: str, certificate: Stored, timeout: float) -> Result:

@@ -11,7 +11,8 @@ from exact_relu.network.arguments import sympy_text
 from exact_relu.network.domain import Domain
 
 _STANDARD = re.compile(r"[xyz]|x_?[0-9]+")
-_NO_NAMES = (*CALLABLE, "ln", "nan", "inf", "infinity", "oo", "zoo", "none", "true", "false")
+_NO_NAMES = {*CALLABLE, "ln", "nan", "inf", "infinity", "oo", "zoo", "none", "true", "false"}
+_NO_NAMES -= {"step"}
 
 
 def target_text(target: Any) -> str:

@@ -31,6 +31,7 @@ from exact_relu.search.error.error_results import (
     question_about,
     unsettled,
 )
+from exact_relu.search.error.singular import require_target
 from exact_relu.search.error.sup_error import prove_sup_error
 from exact_relu.search.linear.limits import require_inhabited
 from exact_relu.statements.query import Query
@@ -89,7 +90,7 @@ def prove_error(
     query = Query(network=block)
     try:
         with time_limit(timeout):
-            questions = _questions(network, target, against, domain, where, relative)
+            questions = _questions(network, target, against, domain, where, relative, p)
             questions = [replace(own, network=block, against=other) for own in questions]
             exact = against is not None and p is None and rtol is None and not relative
             exact = exact and block.is_exact and (other or block).is_exact
@@ -151,7 +152,13 @@ def _goal(bound: Number | None, rtol: Number | None) -> Demand:
 
 
 def _questions(
-    network: Network, target: Any, against: Network | None, domain: Any, where: Any, relative: bool
+    network: Network,
+    target: Any,
+    against: Network | None,
+    domain: Any,
+    where: Any,
+    relative: bool,
+    p: Rational | None,
 ) -> list[ErrorClaim]:
     pairs = _union(target) if domain is None else [(domain, target)]
     if where and pairs[1:]:
@@ -176,7 +183,7 @@ def _questions(
     ]
     for question in questions:
         for formula in dict.fromkeys(question.formulas()):
-            require_defined(formula, question.domain)
+            require_target(formula, question.domain, p)
             if relative:
                 _require_nonzero(formula, question.domain)
     return questions

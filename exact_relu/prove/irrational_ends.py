@@ -54,7 +54,7 @@ def irrational_ends(job: Callable[P, Result]) -> Callable[P, Result]:
         with time_limit(given["timeout"]):
             for name in given.keys() & {"target", "formula"}:
                 with suppress(OutOfBudget):  # The job will report it.
-                    if text := _extended(given[name], inner, outer):
+                    if text := _extended(given[name], inner, outer, given["norm"]):
                         given[name], notes = text, [*notes, _EXTENDED]
             result = ask(outer)
             # A bound that is asked for is settled by the outer box. A number needs both boxes.
@@ -82,15 +82,16 @@ def _agree(inside: Result, outside: Result) -> bool:
     return excess <= _NEGLIGIBLE * max(abs(lo), abs(hi))
 
 
-def _extended(target: Any, inner: Domain, outer: Domain) -> str | None:
+def _extended(target: Any, inner: Domain, outer: Domain, norm: Any) -> str | None:
     """If the target is defined on the inner box only, an extension of it to the outer one.
 
     So sqrt(sin(x)) on [0, pi] becomes sqrt(relu(sin(x))).
     """
     from exact_relu.kernel.formulas.formula import Formula
     from exact_relu.kernel.formulas.grammar import split_list
+    from exact_relu.network.norms import as_norm
     from exact_relu.network.targets import names_for, target_text
-    from exact_relu.search.error.defined import require_defined
+    from exact_relu.search.error.singular import require_target
 
     if target is None or isinstance(target, Network | os.PathLike) or not is_bounded(outer.box):
         return None
@@ -101,7 +102,7 @@ def _extended(target: Any, inner: Domain, outer: Domain) -> str | None:
             formula = Formula(part, names_for(text, domain) or None)
             inputs = max(len(domain.box), 1 + max(formula.variables, default=0))
             box = as_domain(domain, inputs if len(domain.box) == 1 else None).box
-            require_defined(formula.require_inputs(len(box)), box)
+            require_target(formula.require_inputs(len(box)), box, as_norm(norm))
 
     with suppress(InputError):
         require(text, outer)
@@ -112,7 +113,7 @@ def _extended(target: Any, inner: Domain, outer: Domain) -> str | None:
     except InputError as error:
         raise InputError(
             f"{error}. That is at or just past an irrational end of the domain: "
-            "give a rational end, or write a base that reaches 0 there as relu(...)"
+            "give a rational end, or write a base that reaches 0 there as relu(...) or abs(...)"
         ) from None
     return guarded
 

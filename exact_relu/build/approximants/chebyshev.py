@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from copy import copy
 from math import prod
 from typing import Any, TypeAlias
 
@@ -79,9 +78,7 @@ def _summands(formula: Formula) -> list[Formula]:
     builder, parts = Builder(), dict[tuple[int, ...], int]()
 
     def part_at(index: int) -> Formula:
-        part = copy(formula)
-        part.program = builder.program(index)
-        return part
+        return formula.running(builder.program(index))
 
     pending = [builder.include(formula.program)]
     while pending:

@@ -64,7 +64,7 @@ class _Curve:
         return self.level + self.rise * Rational(share)
 
     def value(self, x: Rational) -> Rational:
-        return _value(self.formula, x, self.accuracy)
+        return value_near(self.formula, x, self.accuracy)
 
     def shares(self, places: Sequence[Rational]) -> np.ndarray:
         return np.array([float((x - self.start) / self.length) for x in places])
@@ -82,7 +82,7 @@ class _Curve:
         return values
 
 
-def _value(formula: Formula, x: Rational, eps: Rational) -> Rational:
+def value_near(formula: Formula, x: Rational, eps: Rational) -> Rational:
     """The value if it is rational, and otherwise a dyadic much closer than `eps`."""
     bits = bits_for(eps)
     while bits <= MAX_PRECISION:
@@ -128,7 +128,7 @@ def _is_rational(formula: Formula, knots: Sequence[Rational]) -> bool:
 Corners: TypeAlias = list[tuple[Rational, Rational]]
 
 
-def _ramps(corners: Corners) -> Network:
+def ramps(corners: Corners) -> Network:
     """One layer. The ramps point away from a piece that is not steep, so that little cancels."""
     (start, _), (end, _) = corners[0], corners[-1]
     slopes = [(v - u) / (b - a or 1) for (a, u), (b, v) in pairwise(corners)]
@@ -229,7 +229,7 @@ def certified_spline(job: Job) -> Result:
     def certified(corners: Corners, exact: bool = False) -> Result:
         if job.hats and numbers and interval[0] < interval[1]:
             return job.proof_of(job.held(_hats(_widened(corners, numbers), numbers)), eps)
-        *hidden, output = _ramps(corners).layers
+        *hidden, output = ramps(corners).layers
         bias = output.bias if exact else (on_grid(output.bias[0], eps / 512),)
         network = Network.from_layers([*hidden, replace(output, bias=bias)])
         if exact and not numbers and not _is_rational(formula, knots):
@@ -240,7 +240,7 @@ def certified_spline(job: Job) -> Result:
 
     knots = _flat_kinks(formula, interval)
     if _is_piecewise_linear(formula, knots):
-        return certified([(knot, _value(formula, knot, eps)) for knot in knots], exact=True)
+        return certified([(knot, value_near(formula, knot, eps)) for knot in knots], exact=True)
     require_few_pieces(predict_spline(formula, interval, eps))
     curve = _Curve(formula, interval, eps)
     # Rounding the weights to a type costs a part of eps that is found by trial.

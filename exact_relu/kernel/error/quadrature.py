@@ -1,7 +1,8 @@
 """Enclosing the integral of |network - formula|^p.
 
 Theorem. The network is affine on each of its cells, and a tree of cuts tiles a cell with patches.
-The integral is the sum of those over the patches. `Integrand` encloses each of them.
+The integral is the sum of those over the patches. `Integrand` encloses each of them, or `Singular`
+does. A set of measure zero plays no part, so the formula may jump or be undefined on one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -21,9 +22,11 @@ from exact_relu.kernel.error.covers import (
     exact_difference,
     leaves,
 )
+from exact_relu.kernel.error.jumps import without_jumps
 from exact_relu.kernel.error.moments import affine_integral, model_integral, volume
 from exact_relu.kernel.error.parts import Part, over_parts
 from exact_relu.kernel.error.patches import Patch, affine_of, as_patch, plane_of
+from exact_relu.kernel.error.singular import Singular
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import Unenclosed, above, ball, below, precision
 from exact_relu.kernel.formulas.formula import Formula
@@ -48,6 +51,12 @@ class Integrand:
     p: Rational
     patch: Patch
     order: int
+
+    @staticmethod
+    def of(
+        line: Polynomial, formula: Formula, p: Rational, patch: Patch, order: int
+    ) -> "Integrand":
+        return Integrand(line, without_jumps(formula, patch), p, patch, order)
 
     @cached_property
     def model(self) -> Model:
@@ -157,7 +166,7 @@ class Integrate(Record, array_like=True, tag="integrate"):
         return max(lo, ZERO), hi
 
 
-Tree: TypeAlias = tuple[Division | Integrate, ...]
+Tree: TypeAlias = tuple[Division | Integrate | Singular, ...]
 
 
 def total(enclosures: Iterable[Interval], bits: int) -> Interval:
@@ -200,9 +209,11 @@ class Quadrature(Record):
 
     def _integral(self, part: Part, formula: Formula, p: Rational) -> Interval:
         tree = self.special.get(part.name, self.usual)
-        patches: Iterable[tuple[Integrate, Patch]] = leaves(tree, as_patch(part.cell))
+        patches: Iterable[tuple[Integrate | Singular, Patch]] = leaves(tree, as_patch(part.cell))
         enclosures = (
-            leaf.enclosure(Integrand(part.polynomial, formula, p, patch, leaf.order))
+            leaf.enclosure(part.polynomial, formula, p, patch)
+            if isinstance(leaf, Singular)
+            else leaf.enclosure(Integrand.of(part.polynomial, formula, p, patch, leaf.order))
             for leaf, patch in patches
         )
         return total(enclosures, self.bits)

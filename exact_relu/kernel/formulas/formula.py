@@ -78,6 +78,17 @@ class Formula(Text):
                     found[index] = switch
         return found
 
+    def running(self, program: Program) -> "Formula":
+        """Another function of the same inputs. It keeps the text, for messages."""
+        other = copy(self)
+        other.program = program
+        return other
+
+    def part(self, index: int) -> "Formula":
+        """One node, as a formula."""
+        builder = Builder()
+        return self.running(builder.program(builder.include(self.program[: index + 1])))
+
     def branch(self, signs: dict[int, bool]) -> "Formula":
         """The formula where these switches are at least 0 (True) or at most 0 (False)."""
         return _branch(self, tuple(signs.items()))
@@ -94,9 +105,8 @@ class Formula(Text):
 
 @memoized(1024)
 def _branch(formula: Formula, signs: tuple[tuple[int, bool], ...]) -> Formula:
-    builder, branch = Builder(), copy(formula)
-    branch.program = builder.program(builder.include(formula.program, dict(signs)))
-    return branch
+    builder = Builder()
+    return formula.running(builder.program(builder.include(formula.program, dict(signs))))
 
 
 @memoized(256)

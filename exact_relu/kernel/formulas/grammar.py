@@ -1,9 +1,16 @@
 """Reading formulas, by recursive descent. The text is parsed here, and is never run.
 
+    formula = both {"|" both}
+    both    = chain {"&" chain}
+    chain   = sum {("<" | "<=" | ">" | ">=" | "==" | "!=") sum}
     sum     = product {("+" | "-") product}
     product = signed {("*" | "/") signed}
     signed  = ("+" | "-") signed | atom [("^" | "**") signed]
-    atom    = number | name | function "(" sum {"," sum} ")" | "(" sum ")"
+    atom    = number | name | function "(" formula {"," formula} ")" | "(" formula ")"
+            | "piecewise" "(" piece {"," piece} ")"
+    piece   = "(" formula "," (formula | "True") ")"
+
+A condition is 1 where it holds and 0 elsewhere.
 
 A word is a function only before a bracket, and the inputs' own names hide all others. So a new
 function or constant changes the meaning of no formula that could be read before.
@@ -21,15 +28,40 @@ from exact_relu.kernel.formulas.program import Builder, Program
 from exact_relu.kernel.limits import MAX_CONSTANT_BITS, MAX_FORMULA_LENGTH, MAX_FORMULA_NESTING
 from exact_relu.kernel.numbers import ONE, ZERO, bit_size, rational
 
-CALLABLE = (*FUNCTIONS, "relu", "pow", "min", "max")
-_ARGUMENTS = {"pow": "two arguments", "min": "several arguments", "max": "several arguments"}
+_DEFINITIONS = {
+    ("ceil", 1): "-floor(-x)",
+    ("frac", 1): "x - floor(x)",
+    ("mod", 2): "x - y*floor(x/y)",
+    ("heaviside", 1): "(1 + sign(x))/2",
+    ("heaviside", 2): "(x > 0) + y*(x == 0)",
+    ("eq", 2): "x == y",
+    ("ne", 2): "x != y",
+}
+"""Functions that are written with others, by name and number of arguments."""
+_COMPARISONS = {
+    ">=": "step(x - y)",
+    "<=": "step(y - x)",
+    "<": "1 - step(x - y)",
+    ">": "1 - step(y - x)",
+    "==": "1 - sign(x - y)^2",
+    "!=": "sign(x - y)^2",
+}
+_GUARDS = dict.fromkeys(("sqrt", "power", "log", "log2", "log10"), "x + (1 - y)*relu(1 - x)")
+_GUARDS |= dict.fromkeys(("tan", "asin", "acos"), "y*x") | {"inv": "x + (1 - y)*(2*step(x) - 1)"}
+"""For each operation that can fail, an argument that is x if y = 1, and cannot fail if y = 0."""
+_CHOICES = ("indicator", "where", "piecewise")
+CALLABLE = (*FUNCTIONS, "relu", "pow", "min", "max", *dict(list(_DEFINITIONS)), *_CHOICES)
+_COUNTS = dict.fromkeys(("pow", "mod", "eq", "ne"), "two") | {"where": "three"}
+_COUNTS |= {"min": "several", "max": "several", "heaviside": "one or two"}
 _ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+_ALIASES |= {"sgn": "sign", "ceiling": "ceil"}
 _PI = ("pi", "Pi", "PI", "\N{GREEK SMALL LETTER PI}")
 _E = ("e", "E")
+_TRUE = ("True", "true")
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}", "-**")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
-    r"|(?P<name>[^\W\d]\w*(?:\[[^][]*\])?)|\*\*|\S"
+    r"|(?P<name>[^\W\d]\w*(?:\[[^][]*\])?)|\*\*|[<>=!]=|\S"
 )
 _BRACKET = re.compile(r"\s*\(")
 _NUMBERED = re.compile(r"x_?(0|[1-9][0-9]{0,6})")
@@ -52,7 +84,8 @@ def names_in(text: str) -> list[str]:
     ['h', 'u[t-1]']
     """
     names = (t[0] for t in _tokens(text) if t["name"] and not _BRACKET.match(text, t.end()))
-    return list(dict.fromkeys(_unspaced(name) for name in names if name not in (*_PI, *_E)))
+    constants = (*_PI, *_E, *(_TRUE if "piecewise" in text.lower() else ()))
+    return list(dict.fromkeys(_unspaced(name) for name in names if name not in constants))
 
 
 def split_list(text: str) -> list[str]:
@@ -71,6 +104,7 @@ class _Parser:
         self.names = None if names is None else {_unspaced(n): i for i, n in enumerate(names)}
         self.build = build
         self.position = self.nesting = self.counted = self.constant_bits = 0
+        self.conditions: set[int] = set()
 
     def fail(self, cause: str) -> NoReturn:
         if self.position == len(self.tokens):
@@ -89,10 +123,54 @@ class _Parser:
             self.fail("expected an operator such as * or a closing bracket")
 
     def whole(self) -> Program:
-        result = self.sum()
+        result = self.formula()
         if self.position < len(self.tokens):
             self.fail("expected an operator such as *")
         return self.build.program(result)
+
+    def formula(self) -> int:
+        """The first three lines of the grammar, in one method so that nesting takes few frames."""
+        options: list[list[int]] = [[]]
+        while True:
+            left, links = self.sum(), []
+            while relation := self.take(*_COMPARISONS):
+                links.append(self.defined(_COMPARISONS[relation], left, left := self.sum()))
+            self.conditions.update(links)
+            options[-1] += links or [left]
+            if self.take("|"):
+                options.append([])
+            elif not self.take("&"):
+                return self.joined("max", [self.joined("min", both) for both in options])
+
+    def joined(self, op: str, parts: list[int]) -> int:
+        if len(parts) == 1:
+            return parts[0]
+        result = reduce(partial(self.build.apply, op), map(self.condition, parts))
+        self.conditions.add(result)
+        return result
+
+    def condition(self, index: int) -> int:
+        if index not in self.conditions:
+            self.fail("expected a condition such as x < 1/2, ending")
+        return index
+
+    def defined(self, text: str, *args: int) -> int:
+        return self.build.compose(parse(text, None), args)
+
+    def choice(self, condition: int, first: int, second: int) -> int:
+        """`first` where the condition holds, and else `second`. The other need not be defined."""
+        otherwise = self.only(self.defined("1 - x", condition), second)
+        return self.build.apply("add", self.only(condition, first), otherwise)
+
+    def only(self, condition: int, result: int) -> int:
+        copies: list[int] = []
+        for op, args, value in self.build.program(result):
+            self.charge()
+            own = [copies[arg] for arg in args]
+            if op in _GUARDS:
+                own[0] = self.defined(_GUARDS[op], own[0], condition)
+            copies.append(self.build.node(op, *own, value=value))
+        return self.build.apply("mul", condition, copies[-1])
 
     def sum(self) -> int:
         total = self.product()
@@ -133,7 +211,7 @@ class _Parser:
 
     def atom(self) -> int:
         if self.take("("):
-            inner = self.sum()
+            inner = self.formula()
             self.close()
             return inner
         if self.position == len(self.tokens) or not self.tokens[self.position].lastgroup:
@@ -168,17 +246,44 @@ class _Parser:
         if function not in CALLABLE:
             self.fail(f"unknown function (there are {', '.join(CALLABLE)})")
         self.position += 2
-        args = [self.sum()]
+        if function == "piecewise":
+            return self.pieces()
+        args = [self.formula()]
         while self.take(","):
-            args.append(self.sum())
+            args.append(self.formula())
+        wanted = _COUNTS.get(function, "one")
+        given = {1: "one", 2: "two", 3: "three"}.get(len(args), "many")
+        if function in _CHOICES:
+            self.condition(args[0])
         self.close()
-        if (len(args) > 1) != (function in _ARGUMENTS) or (function == "pow" and len(args) > 2):
+        if given == "one" if wanted == "several" else given not in wanted:
             self.position = start
-            self.fail(f"expected {_ARGUMENTS.get(function, 'one argument')}")
+            self.fail(f"expected {wanted} argument{'s' * (wanted != 'one')}")
+        if function in _CHOICES:
+            return self.choice(*args) if function == "where" else args[0]
+        if text := _DEFINITIONS.get((function, len(args))):
+            result = self.defined(text, *args)
+            self.conditions.update([result] if function in ("eq", "ne") else [])
+            return result
         if function == "relu":
             return self.build.apply("max", args[0], self.build.constant(ZERO))
         combine = self.build.power if function == "pow" else partial(self.build.apply, function)
         return reduce(combine, args) if len(args) > 1 else combine(*args)
+
+    def pieces(self) -> int:
+        """The first value whose condition holds. Where none does, it is undefined, as 1/0 is."""
+        pieces: list[tuple[int, int | None]] = []
+        while not pieces or self.take(","):
+            value = self.formula() if self.take("(") else None
+            if value is None or not self.take(","):
+                self.fail("expected a piece such as (1, x < 1/2)")
+            pieces.append((value, None if self.take(*_TRUE) else self.condition(self.formula())))
+            self.close()
+        self.close()
+        result = self.build.node("inv", self.build.constant(ZERO))
+        for value, condition in reversed(pieces):
+            result = value if condition is None else self.choice(condition, value, result)
+        return result
 
 
 def parse(text: str, names: Sequence[str] | None, builder: type[Builder] = Builder) -> Program:

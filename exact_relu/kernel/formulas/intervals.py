@@ -15,8 +15,9 @@ from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.hull import box_bounds, is_plain
 from exact_relu.kernel.formulas.operations import OPERATIONS, integer_power, meet
 from exact_relu.kernel.formulas.program import Node
+from exact_relu.kernel.formulas.xlogx import with_xlogx
 from exact_relu.kernel.limits import MAX_INTERVAL_BITS
-from exact_relu.kernel.numbers import Point, bit_size
+from exact_relu.kernel.numbers import Point, Rational, bit_size
 
 
 def enclose(formula: Formula, box: Box, bits: int = 64) -> Interval:
@@ -26,7 +27,12 @@ def enclose(formula: Formula, box: Box, bits: int = 64) -> Interval:
     0 1
     """
     with precision(bits):
-        return node_ranges(formula, box)[-1]
+        try:
+            return node_ranges(formula, box)[-1]
+        except Unenclosed:
+            if (program := with_xlogx(formula.program)) is None:
+                raise
+            return node_ranges(formula.running(program), box)[-1]
 
 
 def enclose_at(formula: Formula, point: Point, bits: int = 64) -> Interval:
@@ -48,10 +54,13 @@ def node_ranges(formula: Formula, box: Box) -> list[Interval]:
                 raise
             ranges[node.args[0]] = meet(ranges[node.args[0]], box_bounds(first, box))
             lo, hi = node_range(node, [ranges[arg] for arg in node.args], box)
-        if max(bit_size(lo), bit_size(hi)) > MAX_INTERVAL_BITS:
-            lo, hi = below(ball(lo)), above(ball(hi))
-        ranges.append((lo, hi))
+        ranges.append(shortened(lo, hi))
     return ranges
+
+
+def shortened(lo: Rational, hi: Rational) -> Interval:
+    too_long = max(bit_size(lo), bit_size(hi)) > MAX_INTERVAL_BITS
+    return (below(ball(lo)), above(ball(hi))) if too_long else (lo, hi)
 
 
 def node_range(node: Node, args: list[Interval], box: Box) -> Interval:

@@ -145,6 +145,18 @@ def _tan(a: Interval) -> Interval:
     return _monotone(arb.tan, a)
 
 
+def _rising(function: Callable[[Rational], int], a: Interval) -> Interval:
+    return Rational(function(a[0])), Rational(function(a[1]))
+
+
+def _xlogx(a: Interval) -> Interval:
+    """x log|x|, which is odd, 0 at 0, and turns at 1/e."""
+    values = _at_ends(lambda x: ends(ball(x) * ball(abs(x)).log()) if x else (x, x), a)
+    lo, hi = ends(arb(-1).exp())
+    turns = [(-hi, -lo)] * (a[0] <= hi and lo <= a[1]) + [(lo, hi)] * (a[0] <= -lo and -hi <= a[1])
+    return hull(values, *turns)
+
+
 # These two are written so that no exponential exceeds 1, however large x is.
 def _sigmoid(x: Ball) -> Ball:
     return x.min(0).exp() / (1 + (-abs(x)).exp())
@@ -180,8 +192,15 @@ FUNCTIONS = {
     "sigmoid": Operation(lambda a: meet(_monotone(_sigmoid, a), _SHARE), "1/4 - tanh(x/2)^2/4"),
     "softplus": Operation(lambda a: _at_least(ZERO, _monotone(_softplus, a)), "sigmoid(x)"),
     "abs": Operation(absolute),
+    # These derivatives are undefined at the jumps, so no slope or series is found across one.
+    "sign": Operation(partial(_rising, lambda x: (x > 0) - (x < 0)), "0/x"),
+    "step": Operation(partial(_rising, lambda x: int(x >= 0)), "0/x"),
+    "floor": Operation(partial(_rising, floor), "0/sin(pi*x)"),
 }
 """The functions of one argument that a formula may call by name."""
+
+JUMPS = ("sign", "step", "floor")
+"""The operations that are not continuous. Each rises, and is constant between its jumps."""
 
 OPERATIONS = FUNCTIONS | {
     "pi": Operation(lambda: ends(arb.pi())),
@@ -189,6 +208,7 @@ OPERATIONS = FUNCTIONS | {
     "mul": Operation(multiply, "y, x"),
     "inv": Operation(_inverse, "-1/x^2"),
     "power": Operation(real_power, "y*x^(y - 1), log(x)*x^y"),
+    "xlogx": Operation(_xlogx, "1 + log(abs(x))"),
     "min": Operation(lambda a, b: (min(a[0], b[0]), min(a[1], b[1]))),
     "max": Operation(lambda a, b: (max(a[0], b[0]), max(a[1], b[1]))),
     "sin_pi": Operation(_sin_pi, "pi*cos(pi*x)"),

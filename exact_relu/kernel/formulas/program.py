@@ -8,7 +8,7 @@ e^a = exp(a), a^(1/2) = sqrt(a), a^-n = 1/a^n and pi*a + pi*b = pi*(a + b). None
 operation that could be undefined, so 0*log(x) keeps its logarithm.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.kernel.errors import InputError
@@ -118,6 +118,14 @@ class Builder:
                 copies.append(own[0] if branches[index] else self.negative(own[0]))
             else:
                 copies.append(own[0] if branches[index] == (op == "max") else own[1])
+        return copies[-1]
+
+    def compose(self, program: Program, inputs: Sequence[int]) -> int:
+        """A program's result, with these nodes as its inputs."""
+        copies: list[int] = []
+        for op, args, value in program:
+            own = (copies[arg] for arg in args)
+            copies.append(inputs[value] if op == "var" else self.node(op, *own, value=value))
         return copies[-1]
 
     def program(self, result: int) -> Program:

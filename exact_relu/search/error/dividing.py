@@ -10,12 +10,14 @@ from flint import arb
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.error.covers import Cut, Slice
+from exact_relu.kernel.error.jumps import as_polynomial, jump_between
 from exact_relu.kernel.error.patches import Patch, plane_of
 from exact_relu.kernel.error.vertices import vertex_errors
 from exact_relu.kernel.formulas.balls import Unenclosed, ball, below, precision
 from exact_relu.kernel.formulas.derivatives import slopes
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.hull import corners, value_at
+from exact_relu.kernel.formulas.operations import JUMPS
 from exact_relu.kernel.formulas.series import expansion, value_of
 from exact_relu.kernel.linear.polytope import Polytope, point_of
 from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size, ceil, floor
@@ -50,6 +52,17 @@ def flat_kink(formula: Formula, patch: Patch) -> Point | None:
     """The plane of a flat kink of the formula that crosses this patch, if there is one."""
     switches = patch.simplify(formula).switches.values()
     return next((plane_of(s, len(patch.box)) for s in switches if s.degree == 1), None)
+
+
+def flat_jump(formula: Formula, patch: Patch) -> Point | None:
+    """The plane of a flat jump that crosses this patch, in a formula that is `without_jumps`."""
+    for op, args, _ in formula.program:
+        argument = as_polynomial(formula.part(args[0]), patch) if op in JUMPS else None
+        if argument is None or argument.degree != 1:
+            continue
+        if (level := jump_between(op, *patch.bounds(argument))) is not None:
+            return plane_of(argument - level, len(patch.box))
+    return None
 
 
 def widest_axis(box: Box, extent: Box, axes: Iterable[int]) -> int | None:

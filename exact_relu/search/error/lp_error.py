@@ -23,7 +23,7 @@ SHRINKING_AT_ZERO = 2**20
 def _first_round(claim: LpClaim, demand: Demand) -> Refinement:
     free = sum(lo < hi for lo, hi in claim.domain)
     order = min(demand.bits // 4 - 4, MAX_QUADRATURE_ORDER) if free <= 1 else 4 if free <= 4 else 2
-    return Refinement(min(2 * demand.bits + 64, MAX_PRECISION), order)
+    return Refinement(min(2 * demand.bits + 64, MAX_PRECISION), order, singular=True)
 
 
 def _next_round(claim: LpClaim, mesh: Mesh, last: Refinement, ratio: Rational) -> Refinement:
@@ -39,7 +39,7 @@ def _next_round(claim: LpClaim, mesh: Mesh, last: Refinement, ratio: Rational) -
         if even and inputs in (2, 3):
             order += 4 if inputs == 2 else 2
     tolerance = mesh.tolerance_for(min(max(ratio, least), ONE) * Rational(7, 8))
-    return Refinement(bits, min(order, MAX_QUADRATURE_ORDER), tolerance)
+    return Refinement(bits, min(order, MAX_QUADRATURE_ORDER), tolerance, singular=True)
 
 
 def _widened(lo: Rational, hi: Rational, demand: Demand) -> tuple[Rational, Rational]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint, in_chunks, progress
 from exact_relu.kernel.error.covers import Division, Halve, Slice
+from exact_relu.kernel.error.jumps import without_jumps
 from exact_relu.kernel.error.lp_error import LpClaim
 from exact_relu.kernel.error.moments import volume
 from exact_relu.kernel.error.parts import Part, over_parts
@@ -22,14 +23,17 @@ from exact_relu.kernel.error.quadrature import (
     greatest_norm,
     total,
 )
+from exact_relu.kernel.error.singular import Singular
 from exact_relu.kernel.formulas.balls import Unenclosed, precision
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.limits import MAX_ZOOMS
+from exact_relu.kernel.limits import MAX_PRECISION, MAX_QUADRATURE_ORDER, MAX_ZOOMS
 from exact_relu.kernel.numbers import ZERO, Rational, round_down
+from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.search.error.covers import usual_and_special
-from exact_relu.search.error.dividing import flat_kink, widest_axis
+from exact_relu.search.error.dividing import flat_jump, flat_kink, widest_axis
+from exact_relu.search.error.singular import singular_leaf
 
-MAX_HALVINGS = 400
+MAX_HALVINGS, SINGULAR_HALVINGS = 400, 4000
 CELLS_IN_A_TASK = 64
 
 
@@ -39,6 +43,8 @@ class Refinement(NamedTuple):
     bits: int
     order: int
     tolerance: Rational | None = None
+    singular: bool = False
+    """Whether a patch with no model may get the leaf `Singular`."""
 
     def accepts(self, enclosure: Interval) -> bool:
         return self.tolerance is None or enclosure[1] - enclosure[0] <= self.tolerance
@@ -47,7 +53,7 @@ class Refinement(NamedTuple):
 class _Tile(NamedTuple):
     """A leaf, with its patch, how often that was halved, and the enclosure that it gives."""
 
-    leaf: Integrate
+    leaf: Integrate | Singular
     patch: Patch
     halvings: int
     enclosure: Interval
@@ -66,7 +72,7 @@ class _Cell(NamedTuple):
 
     def tree(self) -> Tree:
         leaves = {path: tile.leaf for path, tile in self.tiles.items()}
-        nodes: dict[str, Division | Integrate] = {**self.cuts, **leaves}
+        nodes: dict[str, Division | Integrate | Singular] = {**self.cuts, **leaves}
         return tuple(nodes[path] for path in sorted(nodes))
 
 
@@ -92,7 +98,8 @@ class _Refiner:
             del cell.tiles[path]
             axis = self._axis(cell.part, tile.patch, tile.halvings)
             # Unless p is even, the doubt is mostly about zeros, which no higher order removes.
-            too_low = self.p % 2 == 0 and tile.leaf.order < self.refinement.order
+            order = tile.leaf.order if isinstance(tile.leaf, Integrate) else MAX_QUADRATURE_ORDER
+            too_low = self.p % 2 == 0 and order < self.refinement.order
             if axis is None or tile.may_zoom or too_low:
                 patches.append((path, tile.patch, tile.halvings))
             else:
@@ -106,12 +113,13 @@ class _Refiner:
             checkpoint()
             path, patch, halvings = (unenclosed or wide).pop()
             pending = unenclosed
-            if plane := flat_kink(self.formulas[cell.part.position], patch):
+            formula = without_jumps(self.formulas[cell.part.position], patch)
+            if plane := flat_kink(formula, patch) or flat_jump(formula, patch):
                 pending += _divided(cell, path, patch, halvings, Slice(plane))
                 continue
             axis = self._axis(cell.part, patch, halvings)
             with suppress(Unenclosed):
-                tile = self._tile(cell.part, patch, halvings)
+                tile = self._tile(cell.part.polynomial, formula, patch, halvings)
                 if axis is None or self.refinement.accepts(tile.enclosure):
                     cell.tiles[path] = tile
                     continue
@@ -122,14 +130,25 @@ class _Refiner:
         return cell
 
     def _axis(self, part: Part, patch: Patch, halvings: int) -> int | None:
-        # A low even power is integrated exactly along the inputs in which the error is affine.
+        # A low power is integrated exactly along the inputs in which the error is affine.
         low_and_even = self.p % 2 == 0 and 2 * self.p <= self.refinement.order
-        axes = (low_and_even and self.formulas[part.position].variables) or range(len(self.extent))
-        return widest_axis(patch.box, self.extent, axes) if halvings < MAX_HALVINGS else None
+        is_exact = low_and_even or (self.refinement.singular and self.p == 1)
+        axes = (is_exact and self.formulas[part.position].variables) or range(len(self.extent))
+        limit = SINGULAR_HALVINGS if self.refinement.singular else MAX_HALVINGS
+        return widest_axis(patch.box, self.extent, axes) if halvings < limit else None
 
-    def _tile(self, part: Part, patch: Patch, halvings: int) -> _Tile:
-        bits, order, _ = self.refinement
-        integrand = Integrand(part.polynomial, self.formulas[part.position], self.p, patch, order)
+    def _tile(self, line: Polynomial, formula: Formula, patch: Patch, halvings: int) -> _Tile:
+        bits, order, _, singular = self.refinement
+        # The ends of a tiny patch must still be told apart.
+        bits = min(bits + singular * (halvings - halvings % 32), MAX_PRECISION)
+        try:
+            return self._modelled(Integrand(line, formula, self.p, patch, order), bits, halvings)
+        except Unenclosed:
+            if singular and (found := singular_leaf(line, formula, self.p, patch, bits)):
+                return _Tile(found[0], patch, halvings, found[1], False)
+            raise
+
+    def _modelled(self, integrand: Integrand, bits: int, halvings: int) -> _Tile:
         tolerance = self.refinement.tolerance
         with precision(bits):
             zooms, may_zoom = 0, False
@@ -137,8 +156,8 @@ class _Refiner:
                 if may_zoom := tolerance is None or 4 * doubt <= tolerance:
                     break
                 zooms += 1
-        leaf = Integrate(bits, order, zooms)
-        return _Tile(leaf, patch, halvings, leaf.enclosure(integrand), may_zoom)
+        leaf = Integrate(bits, integrand.order, zooms)
+        return _Tile(leaf, integrand.patch, halvings, leaf.enclosure(integrand), may_zoom)
 
     def _doubts(self, integrand: Integrand) -> Iterator[Rational]:
         """For each band in turn, what is at stake if it gets no model of its own."""

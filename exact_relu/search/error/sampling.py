@@ -23,6 +23,7 @@ _FUNCTIONS: dict[str, Any] = {
     "cos_pi": lambda x: np.cos(np.pi * x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "softplus": lambda x: np.logaddexp(0, x),
+    "step": lambda x: np.heaviside(x, 1),
     "erf": np.vectorize(math.erf, otypes=[float]),
 }
 _STEPS = 2**24
@@ -69,6 +70,15 @@ def worst_sample(block: Block, formulas: Sequence[Formula], box: Box) -> Point:
         best = tops[errors(tops).argmax()]
     pairs = zip(box, np.rint(best * _STEPS), strict=True)
     return tuple(lo + (hi - lo) * Rational(int(step), _STEPS) for (lo, hi), step in pairs)
+
+
+def sampled_norm(block: Block, formula: Formula, box: Box, p: Rational) -> float:
+    """About the L_p norm of the error, from random points. Seeded."""
+    lo, hi = (np.array(list(map(as_float, ends))) for ends in zip(*box, strict=True))
+    points = np.random.default_rng(0).uniform(lo, hi, (20_000, len(box)))
+    with np.errstate(all="ignore"):
+        errors = _errors(list(map(float_matrix, block.layers)), [formula], points)
+        return float((np.mean(errors ** float(p)) * np.prod((hi - lo)[lo < hi])) ** float(1 / p))
 
 
 def _errors(layers: list, formulas: Sequence[Formula], points: np.ndarray) -> np.ndarray:

@@ -1,0 +1,172 @@
+"""Approximating a formula with jumps or singularities in L_p, by splines on graded knots.
+
+Each part of the formula that is a function of one earlier value becomes a spline of that value.
+Sums, min and max are exact, and a product is a difference of squares.
+"""
+
+import heapq
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from exact_relu.build.approximants.job import Job, TooLarge
+from exact_relu.build.approximants.knots import require_few_pieces
+from exact_relu.build.approximants.spline import Corners, ramps, value_near
+from exact_relu.kernel.box import Interval
+from exact_relu.kernel.budget import checkpoint, progress
+from exact_relu.kernel.error.patches import Patch, affine_of
+from exact_relu.kernel.error.quadrature import Integrand, Integrate, root
+from exact_relu.kernel.formulas.balls import Unenclosed, precision
+from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.operations import OPERATIONS, add, multiply, real_power
+from exact_relu.kernel.formulas.program import Builder
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, bit_size, round_up
+from exact_relu.network.core import Network
+from exact_relu.network.expressions import Expression, apply_network, inputs, linear, relu
+from exact_relu.result import Result
+from exact_relu.search.error.aims import Missed
+from exact_relu.search.error.defined import obstacle
+from exact_relu.search.error.demand import Demand
+from exact_relu.search.error.error_results import question_about
+from exact_relu.search.error.lp_error import prove_lp_error
+from exact_relu.search.error.quadrature import SINGULAR_HALVINGS
+from exact_relu.search.error.sampling import sampled_norm
+from exact_relu.search.error.singular import singular_leaf
+
+ATTEMPTS = 40
+SAMPLED_SHARE = 0.6
+"""In several inputs, the share of eps to aim for. The proof is quicker for the room."""
+_SQUARE = Formula("x^2")
+
+
+def _knot_value(formula: Formula, x: Rational, interval: Interval, accuracy: Rational) -> Rational:
+    """Where the formula is undefined, the value that it seems to tend to, or else 0."""
+    if not obstacle(formula, ((x, x),)):
+        return value_near(formula, x, accuracy)
+    step = (interval[x < interval[1]] - x) / 2**64
+    if obstacle(formula, ((x + step,) * 2,)):
+        raise TooLarge("a part of the formula is undefined on the range of its argument")
+    near, nearer = (value_near(formula, x + share, accuracy) for share in (step, step / 2**64))
+    return nearer if abs(near - nearer) <= accuracy else ZERO
+
+
+def _piece_error(formula: Formula, p: Rational, corners: Corners, bits: int) -> Rational | None:
+    """At least the integral of |chord - formula|^p, if a bound is found."""
+    (a, u), (b, v) = corners
+    line, patch = affine_of(((v - u) / (b - a), (u * b - v * a) / (b - a))), Patch(((a, b),))
+    with suppress(Unenclosed):
+        return Integrate(bits, 4).enclosure(Integrand.of(line, formula, p, patch, 4))[1]
+    found = singular_leaf(line, formula, p, patch, bits)
+    return found[1][1] if found else None
+
+
+def graded_corners(formula: Formula, interval: Interval, p: Rational, eps: Rational) -> Corners:
+    """An interpolant that is within eps in L_p. Its worst piece is halved until it is."""
+    lo, hi = interval
+    with precision(64):
+        allowed, accuracy = (
+            real_power((eps, eps), (p, p))[0],
+            eps / root((hi - lo or ONE,) * 2, p)[1],
+        )
+    values = {x: _knot_value(formula, x, interval, accuracy) for x in interval}
+    pieces: list[tuple[Rational, int, Rational, Rational]] = []
+    total, new = ZERO, [(0, lo, hi)] * (lo < hi)
+    while True:
+        for depth, a, b in new:
+            bits = 64 + depth + bit_size(round_up(accuracy, 1))
+            error = _piece_error(formula, p, [(a, values[a]), (b, values[b])], bits)
+            # A piece that is too bad by itself counts as just that.
+            error = round_up(2 * allowed if error is None else min(error, 2 * allowed), 16)
+            heapq.heappush(pieces, (-error, -depth, a, b))
+            total += error
+        if total <= allowed:
+            return [(x, values[x]) for x in sorted(values)] * (1 if lo < hi else 2)
+        progress("placing knots", len(pieces))
+        require_few_pieces(len(pieces))
+        gain, height, a, b = heapq.heappop(pieces)
+        if -height > SINGULAR_HALVINGS:
+            raise TooLarge("a part of the formula is too singular on the range of its argument")
+        total, middle = total + gain, (a + b) / 2
+        values[middle] = _knot_value(formula, middle, interval, accuracy)
+        new = [(1 - height, a, middle), (1 - height, middle, b)]
+
+
+class _Value(NamedTuple):
+    wire: Expression
+    bounds: Interval
+
+
+def _sources(formula: Formula) -> list[int | None]:
+    """For each node, the earliest node of which it is a function. None for a constant."""
+    found: list[int | None] = []
+    for index, (op, args, _) in enumerate(formula.program):
+        own = {found[arg] for arg in args} - {None}
+        found.append(index if op == "var" or len(own) > 1 else own.pop() if own else None)
+    return found
+
+
+def _as_function(formula: Formula, index: int, source: int | None) -> Formula:
+    build, copies = Builder(), list[int]()
+    for place, (op, args, value) in enumerate(formula.program[: index + 1]):
+        own = (copies[arg] for arg in args)
+        copies.append(
+            build.node("var", value=0) if place == source else build.node(op, *own, value=value)
+        )
+    return formula.running(build.program(copies[-1]))
+
+
+def _combined(op: str, a: _Value, b: _Value, spline: Callable[[Formula, _Value], _Value]) -> _Value:
+    if op == "power":
+        raise TooLarge("a power's base and exponent depend on different inputs")
+    if op == "mul":
+        plus = _Value(a.wire + b.wire, add(a.bounds, b.bounds))
+        minus = _Value(a.wire - b.wire, add(a.bounds, multiply(b.bounds, (-ONE, -ONE))))
+        wire = (spline(_SQUARE, plus).wire - spline(_SQUARE, minus).wire) / 4
+    elif op == "add":
+        wire = a.wire + b.wire
+    else:
+        wire = a.wire + relu(b.wire - a.wire) if op == "max" else a.wire - relu(a.wire - b.wire)
+    return _Value(wire, OPERATIONS[op].enclose(a.bounds, b.bounds))
+
+
+def _network(job: Job, p: Rational, eps: Rational) -> Network:
+    """Each spline is within eps of its own function, on the range of its own argument."""
+    xs, formula, sources = inputs(len(job.box)), job.formula, _sources(job.formula)
+
+    def spline(function: Formula, argument: _Value) -> _Value:
+        corners = graded_corners(function, argument.bounds, p, eps)
+        heights = [height for _, height in corners]
+        [wire] = apply_network(ramps(corners), [argument.wire])
+        return _Value(wire, (min(heights), max(heights)))
+
+    @cache
+    def built(index: int) -> _Value:
+        (op, args, value), source = formula.program[index], sources[index]
+        if source != index:
+            argument = _Value(linear([]), (ZERO, ZERO)) if source is None else built(source)
+            return spline(_as_function(formula, index, source), argument)
+        if op == "var":
+            return _Value(xs[value], job.box[value])
+        return _combined(op, built(args[0]), built(args[1]), spline)
+
+    for index, source in enumerate(sources):  # In order, so that a long sum does not recurse.
+        if source == index:
+            built(index)
+    return Network.of(xs, [built(len(sources) - 1).wire])
+
+
+def certified_graded(job: Job, p: Rational, eps: Rational) -> Result:
+    """The splines are made finer until the whole network is proved to be within eps."""
+    for attempt in range(ATTEMPTS):
+        checkpoint()
+        network = _network(job, p, eps * 15 / 16 / 2**attempt)
+        is_likely = len(job.box) == 1 or (
+            sampled_norm(network.block, job.formula, job.box, p) <= SAMPLED_SHARE * float(eps)
+        )
+        if is_likely:
+            question = question_about(network, job.formula, job.domain)
+            result = prove_lp_error(network, [question], p, Demand(eps))
+            if result.verdict != "refuted":
+                return result.noting("method: spline, on graded knots")
+    raise Missed
