@@ -12,12 +12,12 @@ from exact_relu.kernel.formulas.balls import Overflow, Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.formulas.operations import JUMPS
-from exact_relu.kernel.numbers import Point, decimal_below, readable
+from exact_relu.kernel.numbers import Point, readable
 from exact_relu.search.error.dividing import middle, simplest, widest_cut
 
 T = TypeVar("T")
 
-HALVINGS, JUMP_HALVINGS = 200, 80
+HALVINGS, FEW_HALVINGS = 200, 80
 MAX_BOXES = 20_000
 
 
@@ -32,22 +32,18 @@ def obstacle(formula: Formula, box: Box) -> Unenclosed | None:
     return cause
 
 
-def place_of(formula: Formula, point: Point, exactly: bool = False) -> str:
+def place_of(formula: Formula, point: Point) -> str:
     usual = "xyz" if len(point) <= 3 and "x0" not in formula.text else None
     names = formula.names or usual or [f"x{axis}" for axis in range(len(point))]
-    values = [
-        readable(x) if exactly or x.denominator < 10**4 else decimal_below(x, 6) for x in point
-    ]
-    return (
-        ", ".join(f"{names[axis]} = {values[axis]}" for axis in formula.variables) or "every point"
-    )
+    place = ", ".join(f"{names[axis]} = {readable(point[axis])}" for axis in formula.variables)
+    return place or "every point"
 
 
 def refuse(
     formula: Formula, point: Point, cause: Unenclosed, finding: str = "is {} at"
 ) -> NoReturn:
     finding = finding.format("too large" if isinstance(cause, Overflow) else "undefined")
-    place = place_of(formula, point, exactly=finding.endswith(" at"))
+    place = place_of(formula, point)
     raise InputError(f"formula {quoted(formula.text)} {finding} {place}: {cause}")
 
 
@@ -78,7 +74,7 @@ def require_defined(formula: Formula, box: Box) -> None:
     for index, node in enumerate(formula.program):
         if node.op in JUMPS:
             jump = formula.part(index)
-            for part, _, is_last in failures(jump, box, partial(_varies, jump), JUMP_HALVINGS):
+            for part, _, is_last in failures(jump, box, partial(_varies, jump), FEW_HALVINGS):
                 if is_last:
                     place = place_of(jump, tuple(simplest(*side) for side in part))
                     raise InputError(f"formula {quoted(formula.text)} may jump near {place}")

@@ -13,13 +13,19 @@ from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, readable
 from exact_relu.kernel.polynomial import Polynomial, constant
-from exact_relu.search.error.defined import failures, obstacle, place_of, refuse, require_defined
+from exact_relu.search.error.defined import (
+    FEW_HALVINGS,
+    failures,
+    obstacle,
+    place_of,
+    refuse,
+    require_defined,
+)
 from exact_relu.search.error.dividing import simplest
 
-HALVINGS = 60
 _LOSSES = (4, 32, 1024)
 """A logarithm may use up one part in so many of the exponent that L_p allows."""
-_SHARES = (Rational(381_966, 1_000_003), Rational(707_107, 1_000_033))
+_SHARES = (Rational(3**50, 2**81), Rational(5**34, 3**50))
 """Places along a side at which a formula is unlikely to be singular."""
 
 
@@ -73,7 +79,7 @@ def require_integrable(formula: Formula, box: Box, p: Rational) -> None:
             None if cause and singular_leaf(constant(ZERO), formula, p, Patch(part), 128) else cause
         )
 
-    for part, cause, is_last in failures(formula, box, fault, HALVINGS):
+    for part, cause, is_last in failures(formula, box, fault, FEW_HALVINGS):
         for turn in range(2):
             point = tuple(
                 lo + (hi - lo) * _SHARES[turn] ** (i + 1) for i, (lo, hi) in enumerate(part)

@@ -21,6 +21,7 @@ from exact_relu.search.error.sampling import sample
 
 ORACLES = {
     "abs": abs,
+    "step": lambda x: mpmath.mpf(x >= 0),
     "log2": lambda x: mpmath.log(x, 2),
     "softplus": lambda x: mpmath.log(1 + mpmath.exp(x)),
 }
