@@ -28,6 +28,7 @@ import exact_relu as xr
 SCRIPT = Path(__file__).resolve()
 HEADER = "certify", "Size", "Wall, s", "CPU, s", "Peak, MB", "API CPU, s", "API peak, MB", "Growth"
 BOX = "-1:1"
+SINGULAR = "x^(-1/4)+log(x)+floor(3*x)"
 PAPER_PARTS = {1: "C.5", 3: "corollary", 30: "lemma"}
 
 
@@ -73,6 +74,13 @@ JOBS = [
         lambda eps: xr.approximate(WAVE, "0:2", eps),
     ),
     Job(
+        f"approx {SINGULAR} --domain 0:1 --eps {{}} --norm 1 -o out.json",
+        "1/eps",
+        1000,
+        lambda _, n: [f"1/{n}"],
+        lambda eps: xr.approximate(SINGULAR, "0:1", eps, norm=1),
+    ),
+    Job(
         "lookup {} -o out.json",
         "entries",
         2000,
@@ -114,6 +122,13 @@ JOBS = [
         30,
         lambda files, n: [files.spline(n)],
         lambda net: xr.prove_error(xr.load(net), WAVE, domain="0:2", norm=1),
+    ),
+    Job(
+        f"error {{}} --target {SINGULAR} --domain 0:2 --norm 1 -o out.json",
+        "pieces",
+        30,
+        lambda files, n: [files.spline(n)],
+        lambda net: xr.prove_error(xr.load(net), SINGULAR, domain="0:2", norm=1),
     ),
     Job(
         f"error {{}} --target {SURFACE} --domain {BOX} -o out.json",

@@ -106,6 +106,7 @@ FALSEHOODS = [
     ("lp_error-against", "lower", "1/143"),
     ("lp_error-level", "upper", "3.9"),
     ("lp_error-median", "upper", "1/100"),
+    ("lp_error-singular", "upper", "1"),
     ("lp_error_exceeds", "lower", "0.513"),
     ("not_quantized", "counterexample", ["1"]),
     ("not_quantized", "layer", 0),

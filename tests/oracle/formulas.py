@@ -22,7 +22,7 @@ _OPERATORS = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_SMOOTH = ("sin", "cos", "tan", "exp", "log", "sqrt", "tanh", "atan")
+_SMOOTH = ("sin", "cos", "tan", "exp", "log", "sqrt", "tanh", "atan", "floor", "sign")
 
 
 def through_mpmath(function):

@@ -18,7 +18,7 @@ from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.entropy.constants import Constant
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.formulas.operations import FUNCTIONS
+from exact_relu.kernel.formulas.operations import FUNCTIONS, JUMPS
 from exact_relu.kernel.limits import MAX_LOGS
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 
@@ -145,7 +145,7 @@ def _applied(op: str, f: Leading, *others: Leading) -> Leading:
         return _BINARY[op](f, *others)
     if op in ("inv", "sqrt"):
         return _raised(f, -ONE if op == "inv" else ONE / 2)
-    if isinstance(f, Term) and not f.trend and op in FUNCTIONS:
+    if isinstance(f, Term) and not f.trend and op in FUNCTIONS and op not in JUMPS:
         return Term(f.constant.after(op))
     require(op == "exp" or (op == "log" and f.sign > 0), f"{op} has no rule for this argument")
     return Exp(1, f) if op == "exp" else log_size(f)

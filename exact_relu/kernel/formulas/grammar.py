@@ -98,7 +98,7 @@ def split_list(text: str) -> list[str]:
     return [text[a + 1 : b].strip() for a, b in zip(cuts, [*cuts[1:], len(text)], strict=True)]
 
 
-class _Parser:
+class Parser:
     def __init__(self, text: str, names: Sequence[str] | None, build: Builder) -> None:
         self.tokens = _tokens(text)
         self.names = None if names is None else {_unspaced(n): i for i, n in enumerate(names)}
@@ -134,8 +134,7 @@ class _Parser:
         while True:
             left, links = self.sum(), []
             while relation := self.take(*_COMPARISONS):
-                links.append(self.defined(_COMPARISONS[relation], left, left := self.sum()))
-            self.conditions.update(links)
+                links.append(self.defined(relation, left, left := self.sum()))
             options[-1] += links or [left]
             if self.take("|"):
                 options.append([])
@@ -154,12 +153,20 @@ class _Parser:
             self.fail("expected a condition such as x < 1/2, ending")
         return index
 
-    def defined(self, text: str, *args: int) -> int:
+    def defined(self, name: str, *args: int) -> int:
+        result = self.expanded(name, *args)
+        self.conditions.update([result] if name in (*_COMPARISONS, "eq", "ne") else [])
+        return result
+
+    def expanded(self, name: str, *args: int) -> int:
+        return self.applied(_COMPARISONS.get(name) or _DEFINITIONS[name, len(args)], *args)
+
+    def applied(self, text: str, *args: int) -> int:
         return self.build.compose(parse(text, None), args)
 
     def choice(self, condition: int, first: int, second: int) -> int:
         """`first` where the condition holds, and else `second`. The other need not be defined."""
-        otherwise = self.only(self.defined("1 - x", condition), second)
+        otherwise = self.only(self.applied("1 - x", condition), second)
         return self.build.apply("add", self.only(condition, first), otherwise)
 
     def only(self, condition: int, result: int) -> int:
@@ -168,7 +175,7 @@ class _Parser:
             self.charge()
             own = [copies[arg] for arg in args]
             if op in _GUARDS:
-                own[0] = self.defined(_GUARDS[op], own[0], condition)
+                own[0] = self.applied(_GUARDS[op], own[0], condition)
             copies.append(self.build.node(op, *own, value=value))
         return self.build.apply("mul", condition, copies[-1])
 
@@ -261,10 +268,8 @@ class _Parser:
             self.fail(f"expected {wanted} argument{'s' * (wanted != 'one')}")
         if function in _CHOICES:
             return self.choice(*args) if function == "where" else args[0]
-        if text := _DEFINITIONS.get((function, len(args))):
-            result = self.defined(text, *args)
-            self.conditions.update([result] if function in ("eq", "ne") else [])
-            return result
+        if (function, len(args)) in _DEFINITIONS:
+            return self.defined(function, *args)
         if function == "relu":
             return self.build.apply("max", args[0], self.build.constant(ZERO))
         combine = self.build.power if function == "pow" else partial(self.build.apply, function)
@@ -286,8 +291,8 @@ class _Parser:
         return result
 
 
-def parse(text: str, names: Sequence[str] | None, builder: type[Builder] = Builder) -> Program:
+def parse(text: str, names: Sequence[str] | None) -> Program:
     try:
-        return _Parser(text, names, builder()).whole()
+        return Parser(text, names, Builder()).whole()
     except InputError as error:
         raise InputError(f"formula {quoted(text)}: {error}") from None
