@@ -37,6 +37,7 @@ from .network.hints import equal as equal
 from .network.hints import floor as floor
 from .network.hints import integer as integer
 from .network.hints import with_contract as with_contract
+from .network.parameters import parameter as parameter
 from .network.summary import describe as describe
 from .papers.audit import audit as audit
 from .prove.bits import prove_bits as prove_bits

@@ -13,6 +13,7 @@ from exact_relu.kernel.certificate import FORMAT, Source
 from exact_relu.kernel.constructions.lattice import Lattice
 from exact_relu.kernel.entropy.accuracy import Accuracy
 from exact_relu.kernel.entropy.growth import Decay
+from exact_relu.kernel.families.family import Family, FamilyForm
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.graph.nodes import AnyNode
 from exact_relu.kernel.graph.tensor import Type
@@ -32,6 +33,7 @@ FORMS = {
     Accuracy: str,
     Block: NetworkForm,
     Decay: str,
+    Family: FamilyForm,
     Formula: str,
     Lattice: list[list[Rational]],
     Polynomial: list[tuple[Rational, list[str | TermForm]]],

@@ -1,14 +1,17 @@
 """The bit extractor."""
 
+from typing import Any
+
 from exact_relu.build.digits import read_digit
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
-from exact_relu.kernel.numbers import ONE, Number, power
-from exact_relu.kernel.symbolic.bits import binary_fraction, extraction
+from exact_relu.kernel.numbers import ONE
+from exact_relu.kernel.symbolic.bits import binary_fraction, extraction, to_the
 from exact_relu.network.arithmetic import as_arithmetic
 from exact_relu.network.combine import repeat, sequence
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs, relu
 from exact_relu.network.hints import Contract, between, conserved, integer, promising
+from exact_relu.network.parameters import varies
 from exact_relu.prove.bits import bit_counts, bits_query, prove_bits
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.exactness import built_for
@@ -29,7 +32,7 @@ def _read_bit(length: int) -> Network:
     return Network.of([z, q], [2 * relu(relu(z)) - bit, 2 * relu(relu(q)) + bit])
 
 
-def bit_extractor(length: Number, take: Number | None = None, *, stable: bool = False) -> Network:
+def bit_extractor(length: Any, take: Any = None, *, stable: bool = False) -> Network:
     """0.b1 b2 ... bn -> (0.b(m+1) ... bn, b1 ... bm as an integer), for n = length and m = take.
 
     Width 4 and depth m. Siegel (2023), Proposition 4. If `stable`, width 3 and depth 2m, and
@@ -43,7 +46,7 @@ def bit_extractor(length: Number, take: Number | None = None, *, stable: bool = 
     network = Network.of([x], [x, 0])
     if take:
         shift = repeat(
-            _read_bit(length) if stable else read_digit(2, power(2, -length)),
+            _read_bit(length) if stable else read_digit(2, to_the(2, -length)),
             take,
             invariant=lambda rest, leading: [
                 *binary_fraction(rest, length),
@@ -57,8 +60,8 @@ def bit_extractor(length: Number, take: Number | None = None, *, stable: bool = 
 
 
 def extract_bits(
-    length: Number,
-    take: Number | None = None,
+    length: Any,
+    take: Any = None,
     *,
     arithmetic: str | None = None,
     certificate: Stored | None = None,
@@ -66,9 +69,15 @@ def extract_bits(
 ) -> Result:
     """Build the bit extractor, and prove it right on all 2^length inputs.
 
-    In an `arithmetic` that rounds, the proof is of every run.
+    In an `arithmetic` that rounds, the proof is of every run. If `length` is a parameter, or a
+    letter such as "n", it is of every length.
     """
     length, take = bit_counts(length, take)
+    if varies(length, take):
+        family = bit_extractor(length, take)
+        return prove_bits(
+            family, length, take, arithmetic=arithmetic, certificate=certificate, timeout=timeout
+        )
     if certificate is not None:
         return built_for(arithmetic, answered(bits_query(None, length, take), certificate, timeout))
     stable = length in STABLE_LENGTHS if arithmetic is None else as_arithmetic(arithmetic) != "real"

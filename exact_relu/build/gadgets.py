@@ -7,7 +7,7 @@ from exact_relu.build.piecewise import piecewise_linear
 from exact_relu.build.products import product, square
 from exact_relu.build.sorting import max_min, maximum, median, minimum, order_statistic, sorter
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT
-from exact_relu.network.core import NetworkLike, as_network
+from exact_relu.network.core import NetworkLike, as_part
 from exact_relu.prove.check import Stored
 from exact_relu.prove.contracts import prove_contract
 from exact_relu.prove.order import prove_order
@@ -39,7 +39,7 @@ def prove(
     >>> xr.gadgets.prove(xr.gadgets.median(5))
     proved: on all of R^5, the output is the input of rank 3, where 1 is the largest
     """
-    gadget = as_network(gadget)
+    gadget = as_part(gadget)
     if gadget.block in gadget.hints:
         return prove_contract(gadget, certificate=certificate, timeout=timeout)
     return prove_order(gadget, certificate=certificate, timeout=timeout)

@@ -64,7 +64,11 @@ def _form(value: Any) -> object:
             return network_form(value)
         case Text():
             return value.text
-    # The classes of tables and lattices are loaded only where they are used.
+    if hasattr(value, "parameters"):
+        from exact_relu.formats.families import family_form
+
+        return family_form(value)
+    # The classes of families, tables and lattices are loaded only where they are used.
     return list(value.entries.items()) if hasattr(value, "entries") else value.knots
 
 
@@ -88,14 +92,14 @@ def network_form(network: Block) -> forms.NetworkForm:
         fields["layers"] = _layer_forms(network)
     else:
         numbers = numbered_blocks(network)
-        fields["blocks"] = [_block_form(block, numbers.__getitem__) for block in numbers]
+        fields["blocks"] = [block_form(block, numbers.__getitem__) for block in numbers]
     # Only graphs and runs need format 2, so other networks open in every release.
     if "runs" in fields or any(isinstance(b, forms.GraphForm) for b in fields.get("blocks", ())):
         return forms.NetworkForm("exact-relu-network/2", network.inputs, **fields)
     return forms.NetworkForm("exact-relu-network/1", network.inputs, **fields)
 
 
-def _block_form(block: Block, number: Callable[[Block], int]) -> forms.BlockForm:
+def block_form(block: Block, number: Callable[[Block], int]) -> forms.BlockForm:
     match block:
         case Sequence():
             return forms.SequenceForm(list(map(number, block.parts)))

@@ -43,7 +43,7 @@ def _plain(value: Any) -> object:
     if isinstance(value, Polynomial):
         return _polynomial(value)
     data = write_json(value)
-    if isinstance(value, Block):
+    if isinstance(value, Block) or hasattr(value, "parameters"):
         return "sha256:" + hashlib.sha256(data).hexdigest()
     return msgspec.json.decode(data)
 

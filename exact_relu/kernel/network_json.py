@@ -1,5 +1,6 @@
 """The JSON form of a network: flat layers, or blocks that refer only to earlier blocks."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
@@ -65,7 +66,7 @@ class NetworkForm(Record):
     runs: RunsForm | msgspec.UnsetType = msgspec.UNSET
 
 
-def _read_layers(inputs: int, forms: list[LayerForm]) -> Layers:
+def read_layers(inputs: int, forms: list[LayerForm]) -> Layers:
     layers = []
     for index, form in enumerate(forms):
         rows: list[dict[int, Rational]] = [{} for _ in form.bias]
@@ -93,7 +94,11 @@ def _read_graph(form: GraphForm, reader: Reader) -> Block:
     return Graph(form.inputs, *reader.read((form.nodes, form.type), tuple[list[AnyNode], Type]))
 
 
-def _read_blocks(forms: list[BlockForm], reader: Reader) -> Block:
+Earlier = Callable[[int], Block]
+
+
+def read_blocks(forms: list[BlockForm], other: Callable[[Any, Earlier], Block]) -> Block:
+    """`other` reads the kinds of block that networks and families do not share."""
     blocks: list[Block] = []
 
     def earlier(index: int) -> Block:
@@ -104,15 +109,15 @@ def _read_blocks(forms: list[BlockForm], reader: Reader) -> Block:
     for form in forms:
         match form:
             case LayersForm():
-                blocks.append(_read_layers(form.inputs, form.layers))
-            case GraphForm():
-                blocks.append(_read_graph(form, reader))
+                blocks.append(read_layers(form.inputs, form.layers))
             case SequenceForm():
                 blocks.append(Sequence(map(earlier, form.parts)))
             case ParallelForm():
                 blocks.append(Parallel(map(earlier, form.parts)))
             case RepeatForm():
                 blocks.append(Repeat(earlier(form.body), form.times))
+            case _:
+                blocks.append(other(form, earlier))
     return blocks[-1]
 
 
@@ -122,9 +127,9 @@ def read_network(value: object, reader: Reader) -> Block:
     if form.format[-1] == "1" and (graphs or form.runs):
         raise InputError("a network of format 1 has no graph and no runs")
     if form.layers and form.blocks is msgspec.UNSET:
-        block: Block = _read_layers(form.inputs, form.layers)
+        block: Block = read_layers(form.inputs, form.layers)
     elif form.blocks and form.layers is msgspec.UNSET:
-        block = _read_blocks(form.blocks, reader)
+        block = read_blocks(form.blocks, lambda graph, _: _read_graph(graph, reader))
     else:
         raise InputError("a network needs a non-empty list of either `layers` or `blocks`")
     if block.inputs != form.inputs:

@@ -10,7 +10,7 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Point
 from exact_relu.network.arguments import whole
 from exact_relu.network.combine import parallel, sequence
-from exact_relu.network.core import Network, NetworkLike, as_network
+from exact_relu.network.core import Network, NetworkLike, as_network, as_part
 
 
 def affine(weights: Any, bias: Any = None) -> Network:
@@ -34,7 +34,7 @@ def identity(size: int = 1, depth: int = 0) -> Network:
 
 def passing(network: NetworkLike, before: int = 0, after: int = 0) -> Network:
     """`network`, with other values carried past it on either side. Siegel (2023), Lemma 5."""
-    network = as_network(network)
+    network = as_part(network)
     left, right = ([identity(size)] if size else [] for size in (before, after))
     return parallel(*left, network, *right) if before or after else network
 
@@ -50,7 +50,7 @@ def _require_alike(networks: tuple[Network, ...], size: str) -> int:
 
 def fan_out(*parts: NetworkLike) -> Network:
     """x -> (f(x), g(x), ...). Widths add. Pan et al., Lemma C.4, with one shared input."""
-    networks = tuple(map(as_network, parts))
+    networks = tuple(map(as_part, parts))
     inputs = _require_alike(networks, "inputs")
     return sequence(select(inputs, [*range(inputs)] * len(networks)), parallel(*networks))
 
@@ -65,7 +65,7 @@ def sum_of(*parts: NetworkLike) -> Network:
 
     Depths add. With d inputs and k outputs, the width is at most the widest term's plus 2d + 2k.
     """
-    networks = tuple(map(as_network, parts))
+    networks = tuple(map(as_part, parts))
     d, k = _require_alike(networks, "inputs"), _require_alike(networks, "outputs")
     if len(networks) == 1:
         return networks[0]
@@ -81,7 +81,7 @@ def sparse_sequence(*parts: NetworkLike) -> Network:
 
     Two networks give at most twice their non-zeros together. Pan et al., Lemma C.3.
     """
-    networks = tuple(map(as_network, parts))
+    networks = tuple(map(as_part, parts))
     joined = [part for f in networks for part in (f, identity(f.outputs, depth=1))]
     return sequence(*joined[:-1])
 

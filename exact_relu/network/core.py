@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, cast
 
 from exact_relu.kernel import blocks
 from exact_relu.kernel.affine import Affine
@@ -45,6 +45,8 @@ class Network:
     """The shapes of the input tensors and of the output tensors, if its source had tensors."""
     arithmetic: str = "real"
     """What a bound on it is about by default: real numbers, or its runs in this arithmetic."""
+
+    is_family: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.block, Block):
@@ -299,6 +301,20 @@ NetworkLike: TypeAlias = Network | str | os.PathLike[str]
 
 def as_network(value: NetworkLike) -> Network:
     """The network itself, or the one in the file at this path."""
+    network: Any = as_part(value)
+    return network.refuse() if network.is_family else network
+
+
+def made(block: Block, hints: Mapping[Block, Any], family: bool) -> Network:
+    if not family:
+        return Network(block, hints)
+    from exact_relu.network.families import NetworkFamily
+
+    return NetworkFamily(block, hints)
+
+
+def as_part(value: NetworkLike) -> Network:
+    """`as_network`, for a combination, of which a family may be a part."""
     if isinstance(value, Network):
         return value
     if isinstance(value, str | os.PathLike):

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NoReturn
 
 from exact_relu.kernel import polynomial
 from exact_relu.kernel.affine import Affine, within_width
+from exact_relu.kernel.blocks import Layers
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, power, rational, within_size
 from exact_relu.network.arguments import whole
-from exact_relu.network.core import Network
+from exact_relu.network.core import Network, made
 from exact_relu.network.layering import Form, Neuron, Node, Sum, layers_of
+from exact_relu.network.parameters import Varying, coefficient, plain, varies
 from exact_relu.network.points import in_order
 
 
@@ -56,7 +59,8 @@ class Expression:
         return linear([(self, _number(other, "multiply two variables"))])
 
     def __truediv__(self, other: Any) -> "Expression":
-        return self * power(_number(other, "divide by a variable"), -1)
+        divisor = _number(other, "divide by a variable")
+        return self * (1 / divisor if varies(divisor) else power(divisor, -1))
 
     def __rtruediv__(self, other: Any) -> "Expression":
         return _expression(other) / self
@@ -77,7 +81,7 @@ class Expression:
 
 
 def _expression(value: Any) -> Expression:
-    return value if isinstance(value, Expression) else Expression(None, ZERO, rational(value))
+    return value if isinstance(value, Expression) else Expression(None, ZERO, coefficient(value))
 
 
 def _number(value: Any, otherwise: str) -> Rational:
@@ -85,6 +89,10 @@ def _number(value: Any, otherwise: str) -> Rational:
     if value.node is not None:
         raise InputError(f"a ReLU network is piecewise linear, so it cannot {otherwise}")
     return value.constant
+
+
+def _within_size(value: Rational) -> Rational:
+    return within_size(value) if type(value) is Rational else coefficient(value)
 
 
 def linear(terms: Iterable[tuple[Any, Rational]], constant: Rational = ZERO) -> Expression:
@@ -96,13 +104,13 @@ def linear(terms: Iterable[tuple[Any, Rational]], constant: Rational = ZERO) -> 
             constant += value.constant * weight
         if (node := value.node) is not None:
             if value.scale is not ONE:
-                weight = within_size(weight * value.scale)
+                weight = _within_size(weight * value.scale)
             weights[node] = weights[node] + weight if node in weights else weight
     weights = {node: weight for node, weight in weights.items() if weight}
     if len(weights) > 1:
-        return Expression(Sum(weights), ONE, within_size(constant))
+        return Expression(Sum(weights), ONE, _within_size(constant))
     only, scale = weights.popitem() if weights else (None, ZERO)
-    return Expression(only, scale, within_size(constant))
+    return Expression(only, scale, _within_size(constant))
 
 
 def inputs(count: int) -> list[Expression]:
@@ -119,10 +127,10 @@ def inputs(count: int) -> list[Expression]:
 def relu(value: Any) -> Any:
     """max(value, 0), of an expression, a number or a polynomial of a contract."""
     if isinstance(value, polynomial.Polynomial):
-        return polynomial.relu(value)
+        return polynomial.relu(plain(value))
     if not isinstance(value, Expression):
         return max(rational(value), ZERO)
-    if value.node is None:
+    if value.node is None and not varies(value.constant):
         return _expression(max(value.constant, ZERO))
     return neuron(value)
 
@@ -135,7 +143,7 @@ def neuron(value: Any, depth: int = 1) -> Expression:
 def apply_affine(layer: Affine, values: Sequence[Any]) -> list[Expression]:
     checkpoint()
     return [
-        linear([(values[column], weight) for column, weight in row], bias)
+        linear([(values[column], _within_size(w)) for column, w in row], _within_size(bias))
         for row, bias in zip(layer.rows, layer.bias, strict=True)
     ]
 
@@ -170,4 +178,8 @@ def network_of(variables: Any, outputs: Any, keep: Iterable[Expression] = ()) ->
         raise InputError("a variable is listed twice among the inputs")
     forms = [output.form for output in _listed(outputs)]
     neurons = (value.node for value in keep if isinstance(value.node, Neuron))
-    return Network.from_layers(layers_of(nodes, forms, neurons))
+    layers = layers_of(nodes, forms, neurons)
+    entries = chain.from_iterable(
+        chain(m.bias, *(dict(row).values() for row in m.rows)) for m in layers
+    )
+    return made(Layers(layers), {}, family=Varying in set(map(type, entries)))

@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 from exact_relu.kernel import blocks
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Between, Step, is_zero
-from exact_relu.kernel.numbers import Number, rational
-from exact_relu.kernel.polynomial import Polynomial, as_polynomial, frac, variables
+from exact_relu.kernel.numbers import ZERO, Number, rational
+from exact_relu.kernel.polynomial import Polynomial, frac, variables
 from exact_relu.kernel.symbolic.invariant import Scaled
-from exact_relu.network.core import Network, NetworkLike, as_network
+from exact_relu.network.core import Network, NetworkLike, as_part, made
+from exact_relu.network.parameters import plain, varies
 
 Conditions: TypeAlias = Callable[..., Iterable[Any]] | Iterable[Any]
 """Conditions, or a function from the variables to conditions."""
@@ -30,38 +31,45 @@ class Contract:
 
 def floor(p: Polynomial) -> Polynomial:
     """The greatest integer that is at most p."""
-    return p - frac(p)
+    return plain(p) - frac(plain(p))
 
 
-def between(lo: Number | None, value: Any, hi: Number | None) -> Between:
-    """The condition lo <= value <= hi. None leaves an end open."""
+def between(lo: Any, value: Any, hi: Any) -> Any:
+    """The condition lo <= value <= hi. None leaves an end open.
+
+    If an end is not a number, it is a pair of conditions, which stands wherever one may.
+    """
+    if varies(lo, hi):
+        sides = (lo, value), (value, hi)
+        return tuple(Between(plain(b) - plain(a), ZERO) for a, b in sides if None not in (a, b))
     ends = (None if end is None else rational(end) for end in (lo, hi))
-    return Between(as_polynomial(value), *ends)
+    return Between(plain(value), *ends)
 
 
 def equal(left: Any, right: Any) -> Between:
     """The condition left = right."""
-    return is_zero(as_polynomial(left) - right)
+    return is_zero(plain(left) - plain(right))
 
 
 def integer(value: Any) -> Between:
     """The condition that `value` is an integer."""
-    return is_zero(frac(as_polynomial(value)))
+    return is_zero(frac(plain(value)))
 
 
 def conserved(quantity: Any, factor: Number = 1) -> Scaled:
     """In an invariant: each step multiplies `quantity` by `factor`."""
-    return Scaled(as_polynomial(quantity), rational(factor))
+    return Scaled(plain(quantity), rational(factor))
 
 
 def listed(conditions: Conditions, *arguments: Any, kinds: Any = Between) -> tuple[Any, ...]:
     """The conditions themselves, whether given directly or as a function of `arguments`."""
     found = conditions(*arguments) if callable(conditions) else conditions
     items = tuple(found) if isinstance(found, Iterable) else (found,)
+    items = tuple(one for item in items for one in (item if type(item) is tuple else [item]))
     for item in items:
         if not isinstance(item, kinds):
-            made = "write it with between, equal or integer"
-            raise InputError(f"a {type(item).__name__} is not a condition: {made}")
+            advice = "write it with between, equal or integer"
+            raise InputError(f"a {type(item).__name__} is not a condition: {advice}")
     return items
 
 
@@ -75,7 +83,7 @@ def promising(network: Network, contract: Contract) -> Network:
     """The same network, with a contract that proofs use in place of looking inside it."""
     # A block of its own lets one network make different promises in different places.
     block = blocks.Sequence([network.block])
-    return Network(block, {**network.hints, block: contract})
+    return made(block, {**network.hints, block: contract}, network.is_family)
 
 
 def with_contract(network: NetworkLike, given: Conditions, shows: Conditions) -> Network:
@@ -83,5 +91,5 @@ def with_contract(network: NetworkLike, given: Conditions, shows: Conditions) ->
 
     `given` is a function of the inputs, and `shows` of the inputs and then the outputs.
     """
-    network = as_network(network)
+    network = as_part(network)
     return promising(network, contract_of(network, given, shows))

@@ -13,6 +13,7 @@ from exact_relu.kernel.affine import Affine, sparse_row, within_weights
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
+from exact_relu.network.parameters import is_invertible, sign_of
 
 _serials = count()
 
@@ -55,7 +56,7 @@ def _depth(nodes: Iterable[Node]) -> int:
 
 
 def _sign(terms: Terms) -> int:
-    signs = (node.sign if weight > 0 else -node.sign for node, weight in terms.items())
+    signs = (node.sign and node.sign * sign_of(weight) for node, weight in terms.items())
     first = next(signs)
     return first if first and all(sign == first for sign in signs) else 0
 
@@ -86,11 +87,17 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
+def _scale(vector: Mapping[V, Rational]) -> Rational:
+    """The first entry, if one can divide by it."""
+    first = next(iter(vector.values()))
+    return first if type(first) is Rational or is_invertible(first) else ONE
+
+
 def _proportional(vectors: Mapping[K, dict[V, Rational]]) -> list[tuple[dict, dict]]:
     """(direction, multiples) for each class of vectors that are multiples of one direction."""
     classes: dict[tuple, tuple[dict, dict]] = {}
     for name, vector in vectors.items():
-        scale = next(iter(vector.values()))
+        scale = _scale(vector)
         direction = {key: weight / scale for key, weight in vector.items()}
         classes.setdefault(tuple(direction.items()), (direction, {}))[1][name] = scale
     return list(classes.values())
@@ -108,7 +115,7 @@ def _carries(needs: dict[int, Terms]) -> list[Carry]:
             users.setdefault(node, {})[row] = weight
     by_column = []
     for rows, terms in _proportional(users):
-        scale = next(iter(terms.values()))
+        scale = _scale(terms)
         value = {node: weight / scale for node, weight in terms.items()}
         by_column.append((value, {row: weight * scale for row, weight in rows.items()}))
     if len(by_column) <= 1:

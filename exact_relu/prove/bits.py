@@ -11,7 +11,9 @@ from exact_relu.network.arguments import whole
 from exact_relu.network.arithmetic import as_written, meant
 from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.hints import Contract
+from exact_relu.network.parameters import parameter, varies
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.dispatch import also_for_families
 from exact_relu.prove.exactness import unrounded
 from exact_relu.result import Result, undecided
 from exact_relu.search.symbolic.contracts import prove_or_refute
@@ -22,8 +24,15 @@ MOST_SWEPT = 16
 """A sweep of an extractor has a knot for each string of the bits that it takes."""
 
 
-def bit_counts(length: Number, take: Number | None) -> tuple[int, int]:
-    """How many bits there are, and how many of them to extract."""
+def bit_counts(length: Any, take: Any) -> tuple[Any, Any]:
+    """How many bits there are, and how many of them to extract. A letter is a parameter."""
+    length, take = (
+        parameter(v) if isinstance(v, str) and len(v) == 1 and v.isalpha() else v
+        for v in (length, take)
+    )
+    if varies(length, take):
+        take = length if take is None else take
+        return tuple(v if varies(v) else whole(v, "a number of bits", 0) for v in (length, take))
     bits = whole(length, "the number of bits", 0)
     if bits > MAX_LENGTH:
         raise InputError(f"the number of bits is above {MAX_LENGTH:,}, which is the limit")
@@ -42,6 +51,7 @@ def bits_query(block: Block | None, length: int, take: int) -> Query:
     return Query(("bit_extraction", "contract_broken"), block, details=details)
 
 
+@also_for_families
 def prove_bits(
     network: NetworkLike,
     length: Number,

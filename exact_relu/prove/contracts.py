@@ -2,9 +2,10 @@
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, InvalidCertificate
+from exact_relu.kernel.powers import parameters_in
 from exact_relu.kernel.symbolic import contract as claims
 from exact_relu.kernel.symbolic.conditions import require_scope
-from exact_relu.network.core import NetworkLike, as_network
+from exact_relu.network.core import NetworkLike, as_part
 from exact_relu.network.hints import Conditions, contract_of
 from exact_relu.prove.admissible import noting_admissible
 from exact_relu.prove.check import Stored, answered
@@ -30,7 +31,7 @@ def prove_contract(
     >>> xr.prove_contract(biggest, shows=lambda x, y, top: [xr.between(0, top - y, None)])
     proved: for all inputs x, the outputs y satisfy 0 <= y0 - x1
     """
-    network = as_network(network)
+    network = as_part(network)
     own = network.hints.get(network.block)
     contract = own if shows is None else contract_of(network, given, shows)
     if contract is None or not contract.shows:
@@ -39,6 +40,10 @@ def prove_contract(
         require_scope(network.block, contract.given, contract.shows)
     except InvalidCertificate as error:
         raise InputError(str(error)) from None
+    if network.is_family or parameters_in(*(c.value for c in contract.given + contract.shows)):
+        from exact_relu.prove import families
+
+        return families.prove_contract(network, contract, certificate=certificate, timeout=timeout)
     if certificate is not None:
         details = {"given": contract.given, "shows": contract.shows}
         query = Query(("contract", "contract_broken"), network.block, details=details)

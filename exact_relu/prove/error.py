@@ -21,6 +21,7 @@ from exact_relu.network.domain import as_domain
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.dispatch import also_for_families
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.prove.runs import settled
@@ -40,6 +41,7 @@ DEEP = 20
 FINEST_RTOL = Rational(1, 2**1000)
 
 
+@also_for_families
 @irrational_ends
 def prove_error(
     network: NetworkLike,

@@ -25,6 +25,7 @@ from exact_relu.network.core import Network, NetworkLike, as_network
 from exact_relu.network.domain import Domain, as_domain
 from exact_relu.prove.arguments import as_span
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.dispatch import also_for_families
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.prove.property import KINDS, decide
 from exact_relu.prove.runs import overflow_at, settled
@@ -46,6 +47,7 @@ def _about(value: Rational) -> str:
     return text if text == decimal_above(value) else f"~{text}"
 
 
+@also_for_families
 @irrational_ends
 def prove_range(
     network: NetworkLike,

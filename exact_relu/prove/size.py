@@ -6,10 +6,12 @@ from exact_relu.kernel.weights.size import Limits, Size, SizeExceeded, exceeded
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import NetworkLike, as_network
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.dispatch import also_for_families
 from exact_relu.result import Result, undecided, verified
 from exact_relu.statements.query import Query
 
 
+@also_for_families
 def prove_size(
     network: NetworkLike,
     *,

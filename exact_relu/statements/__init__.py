@@ -137,7 +137,7 @@ def _outline(network: Block) -> list[object]:
             return [getattr(block, name, None) for name in names]
         if not block.parts:
             return block.layers
-        counts = getattr(block, "times", 1), block.state
+        counts = getattr(block, "times", 1), getattr(block, "index", None), block.state
         return type(block), [numbers[part] for part in block.parts], counts
 
     return list(map(outline, numbers))

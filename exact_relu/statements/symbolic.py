@@ -72,7 +72,7 @@ def _order_broken(claim: OrderBroken) -> str:
     )
 
 
-def _implied(conditions: tuple[Between, ...], known: tuple[Between, ...]) -> bool:
+def implied(conditions: tuple[Between, ...], known: tuple[Between, ...]) -> bool:
     """A sufficient test: each condition is one of those known, with the same or looser ends."""
 
     def follows(loose: Between, tight: Between) -> bool:
@@ -94,8 +94,8 @@ def _bit_extraction_answer(claim: BitExtraction, query: Query) -> BitExtraction:
 def _contract_answer(claim: Contract, query: Query) -> Contract:
     """The asker may assume more, and want less."""
     asked = replace(claim, **query.details)
-    require(_implied(claim.given, asked.given), "the claim assumes more than is given")
-    require(_implied(asked.shows, claim.shows), "the claim does not show the given conditions")
+    require(implied(claim.given, asked.given), "the claim assumes more than is given")
+    require(implied(asked.shows, claim.shows), "the claim does not show the given conditions")
     return asked
 
 

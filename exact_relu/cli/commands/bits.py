@@ -10,7 +10,10 @@ from exact_relu.kernel.budget import time_left
 
 @job(certificate=True)
 def command(
-    length: Annotated[str, Argument(metavar="N", help="How many bits the inputs have.")],
+    length: Annotated[
+        str,
+        Argument(metavar="N", help="How many bits the inputs have. The letter n is every length."),
+    ],
     take: Annotated[
         str | None, Option(metavar="M", help="How many leading bits to extract.  [default: N]")
     ] = None,

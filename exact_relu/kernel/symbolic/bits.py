@@ -1,5 +1,7 @@
 """A network extracts the leading bits of every binary fraction of a given length."""
 
+from typing import Any, TypeAlias
+
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
@@ -7,16 +9,26 @@ from exact_relu.kernel.judgement import Between, Judgement, ProofWitness, is_zer
 from exact_relu.kernel.numbers import ZERO, Index, power
 from exact_relu.kernel.polynomial import Polynomial, frac, variable, variables
 
+Count: TypeAlias = int | Polynomial
+"""A whole number, or a formula for one in the parameters of a family."""
 
-def binary_fraction(x: Polynomial, length: int) -> tuple[Between, ...]:
+
+def to_the(base: int, exponent: Count) -> Any:
+    return base**exponent if isinstance(exponent, Polynomial) else power(base, exponent)
+
+
+def binary_fraction(x: Polynomial, length: Count) -> tuple[Between, ...]:
     """x is 0.b1 b2 ... in binary, with at most `length` bits."""
-    return Between(x, ZERO, 1 - power(2, -length)), is_zero(frac(x * power(2, length)))
+    last, on_grid = 1 - to_the(2, -length), is_zero(frac(x * to_the(2, length)))
+    if isinstance(last, Polynomial):
+        return Between(x, ZERO), Between(last - x, ZERO), on_grid
+    return Between(x, ZERO, last), on_grid
 
 
-def extraction(length: int, take: int) -> tuple[tuple[Between, ...], tuple[Between, ...]]:
+def extraction(length: Count, take: Count) -> tuple[tuple[Between, ...], tuple[Between, ...]]:
     """2^take * x is an integer plus a remainder in [0, 1), which determines both."""
     x, (remainder, leading) = variable("x", 0), variables("y", 2)
-    split = is_zero(remainder + leading - x * power(2, take))
+    split = is_zero(remainder + leading - x * to_the(2, take))
     shows = (*binary_fraction(remainder, length), is_zero(frac(leading)), split)
     return binary_fraction(x, length), shows
 

@@ -85,8 +85,9 @@ class Execution(OnPolynomials):
     def summary(self, block: Block, wires: Wires) -> Wires | None:
         require(next(self._runs) < MAX_RUNS, f"more than {MAX_RUNS:,} blocks need running")
         if (lemma := self._lemmas.get(block)) is None:
-            too_long = isinstance(block, Repeat) and block.times >= MAX_RUNS
-            require(not too_long, "a repeat this long needs an invariant")
+            times = block.times if isinstance(block, Repeat) else 1  # A family's may be a formula.
+            short = isinstance(times, int) and times < MAX_RUNS
+            require(short, "a repeat this long needs an invariant")
             return None
         inputs = naming("x", wires)
         for condition in lemma.given:

@@ -39,7 +39,7 @@ class Invariant(Step, tag="invariant"):
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
         block, holds = goal.block, given_in(goal)
-        if not isinstance(block, Repeat):
+        if type(block) is not Repeat:
             raise InvalidCertificate("the block is not a repeat")
         require_scope(block, [*holds, *(Between(s.quantity) for s in self.scaled)], ())
         concluded = after_steps(block, holds, self.scaled, block.times).shows

@@ -54,7 +54,7 @@ def _attempts(facts: Facts, p: Polynomial, enough: Bound) -> Iterator[_Attempt]:
             bound, parts = by_parts(q, facts.range, enough)
             yield _Attempt(bound, multipliers, parts)
     if is_finite(enough) and parameters_in(p, *facts.relations):
-        bound, products = by_products(p, rows + facts.ends(p), facts.range, enough)
+        bound, products = by_products(facts, p, enough)
         yield _Attempt(bound, {}, (), products)
 
 
@@ -116,8 +116,7 @@ class Search(Answers):
             linear = _Attempt(*by_elimination(p, facts.relations, facts.range))
             best = linear if linear.bound < best.bound else best
         if best.bound > enough and parameters_in(*facts.relations):
-            rows = facts.inequalities(NOTHING) + facts.ends(NOTHING)
-            bound, products = by_products(NOTHING, rows, facts.range, -ONE)
+            bound, products = by_products(facts, NOTHING, -ONE)
             best = _Attempt(-INFINITY, {}, (), products) if bound < 0 else best
         may_split = best.bound > enough and self._cases < min(self._allowance, MAX_CASES)
         if may_split and (cut := cut_for(facts, p)) is not None:

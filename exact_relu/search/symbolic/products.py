@@ -5,17 +5,28 @@ from collections.abc import Sequence
 from math import lcm
 from typing import TypeAlias
 
+from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
-from exact_relu.kernel.polynomial import Monomial, Polynomial, constant
-from exact_relu.kernel.powers import inverse, is_parametric, is_unit
+from exact_relu.kernel.polynomial import (
+    Atom,
+    Monomial,
+    Polynomial,
+    as_polynomial,
+    atom_order,
+    constant,
+)
+from exact_relu.kernel.powers import inverse, is_parametric, is_unit, parameters_in
+from exact_relu.kernel.symbolic.facts import Answers, Facts
 from exact_relu.kernel.symbolic.ranges import (
     INFINITY,
     Bound,
+    Range,
     Ranges,
     is_finite,
     monomial_range,
     termwise_range,
 )
+from exact_relu.search.symbolic.bounds import by_elimination
 
 Products: TypeAlias = tuple[tuple[int, Polynomial], ...]
 
@@ -67,11 +78,33 @@ def _solved(
     return tuple((number, Polynomial.total(parts)) for number, parts in sorted(amounts.items()))
 
 
-def by_products(
-    p: Polynomial, inequalities: Sequence[Polynomial], ranges: Ranges, enough: Rational
-) -> tuple[Bound, Products]:
+def _holds_at(p: Polynomial, inequalities: Sequence[Polynomial], ranges: Ranges, step: int) -> bool:
+    """Whether p <= 0 follows at one choice of the parameters, with the other atoms as unknowns."""
+    parameters = sorted(parameters_in(p, *inequalities), key=atom_order)
+    values: dict[Atom, Polynomial] = {
+        own: as_polynomial(own.least + step * place) for place, own in enumerate(parameters, 1)
+    }
+
+    def image(atom: Atom) -> Polynomial:
+        return atom.polynomial.substitute(values) if is_parametric(atom) else atom.polynomial
+
+    rows = [q.replace(image) for q in inequalities]
+    return by_elimination(p.replace(image), rows, ranges)[0] <= 0
+
+
+@memoized(1024)
+def _products(
+    p: Polynomial, inequalities: tuple[Polynomial, ...], sides: tuple[tuple[Atom, Range], ...]
+) -> Products | None:
     """Scale each inequality so that it meets a term of p, or of one that was scaled before."""
-    wanted = set((p - enough).terms)
+    known, usual, wanted = dict(sides), Facts(Answers()).range, set(p.terms)
+
+    def ranges(atom: Atom) -> Range:
+        return known.get(atom) or usual(atom)  # Scaling makes new powers.
+
+    # Most questions fail here, which is far quicker than in the program.
+    if not all(_holds_at(p, inequalities, ranges, step) for step in (2, 0)):
+        return None
     products: dict[tuple[int, Polynomial], Polynomial] = {}
     for _ in range(ROUNDS):
         before = len(products)
@@ -82,8 +115,18 @@ def by_products(
                         products[number, factor] = q * factor
         if len(products) == before:
             break
-        if found := _solved(p - enough, products, ranges):
-            raised = Polynomial.total([p, *(inequalities[i] * amount for i, amount in found)])
-            return termwise_range(raised, ranges)[1], found
+        if found := _solved(p, products, ranges):
+            return found
         wanted.update(*(q.terms for q in products.values()))
-    return INFINITY, ()
+    return None
+
+
+def by_products(facts: Facts, p: Polynomial, enough: Rational) -> tuple[Bound, Products]:
+    """A bound on p that is `enough`, or else infinity."""
+    inequalities = (*facts.inequalities(p), *facts.ends(p))
+    atoms = dict.fromkeys(atom for q in (p, *inequalities) for atom in q.atoms)
+    found = _products(p - enough, inequalities, tuple((a, facts.range(a)) for a in atoms))
+    if found is None:
+        return INFINITY, ()
+    raised = Polynomial.total([p, *(inequalities[i] * amount for i, amount in found)])
+    return termwise_range(raised, facts.range)[1], found

@@ -1,0 +1,140 @@
+"""What the `prove_*` functions of the same names do when they are given a family."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from exact_relu.kernel.budget import time_left, time_limit
+from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget, require
+from exact_relu.kernel.families import claims
+from exact_relu.kernel.formulas.formula import targets
+from exact_relu.kernel.judgement import inside
+from exact_relu.kernel.polynomial import constant, variables
+from exact_relu.kernel.powers import raised
+from exact_relu.network.arguments import whole
+from exact_relu.network.core import Network
+from exact_relu.network.domain import as_domain
+from exact_relu.network.families import NetworkFamily
+from exact_relu.network.hints import Contract, between, listed
+from exact_relu.network.parameters import as_parametric, coefficient
+from exact_relu.network.targets import names_for, target_text
+from exact_relu.prove.check import Stored, answered
+from exact_relu.result import Result, undecided
+from exact_relu.search.families.attained import exactly
+from exact_relu.search.families.proofs import assignments, first_refutation, proved
+from exact_relu.statements.query import Query
+
+
+def _sized(kind: Callable[..., Any], network: Network, **fields: Any) -> Any:
+    family = NetworkFamily(network.block).stated
+    width, depth = family.size
+    return kind(**{"family": family, "width": width, "depth": depth} | fields)
+
+
+def _settled(
+    claim: claims.FamilySize, network: Network, certificate: Stored | None, timeout: float
+) -> Result:
+    try:
+        require(claim.parameters, "the question has no parameter")
+    except InvalidCertificate as error:
+        raise InputError(str(error)) from None
+    if certificate is not None:
+        query = Query((claim.kind, "family_broken"), details={"question": claim})
+        return answered(query, certificate, timeout)
+    family = NetworkFamily(network.block, network.hints)
+    try:
+        with time_limit(timeout):
+            try:
+                result = proved(claim, family)
+            except InvalidCertificate as error:
+                if not claim.contracts():
+                    return undecided(claim.kind, str(error))
+                reason = f"no counterexample was found, and the proof fails at {error}"
+                refuted = first_refutation(claim, family)
+                return undecided(claim.kind, reason) if refuted is None else refuted
+            return (isinstance(claim, claims.FamilyError) and exactly(claim, family)) or result
+    except OutOfBudget as error:
+        return undecided(claim.kind, str(error))
+
+
+def prove_contract(
+    family: Network, contract: Contract, *, certificate: Stored | None, timeout: float
+) -> Result:
+    claim = _sized(claims.FamilyContract, family, given=contract.given, shows=contract.shows)
+    return _settled(claim, family, certificate, timeout)
+
+
+def prove_range(
+    family: NetworkFamily, domain: Any, within: Any, certificate: Stored | None, timeout: float
+) -> Result:
+    if not isinstance(within, list | tuple) or len(within) != 2 or tuple(within) == (None, None):
+        raise InputError("the range of a family needs its ends, as in within=(0, 2**n)")
+    known = family.stated.parameters
+    lo, hi = (end if end is None else as_parametric(end, known, "within") for end in within)
+    shows = listed([between(lo, y, hi) for y in variables("y", family.outputs)])
+    contract = Contract(inside(as_domain(domain, family.inputs).box), shows)
+    return prove_contract(family, contract, certificate=certificate, timeout=timeout)
+
+
+def prove_bits(
+    family: Network, length: Any, take: Any, certificate: Stored | None, timeout: float
+) -> Result:
+    known = NetworkFamily(family.block).stated.parameters
+    length = as_parametric(length, known, "the number of bits")
+    take = length if take is None else as_parametric(take, known, "the number of bits to take")
+    claim = _sized(claims.FamilyBits, family, length=length, take=take)
+    return _settled(claim, family, certificate, timeout)
+
+
+def prove_size(
+    family: NetworkFamily, depth: Any, width: Any, certificate: Stored | None, timeout: float
+) -> Result:
+    limits: dict[str, Any] = {}
+    if depth is not None:
+        limits["depth"] = as_parametric(depth, family.stated.parameters, "the limit on depth")
+    if width is not None:
+        limits["width"] = whole(width, "the limit on width", least=0)
+    return _settled(_sized(claims.FamilySize, family, **limits), family, certificate, timeout)
+
+
+def prove_error(
+    family: NetworkFamily,
+    target: Any,
+    domain: Any,
+    bound: Any,
+    certificate: Stored | None,
+    timeout: float,
+) -> Result:
+    if target is None or domain is None:
+        raise InputError("the error of a family needs a target and a domain")
+    box, text = as_domain(domain, family.inputs), target_text(target)
+    names = names_for(text, box)
+    wanted = [formula.polynomial for formula in targets(text, names, family.inputs, family.outputs)]
+    if None in wanted:
+        raise InputError("the target of a family is a polynomial, perhaps with abs, min and max")
+    with time_limit(timeout):
+        if bound is None and (bound := _geometric_error(family, text, domain)) is None:
+            return undecided("family_error", "the first errors are not a*c^n: give a bound")
+        bound = as_parametric(bound, family.stated.parameters, "bound")
+        fields = {"targets": tuple(wanted), "domain": box.box, "names": names, "bound": bound}
+        claim = _sized(claims.FamilyError, family, **fields)
+        return _settled(claim, family, certificate, time_left())
+
+
+def _geometric_error(family: NetworkFamily, target: str, domain: Any) -> Any:
+    """A guess at the error, from those of the first three networks."""
+    from exact_relu.prove.error import prove_error
+
+    if len(parameters := list(family.stated.parameters)) != 1:
+        return None
+    errors = []
+    for values in islice(assignments(parameters), 3):
+        found = prove_error(family.instance(values), target, domain=domain, timeout=time_left())
+        if not found or found.facts["lower"] != found.facts["upper"]:
+            return None
+        errors.append(found.facts["upper"])
+    a, b, c = errors
+    if a * c != b * b or (a and not b):
+        return None
+    [n] = parameters
+    return coefficient(raised(b / a, n.polynomial - n.least) * a if a else constant(a))

@@ -1,0 +1,1 @@
+"""Proofs for every value of a family's parameters, and the first value that fails."""
