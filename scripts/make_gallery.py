@@ -108,6 +108,19 @@ def constructions():
     yield "size_exceeded", xr.prove_size(deep, depth=deep.depth, width=deep.width - 1)
 
 
+def families():
+    n, square = xr.parameter("n"), xr.gadgets.square
+    yield "family_bits", xr.extract_bits(n)
+    yield "family_contract", xr.gadgets.prove(xr.gadgets.cell_index(2, n, 2**-n / 2))
+    yield "family_error", xr.prove_error(square(n, signed=False), "x^2", domain=(0, 1))
+    yield "family_size", xr.prove_size(xr.parallel(xr.repeat(ARCH, 2 * n), HILL))
+    bound = 4**-n * (5 - n) / 12
+    yield (
+        "family_broken",
+        xr.prove_error(square(n, signed=False), "x^2", domain=(0, 1), bound=bound),
+    )
+
+
 def analyses():
     yield "values", xr.prove_values(HILL, POINTS, tol="1/4")
     yield "values-graph", xr.prove_values(model(), POINTS, tol=3)
@@ -231,7 +244,7 @@ def theory():
 
 def gallery():
     """Each file's name, which starts with its kind of claim, and its result."""
-    for group in (constructions, analyses, errors, runs, approximations, systems, theory):
+    for group in (constructions, families, analyses, errors, runs, approximations, systems, theory):
         yield from group()
 
 

@@ -16,7 +16,8 @@ def family_form(family: Family) -> list[object]:
 
 def _form(block: Block, number: Callable[[Block], int]) -> object:
     if isinstance(block, Loop):
-        return LoopForm(number(block.body), block.times, block.index and block.index.polynomial)
+        index = None if block.index is None else block.index.polynomial
+        return LoopForm(number(block.body), block.times, index)
     if block.parts:
         return block_form(block, number)
     layers = [

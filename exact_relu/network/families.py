@@ -72,7 +72,7 @@ class NetworkFamily(Network):
         raise InputError(f"this needs one network, and not a family: choose one by .at({example})")
 
     evaluate = enclose = simulate = recurrent = sizes = known_sizes = refuse
-    flat = nonzeros = property(refuse)  # type: ignore[assignment]
+    flat = nonzeros = property(refuse)
 
     def __eq__(self, other: object) -> bool:
         from exact_relu.statements import same_blocks

@@ -31,8 +31,9 @@ def bit_counts(length: Any, take: Any) -> tuple[Any, Any]:
         for v in (length, take)
     )
     if varies(length, take):
-        take = length if take is None else take
-        return tuple(v if varies(v) else whole(v, "a number of bits", 0) for v in (length, take))
+        counts = length, length if take is None else take
+        length, take = (v if varies(v) else whole(v, "a number of bits", 0) for v in counts)
+        return length, take
     bits = whole(length, "the number of bits", 0)
     if bits > MAX_LENGTH:
         raise InputError(f"the number of bits is above {MAX_LENGTH:,}, which is the limit")

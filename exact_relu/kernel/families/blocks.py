@@ -48,7 +48,10 @@ class Loop(Repeat):
 def weights_of(block: Block) -> Iterator[Polynomial]:
     """Those weights and biases of a block of layers that are not numbers."""
     for layer in block.layers:
-        entries = *layer.bias, *(weight for row in layer.rows for _, weight in row)
+        entries: tuple[object, ...] = (
+            *layer.bias,
+            *(weight for row in layer.rows for _, weight in row),
+        )
         yield from (entry for entry in entries if isinstance(entry, Polynomial))
 
 
@@ -79,7 +82,9 @@ class Substitution:
         return self.images[block]
 
     def _weight(self, weight: Rational | Polynomial) -> Rational:
-        return simplest(weight.substitute(self.values)) if type(weight) is not Rational else weight
+        return (
+            simplest(weight.substitute(self.values)) if isinstance(weight, Polynomial) else weight
+        )
 
     def _affine(self, layer: Affine) -> Affine:
         rows = (sparse_row({c: self._weight(w) for c, w in row}) for row in layer.rows)

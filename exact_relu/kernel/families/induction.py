@@ -75,6 +75,6 @@ class Induction(Step, tag="induction"):
         whole = self.across(loop, 0, loop.times, {})
         for condition in given_in(whole):
             require(condition in given_in(goal), f"{condition} is not given at the start")
-        for condition in goal.shows:
-            require(condition in whole.shows, f"the invariant does not give {condition}")
+        for wanted in goal.shows:
+            require(wanted in whole.shows, f"the invariant does not give {wanted}")
         premise(self.premise, self.one_step(loop, self.within(loop)))

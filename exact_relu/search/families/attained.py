@@ -100,7 +100,7 @@ def _strengthened(family: Network, paths: dict[Loop, list[Path]]) -> Iterator[Ne
     steps = {loop: family.hints[loop].step for loop in loops if loop in family.hints}
     yield Network(family.block, {loop: family.hints[loop] for loop in steps})
     for wire in range(max((loop.inputs for loop in loops), default=0)):
-        hints = {}
+        hints: dict[Block, object] = {}
         for loop in loops:
             known = steps.get(loop) or Induction((), (), 0)
             holds, scaled = known.holds, known.scaled
