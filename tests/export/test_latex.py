@@ -126,7 +126,10 @@ def test_every_number_of_a_claim_changes_its_theorem():
         ("contract", r"\mathcal{B}_{0}^{\circ 3}"),
         ("contract", r"with $-1 \le x \le 1$, \[ 0 \le \mathcal{N}(x) - x^{2} \le \tfrac{1}{256}."),
         ("contract-digit", r"\mathcal{N}_{0}(x_{0}, x_{1}) = \operatorname{frac}(3 x_{0})"),
-        ("bit_extraction", r"\sum_{i=4}^{5} b_i 2^{3 - i}, \; \sum_{i=1}^{3} b_i 2^{3 - i}"),
+        (
+            "bit_extraction",
+            r"\sum_{i = 4}^{5} b_{i} 2^{3 - i}, \; \sum_{i = 1}^{3} b_{i} 2^{3 - i}",
+        ),
         ("lipschitz", r"\lVert \mathbf{p} - \mathbf{q}\rVert_{2}"),
         ("lp_error_exceeds", r"\rvert^{3} \, \mathrm{d}x\Bigr)^{1/3} \ge 0.5120528 > \tfrac{1}{3}"),
         ("monotone_broken", r"\mathcal{N}_{1}(\mathbf{p}) < \mathcal{N}_{1}(\mathbf{q})"),

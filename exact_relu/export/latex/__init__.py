@@ -5,13 +5,13 @@ modules that are named for theories hold the statements, a few lines for each ki
 """
 
 import textwrap
+from typing import Any
 
-from exact_relu.export.latex import entropy, error, linear, symbolic, systems, weights  # noqa: F401
-from exact_relu.export.latex.draft import THEOREMS, Draft, run_of
-from exact_relu.export.latex.networks import Definitions, description, signature
-from exact_relu.export.latex.terms import display, maths
+from exact_relu.export.latex import entropy, error, families, linear, symbolic, systems, weights  # noqa: F401
+from exact_relu.export.latex.draft import THEOREMS, Draft
+from exact_relu.export.latex.networks import Networks
+from exact_relu.export.latex.terms import maths
 from exact_relu.formats.whole_claim import fingerprint
-from exact_relu.kernel.blocks import Block, Parallel, numbered_blocks
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import InputError
 
@@ -28,44 +28,15 @@ _OF_RUNS = {
 """The kinds whose theorems say which runs they are about."""
 
 
-def _network(draft: Draft, definitions: Definitions, name: str, block: Block) -> str:
-    ideal = block.ideal
-    lines = definitions.of(name, ideal)
-    draft.is_abridged |= not lines
-    words = description(ideal, bool(lines))
-    text = f"Let ${name}{signature(ideal)}$ be the "
-    text += f"{words} given by{display(*lines)}" if lines else f"certificate's {words}. "
-    if block.state:
-        last = f"${block.state}$ inputs and outputs" if block.state > 1 else "input and output"
-        text += f"It is one step of a recurrent network, whose state is its last {last}. "
-    _note_blocks(draft, ideal, bool(lines))
-    return text + (_runs(draft, name, block) if block.is_runs else "")
-
-
-def _note_blocks(draft: Draft, block: Block, is_written: bool) -> None:
-    blocks = numbered_blocks(block)
-    has_parallel = any(isinstance(own, Parallel) and own.parts[1:] for own in blocks)
-    if is_written and has_parallel:
-        draft.note(r"$\oplus$ sets maps side by side, each on its own inputs")
-    if is_written and draft.is_about_layers and sum(not own.parts for own in blocks) > 1:
-        draft.note("affine maps that meet count as one layer")
-    if is_written and draft.is_about_layers and has_parallel:
-        draft.note(
-            r"a shallower side of $\oplus$ carries each output $z$ on as the neurons "
-            r"$\mathrm{ReLU}(z)$ and $\mathrm{ReLU}(-z)$"
-        )
-
-
-def _runs(draft: Draft, name: str, block: Block) -> str:
-    from exact_relu.statements.inexact import arithmetic_of_runs
-
-    words = arithmetic_of_runs(block)  # type: ignore[arg-type]
-    if not words.startswith("of its layers"):
-        draft.is_abridged, words = True, f"of the certificate's graph {words}"
-    return (
-        f"A run ${run_of(name)}$ is any evaluation {words}, as exact-relu's specification of runs "
-        "allows: it rounds to nearest, and may sum in any order. "
-    )
+def _parameters(claim: Any, draft: Draft) -> list[str]:
+    """A refutation gives them values, and any other claim is about all."""
+    if not draft.parameters:
+        return []
+    if claim.verdict == "refuted":
+        values = (f"{name} = {claim.values[str(p)]}" for p, name in draft.parameters.items())
+        return [f"Let {maths(values)}."]
+    ranges = [rf"{name} \ge {p.least}" for p, name in draft.parameters.items()]
+    return [f"Take any integer{'s' * (len(ranges) > 1)} {maths(ranges)}."]
 
 
 def _digest(claim: Claim) -> str:
@@ -75,14 +46,12 @@ def _digest(claim: Claim) -> str:
 
 def theorem(claim: Claim) -> str:
     """The environment `theorem`. What the text cannot hold, it names by the claim's fingerprint."""
-    draft, definitions = Draft(claim), Definitions()
+    networks = Networks(draft := Draft(claim))
     if draft.runs and claim.kind not in _OF_RUNS:
         raise InputError(f"a claim of the kind {claim.kind} about runs has no export to LaTeX")
     statement = THEOREMS[claim.kind](claim, draft)
-    networks = [_network(draft, definitions, *pair) for pair in draft.networks.items()]
-    ranges = [rf"{name} \ge {atom.argument}" for atom, name in draft.parameters.items()]
-    parts = [f"Take any integer{'s' * (len(ranges) > 1)} {maths(ranges)}."] if ranges else []
-    parts += [*networks, *draft.definitions, statement]
+    defined = [networks.definition(*pair) for pair in draft.networks.items()]
+    parts = [*_parameters(claim, draft), *defined, *draft.definitions, statement]
     if draft.notes:
         *first, last = draft.notes
         parts.append(f"Here {'; '.join(first)}{', and ' * bool(first)}{last}.")

@@ -4,39 +4,45 @@ A user's names are italic. The theorem's own symbols are calligraphic or bold, o
 `letter`, so no name can be taken for one of them.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
 from itertools import groupby
 from operator import mul
 from typing import Any
 
 from exact_relu.export.latex.names import spelt, symbol
-from exact_relu.export.latex.networks import RELU, combination, coordinates, elided
 from exact_relu.export.latex.numbers import between, interval, number, point
 from exact_relu.export.latex.terms import (
     LINE,
+    RELU,
     SHORT,
     Term,
     applied,
     call,
     commas,
+    coordinates,
     display,
+    elided,
     indexed,
     maths,
     raised,
+    scaled,
     set_of,
+    total,
     vector,
     width,
 )
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.judgement import Between
-from exact_relu.kernel.numbers import ZERO, Point
-from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial
+from exact_relu.kernel.numbers import ONE, Point, Rational
+from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial, as_polynomial
 from exact_relu.kernel.tables import Table
 from exact_relu.statements.tables import ByKind
 
 NETWORK, OTHER, DOMAIN = r"\mathcal{N}", r"\mathcal{M}", r"\mathcal{D}"
+AT_LEAST = r"\ge", r"\le"
 MOST_LISTED = 48
 """The most numbers in a point, a box or a table that is written out."""
 
@@ -52,7 +58,9 @@ class Draft:
     def __init__(self, claim: Any) -> None:
         self.claim = claim
         other = getattr(claim, "against", None) or getattr(claim, "original", None)
-        sides = {NETWORK: getattr(claim, "network", None), OTHER: other}
+        family = getattr(claim, "family", None)
+        self.block: Any = family.block if family else getattr(claim, "network", None)
+        sides = {NETWORK: self.block, OTHER: other}
         self.networks: dict[str, Block] = {name: own for name, own in sides.items() if own}
         self.runs = [run_of(name) for name, own in self.networks.items() if own.is_runs]
         self.net, self.other = (run_of(s) if run_of(s) in self.runs else s for s in sides)
@@ -64,11 +72,11 @@ class Draft:
         self.is_abridged = False
         """Whether something is left to the certificate."""
         self.is_about_layers = bool(self.runs)
-        self.parameters: dict[Atom, Term] = {}
-        """Those that it mentions. It is about all their values."""
+        self._parameters: dict[Atom, Term] = {}
         self._taken: set[str] = set()
         self._numbered: dict[tuple[str, object], Term] = {}
         self._names = list(map(self.name, getattr(claim, "names", ())))
+        self.parameters = {p: self.parameter(p) for p in getattr(claim, "parameters", ())}
 
     # Symbols
 
@@ -87,6 +95,13 @@ class Draft:
             self.note(f"${own}$ stands for {spelt(name)}")
         self._taken.add(own)
         return Term(own)
+
+    def parameter(self, atom: Atom) -> Term:
+        if atom not in self._parameters:
+            # These letters are those of the inputs, and of the affine maps' arguments.
+            self._taken.update(re.findall(r"^[xz](?:_\{\d+\})?$", symbol(atom.detail) or ""))
+            self._parameters[atom] = self.name(atom.detail)
+        return self._parameters[atom]
 
     def letter(self, letter: str) -> str:
         """For a bound variable. Ask for it after the user's names."""
@@ -111,7 +126,7 @@ class Draft:
 
     @cached_property
     def inputs(self) -> list[Term]:
-        count = len(getattr(self.claim, "domain", ())) or self.claim.network.inputs
+        count = len(getattr(self.claim, "domain", ())) or self.block.inputs
         return self._names or coordinates("x", count)
 
     @cached_property
@@ -130,7 +145,7 @@ class Draft:
     def output(self, index: object, network: str | None = None) -> str:
         """One output, as a function."""
         network = network or self.net
-        if self.claim.network.outputs == 1:
+        if self.block.outputs == 1:
             return network
         self.note("outputs are numbered from $0$")
         return indexed(network, index).text
@@ -247,41 +262,53 @@ class Draft:
             case "entry":
                 return applied(self.table(atom.detail), self.polynomial(atom.argument))
             case "parameter":
-                if atom not in self.parameters:
-                    self.parameters[atom] = self.name(atom.detail)
-                return self.parameters[atom]
+                return self.parameter(atom)
             case "power":
-                base, exponent = atom.detail, self.polynomial(atom.argument)
-                return number(1 / base) ** -exponent if base < 1 else number(base) ** exponent
+                return self._power(atom.detail, atom.argument)
         raise NotImplementedError(f"a term of the kind {atom.kind} has no LaTeX")
 
-    def _monomial(self, monomial: Monomial) -> Term | None:
+    def _power(self, base: Rational, exponent: Polynomial) -> Term:
+        base, exponent = (base, exponent) if base > 1 else (1 / base, -exponent)
+        return number(base) ** self.polynomial(exponent)
+
+    def _term(self, weight: Rational, monomial: Monomial) -> Term:
         powers = [(self._atom(atom), len(list(equal))) for atom, equal in groupby(monomial)]
-        factors = [term if count == 1 else term**count for term, count in powers]
-        return reduce(mul, factors) if factors else None
+        factors = [term**count for term, count in powers]
+        for place, atom in enumerate(dict.fromkeys(monomial)):
+            # So that 4^-n / 4 is 4^(-n - 1).
+            for shift in range(-8, 9) if atom.kind == "power" else ():
+                if abs(weight) == atom.detail**shift:
+                    factors[place] = self._power(atom.detail, atom.argument + shift)
+                    weight /= abs(weight)
+                    break
+        return scaled(number(weight), reduce(mul, factors)) if factors else number(weight)
 
-    def polynomial(self, value: Polynomial) -> Term:
-        """With outputs first, and the constant last."""
-        monomials = sorted(value.monomials, key=lambda own: (not _has_outputs(own), not own))
-        return combination((value.terms[own], self._monomial(own)) for own in monomials)
+    def polynomial(self, value: Polynomial | Rational | int) -> Term:
+        """With outputs first, then inputs, and the constant last."""
+        value = as_polynomial(value)
+        monomials = sorted(value.monomials, key=_rank)
+        return total(self._term(value.terms[own], own) for own in monomials)
 
-    def sides(self, value: Polynomial) -> tuple[Term, Term, bool]:
-        """The left and right of value >= 0, and whether they are those of -value <= 0 instead."""
-        first = [own for own in value.monomials if _has_outputs(own)] or filter(None, value.terms)
-        left = Polynomial({own: value.terms[own] for own in first})
+    def relation(self, value: Polynomial, relations: tuple[str, str]) -> str:
+        """value > 0, say, with its first kind of term on the left. The second relation is <."""
+        first = min(map(_rank, value.terms), default=0)
+        left = Polynomial({own: c for own, c in value.terms.items() if _rank(own) == first})
         sign = -1 if left.terms and max(left.terms.values()) < 0 else 1
-        return self.polynomial(left * sign), self.polynomial((left - value) * sign), sign < 0
+        sides = self.polynomial(left * sign), self.polynomial((left - value) * sign)
+        return f" {relations[sign < 0]} ".join(map(str, sides))
 
     def condition(self, condition: Between) -> str:
-        value, lo, hi = condition.value, condition.lo, condition.hi
-        if lo is None or lo != hi:
-            return between(lo, self.polynomial(value), hi)
-        match list(value.terms):
-            case [(Atom(kind="frac", argument=inner),)] if lo == ZERO:
+        match condition.lo, list(condition.value.terms), condition.hi:
+            case 0, [(Atom(kind="frac", argument=inner),)], 0:
                 return rf"{self.polynomial(inner)} \in \mathbb{{Z}}"
-        left, right, _ = self.sides(value - lo)
-        return f"{left} = {right}"
+            case None, _, Rational() as hi:
+                return self.relation(hi - condition.value, AT_LEAST)
+            case Rational() as lo, _, hi if hi in (None, lo):
+                return self.relation(condition.value - lo, AT_LEAST if hi is None else ("=", "="))
+        return between(condition.lo, self.polynomial(condition.value), condition.hi)
 
 
-def _has_outputs(monomial: Iterable[Atom]) -> bool:
-    return any(atom.kind == "y" for atom in monomial)
+def _rank(monomial: Monomial) -> int:
+    """0 if it has an output, and otherwise 1 for an input, 2 for a parameter, and 3 for none."""
+    kinds = {atom.kind for atom in Polynomial({monomial: ONE}).all_atoms}
+    return [*(kind in kinds for kind in ("y", "x", "parameter")), True].index(True)

@@ -45,15 +45,19 @@ def _keep_letters(claim: ErrorClaim, draft: Draft) -> None:
         draft.inputs = [draft.name(letter) for letter in "xyz"[:count]]
 
 
-def _target(claim: ErrorClaim, draft: Draft, text: str | None, name: object = TARGET) -> Term:
+def named_target(draft: Draft, formulas: list[Term], name: object = TARGET) -> Term:
     """What the outputs should be: a formula if it is short, and otherwise a function's value."""
+    if draft.block.outputs == 1 and width(formulas[0]) <= SHORT / 2:
+        return formulas[0]
+    entries = vector(formulas * (draft.block.outputs // len(formulas)))
+    return Term(draft.let(applied(name, *draft.arguments), entries, -1))
+
+
+def _target(claim: ErrorClaim, draft: Draft, text: str | None, name: object = TARGET) -> Term:
     if text is None:
         return applied(draft.other, *draft.arguments)
-    terms = [formula(part, claim.names or None, draft.inputs) for part in split_list(text)]
-    if claim.network.outputs == 1 and width(terms[0]) <= SHORT / 2:
-        return terms[0]
-    entries = vector(terms * (claim.network.outputs // len(terms)))
-    return Term(draft.let(applied(name, *draft.arguments), entries, -1))
+    formulas = [formula(part, claim.names or None, draft.inputs) for part in split_list(text)]
+    return named_target(draft, formulas, name)
 
 
 def _error(claim: ErrorClaim, draft: Draft, value: Term, wanted: Term) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from exact_relu.export.latex.draft import MOST_LISTED, NETWORK, THEOREMS, Draft
+from exact_relu.export.latex.draft import AT_LEAST, MOST_LISTED, NETWORK, THEOREMS, Draft
 from exact_relu.export.latex.numbers import below, between, bounded, counted, enclosed, number
 from exact_relu.export.latex.terms import (
     Term,
@@ -39,7 +39,7 @@ MOST_POINTS = 12
 def _each_output(draft: Draft, arguments: list[str]) -> tuple[str, str]:
     """Any one output at these arguments, and the words that let it be each."""
     k = draft.letter("k")
-    each = f" and every output ${k}$" if draft.claim.network.outputs > 1 else ""
+    each = f" and every output ${k}$" if draft.block.outputs > 1 else ""
     return applied(draft.output(k), *arguments).text, each
 
 
@@ -70,9 +70,7 @@ def _range(claim: Range, draft: Draft) -> str:
 
 
 def _inequality(draft: Draft, inequality: Inequality) -> str:
-    left, right, is_flipped = draft.sides(inequality.value)
-    relation = (">", "<") if inequality.strict else (r"\ge", r"\le")
-    return f"{left} {relation[is_flipped]} {right}"
+    return draft.relation(inequality.value, (">", "<") if inequality.strict else AT_LEAST)
 
 
 def _is_long(unsafe: Sequence[Unsafe]) -> bool:

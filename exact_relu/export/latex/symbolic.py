@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from exact_relu.export.latex.draft import NETWORK, THEOREMS, Draft
 from exact_relu.export.latex.numbers import enclosed, number
 from exact_relu.export.latex.terms import Term, applied, display, indexed, maths, vector
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.symbolic.order import first_misplaced
 
 if TYPE_CHECKING:
+    from exact_relu.kernel.families.claims import FamilyBits, FamilyBroken, FamilyContract
     from exact_relu.kernel.symbolic.bits import BitExtraction
     from exact_relu.kernel.symbolic.contract import Contract, ContractBroken
     from exact_relu.kernel.symbolic.order import Order, OrderBroken
@@ -19,36 +23,41 @@ def _everywhere(draft: Draft) -> str:
     return rf"{draft.x} \in {draft.region(None)}"
 
 
-def _given(claim: Contract | ContractBroken, draft: Draft) -> str:
-    return f" with {maths(map(draft.condition, claim.given))}" if claim.given else ""
+def _given(given: Sequence[Between], draft: Draft) -> str:
+    return f" with {maths(map(draft.condition, given))}" if given else ""
 
 
 @THEOREMS.of("contract")
-def _contract(claim: Contract, draft: Draft) -> str:
-    every = draft.every(f"every ${_everywhere(draft)}${_given(claim, draft)}")
+def contract(claim: Contract | FamilyContract, draft: Draft) -> str:
+    every = draft.every(f"every ${_everywhere(draft)}${_given(claim.given, draft)}")
     return every + display(*map(draft.condition, claim.shows))
+
+
+def failure(claim: ContractBroken | FamilyBroken, draft: Draft, network: Block) -> str:
+    p, given = draft.point(claim.counterexample, "counterexample"), _given(claim.given, draft)
+    found = enclosed(draft.at(NETWORK, p), network.enclosure(claim.counterexample))
+    return (
+        f"Then ${draft.x} = {p}$ is an input{given} at which ${found}$, and at which it is false "
+        f"that{display(draft.condition(claim.condition))}"
+    )
 
 
 @THEOREMS.of("contract_broken")
 def _contract_broken(claim: ContractBroken, draft: Draft) -> str:
-    p = draft.point(claim.counterexample, "counterexample")
-    found = enclosed(draft.at(NETWORK, p), claim.network.enclosure(claim.counterexample))
-    return (
-        f"Then ${draft.x} = {p}$ is an input{_given(claim, draft)} at which ${found}$, and at "
-        f"which it is false that{display(draft.condition(claim.condition))}"
-    )
+    return failure(claim, draft, claim.network)
 
 
 @THEOREMS.of("bit_extraction")
-def _bit_extraction(claim: BitExtraction, draft: Draft) -> str:
-    n, m = claim.length, claim.take
-    x = rf"x = \sum_{{i=1}}^{{{n}}} b_i 2^{{-i}}" + (r" \in " + draft.typed(r"[0, 1)", 1))
-    rest, leading = (
-        rf"\sum_{{i={first}}}^{{{last}}} b_i 2^{{{m} - i}}" if first <= last else "0"
-        for first, last in ((m + 1, n), (1, m))
+def bit_extraction(claim: BitExtraction | FamilyBits, draft: Draft) -> str:
+    n, m, after = map(draft.polynomial, (claim.length, claim.take, claim.take + 1))
+    i, b = map(draft.letter, "ib")
+    x = rf"x = \sum_{{{i} = 1}}^{{{n}}} {b}_{{{i}}} 2^{{-{i}}} \in {draft.typed('[0, 1)', 1)}"
+    term = f"{b}_{{{i}}} 2^{{{m} - {i}}}"
+    rest = "0" if n == m else rf"\sum_{{{i} = {after}}}^{{{n}}} {term}"
+    every = draft.every(rf"every binary fraction ${x}$ with bits ${b}_{{{i}}} \in \{{0, 1\}}$")
+    return every + display(
+        rf"{draft.net}(x) = \Bigl({rest}, \; \sum_{{{i} = 1}}^{{{m}}} {term}\Bigr)"
     )
-    every = draft.every(rf"every binary fraction ${x}$ with bits $b_i \in \{{0, 1\}}$")
-    return every + display(rf"{draft.net}(x) = \Bigl({rest}, \; {leading}\Bigr)")
 
 
 def _ranked(claim: Order | OrderBroken, draft: Draft, rank: int, arguments: str) -> Term:

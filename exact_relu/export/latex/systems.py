@@ -45,7 +45,7 @@ def weights(own: Weights | Decay, name: str, lag: str, parameters: Sequence[Term
 def _recurrence(draft: Draft, t: str, inputs: str) -> str:
     """How the network is run over time."""
     runs = "Each step is a run of its own. " if draft.runs else ""
-    if not draft.claim.network.state:
+    if not draft.block.state:
         return f"Let ${OUT}[{t}] = {draft.net}({inputs})$. {runs}"
     equation = f"({OUT}[{t}], {STATE}[{t}]) = {draft.net}({inputs}, {STATE}[{t} - 1])"
     return rf"Let ${STATE}[-1] = 0$, and for ${t} \ge 0$ let{display(equation)}{runs}"

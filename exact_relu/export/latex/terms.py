@@ -14,6 +14,8 @@ SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)
 LINE, SHORT = 58, 28
 """The width of a line of the class `article`, and of what may be left unbroken, in digits."""
 
+RELU = r"\mathrm{ReLU}"
+
 _UNSEEN = re.compile(
     r"\\(math[a-z]+|operatorname|text[a-z]*|t?frac|left|right|(allow|no)break)|[{}^_ ]"
 )
@@ -75,7 +77,7 @@ class Term:
         small = re.fullmatch(r"(\d{1,9}(\^\{\d+\})? ){2}", f"{self} {other} ") is not None
         return Term(rf"\{'t' * small}frac{{{self}}}{{{other}}}", PRODUCT)
 
-    def __pow__(self, exponent: "Term | int") -> "Term":
+    def __pow__(self, exponent: object) -> "Term":
         if str(exponent) == "1":
             return self
         if width(exponent) > SHORT:
@@ -87,6 +89,23 @@ def slashed(text: object) -> str:
     """For an exponent or a subscript, where a fraction of its own size would be too tall."""
     alone = re.sub(r"^(-?)\\tfrac\{(\d+)\}\{(\d+)\}$", r"\1\2/\3", str(text))
     return alone.replace(r"\tfrac", r"\frac")
+
+
+def scaled(weight: Term, term: Term) -> Term:
+    return {"1": term, "-1": -term}.get(weight.text) or weight * term
+
+
+def total(terms: Iterable[Term]) -> Term:
+    parts = list(terms)
+    return sum(parts[1:], parts[0]) if parts else Term("0")
+
+
+def coordinates(letter: str, count: int) -> list[Term]:
+    return [Term(letter)] if count == 1 else [indexed(letter, index) for index in range(count)]
+
+
+def elided(numbered: list[Term]) -> str:
+    return commas(numbered if len(numbered) <= 3 else [numbered[0], r"\dots", numbered[-1]])
 
 
 def applied(function: object, *arguments: object) -> Term:

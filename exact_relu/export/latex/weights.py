@@ -29,7 +29,7 @@ def _at(draft: Draft, point: str, points: list[Point]) -> Term:
     if draft.runs:
         from exact_relu.kernel.inexact.runs import is_of_type
 
-        if not is_of_type(points, kind := draft.claim.network.type):
+        if not is_of_type(points, kind := draft.block.type):
             draft.note(rf"$\operatorname{{fl}}$ rounds to the nearest float64, and then {kind}")
             return applied(draft.net, draft.at(r"\operatorname{fl}", point))
     return draft.at(draft.net, point)
