@@ -56,6 +56,11 @@ def awkward():
         "names": changed("sup_error-relative", **named, target="+".join(ODD_NAMES) + "; Pi*pi/E"),
         "formula": changed("sup_error", target="+".join(["sqrt(x)/(1+2^(x+1/3))"] * 20)),
         "quotient": changed("lp_error", target="2^({0})/sqrt({0})".format("+".join("x" * 40))),
+        "jumps": changed("lp_error", target="2*where(x < 1/2, x, 1) + heaviside(x, 1/3)*mod(x, 3)"),
+        "pieces": changed(
+            "lp_error", target="piecewise((x, 0 < x <= 1), (1, ((x<2) | (x>3)) & (x>1)))"
+        ),
+        "long piece": changed("lp_error", target=f"where(x < 1/2, {'+'.join('x' * 40)}, 1)"),
         "number": changed("sup_error_exceeds", counterexample=[long], bound=long, lower="1e9"),
         "value": changed("range-line", lower=long, upper=f"{7**900}/{11**800}"),
         "table": changed("lookup", length="1e30", table=[[str(n), "1"] for n in range(1, 99)]),
@@ -130,6 +135,10 @@ def test_every_number_of_a_claim_changes_its_theorem():
             "bit_extraction",
             r"\sum_{i = 4}^{5} b_{i} 2^{3 - i}, \; \sum_{i = 1}^{3} b_{i} 2^{3 - i}",
         ),
+        ("family_bits", r"Take any integer $n \ge 1$"),
+        ("family_broken", "Let $n = 3$"),
+        ("family_contract", r"_{\mathit{step} = n - 1} \circ \dots \circ"),
+        ("family_error", r"\lvert \mathcal{N}(x) - x^{2}\rvert = 4^{-n - 1}"),
         ("lipschitz", r"\lVert \mathbf{p} - \mathbf{q}\rVert_{2}"),
         ("lp_error_exceeds", r"\rvert^{3} \, \mathrm{d}x\Bigr)^{1/3} \ge 0.5120528 > \tfrac{1}{3}"),
         ("monotone_broken", r"\mathcal{N}_{1}(\mathbf{p}) < \mathcal{N}_{1}(\mathbf{q})"),
@@ -156,6 +165,20 @@ def test_an_unsafe_inequality_keeps_its_direction():
 def test_a_number_that_is_a_sum_is_bracketed_as_a_factor():
     text = one_line(theorem(changed("lipschitz_exceeded", bound=str(2**60 - 1))))
     assert r"> (2^{60} - 1) \lVert" in text
+
+
+def test_the_first_piece_that_applies_is_taken():
+    rows = re.search(r"begin\{cases\} (.*) \\end\{cases", one_line(theorem(awkward()["pieces"])))[1]
+    assert rows.split(r" \\ ") == [
+        r"x & \text{if } 0 < x \text{ and } x \le 1",
+        r"1 & \text{else if } (x < 2 \text{ or } x > 3) \text{ and } x > 1",
+        r"\text{undefined} & \text{otherwise}",
+    ]
+
+
+def test_a_convention_is_stated_where_it_is_needed():
+    assert r"0 \ln 0 = 0" in one_line(theorem(changed("sup_error", target="x*log(x)")))
+    assert "Here" not in theorem(changed("sup_error", target="log(1 + x)"))
 
 
 def test_different_names_get_different_symbols():

@@ -9,6 +9,7 @@ from typing import Any
 
 from exact_relu.export.latex import entropy, error, families, linear, symbolic, systems, weights  # noqa: F401
 from exact_relu.export.latex.draft import THEOREMS, Draft
+from exact_relu.export.latex.formulas import MEANINGS
 from exact_relu.export.latex.networks import Networks
 from exact_relu.export.latex.terms import maths
 from exact_relu.formats.whole_claim import fingerprint
@@ -52,9 +53,9 @@ def theorem(claim: Claim) -> str:
     statement = THEOREMS[claim.kind](claim, draft)
     defined = [networks.definition(*pair) for pair in draft.networks.items()]
     parts = [*_parameters(claim, draft), *defined, *draft.definitions, statement]
-    if draft.notes:
-        *first, last = draft.notes
-        parts.append(f"Here {'; '.join(first)}{', and ' * bool(first)}{last}.")
+    notes = [clause for sign, clause in MEANINGS.items() if sign in "".join([*parts, *draft.notes])]
+    if notes or draft.notes:
+        parts.append(f"Here {'; '.join([*notes, *draft.notes])}.")
     if draft.is_abridged:
         parts.append(f"The certificate is that of the claim with the fingerprint{_digest(claim)}")
     lines = (line.strip() for part in parts for line in part.splitlines())

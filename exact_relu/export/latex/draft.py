@@ -15,7 +15,6 @@ from exact_relu.export.latex.names import spelt, symbol
 from exact_relu.export.latex.numbers import between, interval, number, point
 from exact_relu.export.latex.terms import (
     LINE,
-    RELU,
     SHORT,
     Term,
     applied,
@@ -255,9 +254,8 @@ class Draft:
             case "y":
                 return applied(self.output(atom.argument), *self.arguments)
             case "relu":
-                return applied(RELU, self.polynomial(atom.argument))
+                return call("ReLU", self.polynomial(atom.argument))
             case "frac":
-                self.note(r"$\operatorname{frac}(z) = z - \lfloor z \rfloor$")
                 return call("frac", self.polynomial(atom.argument))
             case "entry":
                 return applied(self.table(atom.detail), self.polynomial(atom.argument))
@@ -272,6 +270,7 @@ class Draft:
         return number(base) ** self.polynomial(exponent)
 
     def _term(self, weight: Rational, monomial: Monomial) -> Term:
+        monomial = tuple(sorted(monomial, key=lambda atom: -_rank((atom,))))
         powers = [(self._atom(atom), len(list(equal))) for atom, equal in groupby(monomial)]
         factors = [term**count for term, count in powers]
         for place, atom in enumerate(dict.fromkeys(monomial)):
@@ -286,7 +285,7 @@ class Draft:
     def polynomial(self, value: Polynomial | Rational | int) -> Term:
         """With outputs first, then inputs, and the constant last."""
         value = as_polynomial(value)
-        monomials = sorted(value.monomials, key=_rank)
+        monomials = sorted(value.monomials, key=lambda own: (_rank(own), value.terms[own] < 0))
         return total(self._term(value.terms[own], own) for own in monomials)
 
     def relation(self, value: Polynomial, relations: tuple[str, str]) -> str:

@@ -21,6 +21,7 @@ from exact_relu.export.latex.terms import (
 )
 from exact_relu.kernel.box import free_inputs
 from exact_relu.kernel.formulas.grammar import names_in, split_list
+from exact_relu.kernel.formulas.xlogx import with_xlogx
 from exact_relu.kernel.numbers import Rational
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ def named_target(draft: Draft, formulas: list[Term], name: object = TARGET) -> T
 def _target(claim: ErrorClaim, draft: Draft, text: str | None, name: object = TARGET) -> Term:
     if text is None:
         return applied(draft.other, *draft.arguments)
+    if any(with_xlogx(own.program) for own in set(claim.formulas(text))):
+        draft.note(r"$0 \ln 0 = 0$")
     formulas = [formula(part, claim.names or None, draft.inputs) for part in split_list(text)]
     return named_target(draft, formulas, name)
 

@@ -1,11 +1,15 @@
 """Formulas as LaTeX. The kernel's own parser reads them, so that both give them one meaning."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from exact_relu.export.latex.numbers import number
 from exact_relu.export.latex.terms import (
+    ATOM,
+    LINE,
     POWER,
+    PRODUCT,
     SHORT,
     SUM,
     Term,
@@ -13,6 +17,7 @@ from exact_relu.export.latex.terms import (
     applied,
     bracketed,
     call,
+    commas,
     width,
 )
 from exact_relu.kernel.formulas.grammar import Parser
@@ -31,7 +36,30 @@ _FUNCTIONS = {
 }
 _RELATIONS = {"<": "<", ">": ">", "<=": r"\le", ">=": r"\ge"}
 _RELATIONS |= {"==": "=", "eq": "=", "!=": r"\ne", "ne": r"\ne"}
-_INDICATOR = r"\mathbf{1}"
+
+MEANINGS = {
+    r"\mathbf{1}": r"$\mathbf{1}[\dots]$ is $1$ where its condition holds, and otherwise $0$",
+    "{frac}": r"$\operatorname{frac}(z) = z - \lfloor z \rfloor$",
+    "{heaviside}": r"$\operatorname{heaviside}(z) = (1 + \operatorname{sign} z)/2$",
+    "{mod}": r"$\operatorname{mod}(z, z') = z - z' \lfloor z/z' \rfloor$",
+    "{pow}": r"$\operatorname{pow}$ raises its first argument to its second",
+    "{sigmoid}": r"$\operatorname{sigmoid}(z) = 1/(1 + \exp(-z))$",
+    "{softplus}": r"$\operatorname{softplus}(z) = \ln(1 + \exp z)$",
+}
+"""A clause for each symbol that a reader may not know, by a piece of its text."""
+
+
+@dataclass(frozen=True)
+class _Condition(Term):
+    """As a term it is 1 or 0. `test` says where it is 1."""
+
+    test: Term = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class _Cases(Term):
+    rows: tuple[tuple[Term, str], ...] = ()
+    """Each value, with the words that say where it is taken."""
 
 
 class _AsWritten(Builder):
@@ -59,8 +87,26 @@ class _Reader(Parser):
     def expanded(self, name: str, *args: int) -> int:
         return self.build.node(name, *args)
 
+    def joined(self, op: str, parts: list[int]) -> int:
+        return super().joined({"min": "and", "max": "or"}[op], parts)
+
     def choice(self, condition: int, first: int, second: int) -> int:
         return self.build.node("choice", condition, first, second)
+
+
+def _condition(test: str, level: int = ATOM) -> _Condition:
+    return _Condition(r"\mathbf{1}" + bracketed(test, "[", "]"), test=Term(test, level))
+
+
+def _cases(test: Term, first: Term, second: Term) -> _Cases:
+    later = second.rows if isinstance(second, _Cases) else [(second, r"\text{otherwise}")]
+    rest = ((value, words.replace("{if }", "{else if }", 1)) for value, words in later)
+    rows = (first, rf"\text{{if }} {test}"), *rest
+    if sum(max(map(width, column)) for column in zip(*rows, strict=True)) > LINE - 12:
+        text = commas(rf"{value} \; \allowbreak {words}" for value, words in rows)
+        return _Cases(f"({text})", rows=rows)
+    text = r" \\ ".join(f"{value} & {words}" for value, words in rows)
+    return _Cases(rf"\begin{{cases}} {text} \end{{cases}}", SUM, rows)
 
 
 def _operation(op: str, args: list[Term]) -> Term:
@@ -84,12 +130,17 @@ def _operation(op: str, args: list[Term]) -> Term:
         case "floor" | "ceil", [a]:
             return Term(bracketed(a, rf"\l{op}", rf"\r{op}"))
         case _, [a, b] if op in _RELATIONS:
-            return Term(_INDICATOR + bracketed(f"{a} {_RELATIONS[op]} {b}", "[", "]"))
-        case "choice", [condition, a, b]:
-            is_plain = condition.text.startswith(_INDICATOR)
-            test = condition.text.removeprefix(_INDICATOR) if is_plain else f"{condition} = 1"
-            rows = rf"{a} & \text{{if }} {test} \\ {b} & \text{{otherwise}}"
-            return Term(rf"\begin{{cases}} {rows} \end{{cases}}", SUM)
+            return _condition(f"{a} {_RELATIONS[op]} {b}")
+        case "and" | "or", [_Condition(test=a), _Condition(test=b)]:
+            level = PRODUCT if op == "and" else SUM
+            sides = (own.text if own.level == level else own.at(ATOM) for own in (a, b))
+            return _condition(rf" \text{{ {op} }} \allowbreak ".join(sides), level)
+        case "choice", [_Condition(test=test), a, b]:
+            return _cases(test, a, b)
+        case "step", [a]:
+            return _condition(rf"{a} \ge 0")
+        case "heaviside", [a, b]:
+            return _condition(f"{a} > 0") + b * _condition(f"{a} = 0")
         case "inv", _:  # Only a missing last piece is left as an inverse.
             return Term(r"\text{undefined}")
         case "sqrt", [a]:

@@ -148,7 +148,9 @@ class Networks:
         if (index := getattr(block, "index", None)) is None:
             return body ** (r"\circ " + self.draft.polynomial(block.times).at(PRODUCT))
         k, last = self.draft.parameter(index), self.draft.polynomial(block.times - 1)
-        self.draft.note(f"$|_{{{k} = 0}}$ puts $0$ for ${k}$; no steps compose to the identity")
+        self.draft.note(
+            f"each factor has its own value of ${k}$; an empty composition is the identity"
+        )
         steps = f"{body}|_{{{k} = 0}}", r"\dots", f"{body}|_{{{k} = {last}}}"
         return Term(_composition(list(steps)).text, SUM)
 

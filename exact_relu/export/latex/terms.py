@@ -24,13 +24,16 @@ _SPACED = re.compile(r"[-+=<>]|\\(le|ge|ne|in|circ|oplus|times|cap|mapsto|approx
 
 def width(text: object) -> float:
     """Roughly, and seldom too little."""
+    if cases := re.search(r"\\begin\{cases\}(.*?)\\end\{cases\}", str(text)):
+        return width(str(text).replace(cases[0], "")) + 6 + max(map(width, cases[1].split("\\\\")))
     seen = re.sub(r"\\[a-zA-Z]+", "M", _UNSEEN.sub("", str(text)))
     wide = len(re.findall(r"[A-Zmw]", seen))
     return len(seen) + wide / 2 + 1.5 * len(_SPACED.findall(str(text)))
 
 
 def bracketed(text: object, opening: str = "(", closing: str = ")") -> str:
-    if r"\frac" in str(text) and width(text) <= SHORT:
+    is_tall = r"\frac" in str(text) and width(text) <= SHORT
+    if is_tall or ("{cases}" in str(text) and width(text) <= LINE):
         return rf"\left{opening} {text} \right{closing}"
     return f"{opening}{' ' * opening[-1].isalpha()}{text}{closing}"
 

@@ -289,4 +289,4 @@ def test_jumps_in_two_inputs_are_approximated(target):
 def test_conditions_are_written_in_latex():
     target = "Piecewise((ceil(x), 0 < x <= 1/2), (x > 3/4, True))"
     text = xr.prove_error(ZERO, target, domain="0:1", norm=1).latex()
-    assert r"\lceil x\rceil & \text{if }" in text and r"\mathbf{1}[0 < x]" in text
+    assert r"\lceil x\rceil & \text{if } 0 < x" in " ".join(text.split())
