@@ -50,6 +50,7 @@ from .prove.lipschitz import prove_lipschitz as prove_lipschitz
 from .prove.lookup import prove_lookup as prove_lookup
 from .prove.monotone import prove_monotone as prove_monotone
 from .prove.order import prove_order as prove_order
+from .prove.pieces import prove_pieces as prove_pieces
 from .prove.property import prove_property as prove_property
 from .prove.quantize import quantize as quantize
 from .prove.range import prove_range as prove_range

@@ -12,9 +12,14 @@ from exact_relu.entropy.packings import Packing
 from exact_relu.formats.heads import argmax, softmax
 from exact_relu.formats.trace import Trace
 from exact_relu.formats.windows import Slide, convolve, max_pool
+from exact_relu.kernel.error.folded_integral import FoldedIntegral
+from exact_relu.kernel.error.lp_error import LpWitness
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.inequality import Inequality, InequalityBroken
-from exact_relu.kernel.judgement import Proof
+from exact_relu.kernel.judgement import Proof, ProofWitness
+from exact_relu.kernel.linear.fold import Fold
+from exact_relu.kernel.linear.folding import Stretch
+from exact_relu.kernel.linear.piece_count import PieceWitness
 from exact_relu.network.domain import as_domain
 from exact_relu.result import verified
 from exact_relu.search.error.lp_error import lp_result
@@ -121,6 +126,25 @@ def families():
     )
 
 
+def foldings():
+    """The provers fold only networks that are too large for a judge, so the hints are given."""
+    tooth, total = t, t
+    for step in 1, 2:
+        tooth = 2 * relu(tooth) - 4 * relu(tooth - "1/2")
+        total = relu(total) - tooth / 4**step
+    square = xr.Network.of([t], [total])
+    # The first tooth is neuron 0 of layer 1, and is never negative.
+    stretches = tuple(Stretch(xr.rational(end), ((1, 0, 1),)) for end in ("1/3", 1))
+    claim = xr.prove_pieces(square, (0, 1)).certificate.claim
+    yield "pieces-folded", verified(claim, PieceWitness(stretches))
+    claim = xr.prove_range(square, (0, 1)).certificate.claim
+    yield "range-folded", verified(claim, ProofWitness(Proof([Fold(stretches)])))
+    listed = xr.prove_lipschitz(square, (0, 1)).certificate
+    yield "lipschitz-folded", verified(listed.claim, replace(listed.witness, stretches=stretches))
+    claim = xr.prove_error(square, "x^2", domain=(0, 1), norm=1).certificate.claim
+    yield "lp_error-folded", verified(claim, LpWitness(folded=FoldedIntegral(stretches, 64)))
+
+
 def analyses():
     yield "values", xr.prove_values(HILL, POINTS, tol="1/4")
     yield "values-graph", xr.prove_values(model(), POINTS, tol=3)
@@ -131,6 +155,8 @@ def analyses():
     yield "regions", xr.prove_regions(HILL, SQUARE)
     least = xr.Network.of([x, y], [relu(x) - relu(relu(x) - relu(y))])
     yield "maximal_regions", xr.prove_regions(least, SQUARE, maximal=True)
+    yield "pieces", xr.prove_pieces(ARCH, (0, 1))
+    yield from foldings()
     yield "range", xr.prove_range(HILL, SQUARE)
     yield "range-graph", xr.prove_range(model(), SQUARE)
     yield "range-line", xr.prove_range(ARCH, (0, 1))

@@ -24,8 +24,8 @@ from support import ROOT, document_of, replay
 import exact_relu as xr
 
 SCALE = int(os.environ.get("SECOND_CHECKER_SCALE", "1"))
-BEYOND = ('"runs"', '"where"', '"curved"')
-"""The second checker knows boxes, real numbers and piecewise-linear networks."""
+BEYOND = ('"runs"', '"where"', '"curved"', '"fold"')
+"""The second checker knows boxes, real numbers and piecewise-linear networks, unfolded."""
 OURS = {
     name: doc
     for name, doc in GALLERY.items()

@@ -12,7 +12,7 @@ from exact_relu.kernel.errors import InputError
 COMMANDS = (
     *("approx", "lookup", "bits", "system"),
     *("values", "error", "rounding", "quantize", "regions", "range", "lipschitz", "monotone"),
-    *("property", "robust", "entropy", "paper"),
+    *("pieces", "property", "robust", "entropy", "paper"),
     *("check", "eval", "info", "convert", "report", "export"),
 )
 

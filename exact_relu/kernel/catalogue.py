@@ -25,6 +25,7 @@ CLAIMS = _by_tag(
         "linear.property_violated": "property_violated",
         "linear.regions": "regions",
         "linear.maximal_regions": "maximal_regions",
+        "linear.piece_count": "pieces",
         "linear.lipschitz": "lipschitz lipschitz_exceeded",
         "linear.monotone": "monotone monotone_broken",
         "linear.lookup": "lookup lookup_broken",
@@ -49,6 +50,7 @@ CLAIMS = _by_tag(
 
 RULES = {
     "split": "linear.split",
+    "fold": "linear.fold",
     "sweep": "linear.sweep",
     "exact": "inexact.exactness",
     "logits": "inexact.logits",

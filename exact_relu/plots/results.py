@@ -14,7 +14,7 @@ _PICTURES: dict[str, Callable[[Any, Any], Picture | None]] = {
     "range": bounds.output_range,
     "property property_violated": bounds.safety,
     "lipschitz": bounds.lipschitz,
-    "lipschitz_exceeded regions": bounds.outputs,
+    "lipschitz_exceeded regions pieces": bounds.outputs,
     "monotone": bounds.monotone,
     "monotone_broken": bounds.not_monotone,
     "robust robust_broken": series.radii,

@@ -13,6 +13,7 @@ from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, in_chunks, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Judgement, Proof, Step
+from exact_relu.kernel.linear.failures import failures
 from exact_relu.kernel.linear.property import BOXES_IN_A_TASK, Property, PropertyWitness, Unsafe
 from exact_relu.kernel.linear.property_violated import PropertyViolated
 from exact_relu.kernel.numbers import Point
@@ -22,6 +23,8 @@ from exact_relu.prove.admissible import noting_admissible
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.runs import overflow_at, settled
 from exact_relu.result import Result, undecided, verified
+from exact_relu.search.linear.folding import fold_step
+from exact_relu.search.linear.question import Question
 from exact_relu.search.linear.split import confidently, find_split
 from exact_relu.statements.query import Query
 
@@ -34,6 +37,8 @@ def _steps(goal: Judgement, careful: bool) -> list[Step] | Point:
 
         if (decided := through_logits(goal, careful)) is not None:
             return decided
+    elif step := fold_step(question := Question(goal.block, failures(goal)), goal.domain.bounds()):
+        return question.counterexample or [step]
     return found if isinstance(found := find_split(goal, careful), tuple) else [found]
 
 

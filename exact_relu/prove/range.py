@@ -7,10 +7,9 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.certificate import Theorem
 from exact_relu.kernel.errors import OutOfBudget
-from exact_relu.kernel.judgement import Proof, ProofWitness
+from exact_relu.kernel.judgement import Proof, ProofWitness, Step
 from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.range import Range
-from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import (
     ZERO,
     Rational,
@@ -30,6 +29,7 @@ from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.prove.property import KINDS, decide
 from exact_relu.prove.runs import overflow_at, settled
 from exact_relu.result import Result, result_of, undecided, verified
+from exact_relu.search.linear.folding import fold_step
 from exact_relu.search.linear.limits import require_inhabited
 from exact_relu.search.linear.question import Climb
 from exact_relu.search.linear.split import climb
@@ -136,7 +136,7 @@ def _exact(network: Network, given: Domain) -> Result:
     block, box = network.block, given.box
     question = Climb.of(block, given.where, groups=[LEAST, GREATEST] * block.outputs)
 
-    def conclude(step: Split | None) -> Result:
+    def conclude(step: Step | None) -> Result:
         least, greatest = question.records[LEAST], question.records[GREATEST]
         ends = -least.value, greatest.value, least.point, greatest.point
         claim = Range(block, box, *ends, where=given.where, names=given.names)
@@ -153,4 +153,6 @@ def _exact(network: Network, given: Domain) -> Result:
             words.append("every output stays in [{}, {}]".format(*ends))
         return undecided("range", "; ".join(words), network, **facts)
 
+    if folded := fold_step(question, box, given.where):
+        return conclude(folded)
     return climb(question, box, conclude, give_up)

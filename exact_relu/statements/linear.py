@@ -14,7 +14,7 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.numbers import ZERO, Rational, decimal_above, decimal_below, readable
 from exact_relu.kernel.polynomial import variables
-from exact_relu.statements.phrases import provided, readable_outputs, readable_point
+from exact_relu.statements.phrases import provided, readable_outputs, readable_point, readable_power
 from exact_relu.statements.query import Query, Reply, Span
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
     from exact_relu.kernel.linear.maximal_regions import MaximalRegions
     from exact_relu.kernel.linear.monotone import Monotone, MonotoneBroken
+    from exact_relu.kernel.linear.piece_count import PieceCount
     from exact_relu.kernel.linear.property import Property, Unsafe
     from exact_relu.kernel.linear.property_violated import PropertyViolated
     from exact_relu.kernel.linear.range import Range
@@ -52,7 +53,7 @@ def _subject(network: Block, box: Box, norm: str) -> str:
 def _lipschitz(claim: Lipschitz) -> str:
     subject = _subject(claim.network, claim.domain, claim.norm)
     if claim.lower == claim.upper:
-        return f"{subject} is {readable(claim.upper)}"
+        return f"{subject} is {readable_power(claim.upper)}"
     return f"{subject} is between {decimal_below(claim.lower)} and {decimal_above(claim.upper)}"
 
 
@@ -371,3 +372,17 @@ def _regions(claim: RegionCount) -> str:
 def _maximal_regions(claim: MaximalRegions) -> str:
     regions = f"{claim.count:,} maximal affine region{'s' * (claim.count != 1)}"
     return f"the network has {regions} on {readable_box(claim.domain)}"
+
+
+@WORDS.of("pieces")
+def _pieces(claim: PieceCount) -> str:
+    count = readable_power(claim.count)
+    if claim.count < 10**40:
+        count = f"{count} = " * ("^" in count) + f"{int(claim.count):,}"
+    pieces = f"{count} maximal affine piece{'s' * (claim.count != 1)}"
+    return f"the network has {pieces} on {readable_box(claim.domain)}"
+
+
+@FACTS.of("pieces")
+def _pieces_facts(claim: PieceCount) -> dict[str, Any]:
+    return {"count": int(claim.count)}

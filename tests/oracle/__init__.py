@@ -38,6 +38,7 @@ JUDGES = {
     "range_over_time_broken": systems.range_over_time_broken,
     "regions": exact.regions,
     "maximal_regions": exact.maximal_regions,
+    "pieces": exact.pieces,
     "robust": classes.robust,
     "robust_broken": classes.robust_broken,
     "rounded": exact.rounded,

@@ -181,6 +181,11 @@ def maximal_regions(claim, _):
     return networkx.number_connected_components(joined) == claim["count"]
 
 
+def pieces(claim, witness):
+    one_input = sum(lo < hi for lo, hi in box_of(claim["domain"])) == 1
+    return one_input and maximal_regions(claim | {"count": number(claim["count"])}, witness)
+
+
 def _squared_norm(vector, norm):
     sizes = list(map(abs, vector))
     squares = {"1": sum(sizes) ** 2, "inf": max(sizes, default=0) ** 2}

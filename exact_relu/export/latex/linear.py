@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from exact_relu.kernel.linear.lookup import Lookup, LookupBroken
     from exact_relu.kernel.linear.maximal_regions import MaximalRegions
     from exact_relu.kernel.linear.monotone import Monotone, MonotoneBroken
+    from exact_relu.kernel.linear.piece_count import PieceCount
     from exact_relu.kernel.linear.property import Property, Unsafe
     from exact_relu.kernel.linear.property_violated import PropertyViolated
     from exact_relu.kernel.linear.range import Range
@@ -136,6 +137,12 @@ def _maximal_regions(claim: MaximalRegions, draft: Draft) -> str:
         f"Then the relative interior of ${draft.domain}$ has exactly {subsets} on which "
         f"${NETWORK}$ is affine."
     )
+
+
+@THEOREMS.of("pieces")
+def _pieces(claim: PieceCount, draft: Draft) -> str:
+    segments = counted(int(claim.count), "maximal segment")
+    return f"Then ${draft.domain}$ has exactly {segments} on which ${NETWORK}$ is affine."
 
 
 def _slope(claim: Lipschitz | LipschitzExceeded, draft: Draft, factor: Term, relation: str) -> str:

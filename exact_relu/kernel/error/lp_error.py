@@ -10,24 +10,28 @@ from exact_relu.kernel.box import Interval
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Integral, Near
 from exact_relu.kernel.error.error_claim import ErrorClaim
+from exact_relu.kernel.error.folded_integral import FoldedIntegral
 from exact_relu.kernel.error.quadrature import Quadrature, root
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.judgement import Domain, Judgement, Proof
 from exact_relu.kernel.limits import MAX_NORM
 from exact_relu.kernel.linear.difference import difference
+from exact_relu.kernel.linear.folding import foldings
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 
 PROOF_BITS = 128
 
 
 class LpWitness(Record):
-    """A quadrature, or a proof that the error is at most `level`, or its integral `integral`."""
+    """A quadrature or a folding, or a proof that the error is at most `level`, or its integral
+    `integral`."""
 
     quadrature: Quadrature | None = None
     proof: Proof | None = None
     level: Rational | None = None
     integral: Rational | None = None
+    folded: FoldedIntegral | None = None
 
 
 class LpClaim(ErrorClaim, kw_only=True):
@@ -44,6 +48,10 @@ class LpClaim(ErrorClaim, kw_only=True):
         """The bounds on the distance that the witness establishes."""
         self.require_well_formed()
         match witness:
+            case LpWitness(None, None, None, None, FoldedIntegral() as folded):
+                require(self.network.inputs == 1, "only a network of one input is folded")
+                stretches = foldings(self.block(), self.domain, (), folded.stretches)
+                return folded.norm(stretches, self.formulas(), self.norm)
             case LpWitness(Quadrature() as rule, None, None, None):
                 return rule.norm(self.block(), self.formulas(), self.domain, self.norm)
             case LpWitness(None, Proof() as proof, level, None) if level is not None:

@@ -6,12 +6,14 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.constraints import NO_INTERIOR, has_room
+from exact_relu.kernel.linear.folded_slopes import extreme_slopes
+from exact_relu.kernel.linear.folding import Stretch, foldings
 from exact_relu.kernel.linear.steepness import Hint, Measure, steeper
 from exact_relu.kernel.numbers import Point, Rational
 
 
 class GradientProof(Record, kw_only=True):
-    """Without `cases`, the kernel walks the cells."""
+    """Without `cases` or `stretches`, the kernel walks the cells."""
 
     cases: tuple[Hint, ...] | None = None
     """A tree in preorder: an input or a neuron, and then its two cases; or a leaf."""
@@ -20,10 +22,16 @@ class GradientProof(Record, kw_only=True):
     """These two say how the ranges of the neurons are found, as in `Bounding`."""
     inside: Point = ()
     """For cases under constraints, a point which shows that they leave an interior."""
+    stretches: tuple[Stretch, ...] = ()
+    """For a network of one input that folds. A measure is greatest at an extreme slope."""
 
     def establish(
         self, block: Block, box: Box, where: Constraints, measure: Measure, level: Rational
     ) -> None:
+        if self.stretches:
+            slopes = extreme_slopes(foldings(block, box, where, self.stretches))
+            require(all(measure.of([s]) <= level for s, _, _ in slopes), "a piece is too steep")
+            return
         if self.cases is None:
             too_steep = steeper(block, box, where, measure, level)
             require(next(too_steep, None) is None, "a cell's gradient is beyond the claim")

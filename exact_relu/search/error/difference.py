@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.judgement import Constraints, Proof
+from exact_relu.kernel.judgement import Constraints, Proof, Step
 from exact_relu.kernel.linear.difference import difference
-from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.search.linear.folding import fold_step
 from exact_relu.search.linear.question import Best, Climb
 from exact_relu.search.linear.split import climb
 
@@ -48,7 +48,9 @@ def largest_difference(
         best = question.records.get(0, Best(ZERO, tuple(lo for lo, _ in box)))
         return conclude(Largest(best.value, best.point, upper, proof))
 
-    def found(step: Split | None) -> T:
+    def found(step: Step | None) -> T:
         return outcome(None) if step is None else outcome(question.level(0), Proof([step]))
 
+    if folded := fold_step(question, box, where):
+        return found(None if question.counterexample else folded)
     return climb(question, box, found, lambda ceilings: outcome(ceilings.get(0)))

@@ -1,5 +1,8 @@
 """A network's distance from a formula, or from another network, in an L_p norm."""
 
+from collections.abc import Callable
+from functools import partial
+
 from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.lp_error import LpClaim, LpError, LpErrorExceeds, LpWitness
 from exact_relu.kernel.errors import InputError, OutOfBudget
@@ -13,6 +16,7 @@ from exact_relu.network.domain import Domain
 from exact_relu.result import Result, verified
 from exact_relu.search.error.demand import Demand
 from exact_relu.search.error.error_results import fields_of, question_about, unsettled
+from exact_relu.search.error.folded import folded_norms
 from exact_relu.search.error.quadrature import Mesh, Refinement
 
 MAX_ROUNDS = 48
@@ -65,16 +69,26 @@ def prove_lp_error(
     claim = LpClaim(**fields)
     refinement, lower, upper = _first_round(claim, demand), ZERO, None
     first, cause = ZERO, "the enclosures could not be made tight enough"
+
+    def verdict(witness: Callable[[], LpWitness]) -> Result | None:
+        if demand.bound is not None and demand.refuted_by(lower):
+            exceeds = LpErrorExceeds(**fields, bound=demand.bound, lower=lower)
+            return verified(exceeds, witness(), network)
+        if upper is not None and demand.reached_by(lower, upper):
+            enclosed = LpError(**fields, lower=lower, upper=upper, eps=demand.bound)
+            return verified(enclosed, witness(), network)
+        return None
+
     try:
+        for ends, hint in folded_norms(claim, demand):
+            lower, upper = _widened(*ends, demand)
+            if (result := verdict(partial(LpWitness, folded=hint))) is not None:
+                return result
         mesh = Mesh(claim, refinement)
         for _ in range(MAX_ROUNDS):
             lower, upper = _widened(*mesh.norm(), demand)
-            if demand.bound is not None and demand.refuted_by(lower):
-                exceeds = LpErrorExceeds(**fields, bound=demand.bound, lower=lower)
-                return verified(exceeds, LpWitness(mesh.quadrature()), network)
-            if demand.reached_by(lower, upper):
-                enclosed = LpError(**fields, lower=lower, upper=upper, eps=demand.bound)
-                return verified(enclosed, LpWitness(mesh.quadrature()), network)
+            if (result := verdict(lambda: LpWitness(mesh.quadrature()))) is not None:
+                return result
             first = first or upper
             if upper * SHRINKING_AT_ZERO < first and not demand.level(lower):
                 break

@@ -18,6 +18,7 @@ from exact_relu.result import Result
 from exact_relu.search.error.demand import Demand
 from exact_relu.search.error.enclosing import Outcome, enclose_error, sampled_start
 from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
+from exact_relu.search.linear.folding import fold
 
 MAX_WALKED_INPUTS = 7
 FEW_CELLS, MANY_CELLS = 5000, 10**6
@@ -43,7 +44,7 @@ def prove_sup_error(
         from exact_relu.search.error.inexact import prove_inexact_error
 
         return prove_inexact_error(network, questions, demand)
-    if question.against is not None and network.inputs > 1:
+    if question.against is not None and (network.inputs > 1 or _folds(question, question.against)):
         return _by_difference(network, question, question.against, linear_demand, ())
     if question.against is not None:
         return _by_search(network, questions, demand._replace(rtol=ZERO))
@@ -60,6 +61,10 @@ def prove_sup_error(
         other = network_for(targets, network.inputs)
         return _by_difference(network, question, other, linear_demand, (Subtract(0),))
     return _by_search(network, questions, demand)
+
+
+def _folds(question: ErrorClaim, other: Block) -> bool:
+    return fold(difference(question.network, other), question.domain, question.where) is not None
 
 
 def _or_else(first: Result, attempt: Callable[[], Result]) -> Result:

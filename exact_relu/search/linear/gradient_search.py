@@ -11,12 +11,14 @@ from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Convolution
 from exact_relu.kernel.linear.dual import graph_of
+from exact_relu.kernel.linear.folded_slopes import extreme_slopes
 from exact_relu.kernel.linear.gradient_cases import Gradients
 from exact_relu.kernel.linear.gradient_proof import GradientProof
 from exact_relu.kernel.linear.steepness import Hint, Length, Steep, steeper
 from exact_relu.kernel.linear.subtrees import on_free_inputs, walk_on
 from exact_relu.kernel.numbers import Rational, rational
 from exact_relu.search.linear.floats import is_sparse
+from exact_relu.search.linear.folding import fold
 from exact_relu.search.linear.gradient_tree import GradientTree
 from exact_relu.search.linear.question import point_in
 from exact_relu.search.linear.split import MAX_FLOAT_DEPTH, SPARSE
@@ -48,7 +50,12 @@ class GradientSearch:
         Unless it is `careful`, the kernel may refuse that proof.
         """
         record, exact, self.proof = self.record, careful and self.block.is_exact, GradientProof()
-        if not self._suits_cells():
+        if folded := fold(self.block, self.box, record.where):
+            slopes = extreme_slopes(folded.foldings)
+            _, *ends = max(slopes, key=lambda slope: record.measure.of(slope[:1]))
+            record.offer(*map(folded.point, sorted(ends)))
+            self.proof = GradientProof(stretches=folded.stretches)
+        elif not self._suits_cells():
             self.tree = GradientTree(self._engine(exact), record)
             for size in self.tree.grow():
                 yield

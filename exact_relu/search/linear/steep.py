@@ -66,6 +66,11 @@ class Record:
         """What no gradient's measure should exceed."""
         return self.size if self.limit is None else self.limit
 
+    def offer(self, first: Point, second: Point) -> None:
+        within = all(is_inside(self.block, self.box, self.where, x) for x in (first, second))
+        if within and (size := self._shown(first, second)) > self.size:
+            self.size, self.points = size, (first, second)
+
     def guess(self, steep: Steep) -> None:
         # A slope of 2^n is likely to last for about 2^-n, and each try squares the length.
         self.learn(steep, max(GUESS_TRIES, bit_size(Rational(floor(steep.size))).bit_length()))
@@ -84,9 +89,7 @@ class Record:
                 tuple(given.get(i, lo) for i, (lo, _) in enumerate(self.box))
                 for given in (dict(zip(self.free, end, strict=True)) for end in segment)
             )
-            within = all(is_inside(self.block, self.box, self.where, x) for x in (first, second))
-            if within and (size := self._shown(first, second)) > self.size:
-                self.size, self.points = size, (first, second)
+            self.offer(first, second)
             if self._is_enough(steep):
                 return
 
