@@ -116,7 +116,12 @@ def constructions():
 def families():
     n, square = xr.parameter("n"), xr.gadgets.square
     yield "family_bits", xr.extract_bits(n)
-    yield "family_contract", xr.gadgets.prove(xr.gadgets.cell_index(2, n, 2**-n / 2))
+    halves = xr.repeat(
+        lambda k: xr.Network.of([t], [t + 2**-k]),
+        n,
+        invariant=lambda k, t: [xr.conserved(t + 2 * 2**-k)],
+    )
+    yield "family_contract", xr.prove_range(halves, (0, 1), within=(1, 3 - 2 * 2**-n))
     yield "family_error", xr.prove_error(square(n, signed=False), "x^2", domain=(0, 1))
     yield "family_size", xr.prove_size(xr.parallel(xr.repeat(ARCH, 2 * n), HILL))
     bound = 4**-n * (5 - n) / 12

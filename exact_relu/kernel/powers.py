@@ -5,6 +5,7 @@ so that 2^(n + 1) * 4^-n is 2 * (1/2)^n.
 """
 
 import re
+from fractions import Fraction
 from functools import cached_property
 from math import prod
 
@@ -67,11 +68,13 @@ class Power(Atom):
 
 
 def as_base(value: object) -> Rational:
-    base = rational(value)
-    # Before Python 3.13, Fraction(1, 3) ** n hands over the float that is nearest to 1/3.
-    if isinstance(value, float) and min(map(int.bit_length, value.as_integer_ratio())) > 24:
-        raise InputError(f"the base {value} is not exact: write 3**-n, or 2**n / 3**n")
-    return base
+    """Before Python 3.13, Fraction(1, 3) ** n hands over the float that is nearest to 1/3."""
+    if not isinstance(value, float):
+        return rational(value)
+    short = Fraction(str(rational(value))).limit_denominator(10**6)
+    if float(short) != value:
+        raise InputError(f"the base {value} is not a short fraction: write it as xr.rational(...)")
+    return rational(short)
 
 
 def raised(base: Rational, exponent: Polynomial) -> Polynomial:

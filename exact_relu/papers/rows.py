@@ -19,6 +19,7 @@ class Standing(Enum):
 
     WHOLE = "proved for all parameters"
     DERIVED = "proved for all parameters, given the paper's general bounds"
+    SIZES = "proved for all sizes, in the stated bases and dimensions"
     INSTANCES = "proved for the stated instances"
     COMPUTED = "computed, not proved"
     OPEN = "not decidable by computation"
@@ -86,9 +87,6 @@ class Row:
         elif at_fault:
             standing = f"as repaired, {standing}"
         return f"{self.fault} is refuted as printed; " * at_fault + standing
-
-
-EVERY_SIZE = "it is about every size, and a certificate is about one"
 
 
 def at_most(left: object, right: object) -> Result:

@@ -11,9 +11,9 @@ from exact_relu.network.combine import parallel, sequence
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs, relu
 from exact_relu.network.hints import equal
+from exact_relu.network.parameters import parameter
 from exact_relu.papers import siegel_printed as printed
 from exact_relu.papers.rows import (
-    EVERY_SIZE,
     Row,
     Standing,
     gives,
@@ -60,8 +60,14 @@ def _squares() -> Iterator[Result]:
         yield prove_error(printed.square(k), "x^2", domain=(0, 1), bound=power(4, -k - 1))
 
 
+def _our_product() -> Iterator[Result]:
+    family = gadgets.product(k := parameter("k"))
+    yield prove_error(family, "x*y", domain=(-1, 1), bound=6 * 4**-k)
+    yield prove_size(family, width=13, depth=6 * k + 3)
+
+
 def _extractors() -> Iterator[Result]:
-    for n, m in (1, 0), (8, 3), (200, 200):
+    for n, m in (0, 0), (parameter("n"), parameter("m", least=0)):
         yield extract_bits(n, m)
         yield prove_size(gadgets.bit_extractor(n, m), width=9, depth=4 * m)
 
@@ -180,7 +186,7 @@ ROWS = (
         "Proposition 3",
         "products",
         "`gadgets.square`, `gadgets.product`",
-        Standing.INSTANCES,
+        Standing.WHOLE,
         (
             refutes(
                 "(2.26) gives g_1(1/2) = 1/4",
@@ -188,12 +194,9 @@ ROWS = (
             ),
             proves("the repaired g_k is within 4^-(k+1) of x^2, for k = 1, 2, 5", _squares),
             proves("the repaired f_k has the stated error and size, for k = 1, 2", _products),
-            proves(
-                "our product has the stated error and size, for k = 40",
-                lambda: _gadget(gadgets.product(40), 13, 243),
-            ),
+            proves("our product has the stated error and size, for every k >= 1", _our_product),
         ),
-        EVERY_SIZE,
+        "",
         (
             typo("(2.26) adds the sawtooth. Step n must subtract 4^-n times it."),
             remark("The bound (2.21) holds, and can be made four times smaller."),
@@ -203,9 +206,8 @@ ROWS = (
         "Proposition 4",
         "bit extraction",
         "`extract_bits`, `certify bits`",
-        Standing.INSTANCES,
-        (proves("(n, m) = (1, 0), (8, 3), (200, 200), on all 2^n inputs", _extractors),),
-        EVERY_SIZE,
+        Standing.WHOLE,
+        (proves("every n and every m, on all 2^n inputs", _extractors),),
     ),
     Row(
         "Lemma 6",

@@ -6,9 +6,9 @@ from exact_relu.build import gadgets
 from exact_relu.build.approximate import approximate
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.core import Network
+from exact_relu.network.parameters import parameter
 from exact_relu.papers import siegel_printed as printed
 from exact_relu.papers.rows import (
-    EVERY_SIZE,
     Row,
     Standing,
     at_most,
@@ -44,9 +44,12 @@ def _repaired_indices() -> Iterator[Result]:
 
 
 def _our_index() -> Iterator[Result]:
-    network = gadgets.cell_index(5, 3, "1/1000", dimension=2)
-    yield gadgets.prove(network)
-    yield prove_size(network, width=18, depth=24)
+    """Every gap below b^-l is at least one of these, and a narrower gap only adds inputs."""
+    levels, j = parameter("l"), parameter("j")
+    for base, d in (2, 1), (2, 2), (3, 1):
+        family = gadgets.cell_index(base, levels, base ** -(levels + j), dimension=d)
+        yield gadgets.prove(family)
+        yield prove_size(family, width=9 * d, depth=2 * (base - 1) * levels)
 
 
 def _polynomial(terms: dict, level: int, *slips: str) -> Network:
@@ -75,7 +78,7 @@ ROWS = (
         "Lemma 7",
         "the index of a cell",
         "`gadgets.cell_index`",
-        Standing.INSTANCES,
+        Standing.SIZES,
         (
             refutes(
                 "(4.9) puts x = 3/4 in cell 3, for b = 2, l = 2",
@@ -89,9 +92,12 @@ ROWS = (
                 "the repaired network, at depth 2(b - 1) l, for d = 1, b = 2 or 3, l = 2",
                 _repaired_indices,
             ),
-            proves("our network, for d = 2, b = 5, l = 3", _our_index),
+            proves(
+                "our network, for every l >= 1 and every gap, for (b, d) = (2, 1), (2, 2), (3, 1)",
+                _our_index,
+            ),
         ),
-        EVERY_SIZE,
+        "a step has a ramp for each digit and each input, and a family has a fixed width",
         (
             typo("(4.9) multiplies the digit by b as well. It must be b x - g(x)."),
             typo("(4.13) has that slip too, and uses base 2 whatever b is."),

@@ -9,6 +9,7 @@ from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
 from exact_relu.kernel.families import claims
 from exact_relu.kernel.formulas.formula import targets
 from exact_relu.kernel.judgement import inside
+from exact_relu.kernel.numbers import ZERO, floor
 from exact_relu.kernel.polynomial import constant, variables
 from exact_relu.kernel.powers import raised
 from exact_relu.network.arguments import whole
@@ -21,7 +22,7 @@ from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided
 from exact_relu.search.families.attained import exactly
-from exact_relu.search.families.proofs import assignments, first_refutation, proved
+from exact_relu.search.families.proofs import MAX_INSTANCES, assignments, first_refutation, proved
 from exact_relu.statements.query import Query
 
 
@@ -48,7 +49,8 @@ def _settled(
                 result = proved(claim, family)
             except InvalidCertificate as error:
                 if not claim.contracts():
-                    return undecided(claim.kind, str(error))
+                    larger = _first_larger(claim, family)
+                    return undecided(claim.kind, str(error)) if larger is None else larger
                 reason = f"no counterexample was found, and the proof fails at {error}"
                 refuted = first_refutation(claim, family)
                 return undecided(claim.kind, reason) if refuted is None else refuted
@@ -70,7 +72,8 @@ def prove_range(
     if not isinstance(within, list | tuple) or len(within) != 2 or tuple(within) == (None, None):
         raise InputError("the range of a family needs its ends, as in within=(0, 2**n)")
     known = family.stated.parameters
-    lo, hi = (end if end is None else as_parametric(end, known, "within") for end in within)
+    ends = (end if end is None else as_parametric(end, known, "within") for end in within)
+    lo, hi = (end and coefficient(end) for end in ends)
     shows = listed([between(lo, y, hi) for y in variables("y", family.outputs)])
     contract = Contract(inside(as_domain(domain, family.inputs).box), shows)
     return prove_contract(family, contract, certificate=certificate, timeout=timeout)
@@ -95,6 +98,18 @@ def prove_size(
     if width is not None:
         limits["width"] = whole(width, "the limit on width", least=0)
     return _settled(_sized(claims.FamilySize, family, **limits), family, certificate, timeout)
+
+
+def _first_larger(claim: claims.FamilySize, family: NetworkFamily) -> Result | None:
+    from exact_relu.prove.size import prove_size
+
+    for values in islice(assignments(claim.parameters), MAX_INSTANCES):
+        depth = max(claim.depth.substitute(values).constant_term, ZERO)
+        found = prove_size(family.instance(values), depth=floor(depth), width=claim.width)
+        if found.verdict == "refuted":
+            named = " and ".join(f"{name} = {value}" for name, value in values.items())
+            return found.noting(f"This is the family's network for {named}.")
+    return None
 
 
 def prove_error(

@@ -51,7 +51,8 @@ def _condition(condition: Between) -> str:
     if end is None:
         return str(condition)
     right = wires - p + end
-    if wires.terms[wires.monomials[0]] < 0:
+    outputs = [m for m in wires.monomials if any(atom.kind == "y" for atom in m)]
+    if wires.terms[(outputs or wires.monomials)[0]] < 0:
         wires, right, sign = -wires, -right, -sign
     return f"{wires} {('=', '>=', '<=')[sign]} {_formula(right)}"
 

@@ -4,7 +4,7 @@ A judge takes plain JSON. It uses a witness only to learn where a claimed exampl
 evaluates that example itself.
 """
 
-from oracle import classes, errors, exact, sampled, systems, theory
+from oracle import classes, errors, exact, families, sampled, systems, theory
 
 JUDGES = {
     "bit_extraction": exact.bit_extraction,
@@ -12,6 +12,11 @@ JUDGES = {
     "contract": exact.contract,
     "contract_broken": exact.contract_broken,
     "entropy": theory.entropy,
+    "family_bits": families.bits,
+    "family_broken": families.broken,
+    "family_contract": families.contract,
+    "family_error": families.error,
+    "family_size": families.size,
     "far_signs": exact.far_signs,
     "hamming_ball": theory.hamming_ball,
     "history_packing": theory.history_packing,
