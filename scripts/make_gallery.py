@@ -20,6 +20,7 @@ from exact_relu.kernel.judgement import Proof, ProofWitness
 from exact_relu.kernel.linear.fold import Fold
 from exact_relu.kernel.linear.folding import Stretch
 from exact_relu.kernel.linear.piece_count import PieceWitness
+from exact_relu.kernel.polynomial import variable
 from exact_relu.network.domain import as_domain
 from exact_relu.result import verified
 from exact_relu.search.error.lp_error import lp_result
@@ -95,6 +96,9 @@ def constructions():
     yield "bit_extraction", xr.extract_bits(5, 3)
     yield "bit_extraction-runs", xr.extract_bits(5, 3, arithmetic="bfloat16")
     yield "contract", xr.gadgets.prove(xr.gadgets.square(3))
+    flat = xr.Network.from_layers(xr.gadgets.square(5, signed=False).layers)
+    near = [xr.between(0, variable("y", 0) - variable("x", 0) ** 2, "4^-6")]
+    yield "contract-regroup", xr.prove_contract(flat, lambda x: [xr.between(0, x, 1)], near)
     yield "contract-digit", xr.gadgets.prove(xr.gadgets.read_digit(3, "1/16"))
     yield (
         "contract_broken",
@@ -197,6 +201,8 @@ def errors():
     moved = xr.quantize(WAVES, to="fixed:3").network
     yield "sup_error-twins", error(moved, against=WAVES, domain=[(0, 1)] * 6, rtol="1/4")
     yield "sup_error-unfold", error(xr.gadgets.square(3), "x^2", domain=(-1, 1), bound="1/64")
+    cosine = error(xr.gadgets.square(4), "2*(1 - cos(x))", domain=(0, 1), bound="1/12")
+    yield "sup_error-compare", cosine
     total = " + ".join(f"x{i}" for i in range(1, 8))
     yield "sup_error-subtract", error(RAMPS, f"max(x0, 1/8) + {total}", domain=CUBE)
     yield "sup_error-sandwich", error(RAMPS, f"sin(x0) + {total}", domain=CUBE, bound="1/25")

@@ -59,6 +59,8 @@ RULES = {
     "sandwich": "error.sandwich",
     "subtract": "error.subtract",
     "unfold": "error.unfold",
+    "compare": "error.compare",
+    "regroup": "symbolic.regroup",
     "symbolic": "symbolic.execution",
     "invariant": "symbolic.invariant",
     "induction": "families.induction",

@@ -7,7 +7,6 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import Point, Rational
-from exact_relu.network.core import Network
 from exact_relu.result import Result
 from exact_relu.statements.phrases import readable_point
 from exact_relu.statements.query import Query
@@ -42,9 +41,9 @@ def _satisfying(network: Block, given: tuple[Between, ...]) -> Point | None:
     from exact_relu.kernel.linear.failures import Inequality
     from exact_relu.kernel.linear.property import Unsafe
     from exact_relu.kernel.symbolic.conditions import first_failing
-    from exact_relu.search.symbolic.contracts import admissible_points
+    from exact_relu.search.symbolic.points import Inputs
 
-    if (point := next(admissible_points(Network(network), given), None)) is not None:
+    if (point := next(Inputs(network, given).trials(), None)) is not None:
         return point
     linear = [c for c in given if c.value.degree <= 1 and all(a.is_variable for a in c.value.atoms)]
     margins = [c.value - c.lo for c in linear if c.lo is not None]

@@ -37,7 +37,6 @@ from exact_relu.search.error.sup_error import prove_sup_error
 from exact_relu.search.linear.limits import require_inhabited
 from exact_relu.statements.query import Query
 
-DEEP = 20
 FINEST_RTOL = Rational(1, 2**1000)
 
 
@@ -114,16 +113,6 @@ def prove_error(
     except OutOfBudget as error:
         result = unsettled(kind, network, str(error), ZERO, None)
     result = settled(consistent(result, goal.bound), query, arithmetic)
-    if (
-        result.verdict == "undecided"
-        and block.is_exact
-        and network.depth >= DEEP
-        and not network.hints
-    ):
-        return result.noting(
-            "A network this deep may have too many pieces to list. If you built it, give "
-            "`sequence` or `repeat` an `invariant`, and its pieces will not be needed."
-        )
     return noting_float(result, bound)
 
 

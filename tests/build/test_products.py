@@ -44,13 +44,6 @@ def test_a_smaller_bound_or_another_target_is_refuted():
     assert xr.prove_error(square(50), "x^3", domain=(0, 1), bound="1/10").verdict == "refuted"
 
 
-def test_a_deep_network_without_hints_is_undecided_and_told_of_invariants():
-    flat = xr.Network.from_layers(square(60).layers)
-    result = xr.prove_error(flat, "x^2", domain=(0, 1), bound="4^-61", timeout=0.3)
-    assert result.verdict == "undecided"
-    assert "`invariant`" in repr(result)
-
-
 def test_squares_of_different_lengths_share_the_proof_of_their_step():
     both = xr.parallel(xr.gadgets.square(3), xr.gadgets.square(5))
     result = xr.prove_error(both, "x^2, y^2", domain=(-1, 1))

@@ -4,14 +4,14 @@ from fractions import Fraction
 
 from .affine import value_at
 from .cells import cells
-from .contracts import invariant, sweep, symbolic
+from .contracts import invariant, regroup, sweep, symbolic
 from .goals import Goal, Never, box_conditions, require_conditions
 from .polynomials import Between, named, polynomial, term, variables
 from .reading import read_certificate
 from .split import failures_of, split
 from .verdicts import TooLarge, Unknown, afford, item, require
 
-RULES = {rule.__name__: rule for rule in (split, symbolic, invariant, sweep)}
+RULES = {rule.__name__: rule for rule in (split, symbolic, invariant, regroup, sweep)}
 
 
 def prove(steps, goal):

@@ -1,4 +1,4 @@
-"""The rules `symbolic` and `invariant` of docs/spec/contracts.md, and `sweep` of lookup.md."""
+"""The rules of docs/spec/contracts.md, and `sweep` of lookup.md."""
 
 from itertools import count, islice
 from math import ceil, floor, inf
@@ -94,6 +94,13 @@ def invariant(step, goal, prove):
 
     require(set(goal.shows) <= set(conclusions(block.content)), "each condition is a conclusion")
     prove(step["premise"], Goal(block.parts[0], goal.given, conclusions(1)))
+
+
+def regroup(step, goal, prove):
+    network = step["network"]
+    same = (network.inputs, network.layers) == (goal.block.inputs, goal.block.layers)
+    require(same, "the flattenings are equal")
+    prove(step["premise"], Goal(network, goal.given, goal.shows))
 
 
 def sweep(_, goal, __):

@@ -19,6 +19,7 @@ from exact_relu.search.error.demand import Demand
 from exact_relu.search.error.enclosing import Outcome, enclose_error, sampled_start
 from exact_relu.search.error.error_results import Attained, attained, proved, refuted, unsettled
 from exact_relu.search.linear.folding import fold
+from exact_relu.search.symbolic.guesses import MANY_DOUBLINGS, doublings
 
 MAX_WALKED_INPUTS = 7
 FEW_CELLS, MANY_CELLS = 5000, 10**6
@@ -48,19 +49,27 @@ def prove_sup_error(
         return _by_difference(network, question, question.against, linear_demand, ())
     if question.against is not None:
         return _by_search(network, questions, demand._replace(rtol=ZERO))
-    if network.hints and len(questions) == 1 and not question.where:
+
+    def by_pieces() -> Result:
+        if (
+            targets
+            and len(questions) == 1
+            and (question.where or not _can_walk(question, VERY_FEW_CELLS))
+        ):
+            other = network_for(targets, network.inputs)
+            return _by_difference(network, question, other, linear_demand, (Subtract(0),))
+        return _by_search(network, questions, demand)
+
+    if (
+        len(questions) == 1
+        and not question.where
+        and (network.hints or doublings(network) >= MANY_DOUBLINGS)
+    ):
         from exact_relu.search.error.deep import deep_error
 
         if (deep := deep_error(network, question, demand)) is not None:
-            return _or_else(deep, lambda: _by_search(network, questions, demand))
-    if (
-        targets
-        and len(questions) == 1
-        and (question.where or not _can_walk(question, VERY_FEW_CELLS))
-    ):
-        other = network_for(targets, network.inputs)
-        return _by_difference(network, question, other, linear_demand, (Subtract(0),))
-    return _by_search(network, questions, demand)
+            return _or_else(deep, by_pieces)
+    return by_pieces()
 
 
 def _folds(question: ErrorClaim, other: Block) -> bool:

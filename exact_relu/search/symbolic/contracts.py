@@ -1,33 +1,34 @@
 """Proofs that follow a network's block structure and the hints attached to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
 
 from exact_relu.kernel.blocks import Block, Repeat, numbered_blocks
-from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import time_limit
 from exact_relu.kernel.claim import Claim
-from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
-from exact_relu.kernel.judgement import Between, Judgement, Proof, ProofWitness
-from exact_relu.kernel.numbers import ONE, Point, floor
-from exact_relu.kernel.polynomial import Atom
+from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget
+from exact_relu.kernel.judgement import Judgement, Proof, ProofWitness
+from exact_relu.kernel.numbers import Point
 from exact_relu.kernel.symbolic.conditions import first_failing
 from exact_relu.kernel.symbolic.contract import ContractBroken
 from exact_relu.kernel.symbolic.execution import Lemma
-from exact_relu.kernel.symbolic.facts import Facts
 from exact_relu.kernel.symbolic.invariant import Invariant, after_steps
-from exact_relu.kernel.symbolic.ranges import is_finite
 from exact_relu.network.core import Network
 from exact_relu.network.hints import Contract
 from exact_relu.result import Result, undecided, verified
-from exact_relu.search.samples import trial_points
-from exact_relu.search.symbolic.answers import Search, answered
+from exact_relu.search.symbolic.answers import MAX_CASES, answered
+from exact_relu.search.symbolic.guesses import GUESSED_CASES, doublings, guesses, regrouped
+from exact_relu.search.symbolic.points import Inputs
+
+FEW_DOUBLINGS = 5
 
 
 class Writer:
     """Appends to a proof the steps that a network's hints call for, each of them once."""
 
-    def __init__(self, proof: Proof, network: Network) -> None:
-        self._proof = proof
+    def __init__(self, proof: Proof, network: Network, cases: int = MAX_CASES) -> None:
+        self._proof, self._cases = proof, cases
         self._hints = network.hints
         self._written: dict[Block, int] = {}
         self._answered: dict[tuple[Judgement, bool], int] = {}
@@ -52,7 +53,7 @@ class Writer:
 
     def symbolic(self, goal: Judgement, *, inside: bool = False) -> int:
         if (goal, inside) not in self._answered:
-            step = answered(goal, self.lemmas(goal.block, inside=inside))
+            step = answered(goal, self.lemmas(goal.block, inside=inside), self._cases)
             self._answered[goal, inside] = self._proof.add(step)
         return self._answered[goal, inside]
 
@@ -70,9 +71,9 @@ class Writer:
         return self._written[block]
 
 
-def _proof(network: Network, contract: Contract) -> Proof:
+def _proof(network: Network, contract: Contract, cases: int) -> Proof:
     proof = Proof()
-    writer, own = Writer(proof, network), network.hints.get(network.block)
+    writer, own = Writer(proof, network, cases), network.hints.get(network.block)
     if own is not None and (own.given, own.shows) == (contract.given, contract.shows):
         writer.premise(network.block, own)
     else:
@@ -80,47 +81,44 @@ def _proof(network: Network, contract: Contract) -> Proof:
     return proof
 
 
-def _box_around(given: tuple[Between, ...], inputs: int) -> Box:
-    facts = Facts(Search(), given)
-    box = []
-    for lo, hi in (facts.range(Atom("x", index)) for index in range(inputs)):
-        if not is_finite(lo):
-            lo = hi - 16 if is_finite(hi) else -8 * ONE
-        box.append((lo, hi if is_finite(hi) else lo + 16))
-    return tuple(box)
+def _settled(claim: Claim, network: Network, contract: Contract) -> Result:
+    """Raises `InvalidCertificate` if there is neither a proof nor a counterexample."""
 
+    def proof_by(hinted: Network, cases: int) -> Result:
+        proof = regrouped(_proof(hinted, contract, cases), hinted, network)
+        return verified(claim, ProofWitness(proof), network)
 
-def admissible_points(network: Network, given: tuple[Between, ...]) -> Iterator[Point]:
-    grids = {
-        term.argument.atoms[0].argument: abs(term.argument.leading)
-        for condition in given
-        for term in condition.value.atoms
-        if term.kind == "frac" and term.argument.atoms[0].kind == "x"
-    }
-    for point in trial_points(_box_around(given, network.inputs), network.depth):
-        snapped = [floor(v * grids[i]) / grids[i] if i in grids else v for i, v in enumerate(point)]
-        for candidate in dict.fromkeys([point, tuple(snapped)]):
-            if not first_failing(given, candidate):
-                yield candidate
+    def refutation(points: Iterable[Point]) -> Result | None:
+        for point in points:
+            if failing := first_failing(contract.shows, point, network.block(point)):
+                broken = ContractBroken(network.block, contract.given, failing, point)
+                return verified(broken, network=network)
+        return None
 
-
-def _refutation(network: Network, contract: Contract) -> Result | None:
-    for point in admissible_points(network, contract.given):
-        if failing := first_failing(contract.shows, point, network.block(point)):
-            claim = ContractBroken(network.block, contract.given, failing, point)
-            return verified(claim, network=network)
-    return None
+    inputs = Inputs(network.block, contract.given)
+    points = chain(inputs.trials(), inputs.at_kinks())
+    if doublings(network) >= FEW_DOUBLINGS:
+        # Following every piece may take all the time there is, so it comes last.
+        for guess in guesses(network, contract.given):
+            with suppress(InvalidCertificate, InputError):
+                return proof_by(guess, GUESSED_CASES)
+        if (refuted := refutation(points)) is not None:
+            return refuted
+    try:
+        return proof_by(network, MAX_CASES)
+    except InvalidCertificate:
+        if (refuted := refutation(points)) is None:
+            raise
+        return refuted
 
 
 def prove_or_refute(claim: Claim, network: Network, contract: Contract, timeout: float) -> Result:
     """Settle a claim whose whole content is this contract of the network."""
     try:
         with time_limit(timeout):
-            try:
-                return verified(claim, ProofWitness(_proof(network, contract)), network)
-            except InvalidCertificate as error:
-                reason = f"no counterexample was found, and the proof fails at {error}"
-            refuted = _refutation(network, contract)
+            return _settled(claim, network, contract)
+    except InvalidCertificate as error:
+        reason = f"no counterexample was found, and the proof fails at {error}"
     except OutOfBudget as error:
-        reason, refuted = str(error), None
-    return undecided(claim.kind, reason, network) if refuted is None else refuted
+        reason = str(error)
+    return undecided(claim.kind, reason, network)

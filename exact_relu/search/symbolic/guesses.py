@@ -1,0 +1,109 @@
+"""Hints for a deep network that came without them. A wrong guess only makes a proof fail."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from math import log2
+
+from exact_relu.kernel import blocks
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block, Repeat, numbered_blocks
+from exact_relu.kernel.errors import InputError, InvalidCertificate
+from exact_relu.kernel.judgement import Between, Proof
+from exact_relu.kernel.symbolic.regroup import Regroup
+from exact_relu.network.core import Network
+
+MANY_DOUBLINGS = 12
+"""With fewer, listing the pieces is quick."""
+GUESSED_CASES = 1024
+"""For each condition. A good guess needs few, and a poor one should fail soon."""
+MAX_FLAT_DEPTH = 5000
+MAX_FLAT_WIDTH = 2048
+
+
+def _doublings_of(layer: Affine) -> float:
+    """Rows are told apart by three of their weights, which is enough for a trained layer."""
+    directions = Counter(
+        tuple(
+            (column, weight / row[0][1]) for column, weight in (row[0], row[len(row) // 2], row[-1])
+        )
+        for row in layer.rows
+        if row
+    )
+    return sum(map(log2, directions.values()))
+
+
+def doublings(network: Network) -> float:
+    """About log2 of the number of pieces that its blocks without hints make by folding.
+
+    A fold takes two neurons with parallel weights. A trained network has none.
+    """
+    if network.block.depth < 2 or not network.is_cheap_to_flatten:
+        return 0
+    counts: dict[Block, float] = {}
+    for block in numbered_blocks(network.block):
+        if block in network.hints:
+            counts[block] = 0
+        elif block.parts:
+            times = min(block.times, MAX_FLAT_DEPTH) if isinstance(block, Repeat) else 1
+            counts[block] = times * sum(counts[part] for part in block.parts)
+        else:
+            counts[block] = sum(map(_doublings_of, block.layers[:-1]))
+    return counts[network.block]
+
+
+def _of_repeats(network: Network, given: tuple[Between, ...]) -> Network | None:
+    from exact_relu.search.symbolic.repeats import with_invariants
+
+    inner = numbered_blocks(network.block)
+    repeats = [block for block in inner if isinstance(block, Repeat)]
+    if all(block in network.hints for block in repeats):
+        return None
+    # Whatever else folds would be run case by case.
+    if (
+        doublings(Network(network.block, dict.fromkeys([*network.hints, *repeats])))
+        > MANY_DOUBLINGS
+    ):
+        return None
+    return with_invariants(network, given)
+
+
+def _of_layers(network: Network, given: tuple[Between, ...]) -> Network | None:
+    from exact_relu.search.symbolic.digits import in_digits
+    from exact_relu.search.symbolic.points import Inputs
+    from exact_relu.search.symbolic.repeats import MAX_STATE, SAMPLES
+    from exact_relu.search.symbolic.scout import Scout, spacing
+    from exact_relu.search.symbolic.stages import stages_of
+    from exact_relu.search.symbolic.stretches import in_stretches
+
+    block = network.block
+    if block.depth > MAX_FLAT_DEPTH or block.width > MAX_FLAT_WIDTH:
+        return None
+    stages = stages_of(block.layers)
+    scout = Scout(block.inputs, given, {})
+    if any(spacing(scout.facts, wire) for wire in scout.inputs if not wire.is_constant):
+        scout = Scout(block.inputs, given, {}, cases=0)
+        return Network(blocks.Sequence(stages), scout.hints) if in_digits(scout, stages) else None
+    points = Inputs(block, given).generic(SAMPLES)
+    if not points or any(stage.inputs > MAX_STATE for stage in stages):
+        return None
+    parts = in_stretches(scout, stages, points)
+    return Network(blocks.Sequence(parts), scout.hints) if scout.hints else None
+
+
+def guesses(network: Network, given: tuple[Between, ...]) -> Iterator[Network]:
+    """Networks with the same layers, and with hints for inputs that satisfy `given`."""
+    way: Callable[[Network, tuple[Between, ...]], Network | None]
+    for way in (_of_repeats, _of_layers):
+        guess = None
+        with suppress(InputError, InvalidCertificate):  # The kernel's limits were passed.
+            guess = way(network, given)
+        if guess is not None:
+            yield guess
+
+
+def regrouped(proof: Proof, guess: Network, network: Network) -> Proof:
+    """A proof about the network, from one about a guess."""
+    if guess.block is network.block:
+        return proof
+    return Proof([*proof.steps, Regroup(guess.block, len(proof.steps) - 1)])

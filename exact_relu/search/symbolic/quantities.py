@@ -1,0 +1,205 @@
+"""Guessing the polynomials that steps conserve, by exact linear algebra on sampled states."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from math import prod
+from typing import Any, NamedTuple, TypeAlias
+
+from flint import fmpq, fmpq_mat
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block, Repeat, Semantics, run
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
+from exact_relu.kernel.polynomial import Polynomial, constant, relu, variables
+from exact_relu.kernel.symbolic.invariant import Scaled
+
+Vector: TypeAlias = Sequence[Rational]
+
+MAX_COPIES = 2000
+"""Of a repeat. The states after a longer one are wrong, which can only spoil a guess."""
+SPARE_STATES = 24
+"""Beyond the number of unknowns, so that the states fall on both sides of each kink."""
+
+
+def _matrix(rows: Iterable[Vector]) -> fmpq_mat:
+    return fmpq_mat([[fmpq(int(v.numerator), int(v.denominator)) for v in row] for row in rows])
+
+
+def _rational(value: fmpq) -> Rational:
+    return Rational(int(value.p), int(value.q))
+
+
+def dependencies(columns: Sequence[Vector]) -> dict[int, dict[int, Rational]]:
+    """For each column that is a combination of earlier ones, the weights of independent ones."""
+    if not columns:
+        return {}
+    reduced, rank = _matrix(columns).transpose().rref()
+    rows = [list(map(_rational, row)) for row in reduced.tolist()[:rank]]
+    pivots = {next(j for j, value in enumerate(row) if value): row for row in rows}
+    return {
+        j: {pivot: row[j] for pivot, row in pivots.items() if row[j]}
+        for j in range(len(columns))
+        if j not in pivots
+    }
+
+
+def combination(weights: dict[int, Rational], parts: Sequence[Polynomial]) -> Polynomial:
+    return Polynomial.total(parts[index] * weight for index, weight in weights.items())
+
+
+def _values(p: Polynomial, states: Sequence[Vector]) -> list[Rational]:
+    terms = [(c, [atom.argument for atom in m]) for m, c in p.terms.items()]
+    return [sum([prod([x[i] for i in m], start=c) for c, m in terms], ZERO) for x in states]
+
+
+class Survey(Semantics[Rational]):
+    """What runs on some inputs meet: the states that enter each block, and the neurons' signs."""
+
+    def __init__(self, block: Block, points: Iterable[Point]) -> None:
+        self.states: dict[Block, list[Vector]] = defaultdict(list)
+        self.positive: dict[int, set[int]] = defaultdict(set)
+        self.negative: dict[int, set[int]] = defaultdict(set)
+        for point in points:
+            run(block, point, self)
+
+    def summary(self, block: Block, values: Vector) -> Vector | None:
+        self.states[block].append(values)
+        if isinstance(block, Repeat) and block.times > MAX_COPIES:
+            return run(Repeat(block.body, MAX_COPIES), values, self)
+        return None
+
+    def activate(self, layer: Affine, values: Vector, after_relu: bool) -> Vector:
+        self.positive[id(layer)].update(i for i, value in enumerate(values) if value > 0)
+        self.negative[id(layer)].update(i for i, value in enumerate(values) if value < 0)
+        return [max(value, ZERO) for value in values]
+
+
+class _AsSurveyed(Semantics[Any]):
+    """A neuron that kept one sign is taken to keep it everywhere."""
+
+    def __init__(self, survey: Survey, zero: Any, rectify: Any) -> None:
+        self._survey, self._zero, self._rectify = survey, zero, rectify
+
+    def affine(self, layer: Affine, values: Sequence[Any]) -> list[Any]:
+        return [self._zero + value for value in layer(values)]
+
+    def activate(self, layer: Affine, values: Sequence[Any], after_relu: bool) -> list[Any]:
+        positive, negative = self._survey.positive[id(layer)], self._survey.negative[id(layer)]
+        return [
+            value if i not in negative else self._rectify(value) if i in positive else self._zero
+            for i, value in enumerate(values)
+        ]
+
+
+class Step:
+    """A surveyed block. Its `kinks` are the linear forms in the state along which it bends."""
+
+    def __init__(self, block: Block, survey: Survey, states: list[Vector]) -> None:
+        self.block, self.states, self._survey = block, states, survey
+        state = variables("x", block.inputs)
+        outputs = run(block, state, _AsSurveyed(survey, constant(ZERO), relu))
+        inner = Polynomial.total(a.polynomial for y in outputs for a in y.all_atoms).atoms
+        forms = (atom.argument - atom.argument.constant_term for atom in inner if atom.height == 1)
+        self.kinks = list(dict.fromkeys(forms))
+        self.sums = [x for x in state if all(x.atoms[0] not in k.atoms for k in self.kinks)]
+        """The variables along which it does not bend, such as a running sum."""
+        self.forms = list(dict.fromkeys([*state, *self.kinks]))
+        """What its box bounds."""
+        self.basis = [*state, *(form**2 for form in self.forms)]
+        """What a quantity is made of."""
+
+    def moves(self, unknowns: int) -> tuple[list[Vector], list[Vector]]:
+        """States, and what the step makes of them.
+
+        Each coordinate comes from another run, as a step's contract holds on a whole box.
+        """
+        chance = random.Random(0)
+        before: list[Vector] = [
+            [chance.choice(self.states)[i] for i in range(self.block.inputs)]
+            for _ in range(unknowns + SPARE_STATES)
+        ]
+        semantics = _AsSurveyed(self._survey, ZERO, lambda value: max(value, ZERO))
+        return before, [run(self.block, state, semantics) for state in before]
+
+
+def scaled_by(step: Step) -> Iterator[Scaled]:
+    """The quantities that the step multiplies by a number: eigenvectors of its action."""
+    basis = [constant(ONE), *step.basis]
+    before, after = step.moves(len(basis))
+    redundant = dependencies([_values(p, before) for p in basis])
+    basis = [p for index, p in enumerate(basis) if index not in redundant]
+    old, new = ([_values(p, states) for p in basis] for states in (before, after))
+    # If new v = c old v, then c is an eigenvalue of the least-squares map from old to new.
+    left = _matrix(old)
+    action = (left * left.transpose()).solve(left * _matrix(new).transpose())
+    for factor in sorted(_rational(root) for root, _ in action.charpoly().roots()):
+        change = [[b - factor * a for a, b in zip(*pair)] for pair in zip(old, new)]  # noqa: B905
+        for index, weights in dependencies(change).items():
+            if index:
+                yield Scaled(basis[index] - combination(weights, basis), factor)
+
+
+class _Link(NamedTuple):
+    """A quantity after a step, and the weights that make it of the quantities before."""
+
+    quantity: Polynomial
+    weights: dict[int, Rational]
+
+
+def _links(step: Step, known: list[Polynomial], basis: list[Polynomial]) -> list[_Link]:
+    basis = [constant(ONE), *basis]
+    before, after = step.moves(len(known) + len(basis))
+    columns = [*(_values(p, before) for p in known), *(_values(q, after) for q in basis)]
+    links = []
+    for index, weights in dependencies(columns).items():
+        if index > len(known):
+            later = {i - len(known): w for i, w in weights.items() if i >= len(known)}
+            quantity = basis[index - len(known)] - combination(later, basis)
+            links.append(_Link(quantity, {i: w for i, w in weights.items() if i < len(known)}))
+    return links
+
+
+def _determine(quantities: list[Polynomial], sums: list[Polynomial]) -> bool:
+    columns = [[ZERO, *(q.terms.get(s.monomials[0], ZERO) for q in quantities)] for s in sums]
+    return not dependencies(columns)
+
+
+def conserved_along(steps: Sequence[Step]) -> list[list[Polynomial]]:
+    """Quantities before each of the first few steps, which each step turns into the next ones.
+
+    They go on for as long as they determine the running sums, which a box would lose.
+    """
+    families, links = [steps[0].basis], list[list[_Link]]()
+    for step, following in pairwise(steps):
+        found = _links(step, families[-1], following.basis)
+        kept = [combination(link.weights, families[-1]) for link in found]
+        family = [link.quantity for link in found]
+        if not (_determine(kept, step.sums) and _determine(family, following.sums)):
+            break
+        families.append(family)
+        links.append(found)
+    # Only those that last to the end are kept, so they are traced back from there.
+    weights = [{index: ONE} for index, q in enumerate(families[-1]) if _is_solvable(q)]
+    families[-1] = list(filter(_is_solvable, families[-1]))
+    for cut, found in reversed(list(enumerate(links))):
+        weights = [_through(own, found) for own in weights]
+        families[cut] = [combination(own, families[cut]) for own in weights]
+    return families if all(map(_is_solvable, chain(*families[1:]))) else families[:1]
+
+
+def _is_solvable(quantity: Polynomial) -> bool:
+    """Whether its value determines a variable, which is how a run puts it to use."""
+    return any(
+        sum(atom in m for m in quantity.terms) == ((atom,) in quantity.terms)
+        for atom in quantity.atoms
+    )
+
+
+def _through(weights: dict[int, Rational], links: list[_Link]) -> dict[int, Rational]:
+    earlier: dict[int, Rational] = defaultdict(Rational)
+    for index, weight in weights.items():
+        for source, share in links[index].weights.items():
+            earlier[source] += weight * share
+    return earlier
