@@ -102,11 +102,17 @@ def _cases(test: Term, first: Term, second: Term) -> _Cases:
     later = second.rows if isinstance(second, _Cases) else [(second, r"\text{otherwise}")]
     rest = ((value, words.replace("{if }", "{else if }", 1)) for value, words in later)
     rows = (first, rf"\text{{if }} {test}"), *rest
-    if sum(max(map(width, column)) for column in zip(*rows, strict=True)) > LINE - 12:
-        text = commas(rf"{value} \; \allowbreak {words}" for value, words in rows)
-        return _Cases(f"({text})", rows=rows)
+    text = commas(rf"{value} \; \allowbreak {words}" for value, words in rows)
+    return _Cases(f"({text})", rows=rows)
+
+
+def _stacked(term: Term) -> Term:
+    """Cases that are a whole formula get a row each, if those fit the line."""
+    rows = term.rows if isinstance(term, _Cases) else ()
+    if not rows or sum(max(map(width, column)) for column in zip(*rows, strict=True)) > LINE - 16:
+        return term
     text = r" \\ ".join(f"{value} & {words}" for value, words in rows)
-    return _Cases(rf"\begin{{cases}} {text} \end{{cases}}", SUM, rows)
+    return Term(rf"\begin{{cases}} {text} \end{{cases}}", SUM)
 
 
 def _operation(op: str, args: list[Term]) -> Term:
@@ -158,4 +164,4 @@ def formula(text: str, names: Sequence[str] | None, symbols: Sequence[Term]) -> 
             # Only the middle of a chain of comparisons is used twice.
             take = terms.__getitem__ if op in _RELATIONS else terms.pop
             terms[index] = _operation(op, list(map(take, args)))
-    return terms[index]
+    return _stacked(terms[index])

@@ -18,6 +18,7 @@ RELU = r"\mathrm{ReLU}"
 
 _UNSEEN = re.compile(
     r"\\(math[a-z]+|operatorname|text[a-z]*|t?frac|left|right|(allow|no)break)|[{}^_ ]"
+    r"|\\(?=arc|sin|cos|tan|exp|log)"
 )
 _SPACED = re.compile(r"[-+=<>]|\\(le|ge|ne|in|circ|oplus|times|cap|mapsto|approx|sup|max|min)\b")
 
@@ -25,15 +26,16 @@ _SPACED = re.compile(r"[-+=<>]|\\(le|ge|ne|in|circ|oplus|times|cap|mapsto|approx
 def width(text: object) -> float:
     """Roughly, and seldom too little."""
     if cases := re.search(r"\\begin\{cases\}(.*?)\\end\{cases\}", str(text)):
-        return width(str(text).replace(cases[0], "")) + 6 + max(map(width, cases[1].split("\\\\")))
+        return (
+            width(str(text).replace(cases[0], "", 1)) + 6 + max(map(width, cases[1].split("\\\\")))
+        )
     seen = re.sub(r"\\[a-zA-Z]+", "M", _UNSEEN.sub("", str(text)))
     wide = len(re.findall(r"[A-Zmw]", seen))
     return len(seen) + wide / 2 + 1.5 * len(_SPACED.findall(str(text)))
 
 
 def bracketed(text: object, opening: str = "(", closing: str = ")") -> str:
-    is_tall = r"\frac" in str(text) and width(text) <= SHORT
-    if is_tall or ("{cases}" in str(text) and width(text) <= LINE):
+    if r"\frac" in str(text) and width(text) <= SHORT:
         return rf"\left{opening} {text} \right{closing}"
     return f"{opening}{' ' * opening[-1].isalpha()}{text}{closing}"
 
