@@ -81,6 +81,10 @@ class Result:
             raise InputError("an undecided result has no claim")
         return whole_text(self.certificate.claim)
 
+    def answering(self, query: Query) -> "Result":
+        """What its theorem says of this question."""
+        return self if self.theorem is None else result_of(self.theorem, self.network, query)
+
     def noting(self, *notes: str) -> "Result":
         return replace(self, notes=self.notes + notes)
 

@@ -154,6 +154,19 @@ def foldings():
     yield "lp_error-folded", verified(claim, LpWitness(folded=FoldedIntegral(stretches, 64)))
 
 
+def unbounded():
+    most = xr.Network.of([x, y], [x + relu(relu(y - x + 1) - 1)])
+    yield "order-counting", xr.prove_order(most)
+    clip = xr.Network.of([t], [1 - relu(1 - t) + relu(-t) / 2])
+    other = xr.Network.of([t], [t / 2 + relu(t) / 2 - relu(t - 1) + relu(t - 5) - relu(t - 6)])
+    yield "unbounded_error", xr.prove_error(clip, against=other, domain="R")
+    yield "unbounded_error-formula", xr.prove_error(clip, "1 - relu(1 - x)", domain="-1:inf")
+    yield "infinite_error", xr.prove_error(clip, "1 - relu(1 - x) - relu(x)", domain="0:inf")
+    yield "unbounded_property", xr.prove_range(PAIR, "[-1, inf) x [0, 1]", within="-1/4:inf")
+    ridge = xr.Network.of([x, y], [x + y - relu(x - 2) - relu(y)])
+    yield "unbounded_range", xr.prove_range(ridge, "[0, inf) x R", where="x - y <= 3")
+
+
 def analyses():
     yield "values", xr.prove_values(HILL, POINTS, tol="1/4")
     yield "values-graph", xr.prove_values(model(), POINTS, tol=3)
@@ -281,7 +294,17 @@ def theory():
 
 def gallery():
     """Each file's name, which starts with its kind of claim, and its result."""
-    for group in (constructions, families, analyses, errors, runs, approximations, systems, theory):
+    for group in (
+        constructions,
+        families,
+        unbounded,
+        analyses,
+        errors,
+        runs,
+        approximations,
+        systems,
+        theory,
+    ):
         yield from group()
 
 

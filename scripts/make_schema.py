@@ -25,6 +25,7 @@ from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.systems.memory_weights import Weights
 from exact_relu.kernel.tables import Table
 from exact_relu.kernel.terms import TermForm
+from exact_relu.kernel.unbounded.domains import Ranges
 
 PATH = Path(__file__).parents[1] / "exact_relu" / "certificate.schema.json"
 
@@ -38,6 +39,7 @@ FORMS = {
     Lattice: list[list[Rational]],
     Polynomial: list[tuple[Rational, list[str | TermForm]]],
     Proof: list[reduce(or_, map(step_type, RULES))],
+    Ranges: list[tuple[Rational | None, Rational | None]],
     Rational: str | float,
     Table: list[tuple[Rational, Rational]],
     Weights: str,

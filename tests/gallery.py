@@ -171,6 +171,13 @@ FALSEHOODS = [
     ("system_error-traces", "system.runs.0.0.1", "-1/2"),
     ("system_packing", "count", 5),
     ("system_packing", "eps", "1"),
+    ("unbounded_error", "against.layers.0.weights.0.2", "1.000000001"),
+    ("unbounded_error-formula", "domain.0.0", None),
+    ("unbounded_property", "unsafe.0.box.1.1", None),
+    ("unbounded_range", "upper", "1.99"),
+    ("unbounded_range", "lower", None),
+    ("infinite_error", "domain.0.1", "1000000000"),
+    ("order-counting", "ranks", [2]),
     ("value_missed", "bound", "1/6"),
     ("values", "upper", "1/7"),
 ]

@@ -24,7 +24,7 @@ from support import ROOT, document_of, replay
 import exact_relu as xr
 
 SCALE = int(os.environ.get("SECOND_CHECKER_SCALE", "1"))
-BEYOND = ('"runs"', '"where"', '"curved"', '"fold"')
+BEYOND = ('"runs"', '"where"', '"curved"', '"fold"', '"cone"')
 """The second checker knows boxes, real numbers and piecewise-linear networks, unfolded."""
 OURS = {
     name: doc

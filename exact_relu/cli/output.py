@@ -3,6 +3,7 @@
 import errno
 import sys
 import traceback
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +67,7 @@ def readable_sizes(sizes: dict[str, int]) -> str:
 def fields_of(result: "Result") -> dict[str, Any]:
     """What --json says of a result."""
     fields = {"verdict": result.verdict, "kind": result.kind, **result.facts}
+    fields |= {name: str(value) for name, value in fields.items() if value in (-inf, inf)}
     if result.network is not None:
         fields |= {"arithmetic": result.arithmetic, "network": result.network.known_sizes()}
     fields["statement"] = result.statement

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, pairwise, product
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from exact_relu.formats.implied_bounds import Side, add_implied_bounds, side_of
 from exact_relu.kernel.box import Box
@@ -334,7 +334,7 @@ def _tighten(ends: dict[Side, Rational], bounds: Iterable[Bound]) -> None:
 def _box(
     ends: dict[Side, Rational], others: Sequence[Inequality], inputs: list[Atom]
 ) -> Box | None:
-    """The box with these ends, and with missing ones worked out. None if it is empty."""
+    """The box with these ends. Missing ones are worked out, or infinite. None if it is empty."""
 
     def is_empty() -> bool:
         return any(-ends[x, -1] > ends[x, 1] for x in inputs if (x, -1) in ends and (x, 1) in ends)
@@ -343,10 +343,8 @@ def _box(
         sides = list(product(inputs, (-1, 1)))
         stated = [end - x.polynomial * sign for (x, sign), end in ends.items()]
         add_implied_bounds(stated + [inequality.value for inequality in others], ends, sides)
-        if not is_empty() and (missing := next((s for s in sides if s not in ends), None)):
-            name = f"X_{missing[0].argument} has no {'lower' if missing[1] < 0 else 'upper'} bound"
-            raise InputError(f"the input {name}, and every input needs both")
-    return None if is_empty() else tuple((-ends[x, -1], ends[x, 1]) for x in inputs)
+    box: Any = tuple((-ends.get((x, -1), math.inf), ends.get((x, 1), math.inf)) for x in inputs)
+    return None if is_empty() else box
 
 
 def read_vnnlib(text: str, network: Network) -> tuple[tuple[Unsafe, ...], int]:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from math import inf
 from typing import TYPE_CHECKING, Any, cast
 
 from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.errors import InputError, InvalidCertificate, quoted
-from exact_relu.kernel.numbers import ONE, Rational, ceil, floor, rational, readable
+from exact_relu.kernel.numbers import ONE, Point, Rational, ceil, floor, rational, readable
 from exact_relu.network.arguments import sympy_text
 from exact_relu.network.points import in_order
 
@@ -38,8 +39,22 @@ class Domain:
     """Linear constraints that cut the box down."""
 
 
+def is_finite(end: Rational) -> bool:
+    return not isinstance(end, float)
+
+
 def is_bounded(box: Box) -> bool:
-    return all(lo != -inf and hi != inf for lo, hi in box)
+    return all(map(is_finite, chain(*box)))
+
+
+def box_around(box: Box, point: Point, least: Rational = ONE) -> Box:
+    """The box with finite ends for its infinite ones. It holds the point if the given one does."""
+    if is_bounded(box):
+        return box
+    reach, needed = 10 * ONE, max(least, *map(abs, point), *(max(lo, -hi) for lo, hi in box))
+    while reach < needed:
+        reach **= 2
+    return tuple((-reach if lo == -inf else lo, reach if hi == inf else hi) for lo, hi in box)
 
 
 def _infinity(value: Any) -> float | None:
@@ -50,9 +65,13 @@ def _infinity(value: Any) -> float | None:
 
 
 def _end(value: Any, missing: float) -> Interval:
-    """Bounds on a number, or on a formula without inputs. None is the infinity `missing`."""
-    if infinity := missing if value is None else _infinity(value):
-        return cast(Interval, (infinity, infinity))
+    """None is the infinity `missing`."""
+    infinity = missing if value is None else _infinity(value)
+    return cast(Interval, (infinity, infinity)) if infinity else enclosed(value)
+
+
+def enclosed(value: Any) -> Interval:
+    """Bounds on a number, or on a formula without inputs."""
     try:
         return (rational(value),) * 2
     except InputError:
@@ -107,7 +126,7 @@ def _intervals(ends: Any) -> tuple[Interval, Interval]:
         return (lo[0], hi[0]), (lo[0], hi[0])
     if lo[1] >= hi[0]:
         raise InputError(f"domain: the range {quoted(ends)} is too narrow for an irrational end")
-    length = hi[0] - lo[1] if is_bounded(((lo[1], hi[0]),)) else ONE
+    length = hi[0] - lo[1] if is_finite(lo[1]) and is_finite(hi[0]) else ONE
     scale = length.numerator.bit_length() - length.denominator.bit_length()
     step = (2 * ONE) ** (scale - _SLIVER_BITS)
 

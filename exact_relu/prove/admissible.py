@@ -7,6 +7,7 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import Point, Rational
+from exact_relu.network.domain import box_around
 from exact_relu.result import Result
 from exact_relu.statements.phrases import readable_point
 from exact_relu.statements.query import Query
@@ -26,7 +27,7 @@ def noting_admissible(result: Result, query: Query | None = None) -> Result:
     with suppress(OutOfBudget, InputError):
         if claim.kind == "contract" and (given := asked.get("given", claim.given)):
             point = _satisfying(claim.network, given)
-        elif claim.kind == "property" and not _is_free(unsafe := asked.get("unsafe", claim.unsafe)):
+        elif hasattr(claim, "unsafe") and not _is_free(unsafe := asked.get("unsafe", claim.unsafe)):
             point = _candidate(claim.network, unsafe)
         else:
             return result
@@ -71,7 +72,7 @@ def _candidate(network: Block, unsafe: tuple[Any, ...]) -> Point | None:
 
     nothing = affine([[0] * network.inputs]).block
     for part in unsafe:
-        inputs_only = Unsafe(part.box, tuple(map(_on_inputs, part.any_of)))
+        inputs_only = Unsafe(box_around(part.box, (), REACH), tuple(map(_on_inputs, part.any_of)))
         if isinstance(found := find_split(inputs_only.avoided_by(nothing)), tuple):
             return found
     return None

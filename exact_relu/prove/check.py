@@ -31,20 +31,22 @@ from exact_relu.kernel.numbers import Number, rational
 from exact_relu.network.arithmetic import as_arithmetic, both_real, meant
 from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, arithmetic_of, as_network
-from exact_relu.network.domain import Domain, as_domain, bracket
+from exact_relu.network.domain import Domain, as_domain, bracket, is_bounded
 from exact_relu.network.norms import as_norm
 from exact_relu.prove.admissible import noting_admissible
-from exact_relu.prove.arguments import as_span
+from exact_relu.prove.arguments import as_span, bracket_span
 from exact_relu.prove.runs import require_no_failing_run
 from exact_relu.result import Result, reply_to, result_of, undecided
 from exact_relu.statements import is_about_one_step
 from exact_relu.statements.linear import asked_span
-from exact_relu.statements.query import Query
+from exact_relu.statements.query import Query, Span
 
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
 
 
-_BOUNDS = ("sup_error", "range", "property")
+_UNBOUNDED = ("unbounded_error", "unbounded_range", "unbounded_property")
+_BOUNDS = ("sup_error", "range", "property", *_UNBOUNDED)
+_WEIGH_INFINITE_ENDS = (*_BOUNDS, "infinite_error", "sup_error_exceeds", "property_violated")
 
 Stored: TypeAlias = PathLike | Result
 """A certificate: its file, or the result that holds it."""
@@ -64,6 +66,8 @@ class _Pins:
     where: Any
     step: bool
     fingerprint: str | None
+    around: Span | None
+    """The interval that a refutation must leave. The query has that which a proof must show."""
 
     @property
     def is_gate(self) -> bool:
@@ -99,6 +103,8 @@ class _Pins:
             network = getattr(claim, "network", None)
             require(not (network and network.state), "the claim is not about one step")
         query = replace(self.query, network=self._network(claim))
+        if self.around is not None and claim.verdict == "refuted":
+            query = replace(query, details={"within": self.around})
         pins_a_gate = self.network is not None and query.bound is not None
         if pins_a_gate and query.against is None and getattr(claim, "against", None):
             raise InvalidCertificate("the bound is on the distance from a network: give --against")
@@ -122,11 +128,14 @@ class _Pins:
 
 def _box_for(claim: Any, domain: Domain) -> Box:
     """A single range serves every input."""
+    covered = claim.kind in _WEIGH_INFINITE_ENDS or is_bounded(domain.box)
+    require(covered, "the claim is not about an unbounded domain")
     if hasattr(claim, "system"):
         return as_domain(domain, len(claim.system.inputs)).box
     if claim.kind in ("range_over_time", "range_over_time_broken"):
         return as_domain(domain, len(claim.domain)).box
-    return as_domain(domain, claim.network.inputs if hasattr(claim, "network") else None).box
+    inputs = claim.network.inputs if hasattr(claim, "network") else None
+    return as_domain(domain, inputs, unbounded=True).box
 
 
 def _text_of(path: PathLike) -> str:
@@ -303,7 +312,7 @@ def check_each(
         raise InputError(f"a claim's fingerprint is 64 hexadecimal digits, not {quoted(claim)}")
     if where and domain is None:
         raise InputError("constraints cut down a domain: give --domain with --where")
-    boxes = None if domain is None else bracket(domain)
+    boxes = None if domain is None else bracket(domain, unbounded=True)
     pins = _Pins(
         query,
         network,
@@ -314,6 +323,7 @@ def check_each(
         where,
         step,
         claim,
+        None if within is None else bracket_span(within)[1],
     )
     # One file keeps the workers for its own tasks.
     each: Any = spread if len(paths) > 1 else map

@@ -1,6 +1,6 @@
 """Proving or refuting a contract."""
 
-from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
 from exact_relu.kernel.errors import InputError, InvalidCertificate
 from exact_relu.kernel.powers import parameters_in
 from exact_relu.kernel.symbolic import contract as claims
@@ -50,4 +50,9 @@ def prove_contract(
         return answered(query, certificate, timeout)
     claim = claims.Contract(network.block, contract.given, contract.shows)
     with time_limit(timeout):
-        return noting_admissible(prove_or_refute(claim, network, contract, timeout))
+        result = prove_or_refute(claim, network, contract, timeout)
+        if result.verdict == "undecided" and time_left():
+            from exact_relu.prove.unbounded import linear_contract
+
+            result = linear_contract(network, claim, result)
+        return noting_admissible(result)

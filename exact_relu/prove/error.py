@@ -1,6 +1,7 @@
 """A network's distance from a formula, or from another network."""
 
 import os
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,17 +12,17 @@ from exact_relu.kernel.error.error_claim import ErrorClaim
 from exact_relu.kernel.error.sup_error import Section
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.numbers import ZERO, Number, Rational
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.arithmetic import both_real, meant, require_real, require_step
 from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, as_network
-from exact_relu.network.domain import as_domain
+from exact_relu.network.domain import as_domain, is_bounded
 from exact_relu.network.norms import as_norm
 from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.dispatch import also_for_families
+from exact_relu.prove.domains import require_exact_if_unbounded, require_some_input
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.prove.runs import settled
@@ -34,9 +35,9 @@ from exact_relu.search.error.error_results import (
 )
 from exact_relu.search.error.singular import require_target
 from exact_relu.search.error.sup_error import prove_sup_error
-from exact_relu.search.linear.limits import require_inhabited
 from exact_relu.statements.query import Query
 
+UNBOUNDED_KINDS = "unbounded_error", "infinite_error"
 FINEST_RTOL = Rational(1, 2**1000)
 
 
@@ -93,6 +94,10 @@ def prove_error(
         with time_limit(timeout):
             questions = _questions(network, target, against, domain, where, relative, p)
             questions = [replace(own, network=block, against=other) for own in questions]
+            if unbounded := not is_bounded(questions[0].domain):
+                require_exact_if_unbounded(questions[0].domain, block, other)
+                if p is not None:
+                    raise InputError("an L_p error needs a bounded domain, with no infinite end")
             exact = against is not None and p is None and rtol is None and not relative
             exact = exact and block.is_exact and (other or block).is_exact
             query = _query(questions, kind, p, goal._replace(rtol=ZERO) if exact else goal)
@@ -100,7 +105,11 @@ def prove_error(
                 or_runs = arithmetic is None and bound is not None
                 stored = answered(query, certificate, timeout, or_runs)
                 return settled(stored, query, arithmetic)
-            if p is not None:
+            if unbounded:
+                from exact_relu.prove.unbounded import unbounded_error
+
+                result = unbounded_error(network, questions[0], query)
+            elif p is not None:
                 from exact_relu.search.error.lp_error import prove_lp_error
 
                 result = prove_lp_error(network, questions, p, goal)
@@ -120,7 +129,7 @@ def _query(questions: list[ErrorClaim], kind: str, p: Rational | None, goal: Dem
     first, *others = questions
     also = tuple(Section(str(other.target), other.domain) for other in others)
     return Query(
-        (kind, f"{kind}_exceeds", "overflow"),
+        (kind, f"{kind}_exceeds", "overflow", *(() if p else UNBOUNDED_KINDS)),
         first.network,
         first.domain,
         first.names,
@@ -154,9 +163,10 @@ def _questions(
     pairs = _union(target) if domain is None else [(domain, target)]
     if where and pairs[1:]:
         raise InputError("where: a union of boxes takes no constraints")
-    sections = [(constrained(as_domain(box, network.inputs), where), own) for box, own in pairs]
+    read = partial(as_domain, inputs=network.inputs, unbounded=not pairs[1:])
+    sections = [(constrained(read(box), where), own) for box, own in pairs]
     shared: dict[str, Any] = {"where": sections[0][0].where, "relative": bool(relative)}
-    require_inhabited(sections[0][0].box, limits_of(shared["where"], network.block))
+    require_some_input(network.block, sections[0][0])
     if against is not None:
         if (against.inputs, against.outputs) != (network.inputs, network.outputs):
             raise InputError(
@@ -172,7 +182,7 @@ def _questions(
         ErrorClaim(network=network.block, target=text, domain=box.box, names=names, **shared)
         for text, (box, _) in zip(texts, sections, strict=True)
     ]
-    for question in questions:
+    for question in questions if is_bounded(questions[0].domain) else ():
         for formula in dict.fromkeys(question.formulas()):
             require_target(formula, question.domain, p)
             if relative:

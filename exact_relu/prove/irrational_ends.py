@@ -10,13 +10,14 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, cast
 
-from exact_relu.kernel.budget import time_limit
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain, as_domain, bracket, is_bounded
+from exact_relu.prove.arguments import bracket_span
 from exact_relu.result import Result, undecided
 
 P = ParamSpec("P")
@@ -27,6 +28,7 @@ _NEGLIGIBLE = Rational(1, 2**40)
 _ROUNDED = "The domain's irrational ends were rounded {}, by about 2^-64 of each range."
 _EXTENDED = "The formula is undefined just past those ends, so it was extended there."
 _UNSTABLE = "the answer differs between the rational boxes just inside and just around the domain"
+_UNSTABLE_INTERVAL = "an output comes too near an irrational end of the interval"
 _GUARDS = {"sqrt": "relu({})"} | dict.fromkeys(
     ("asin", "acos", "arcsin", "arccos"), "max(-1, min(1, {}))"
 )
@@ -70,6 +72,29 @@ def irrational_ends(job: Callable[P, Result]) -> Callable[P, Result]:
         if result and _agree(inside, result):
             return result.noting(*notes)
         return undecided(inside.kind, _UNSTABLE, result.network)
+
+    return bracketed
+
+
+def irrational_interval(job: Callable[P, Result]) -> Callable[P, Result]:
+    """Let a job's `within` have such ends: prove the inner interval, or refute the outer one."""
+
+    @wraps(job)
+    def bracketed(*arguments: P.args, **keywords: P.kwargs) -> Result:
+        if (within := keywords.get("within")) is None:
+            return job(*arguments, **keywords)
+        inner, outer = bracket_span(within)
+        with time_limit(cast(float, keywords.get("timeout", DEFAULT_TIMEOUT))):
+            keywords["within"] = inner
+            result = job(*arguments, **keywords)
+            if inner == outer or result.verdict == "undecided":
+                return result
+            if result:
+                return result.noting("The interval's irrational ends were rounded inward.")
+            keywords["within"] = outer
+            if not (result := job(*arguments, **keywords)):
+                return result.noting("The interval's irrational ends were rounded outward.")
+        return undecided(result.kind, _UNSTABLE_INTERVAL, result.network)
 
     return bracketed
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import product
+from math import comb
 from random import Random
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
@@ -19,6 +20,8 @@ from exact_relu.statements.query import Query
 
 RANDOM_TRIALS = 200
 EXHAUSTIVE_INPUTS = 12
+MOST_SETS = 1024
+"""Of inputs: the rule `counting` has a failure for each."""
 
 
 def _trial_points(count: int) -> Iterator[Point]:
@@ -67,14 +70,22 @@ def prove_order(
         return answered(query, certificate, timeout)
     try:
         with time_limit(timeout):
-            try:
-                witness = ProofWitness(Proof([OrderStatistic()]))
-                return verified(Order(network.block, claimed), witness, network)
-            except (InputError, InvalidCertificate, OutOfBudget) as error:
-                reason = f"no counterexample was found, and there is no proof: {error}"
-            for point in _trial_points(network.inputs):
-                if first_misplaced(network.block, claimed, point) is not None:
-                    return verified(OrderBroken(network.block, claimed, point), network=network)
+            return _decide(network, Order(network.block, claimed))
     except OutOfBudget as error:
-        reason = str(error)
-    return undecided("order", reason, network)
+        return undecided("order", str(error), network)
+
+
+def _decide(network: Network, claim: Order) -> Result:
+    try:
+        return verified(claim, ProofWitness(Proof([OrderStatistic()])), network)
+    except (InputError, InvalidCertificate, OutOfBudget) as error:
+        reason = f"no counterexample was found, and there is no proof: {error}"
+    for point in _trial_points(network.inputs):
+        if first_misplaced(claim.network, claim.ranks, point) is not None:
+            return verified(OrderBroken(claim.network, claim.ranks, point), network=network)
+    sets = sum(comb(network.inputs + 1, rank) for rank in claim.ranks)
+    if sets > MOST_SETS or not claim.network.is_exact:
+        return undecided("order", reason, network)
+    from exact_relu.prove.unbounded import order_by_counting
+
+    return order_by_counting(network, claim)

@@ -5,10 +5,8 @@ from typing import Any, cast
 
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
-from exact_relu.kernel.certificate import Theorem
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.judgement import Proof, ProofWitness, Step
-from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.range import Range
 from exact_relu.kernel.numbers import (
     ZERO,
@@ -21,16 +19,16 @@ from exact_relu.kernel.numbers import (
 from exact_relu.network.arithmetic import meant
 from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, as_network
-from exact_relu.network.domain import Domain, as_domain
+from exact_relu.network.domain import Domain, as_domain, is_bounded
 from exact_relu.prove.arguments import as_span
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.dispatch import also_for_families
-from exact_relu.prove.irrational_ends import irrational_ends
+from exact_relu.prove.domains import require_exact_if_unbounded, require_some_input
+from exact_relu.prove.irrational_ends import irrational_ends, irrational_interval
 from exact_relu.prove.property import KINDS, decide
 from exact_relu.prove.runs import overflow_at, settled
-from exact_relu.result import Result, result_of, undecided, verified
+from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.folding import fold_step
-from exact_relu.search.linear.limits import require_inhabited
 from exact_relu.search.linear.question import Climb
 from exact_relu.search.linear.split import climb
 from exact_relu.statements.linear import leaving
@@ -48,6 +46,7 @@ def _about(value: Rational) -> str:
 
 
 @also_for_families
+@irrational_interval
 @irrational_ends
 def prove_range(
     network: NetworkLike,
@@ -84,13 +83,13 @@ def prove_range(
 
         with time_limit(timeout):
             return range_over_time(network, block, domain, where, within, arithmetic, certificate)
-    given = constrained(as_domain(domain, network.inputs), where)
-    query = Query(
-        ("range", "overflow"), block, given.box, given.names, rtol=ZERO, where=given.where
-    )
+    given = constrained(as_domain(domain, network.inputs, unbounded=True), where)
+    require_exact_if_unbounded(given.box, block)
+    kinds = "range", "unbounded_range", "overflow"
+    query = Query(kinds, block, given.box, given.names, rtol=ZERO, where=given.where)
     if within is not None:
         query = replace(
-            query, kinds=(*KINDS, "range"), rtol=None, details={"within": as_span(within)}
+            query, kinds=(*KINDS, *kinds), rtol=None, details={"within": as_span(within)}
         )
     try:
         with time_limit(timeout):
@@ -98,6 +97,10 @@ def prove_range(
                 result = answered(query, certificate, timeout)
             elif within is not None:
                 result = _stays_within(network, block, given, query)
+            elif not is_bounded(given.box):
+                from exact_relu.prove.unbounded import unbounded_range
+
+                result = unbounded_range(network, given)
             else:
                 result = (
                     _exact(network, given)
@@ -111,10 +114,9 @@ def prove_range(
 
 
 def _stays_within(network: Network, block: Block, given: Domain, query: Query) -> Result:
-    require_inhabited(given.box, limits_of(given.where, block))
+    require_some_input(block, given)
     unsafe = leaving(block, given.box, query.details["within"], given.where)
-    theorem = decide(network, block, (unsafe,), given.names).theorem
-    return result_of(cast(Theorem, theorem), network, query)
+    return decide(network, block, (unsafe,), given.names).answering(query)
 
 
 def enclosed_range(network: Network, block: Block, given: Domain) -> Result:

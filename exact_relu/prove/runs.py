@@ -9,6 +9,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.numbers import Point
 from exact_relu.network.core import arithmetic_of
+from exact_relu.network.domain import is_bounded
 from exact_relu.result import Result, verified
 from exact_relu.statements.phrases import readable_point
 from exact_relu.statements.query import Query
@@ -46,6 +47,9 @@ def require_no_failing_run(query: Query) -> None:
     model: Any = getattr(query.network, "step", query.network)
     if "float" not in getattr(model, "type", "") or query.is_about_runs:
         return
+    boxes = [query.domain or (), *(part.box for part in query.details.get("unsafe", ()))]
+    if not all(map(is_bounded, boxes)):
+        return  # Nothing is claimed of runs there, so only real numbers can be meant.
     from exact_relu.search.inexact.suspects import failing_run
 
     with suppress(OutOfBudget):

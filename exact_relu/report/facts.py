@@ -6,7 +6,9 @@ from typing import Any
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below, readable
 from exact_relu.network.core import arithmetic_of
+from exact_relu.network.domain import is_finite
 from exact_relu.result import Result
+from exact_relu.statements.phrases import readable_domain
 
 MOST_ROWS = 24
 POINTS = {
@@ -36,7 +38,7 @@ def summary(result: Result, claim: Any) -> Iterator[tuple[str, str]]:
         yield "Other network's arithmetic", _arithmetic(claim.against)
     for name, rounded in (("lower", decimal_below), ("upper", decimal_above)):
         if (value := result.facts.get(name)) is not None:
-            yield f"{name.title()} bound", rounded(value, 12)
+            yield f"{name.title()} bound", rounded(value, 12) if is_finite(value) else str(value)
     for name in ("count", "bits"):
         if result.facts.get(name) is not None:
             yield name.title(), decimal_below(Rational(result.facts[name]), 15)
@@ -62,8 +64,8 @@ def inputs(claim: Any) -> list[list[str]]:
         return []
     columns = {"Input": [f"x{index}" for index in range(len(box))]}
     columns |= {"Name": list(names)} if names else {}
-    columns["Range"] = [f"[{readable(lo)}, {readable(hi)}]" for lo, hi in box]
+    columns["Range"] = [readable_domain((side,)) for side in box]
     for field, title in POINTS.items():
-        if len(point := getattr(claim, field, ())) == len(box):
+        if isinstance(point := getattr(claim, field, ()), tuple) and len(point) == len(box):
             columns[title] = list(map(readable, point))
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]

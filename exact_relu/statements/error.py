@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import dataclasses
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from math import inf
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
-from exact_relu.kernel.box import Box, contains, includes, readable_box
+from exact_relu.kernel.box import Box, contains, includes
 from exact_relu.kernel.errors import InputError, InvalidCertificate, require
 from exact_relu.kernel.formulas.formula import targets
 from exact_relu.kernel.formulas.grammar import names_in
 from exact_relu.kernel.numbers import ZERO, Rational, decimal_below, readable
 from exact_relu.statements.formulas import same_formula
-from exact_relu.statements.phrases import readable_bounds, readable_point
+from exact_relu.statements.phrases import readable_bounds, readable_domain, readable_point
 from exact_relu.statements.query import Query
-from exact_relu.statements.tables import WORDS, answers
+from exact_relu.statements.rays import along, holds
+from exact_relu.statements.tables import FACTS, WORDS, answers
 
 if TYPE_CHECKING:
     from exact_relu.kernel.error.error_claim import ErrorClaim
     from exact_relu.kernel.error.lp_error import LpClaim, LpError, LpErrorExceeds
     from exact_relu.kernel.error.sup_error import SupError, SupErrorExceeds
+    from exact_relu.kernel.unbounded.error import InfiniteError
 
 Error = TypeVar("Error", bound="ErrorClaim")
 
@@ -30,7 +33,7 @@ def _subject(claim: ErrorClaim, text: str | None = None, box: Box | None = None)
     """Such as "from sin(x) on [0, 1]"."""
     other = " ".join((text or claim.target or "the other network").split())
     order = f"({', '.join(claim.names)}) in " if claim.names else ""
-    return f"from {other} on {order}{readable_box(box or claim.domain)}"
+    return f"from {other} on {order}{readable_domain(box or claim.domain)}"
 
 
 def _measure(claim: ErrorClaim) -> str:
@@ -170,3 +173,24 @@ def _lp_error_exceeds_answer(claim: LpErrorExceeds, query: Query) -> LpErrorExce
     require(includes(box, claim.domain), "the claim's box is not in the given domain")
     _require_one_measure(box, claim.domain)
     return _asked(claim, query, domain=box, bound=_exceeded_bound(claim, query))
+
+
+@WORDS.of("infinite_error")
+def _infinite_error(claim: InfiniteError) -> str:
+    distance = f"the network's distance {_subject(claim)}"
+    return f"{distance} has no bound: it tends to infinity {along(claim.ray)}"
+
+
+@FACTS.of("infinite_error")
+def _infinite_error_facts(claim: InfiniteError) -> dict[str, Any]:
+    return {"lower": inf, "upper": inf, "ray": claim.ray}
+
+
+@answers("infinite_error", "target", "domain", "norm", "rtol")
+def _infinite_error_answer(claim: InfiniteError, query: Query) -> InfiniteError:
+    """It holds on any domain that has the ray. It proves no bound, so none is weighed."""
+    query.require_inf_norm()
+    _require_target(claim, query)
+    box = query.domain or claim.domain
+    require(holds(box, claim.ray), "the claim's ray is not in the given domain")
+    return _asked(claim, query, domain=box)

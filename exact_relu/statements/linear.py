@@ -9,13 +9,19 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, contains, includes, readable_box
+from exact_relu.kernel.box import Box, contains, includes
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.numbers import ZERO, Rational, decimal_above, decimal_below, readable
 from exact_relu.kernel.polynomial import variables
-from exact_relu.statements.phrases import provided, readable_outputs, readable_point, readable_power
-from exact_relu.statements.query import Query, Reply, Span
+from exact_relu.statements.phrases import (
+    provided,
+    readable_domain,
+    readable_outputs,
+    readable_point,
+    readable_power,
+)
+from exact_relu.statements.query import Query, Reply, Span, extended
 from exact_relu.statements.tables import FACTS, WORDS, answers, stated_facts
 
 if TYPE_CHECKING:
@@ -46,7 +52,7 @@ def root_between(square: Rational, bits: int) -> tuple[Rational, Rational]:
 
 def _subject(network: Block, box: Box, norm: str) -> str:
     whose = "the Lipschitz constant" + (" of the steepest output" if network.outputs > 1 else "")
-    return f"{whose} on {readable_box(box)}, in the {norm}-norm,"
+    return f"{whose} on {readable_domain(box)}, in the {norm}-norm,"
 
 
 @WORDS.of("lipschitz")
@@ -109,7 +115,7 @@ def _monotone(claim: Monotone) -> str:
         if axes
     ]
     subject = "the output" if one else f"each of the {count} outputs"
-    return f"on {readable_box(claim.domain)}, {subject} {', and '.join(clauses)}"
+    return f"on {readable_domain(claim.domain)}, {subject} {', and '.join(clauses)}"
 
 
 @WORDS.of("monotone_broken")
@@ -122,7 +128,7 @@ def _monotone_broken(claim: MonotoneBroken) -> str:
     subject = "the output" if claim.network.outputs == 1 else f"output {claim.output}"
     verb = "falls" if claim.expected == "increasing" else "rises"
     return (
-        f"on {readable_box(claim.domain)}, {subject} {verb} as {name} rises: "
+        f"on {readable_domain(claim.domain)}, {subject} {verb} as {name} rises: "
         f"from {first} at {before} to {second} at {after}"
     )
 
@@ -200,7 +206,7 @@ def _unsafe_part(part: Unsafe) -> str:
         "(" + (_some(list(map(str, way[:SHOWN])), len(way), "and") or "any output") + ")"
         for way in part.any_of[:SHOWN]
     ]
-    box = readable_box(part.box) if len(part.box) <= 8 else f"a box of {len(part.box)} ranges"
+    box = readable_domain(part.box) if len(part.box) <= 8 else f"a box of {len(part.box)} ranges"
     return f"{box} with {_some(ways, len(part.any_of), 'or') or 'no output'}"
 
 
@@ -270,14 +276,12 @@ def leaving(network: Block, box: Box, span: Span, where: Constraints = ()) -> Un
 
 
 def readable_span(span: Span) -> str:
-    lo, hi = span
-    start = "(-inf" if lo is None else f"[{readable(lo)}"
-    return f"{start}, " + ("inf)" if hi is None else f"{readable(hi)}]")
+    return readable_domain((extended(span),))
 
 
-def _stays(network: Block, box: Box) -> str:
+def stays(network: Block, box: Box) -> str:
     subject = "the output stays" if network.outputs == 1 else f"all {network.outputs} outputs stay"
-    return f"on {readable_box(box)}, {subject} in"
+    return f"on {readable_domain(box)}, {subject} in"
 
 
 def _stays_within(network: Block, box: Box, span: Span, query: Query) -> Reply:
@@ -285,7 +289,7 @@ def _stays_within(network: Block, box: Box, span: Span, query: Query) -> Reply:
         name: end for name, end in zip(("lower", "upper"), span, strict=True) if end is not None
     }
     among = provided(query.where, query.names)
-    return Reply(f"{_stays(network, box)} {readable_span(span)}{among}", ends)
+    return Reply(f"{stays(network, box)} {readable_span(span)}{among}", ends)
 
 
 @answers("property", "domain", "where", "unsafe", "within", "norm", "bound")
@@ -318,7 +322,7 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
     left = claim.reaches(leaving(network, box, span, query.where))
     require(left, "at the counterexample, every output is in the given interval")
     words = (
-        f"on {readable_box(box)}, an output leaves {readable_span(span)}: "
+        f"on {readable_domain(box)}, an output leaves {readable_span(span)}: "
         f"at {readable_point(point)} the network gives {readable_outputs(claim.outputs)}"
     )
     return Reply(words, stated_facts(claim))
@@ -327,12 +331,12 @@ def _property_violated_answer(claim: PropertyViolated, query: Query) -> Property
 @WORDS.of("range")
 def _range(claim: Range) -> str:
     ends = f"[{decimal_below(claim.lower)}, {decimal_above(claim.upper)}]"
-    stays = f"{_stays(claim.network, claim.domain)} {ends}"
+    words = f"{stays(claim.network, claim.domain)} {ends}"
     if claim.reached is not None:
         low, high = decimal_above(claim.reached[0]), decimal_below(claim.reached[1])
-        return f"{stays}, and values as low as {low} and as high as {high} are reached"
+        return f"{words}, and values as low as {low} and as high as {high} are reached"
     least, greatest = map(readable_point, (claim.least_at, claim.greatest_at))
-    return f"{stays}, with the least value at {least} and the greatest at {greatest}"
+    return f"{words}, with the least value at {least} and the greatest at {greatest}"
 
 
 @FACTS.of("range")
@@ -341,15 +345,19 @@ def _range_facts(claim: Range) -> dict[str, Any]:
     return stated_facts(claim) | points | ({"reached": claim.reached} if claim.reached else {})
 
 
+def range_within(network: Block, box: Box, own: Span, span: Span, query: Query) -> Reply:
+    """What outputs that stay in their `own` span say of the one that is asked about."""
+    inside = includes((extended(span),), (extended(own),))
+    require(inside, f"the claim's range is not within {readable_span(span)}")
+    return _stays_within(network, box, span, query)
+
+
 @answers("range", "domain", "within", "norm", "bound", "rtol")
 def _range_answer(claim: Range, query: Query) -> Range | Reply:
     """The range is that of a smaller box too, if that box holds the points that attain it."""
     box = query.inner_box(claim.domain)
     if (span := asked_span(query)) is not None:
-        lo, hi = span
-        inside = (lo is None or lo <= claim.lower) and (hi is None or claim.upper <= hi)
-        require(inside, f"the claim's range is not within {readable_span(span)}")
-        return _stays_within(claim.network, box, span, query)
+        return range_within(claim.network, box, (claim.lower, claim.upper), span, query)
     if query.rtol is None:
         return claim
     exact = claim.reached is None or not claim.network.is_exact
@@ -360,7 +368,9 @@ def _range_answer(claim: Range, query: Query) -> Range | Reply:
 
 
 def count_statement(count: int, box: Box) -> str:
-    return f"the network has {count:,} activation region{'s' * (count != 1)} on {readable_box(box)}"
+    return (
+        f"the network has {count:,} activation region{'s' * (count != 1)} on {readable_domain(box)}"
+    )
 
 
 @WORDS.of("regions")
@@ -371,7 +381,7 @@ def _regions(claim: RegionCount) -> str:
 @WORDS.of("maximal_regions")
 def _maximal_regions(claim: MaximalRegions) -> str:
     regions = f"{claim.count:,} maximal affine region{'s' * (claim.count != 1)}"
-    return f"the network has {regions} on {readable_box(claim.domain)}"
+    return f"the network has {regions} on {readable_domain(claim.domain)}"
 
 
 @WORDS.of("pieces")
@@ -380,7 +390,7 @@ def _pieces(claim: PieceCount) -> str:
     if claim.count < 10**40:
         count = f"{count} = " * ("^" in count) + f"{int(claim.count):,}"
     pieces = f"{count} maximal affine piece{'s' * (claim.count != 1)}"
-    return f"the network has {pieces} on {readable_box(claim.domain)}"
+    return f"the network has {pieces} on {readable_domain(claim.domain)}"
 
 
 @FACTS.of("pieces")

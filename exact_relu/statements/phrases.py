@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from math import inf
 
 from gmpy2 import remove
 
 from exact_relu.kernel.box import Box
+from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below, readable
+from exact_relu.kernel.polynomial import Polynomial
 
 
 def readable_power(value: Rational) -> str:
@@ -23,15 +26,34 @@ def readable_point(point: Iterable[Rational]) -> str:
     return "(" + ", ".join(map(readable, point)) + ")"
 
 
+def readable_domain(box: Box) -> str:
+    """A box whose ends may be infinite."""
+
+    def side(lo: Rational, hi: Rational) -> str:
+        start = "(-inf" if lo == -inf else f"[{readable(lo)}"
+        end = "inf)" if hi == inf else f"{readable(hi)}]"
+        return "R" if (lo, hi) == (-inf, inf) else f"{start}, {end}"
+
+    if len(box) > 1 and len(set(box)) == 1:
+        return f"{side(*box[0])}^{len(box)}"
+    return " x ".join(side(lo, hi) for lo, hi in box)
+
+
 def readable_outputs(enclosure: Box) -> str:
     """An output that is only enclosed is marked as inexact, as a shortened one is."""
     words = (readable(lo) if lo == hi else f"~{decimal_below(lo)}" for lo, hi in enclosure)
     return "(" + ", ".join(words) + ")"
 
 
-def provided(where: Iterable[object], names: Sequence[str] = ()) -> str:
+def _in_order(value: Polynomial) -> str:
+    """With x0 first, as a constraint is written."""
+    terms = (str(Polynomial({monomial: value.terms[monomial]})) for monomial in value.monomials)
+    return " + ".join(terms).replace("+ -", "- ") or "0"
+
+
+def provided(where: Iterable[Between], names: Sequence[str] = ()) -> str:
     """The clause for a domain's constraints, if it has any."""
-    text = " and ".join(map(str, where))
+    text = " and ".join(str(own).replace(str(own.value), _in_order(own.value)) for own in where)
     named = re.sub(r"\bx([0-9]+)\b", lambda found: names[int(found[1])], text) if names else text
     return text and f", among the inputs with {named}"
 

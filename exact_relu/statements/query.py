@@ -2,16 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, TypeAlias
+from math import inf
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, contains, includes
+from exact_relu.kernel.box import Box, Interval, contains, includes
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.numbers import Point, Rational, readable
 
 Span: TypeAlias = tuple[Rational | None, Rational | None]
 """An interval. A missing end is unbounded."""
+
+
+def extended(span: Span) -> Interval:
+    """The same interval as a box has it, with the floats -inf and inf for missing ends."""
+    lo, hi = span
+    return cast(Interval, (-inf if lo is None else lo, inf if hi is None else hi))
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,6 @@ def within_query(claim: Any) -> Query | None:
     where = tuple(
         Between(limit.constant_term - limit, None, limit.constant_term) for limit in limits
     )
-    if leaving(claim.network, part.box, (lo, hi), where) != part:
+    if leaving(claim.network, part.box, (lo, hi), where).any_of != part.any_of:
         return None
     return Query(domain=part.box, names=claim.names, details={"within": (lo, hi)}, where=where)

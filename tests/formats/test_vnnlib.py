@@ -170,8 +170,9 @@ def test_the_box_of_a_triangle_holds_its_corners(seed):
     ]
     [part], _ = read_vnnlib(numbered(2, *sides), affine([[1, 1]]))
     assert all(lo <= x <= hi for c in corners for x, (lo, hi) in zip(c, part.box, strict=True))
-    with pytest.raises(InputError, match="every input needs both"):
-        read_vnnlib(numbered(2, *sides[1:]), affine([[1, 1]]))
+    [wedge], _ = read_vnnlib(numbered(2, *sides[1:]), affine([[1, 1]]))
+    far = [1000 * a - 999 * b for a, b in zip(corners[0], corners[2], strict=True)]
+    assert all(lo <= x <= hi for x, (lo, hi) in zip(far, wedge.box, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -189,8 +190,6 @@ def test_the_box_of_a_triangle_holds_its_corners(seed):
             tensors('(declare-input X real [1]) (declare-output A real [1] "b")' + OUTPUT),
             "matched by position",
         ),
-        (HEAD + "(assert (>= X_0 0))", "X_0 has no upper bound"),
-        (HEAD + "(assert (or (<= 0 X_0 1) (> Y_0 0)))", "X_0 has no lower bound"),
         ("(declare-const X_1 Real)", "line 1: there is no X_1"),
         ("(declare-const X_0 Int)", "must be Real"),
         ("(declare-const speed Real)", "not a name such as X_0"),

@@ -4,7 +4,7 @@ A judge takes plain JSON. It uses a witness only to learn where a claimed exampl
 evaluates that example itself.
 """
 
-from oracle import classes, errors, exact, families, sampled, systems, theory
+from oracle import classes, errors, exact, families, sampled, systems, theory, unbounded
 
 JUDGES = {
     "bit_extraction": exact.bit_extraction,
@@ -22,6 +22,7 @@ JUDGES = {
     "history_packing": theory.history_packing,
     "inequality": theory.inequality,
     "inequality_broken": theory.inequality_broken,
+    "infinite_error": unbounded.infinite_error,
     "least_depth": theory.least_depth,
     "lipschitz": exact.lipschitz,
     "lipschitz_exceeded": exact.lipschitz_exceeded,
@@ -56,6 +57,9 @@ JUDGES = {
     "sup_error_exceeds": errors.sup_error_exceeds,
     "system_error": systems.system_error,
     "system_packing": theory.system_packing,
+    "unbounded_error": unbounded.error,
+    "unbounded_property": exact.safe,
+    "unbounded_range": unbounded.output_range,
     "value_missed": exact.value_missed,
     "values": exact.values,
 }

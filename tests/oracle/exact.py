@@ -14,6 +14,7 @@ from oracle.networks import (
     numbers,
     real,
     smt_box,
+    smt_ranges,
     smt_relu,
     somewhere,
     weights_of,
@@ -119,10 +120,8 @@ def is_unsafe(claim, values):
 
     parts = []
     for part in claim["unsafe"]:
-        sides = zip(values["x"], box_of(part["box"]), strict=True)
-        inside = [z3.And(real(lo) <= x, x <= real(hi)) for x, (lo, hi) in sides]
         ways = [z3.And(list(map(holds, way))) for way in part["any_of"]]
-        parts.append(z3.And(*inside, z3.Or(ways)))
+        parts.append(z3.And(smt_ranges(part["box"], values["x"]), z3.Or(ways)))
     return somewhere(z3.Or(parts))
 
 

@@ -50,6 +50,13 @@ def smt_box(box):
     return xs, z3.And(sides)
 
 
+def smt_ranges(ranges, xs):
+    """That the values are in ranges as a claim writes them, with null for an infinite end."""
+    sides = list(zip(xs, ranges, strict=True))
+    above = [x >= real(number(lo)) for x, (lo, _) in sides if lo is not None]
+    return z3.And(above + [x <= real(number(hi)) for x, (_, hi) in sides if hi is not None])
+
+
 # A layer is a matrix of `Fraction`s whose last column is the bias.
 def _matrix(rows, columns):
     return np.full((rows, columns + 1), Fraction(0))

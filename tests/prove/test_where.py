@@ -59,7 +59,7 @@ def test_names_chains_and_single_inputs():
     result = xr.prove_range(SUM, "a=0:1,b=0:1", where=["1/2 <= a + b <= 1", "4*b <= 1"])
     assert (result.lower, result.upper) == (Fraction(1, 2), Fraction(5, 4))
     assert "[0, 1] x [0, 0.25]" in result.statement
-    assert "among the inputs with 0.5 <= b + a and b + a <= 1" in result.statement
+    assert "among the inputs with 0.5 <= a + b and a + b <= 1" in result.statement
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,16 @@ modules that are named for theories hold the statements, a few lines for each ki
 import textwrap
 from typing import Any
 
-from exact_relu.export.latex import entropy, error, families, linear, symbolic, systems, weights  # noqa: F401
+from exact_relu.export.latex import (  # noqa: F401
+    entropy,
+    error,
+    families,
+    linear,
+    symbolic,
+    systems,
+    unbounded,
+    weights,
+)
 from exact_relu.export.latex.draft import THEOREMS, Draft
 from exact_relu.export.latex.formulas import MEANINGS
 from exact_relu.export.latex.networks import Networks

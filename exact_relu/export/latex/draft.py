@@ -38,6 +38,7 @@ from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import ONE, Point, Rational
 from exact_relu.kernel.polynomial import Atom, Monomial, Polynomial, as_polynomial
 from exact_relu.kernel.tables import Table
+from exact_relu.kernel.unbounded.domains import spans
 from exact_relu.statements.tables import ByKind
 
 NETWORK, OTHER, DOMAIN = r"\mathcal{N}", r"\mathcal{M}", r"\mathcal{D}"
@@ -164,7 +165,7 @@ class Draft:
     # Sets of inputs
 
     def _box(self, box: Box, noun: str) -> str:
-        sides = [(side, len(list(equal))) for side, equal in groupby(box)]
+        sides = [(side, len(list(equal))) for side, equal in groupby(spans(box))]
         if 2 * len(sides) > MOST_LISTED:
             return self.left_out(noun)
         return r" \times ".join(raised(interval(*side), count) for side, count in sides)
@@ -194,7 +195,7 @@ class Draft:
         """
         size, conditions = len(self.inputs), list(map(self.condition, where))
         if box and self._names[1:] and 2 * size <= MOST_LISTED:
-            ranges = zip(self._names, box, strict=True)
+            ranges = zip(self._names, spans(box), strict=True)
             conditions[:0], box = [between(lo, name, hi) for name, (lo, hi) in ranges], None
         noun = "box" if index is None else f"box number ${index}$"
         inputs = self.typed(self._box(box, noun) if box else raised(r"\mathbb{R}", size), size)

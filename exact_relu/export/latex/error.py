@@ -75,7 +75,7 @@ def _error(claim: ErrorClaim, draft: Draft, value: Term, wanted: Term) -> str:
     return rf"\max_{{{k}}} {absolute(value - wanted) / absolute(wanted)}"
 
 
-@THEOREMS.of("sup_error")
+@THEOREMS.of("sup_error", "unbounded_error")
 def _sup_error(claim: SupError, draft: Draft) -> str:
     _keep_letters(claim, draft)
     value, sups = applied(draft.net, *draft.arguments), []
@@ -97,14 +97,15 @@ def _at_counterexample(
     return start + conclusion
 
 
+def error_of_target(claim: ErrorClaim, draft: Draft) -> str:
+    _keep_letters(claim, draft)
+    value = applied(draft.net, *draft.arguments)
+    return _error(claim, draft, value, _target(claim, draft, claim.target))
+
+
 @THEOREMS.of("sup_error_exceeds")
 def _sup_error_exceeds(claim: SupErrorExceeds, draft: Draft) -> str:
-    _keep_letters(claim, draft)
-    value, wanted = (
-        applied(draft.net, *draft.arguments),
-        _target(claim, draft, claim.target),
-    )
-    error = _error(claim, draft, value, wanted)
+    error = error_of_target(claim, draft)
     return _at_counterexample(claim, draft, display(exceeding(error, claim.lower, claim.bound)))
 
 

@@ -87,7 +87,7 @@ def _unsafe_outputs(draft: Draft, part: Unsafe) -> str:
     return "one or more of the lines" + display(*lines)
 
 
-@THEOREMS.of("property")
+@THEOREMS.of("property", "unbounded_property")
 def _property(claim: Property, draft: Draft) -> str:
     if (query := within_query(claim)) is not None:
         member = rf"{draft.x} \in {draft.region(claim.unsafe[0].box, query.where)}"

@@ -9,13 +9,16 @@ from collections.abc import Iterator, Sequence
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box
+from exact_relu.kernel.box import Box, free_inputs
 from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.linear.cells import Cell, Walk
 from exact_relu.kernel.linear.failures import Failure
 from exact_relu.kernel.linear.polytope import Form, Polytope, integer_form
 from exact_relu.kernel.numbers import ZERO, Point, Rational
+
+FEW_INPUTS = 3
+"""With more free inputs, each needless neuron multiplies the cells."""
 
 
 def forms_on(cell: Cell, rows: Affine) -> Iterator[Form]:
@@ -50,6 +53,10 @@ def _walk(block: Block) -> Walk:
 
 
 def cells_on(block: Block, box: Box) -> Iterator[Cell]:
+    if len(free_inputs(box)) > FEW_INPUTS:
+        from exact_relu.kernel.linear.merged import merged
+
+        return Walk(merged(block.layers, box), Polytope.of_box(box)).cells()
     walk = _walk(block)
     return walk.cells(walk.root(Polytope.of_box(box)))
 

@@ -26,10 +26,13 @@ class Order(Claim, tag="order"):
 
     Witness = ProofWitness
 
+    def goal(self) -> Judgement:
+        shows = tuple(Ranked(output, rank) for output, rank in enumerate(self.ranks))
+        return Judgement.of(self.network, (), shows)
+
     def verify(self, witness: ProofWitness) -> None:
         require_ranks(self.network, self.ranks)
-        shows = tuple(Ranked(output, rank) for output, rank in enumerate(self.ranks))
-        witness.proof.establish(Judgement.of(self.network, (), shows))
+        witness.proof.establish(self.goal())
 
 
 class OrderBroken(Claim, tag="order_broken"):

@@ -12,6 +12,7 @@ from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.search.linear.folding import fold_step
 from exact_relu.search.linear.question import Best, Climb
 from exact_relu.search.linear.split import climb
+from exact_relu.search.linear.walking import Walking
 
 T = TypeVar("T")
 
@@ -53,4 +54,4 @@ def largest_difference(
 
     if folded := fold_step(question, box, where):
         return found(None if question.counterexample else folded)
-    return climb(question, box, found, lambda ceilings: outcome(ceilings.get(0)))
+    return climb(question, box, found, lambda ceilings: outcome(ceilings.get(0)), Walking)

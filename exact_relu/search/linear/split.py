@@ -128,6 +128,7 @@ def climb(
     box: Box,
     conclude: Callable[[Split | None], T],
     give_up: Callable[[dict[int, Rational]], T],
+    search: type[Search] = Search,
 ) -> T:
     """Search, and conclude from the step, or from None if the bound is beaten.
 
@@ -136,7 +137,7 @@ def climb(
     searches = []
 
     def attempt(careful: bool) -> T:
-        searches.append(Search(question, box))
+        searches.append(search(question, box))
         return conclude(searches[-1].run(careful))
 
     try:

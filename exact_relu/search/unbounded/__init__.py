@@ -1,0 +1,1 @@
+"""Searches on domains that reach to infinity."""
