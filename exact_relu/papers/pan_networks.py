@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from math import prod
+from math import inf, prod
 from typing import Any
 
 from exact_relu.build.spikes import partition_of_unity, printed_maximum, printed_minimum, spike
@@ -43,7 +43,7 @@ _SUCCESSOR = affine([[1]], [1])
 
 
 def _is(network: Network, formulas: str, **sizes: Any) -> Iterator[Result]:
-    yield prove_error(network, formulas, domain=(-2, 2), bound=0)
+    yield prove_error(network, formulas, domain="R", bound=0)
     yield prove_size(network, **sizes)
 
 
@@ -60,8 +60,9 @@ def _partitions() -> Iterator[Result]:
 
 
 def _spike_is_a_bump() -> Iterator[Result]:
-    yield prove_error(spike(2), "1/2", domain=(-3, 3), bound="1/2")
-    for box in [(1, 3), (-3, 3)], [(-3, -1), (-3, 3)], [(-3, 3), (1, 3)], [(-3, 3), (-3, -1)]:
+    yield prove_error(spike(2), "1/2", domain="R", bound="1/2")
+    line, above, below = (-inf, inf), (1, inf), (-inf, -1)
+    for box in [above, line], [below, line], [line, above], [line, below]:
         yield prove_error(spike(2), "0", domain=box, bound=0)
 
 
@@ -114,7 +115,7 @@ ROWS = (
         "`build.spikes.partition_of_unity`",
         Standing.INSTANCES,
         (
-            proves("(i) and (ii), for d = 2 on [-3, 3]^2", _spike_is_a_bump),
+            proves("(i) and (ii), for d = 2, on all of R^2", _spike_is_a_bump),
             proves("(iii), for the radii (3) and (2, 1)", _partitions),
         ),
         "the dimension d is the number of inputs and the radii set the width, and a family keeps "
@@ -126,7 +127,7 @@ ROWS = (
         "`build.spikes.spike`",
         Standing.INSTANCES,
         (
-            proves("the function on [-2, 2]^d and the sizes, for d = 1, 2, 3", _spikes),
+            proves("the function on all of R^d and the sizes, for d = 1, 2, 3", _spikes),
             computes(
                 "the function on all of R^d, with weights 1 and -1, for d up to 6",
                 lambda: (is_spike(f.block) and _unit_weights(f) for f in map(spike, range(1, 7))),
@@ -231,7 +232,7 @@ ROWS = (
                 lambda: prove_size(sparse_sequence(*[identity(1)] * 3), nonzeros=6),
             ),
             proves(
-                "those two maps give width 6 and twice their weights, on [-2, 2]",
+                "those two maps give width 6 and twice their weights, on all of R",
                 lambda: _is(sparse_sequence(*_THROUGH_THREE), "6*x", depth=1, width=6, nonzeros=12),
             ),
         ),
@@ -253,13 +254,13 @@ ROWS = (
         Standing.INSTANCES,
         (
             proves(
-                "separate inputs, on [-2, 2]^2",
+                "separate inputs, on all of R^2",
                 lambda: _is(
                     parallel(identity(1, 1), deepen(_SUCCESSOR, 1)), "x, y + 1", nonzeros=9
                 ),
             ),
             proves(
-                "one shared input, on [-2, 2]",
+                "one shared input, on all of R",
                 lambda: _is(fan_out(identity(1, 1), deepen(_SUCCESSOR, 1)), "x, x + 1", nonzeros=9),
             ),
         ),
@@ -283,7 +284,7 @@ ROWS = (
                 lambda: prove_size(sequence(_SUCCESSOR, identity(1, depth=1)), nonzeros=5),
             ),
             proves(
-                "with its bias moved to the new last layer it has 5, on [-2, 2]",
+                "with its bias moved to the new last layer it has 5, on all of R",
                 lambda: _is(deepen(_SUCCESSOR, 1), "x + 1", depth=1, width=2, nonzeros=5),
             ),
         ),

@@ -34,7 +34,7 @@ _RAMP = Network.of([_X], [relu(_X - 1)])
 
 
 def _is(network: Network, formulas: str, width: int, depth: int) -> Iterator[Result]:
-    yield prove_error(network, formulas, domain=(-4, 4), bound=0)
+    yield prove_error(network, formulas, domain="R", bound=0)
     yield prove_size(network, width=width, depth=depth)
 
 
@@ -94,7 +94,7 @@ ROWS = (
         "widening",
         "`widen`",
         Standing.INSTANCES,
-        (proves("abs(x) at width 5, on [-4, 4]", lambda: _is(widen(_ABS, 5), "abs(x)", 5, 1)),),
+        (proves("abs(x) at width 5, on all of R", lambda: _is(widen(_ABS, 5), "abs(x)", 5, 1)),),
         "it is about every network and any two widths, while a certificate has given weights and "
         "one width",
     ),
@@ -105,11 +105,11 @@ ROWS = (
         Standing.INSTANCES,
         (
             proves(
-                "relu(x - 1) after abs(x), on [-4, 4]",
+                "relu(x - 1) after abs(x), on all of R",
                 lambda: _is(sequence(_ABS, _RAMP), "relu(abs(x) - 1)", 2, 2),
             ),
             proves(
-                "abs(x) between two affine maps, on [-4, 4]",
+                "abs(x) between two affine maps, on all of R",
                 lambda: _is(
                     sequence(affine([[2]], [1]), _ABS, affine([[3]])), "3*abs(2*x + 1)", 2, 1
                 ),
@@ -124,7 +124,7 @@ ROWS = (
         Standing.INSTANCES,
         (
             proves(
-                "abs(x) beside relu(y - 1), on [-4, 4]^2",
+                "abs(x) beside relu(y - 1), on all of R^2",
                 lambda: _is(parallel(_ABS, _RAMP), "abs(x), relu(y - 1)", 3, 1),
             ),
         ),
@@ -145,7 +145,7 @@ ROWS = (
         Standing.INSTANCES,
         (
             proves(
-                "two values past abs(x), on [-4, 4]^3",
+                "two values past abs(x), on all of R^3",
                 lambda: _is(passing(_ABS, after=2), "abs(x), y, z", 6, 1),
             ),
         ),
@@ -159,7 +159,7 @@ ROWS = (
         Standing.INSTANCES,
         (
             proves(
-                "three terms of width at most 2, on [-4, 4]",
+                "three terms of width at most 2, on all of R",
                 lambda: _is(sum_of(_RAMP, _ABS, _RAMP), "abs(x) + 2*relu(x - 1)", 6, 3),
             ),
         ),
