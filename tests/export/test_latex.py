@@ -148,6 +148,8 @@ def test_every_number_of_a_claim_changes_its_theorem():
         ("rounding_exceeds", r"for some run $\widetilde{\mathcal{N}}$"),
         ("sup_error-curved", r"\{(x, y) \in [0, 1]^{2} : x + y \le 1\}"),
         ("sup_error-relative", r"\rvert}{\lvert 1 + x\rvert}"),
+        ("unbounded_range", r"[0, \infty) \times \mathbb{R} : x_{0} - x_{1} \le 3"),
+        ("range-where", r"x_{0} - 2 x_{1} \ge 2"),
         ("system_error-state", r"h[t] = \frac{h[t - 1]}{2} + \frac{u[t]^{2}}{2}"),
     ],
 )

@@ -302,7 +302,7 @@ class Draft:
             case 0, [(Atom(kind="frac", argument=inner),)], 0:
                 return rf"{self.polynomial(inner)} \in \mathbb{{Z}}"
             case None, _, Rational() as hi:
-                return self.relation(hi - condition.value, AT_LEAST)
+                return self.relation(condition.value - hi, AT_LEAST[::-1])
             case Rational() as lo, _, hi if hi in (None, lo):
                 return self.relation(condition.value - lo, AT_LEAST if hi is None else ("=", "="))
         return between(condition.lo, self.polynomial(condition.value), condition.hi)

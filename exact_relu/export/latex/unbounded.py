@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 def _where(draft: Draft, place: Point | Ray, noun: str) -> str:
     if isinstance(place, tuple):
-        return f"at ${draft.listing(place, f'point of the {noun}')}$"
+        return f"attained at ${draft.listing(place, f'point of the {noun}')}$"
     start = draft.listing(place.start, f"start of the ray of the {noun}")
     direction = draft.listing(place.direction, f"direction of the ray of the {noun}")
-    return f"along the ray from ${start}$ in the direction ${direction}$"
+    return f"approached along the ray from ${start}$ in the direction ${direction}$"
 
 
 @THEOREMS.of("unbounded_range")
@@ -36,11 +36,11 @@ def _range(claim: UnboundedRange, draft: Draft) -> str:
     )
     least = _where(draft, claim.least_at, "infimum")
     greatest = _where(draft, claim.greatest_at, "supremum")
-    return f"Then{ends}In that set, the first is reached {least}, and the second {greatest}."
+    return f"Then{ends}In that set, the first is {least}, and the second is {greatest}."
 
 
 @THEOREMS.of("infinite_error")
 def _infinite_error(claim: InfiniteError, draft: Draft) -> str:
     error = error_of_target(claim, draft)
     supremum = display(rf"\sup_{{{draft.x} \in {draft.domain}}} {error} = \infty")
-    return f"Then{supremum}In that set, it is reached {_where(draft, claim.ray, 'supremum')}."
+    return f"Then{supremum}In that set, it is {_where(draft, claim.ray, 'supremum')}."
