@@ -75,7 +75,8 @@ class Networks:
     def _description(self, block: Any, is_written: bool) -> str:
         """Such as "ReLU network of width 4 with 2 hidden layers and 15 non-zero parameters"."""
         if not block.is_exact:
-            return f"network of {counted(len(block.nodes), 'node')}, not all piecewise linear"
+            nodes = counted(len(block.nodes), "node")
+            return f"network of {nodes}, not all of which are rational and piecewise linear"
         # A family's claim has its sizes. A graph is written as the kernel flattens it, which may be
         # wider than its own layers.
         if self.draft.parameters or (is_written and graphs_in(block)):
