@@ -58,3 +58,17 @@ def identifiers(names: Iterable[str], taken: Container[str]) -> list[str]:
     """
     primed = [f"{name}'" if name in taken or name in ("K", "relu") else name for name in names]
     return [name if re.fullmatch(r"[A-Za-z][0-9]*'?", name) else f"«{name}»" for name in primed]
+
+
+def joined(items: Iterable[str], separator: str) -> str:
+    """On as many lines as are needed, with no item broken."""
+    lines = [""]
+    for item in items:
+        if lines[-1] and len(lines[-1]) + len(item) > WIDTH - 20:
+            lines.append("")
+        lines[-1] += f"{item}{separator} "
+    return "\n".join(map(str.rstrip, lines)).removesuffix(separator)
+
+
+def bracketed(items: Iterable[str]) -> str:
+    return "[" + joined(items, ",").replace("\n", "\n  ") + "]"
