@@ -35,6 +35,8 @@ from exact_relu.search.error.sampling import sampled_norm
 from exact_relu.search.error.singular import singular_leaf
 
 ATTEMPTS = 40
+ROOM = Rational(1, 32)
+"""The share of eps that is left for the rounding in a run."""
 SAMPLED_SHARE = 0.6
 """In several inputs, the share of eps to aim for. The proof is quicker for the room."""
 _SQUARE = Formula("x^2")
@@ -160,13 +162,15 @@ def certified_graded(job: Job, p: Rational, eps: Rational) -> Result:
     """The splines are made finer until the whole network is proved to be within eps."""
     for attempt in range(ATTEMPTS):
         checkpoint()
-        network = _network(job, p, eps * 15 / 16 / 2**attempt)
+        network = _network(job, p, eps * (1 - 2 * ROOM) / 2**attempt)
         is_likely = len(job.box) == 1 or (
             sampled_norm(network.block, job.formula, job.box, p) <= SAMPLED_SHARE * float(eps)
         )
         if is_likely:
             question = question_about(network, job.formula, job.domain)
-            result = prove_lp_error(network, [question], p, Demand(eps))
+            result = prove_lp_error(
+                network, [question], p, Demand(eps * (1 - ROOM), spare=eps * ROOM)
+            )
             if result.verdict != "refuted":
                 return result.noting("method: spline, on graded knots")
     raise Missed

@@ -26,13 +26,19 @@ def enclose(formula: Formula, box: Box, bits: int = 64) -> Interval:
     >>> print(*enclose(Formula("sqrt(1 - x^2)"), ((xr.rational(-1), xr.rational(1)),)))
     0 1
     """
+    return enclosable(formula, box, bits)[1]
+
+
+def enclosable(formula: Formula, box: Box, bits: int = 64) -> tuple[Formula, Interval]:
+    """The same function, written so that every node is defined on the box, and bounds on it."""
     with precision(bits):
         try:
-            return node_ranges(formula, box)[-1]
+            return formula, node_ranges(formula, box)[-1]
         except Unenclosed:
             if (program := with_xlogx(formula.program)) is None:
                 raise
-            return node_ranges(formula.running(program), box)[-1]
+            formula = formula.running(program)
+            return formula, node_ranges(formula, box)[-1]
 
 
 def enclose_at(formula: Formula, point: Point, bits: int = 64) -> Interval:

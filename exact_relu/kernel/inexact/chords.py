@@ -16,7 +16,7 @@ from exact_relu.kernel.budget import memoized
 from exact_relu.kernel.formulas import derivatives
 from exact_relu.kernel.formulas.balls import Unenclosed, finite, precision
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.formulas.intervals import node_ranges
+from exact_relu.kernel.formulas.intervals import enclose
 from exact_relu.kernel.formulas.series import expansion, value_of
 from exact_relu.kernel.graph.tensor import Array, approximately
 from exact_relu.kernel.inexact.bands import Band
@@ -54,7 +54,7 @@ def _line(formula: Formula, lo: float, hi: float) -> tuple[float, ...]:
 
 
 def _level(formula: Formula, lo: float, hi: float) -> tuple[float, ...]:
-    ends = approximately(node_ranges(formula, ((Rational(lo), Rational(hi)),))[-1])
+    ends = approximately(enclose(formula, ((Rational(lo), Rational(hi)),)))
     return 0, *ends, *ends
 
 

@@ -12,7 +12,7 @@ from exact_relu.kernel.box import Box
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.formulas.balls import Unenclosed
 from exact_relu.kernel.formulas.formula import Formula
-from exact_relu.kernel.formulas.intervals import enclose
+from exact_relu.kernel.formulas.intervals import enclosable
 from exact_relu.kernel.graph.block import Graph
 from exact_relu.kernel.graph.nodes import Dense, Node, Relu, Scale, Sum
 from exact_relu.kernel.graph.tensor import Tensor
@@ -129,6 +129,7 @@ class _Compiler:
 
 
 _TEXTS = {"pi": "pi", "pow": "x^{}", "inv": "1/x", "sin_pi": "sin(pi*x)", "cos_pi": "cos(pi*x)"}
+_TEXTS["xlogx"] = "x*log(abs(x))"
 _CLIPPED = {"sqrt": "max(x, 0)", "asin": "max(-1, min(x, 1))", "acos": "max(-1, min(x, 1))"}
 """A range in floats always passes a little beyond its ends, where these might have no value."""
 
@@ -144,7 +145,7 @@ def graph_of_formulas(formulas: Sequence[Formula], box: Box) -> Graph:
     for formula in formulas:
         compiler.is_defined = False
         with suppress(Unenclosed):
-            compiler.is_defined = bool(enclose(formula, box))
+            formula, compiler.is_defined = enclosable(formula, box)[0], True
         forms: list[Form] = []
         for op, args, value in formula.require_inputs(inputs).program:
             forms.append(compiler.form(op, value, *(forms[arg] for arg in args)))

@@ -75,7 +75,7 @@ def prove_lp_error(
             exceeds = LpErrorExceeds(**fields, bound=demand.bound, lower=lower)
             return verified(exceeds, witness(), network)
         if upper is not None and demand.reached_by(lower, upper):
-            enclosed = LpError(**fields, lower=lower, upper=upper, eps=demand.bound)
+            enclosed = LpError(**fields, lower=lower, upper=upper, eps=demand.eps)
             return verified(enclosed, witness(), network)
         return None
 

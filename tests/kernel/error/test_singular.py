@@ -254,6 +254,7 @@ def test_x_log_x_is_continuous_at_zero_and_undefined_beyond():
     result = xr.prove_error(ZERO, "-x*log(x)", domain="0:1")
     assert result.lower < Q("0.3678794412") and Q("0.3678794411") < result.upper < Q("0.36788")
     assert xr.approximate("x*log(x)", "0:1", "1e-2", method="spline")
+    assert xr.prove_error(LINE, "x*log(x)", domain="0:1", arithmetic="float32", bound="1.01")
     lo, hi = enclose(Formula("3*sqrt(x)*log(x^2)"), box("0:1"))
     assert (float(lo), hi) == (pytest.approx(-12 / mpmath.e), 0)
     for text, domain in ("x*log(x)", "-1:1"), ("y*log(x)", "0:1,0:1"), ("x^0*log(x)", "0:1"):
