@@ -9,7 +9,7 @@ from math import inf
 from typing import Any
 
 from exact_relu.build.approximants.compact import plan_compact
-from exact_relu.build.approximants.graded import certified_graded
+from exact_relu.build.approximants.graded import certified_graded, through_spline
 from exact_relu.build.approximants.hardware import Builder, for_runs
 from exact_relu.build.approximants.job import Job, Plan, TooLarge
 from exact_relu.build.approximants.paper import Space, plan_paper
@@ -112,14 +112,17 @@ def _fault(job: Job) -> str | None:
 def _graded(job: Job, p: Rational, method: str, fault: str) -> Result:
     if job.numbers:
         raise InputError(f"arithmetic: a claim about runs bounds the error everywhere, but {fault}")
-    if method not in ("auto", "spline"):
-        raise InputError(f"the method `{method}` does not fit, as {fault}; use auto or spline")
-    if not job.eps:
-        raise InputError(f"eps: an error of 0 is out of reach, as {fault}")
+    if not job.eps or job.n is not None:
+        raise InputError(f"eps: give one above 0, and no n, as {fault}")
+    is_direct = method in ("auto", "spline")
+    if not is_direct and (method == "exact" or len(job.box) > 1):
+        raise InputError(f"the method `{method}` does not fit, as {fault}; use auto")
     try:
-        return certified_graded(job, p, job.eps)
+        if is_direct:
+            return certified_graded(job, p, job.eps)
+        return through_spline(job, p, job.eps, partial(_built, method))
     except TooLarge as obstacle:
-        raise InputError(f"no method fits, as {obstacle}") from None
+        raise InputError(f"the method `{method}` does not fit, as {obstacle}") from None
 
 
 def _answered(job: Job, kind: str, certificate: Stored, timeout: float) -> Result:

@@ -7,14 +7,18 @@ Sums, min and max are exact, and a product is a difference of squares.
 import heapq
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from exact_relu.build.approximants.job import Job, TooLarge
 from exact_relu.build.approximants.knots import require_few_pieces
 from exact_relu.build.approximants.spline import Corners, ramps, value_near
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint, progress
+from exact_relu.kernel.error.lp_error import LpClaim, LpError, StandIn
 from exact_relu.kernel.error.patches import Patch, affine_of
 from exact_relu.kernel.error.quadrature import Integrand, Integrate, root
 from exact_relu.kernel.formulas.balls import Unenclosed, precision
@@ -24,11 +28,11 @@ from exact_relu.kernel.formulas.program import Builder
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, bit_size, round_up
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import Expression, apply_network, inputs, linear, relu
-from exact_relu.result import Result
+from exact_relu.result import Result, verified
 from exact_relu.search.error.aims import Missed
 from exact_relu.search.error.defined import obstacle
 from exact_relu.search.error.demand import Demand
-from exact_relu.search.error.error_results import question_about
+from exact_relu.search.error.error_results import fields_of, question_about
 from exact_relu.search.error.lp_error import prove_lp_error
 from exact_relu.search.error.quadrature import SINGULAR_HALVINGS
 from exact_relu.search.error.sampling import sampled_norm
@@ -63,6 +67,20 @@ def _piece_error(formula: Formula, p: Rational, corners: Corners, bits: int) -> 
     return found[1][1] if found else None
 
 
+def _levelled(formula: Formula, corners: Corners) -> Corners:
+    """A pole takes its smaller neighbour's value in place of 0, which raises no piece's bound."""
+    heights = [y for _, y in (corners[1], *corners, corners[-2])]
+    return [
+        (
+            x,
+            min(heights[i], heights[i + 2], key=abs)
+            if not y and obstacle(formula, ((x, x),))
+            else y,
+        )
+        for i, (x, y) in enumerate(corners)
+    ]
+
+
 def graded_corners(formula: Formula, interval: Interval, p: Rational, eps: Rational) -> Corners:
     """An interpolant that is within eps in L_p. Its worst piece is halved until it is."""
     lo, hi = interval
@@ -83,7 +101,7 @@ def graded_corners(formula: Formula, interval: Interval, p: Rational, eps: Ratio
             heapq.heappush(pieces, (-error, -depth, a, b))
             total += error
         if total <= allowed:
-            return [(x, values[x]) for x in sorted(values)] * (1 if lo < hi else 2)
+            return _levelled(formula, sorted(values.items()) * (1 if lo < hi else 2))
         progress("placing knots", len(pieces))
         require_few_pieces(len(pieces))
         gain, height, a, b = heapq.heappop(pieces)
@@ -174,3 +192,34 @@ def certified_graded(job: Job, p: Rational, eps: Rational) -> Result:
             if result.verdict != "refuted":
                 return result.noting("method: spline, on graded knots")
     raise Missed
+
+
+def _stand_in(job: Job, p: Rational, eps: Rational) -> Formula:
+    """A graded spline in one input, as a formula."""
+    *hidden, output = ramps(graded_corners(job.formula, job.box[0], p, eps)).layers
+    values = [job.formula.names[0] if job.formula.names else "x"]
+    for layer in *hidden, output:
+        sums = [
+            " + ".join([*(f"({weight})*{values[i]}" for i, weight in row), f"({bias})"])
+            for row, bias in zip(layer.rows, layer.bias, strict=True)
+        ]
+        values = [f"relu({text})" for text in sums]
+    return Formula(sums[0], job.formula.names)
+
+
+def through_spline(job: Job, p: Rational, eps: Rational, build: Callable[[Job], Result]) -> Result:
+    """Half of eps goes to a spline, and half to a method that needs a continuous formula."""
+    stand_in = _stand_in(job, p, eps / 2 * (1 - ROOM))
+    near = build(replace(job, formula=stand_in, eps=eps / 2))
+    if not near or near.network is None or near.certificate is None:
+        raise Missed
+    fields = {**fields_of(question_about(near.network, job.formula, job.domain)), "norm": p}
+    claim = LpClaim(**fields).gap_to(stand_in.text)
+    gap = prove_lp_error(Network(claim.network), [claim], p, Demand(eps / 2))
+    if not gap or gap.certificate is None:
+        raise Missed
+    proofs: Any = near.certificate.witness, gap.certificate.witness
+    witness = structs.replace(proofs[0], via=StandIn(stand_in.text, proofs[1].quadrature))
+    upper = near.facts["upper"] + gap.facts["upper"]
+    result = verified(LpError(**fields, lower=ZERO, upper=upper, eps=eps), witness, near.network)
+    return result.noting(*near.notes)

@@ -5,7 +5,10 @@ It is the worst output's, is not divided by the volume, and is over the inputs t
 
 from math import prod
 
-from exact_relu.kernel.blocks import Block
+from msgspec.structs import replace
+
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.conditions import Integral, Near
@@ -23,6 +26,16 @@ from exact_relu.kernel.numbers import ONE, ZERO, Rational
 PROOF_BITS = 128
 
 
+class StandIn(Record):
+    """A formula g that is easier than the target f, and a quadrature for the distance between them.
+
+    The network is no further from f than its distance from g, plus that one.
+    """
+
+    target: str
+    quadrature: Quadrature
+
+
 class LpWitness(Record):
     """A quadrature or a folding, or a proof that the error is at most `level`, or its integral
     `integral`."""
@@ -32,6 +45,8 @@ class LpWitness(Record):
     level: Rational | None = None
     integral: Rational | None = None
     folded: FoldedIntegral | None = None
+    via: StandIn | None = None
+    """If there is one, the other fields are about it, and not about the target."""
 
 
 class LpClaim(ErrorClaim, kw_only=True):
@@ -47,6 +62,9 @@ class LpClaim(ErrorClaim, kw_only=True):
     def enclosure(self, witness: LpWitness) -> Interval:
         """The bounds on the distance that the witness establishes."""
         self.require_well_formed()
+        if (via := witness.via) is not None:
+            _, near = replace(self, target=via.target).enclosure(replace(witness, via=None))
+            return ZERO, near + self.gap_to(via.target).enclosure(LpWitness(via.quadrature))[1]
         match witness:
             case LpWitness(None, None, None, None, FoldedIntegral() as folded):
                 require(self.network.inputs == 1, "only a network of one input is folded")
@@ -66,6 +84,15 @@ class LpClaim(ErrorClaim, kw_only=True):
                 proof.establish(Judgement(self.block(), Domain(self.domain), (goal,)))
                 return ZERO, self.bound_from_integral(integral)
         raise InvalidCertificate("the witness needs a quadrature, or a proof with its bound")
+
+    def gap_to(self, text: str) -> "LpClaim":
+        """The norm of this formula less the target, as the error of a network that is 0."""
+        require(
+            len(self.formulas()) == len(self.formulas(text)) == 1, "a stand-in needs one output"
+        )
+        require(self.target is not None, "a stand-in needs a target")
+        zero = Layers([Affine(self.network.inputs, ((),), (ZERO,))])
+        return replace(self, network=zero, target=f"({text}) - ({self.target})")
 
     def bound_from_level(self, level: Rational) -> Rational:
         volume = prod((hi - lo for lo, hi in self.domain if lo < hi), start=ONE)

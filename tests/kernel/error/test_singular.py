@@ -287,6 +287,22 @@ def test_jumps_in_two_inputs_are_approximated(target):
         assert abs(result.network(point)[0] - enclose_at(Formula(target), point)[0]) < Q("1/4")
 
 
+def test_a_stand_in_adds_its_own_distance_from_the_target():
+    document = document_of(xr.approximate("log(x)/9", "0:1", "1/2", norm=1, method="polynomial"))
+    assert replay(document) and document["claim"]["target"] == "log(x)/9"
+    document = document_of(xr.prove_error(ZERO, "1", domain="0:1", norm=1))
+    via = {"target": "1", "quadrature": document["witness"]["quadrature"]}
+
+    def opened(target, upper, lower="0"):
+        claim = document["claim"] | {"target": target, "lower": lower, "upper": upper}
+        return replay(document | {"claim": claim, "witness": document["witness"] | {"via": via}})
+
+    assert opened("1 + x", "3/2")
+    for false in ("1 + x", "1.49"), ("1 - x", "3/2", "1"), ("1/x", "1e9"):
+        with pytest.raises(xr.InvalidCertificate):
+            opened(*false)
+
+
 def test_conditions_are_written_in_latex():
     target = "Piecewise((ceil(x), 0 < x <= 1/2), (x > 3/4, True))"
     text = xr.prove_error(ZERO, target, domain="0:1", norm=1).latex()
