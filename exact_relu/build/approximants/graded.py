@@ -8,8 +8,9 @@ import heapq
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, partial
+from itertools import chain, repeat
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec import structs
 
@@ -38,12 +39,15 @@ from exact_relu.search.error.quadrature import SINGULAR_HALVINGS
 from exact_relu.search.error.sampling import sampled_norm
 from exact_relu.search.error.singular import singular_leaf
 
-ATTEMPTS = 40
+ATTEMPTS = 100
 ROOM = Rational(1, 32)
 """The share of eps that is left for the rounding in a run."""
 SAMPLED_SHARE = 0.6
 """In several inputs, the share of eps to aim for. The proof is quicker for the room."""
 _SQUARE = Formula("x^2")
+
+Levels: TypeAlias = tuple[int, ...]
+"""For each spline in turn, how often its tolerance has been halved."""
 
 
 def _knot_value(formula: Formula, x: Rational, interval: Interval, accuracy: Rational) -> Rational:
@@ -150,12 +154,13 @@ def _combined(op: str, a: _Value, b: _Value, spline: Callable[[Formula, _Value],
     return _Value(wire, OPERATIONS[op].enclose(a.bounds, b.bounds))
 
 
-def _network(job: Job, p: Rational, eps: Rational) -> Network:
-    """Each spline is within eps of its own function, on the range of its own argument."""
+def _network(job: Job, fit: Callable[[Formula, Interval], Corners]) -> tuple[Network, int]:
+    """The network, and the number of its splines. Each is fitted on the range of its argument."""
+    fitted: list[Corners] = []
     xs, formula, sources = inputs(len(job.box)), job.formula, _sources(job.formula)
 
     def spline(function: Formula, argument: _Value) -> _Value:
-        corners = graded_corners(function, argument.bounds, p, eps)
+        fitted.append(corners := fit(function, argument.bounds))
         heights = [height for _, height in corners]
         [wire] = apply_network(ramps(corners), [argument.wire])
         return _Value(wire, (min(heights), max(heights)))
@@ -173,24 +178,38 @@ def _network(job: Job, p: Rational, eps: Rational) -> Network:
     for index, source in enumerate(sources):  # In order, so that a long sum does not recurse.
         if source == index:
             built(index)
-    return Network.of(xs, [built(len(sources) - 1).wire])
+    return Network.of(xs, [built(len(sources) - 1).wire]), len(fitted)
 
 
 def certified_graded(job: Job, p: Rational, eps: Rational) -> Result:
     """The splines are made finer until the whole network is proved to be within eps."""
-    for attempt in range(ATTEMPTS):
+    fit = cache(partial(graded_corners, p=p))
+
+    @cache
+    def built(levels: Levels) -> tuple[Network, int]:
+        tolerances = (eps * (1 - 2 * ROOM) / 2**level for level in chain(levels, repeat(0)))
+        return _network(job, lambda function, bounds: fit(function, bounds, eps=next(tolerances)))
+
+    @cache
+    def guess(levels: Levels) -> float:
+        return sampled_norm(built(levels)[0].block, job.formula, job.box, p) / float(eps)
+
+    levels = (0,) * built(())[1]
+    for _ in range(ATTEMPTS):
         checkpoint()
-        network = _network(job, p, eps * (1 - 2 * ROOM) / 2**attempt)
-        is_likely = len(job.box) == 1 or (
-            sampled_norm(network.block, job.formula, job.box, p) <= SAMPLED_SHARE * float(eps)
-        )
-        if is_likely:
+        finer = tuple(level + 1 for level in levels)
+        if len(levels) > 1 and guess(levels) > SAMPLED_SHARE:
+            # Often one spline causes most of the error, and the others may stay small.
+            others = [(*levels[:i], level + 3, *levels[i + 1 :]) for i, level in enumerate(levels)]
+            best = min(others, key=guess)
+            finer = best if guess(best) < 0.9 * guess(levels) else finer
+        else:
+            network = built(levels)[0]
             question = question_about(network, job.formula, job.domain)
-            result = prove_lp_error(
-                network, [question], p, Demand(eps * (1 - ROOM), spare=eps * ROOM)
-            )
-            if result.verdict != "refuted":
+            demand = Demand(eps * (1 - ROOM), spare=eps * ROOM)
+            if (result := prove_lp_error(network, [question], p, demand)).verdict != "refuted":
                 return result.noting("method: spline, on graded knots")
+        levels = finer
     raise Missed
 
 
