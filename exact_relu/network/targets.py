@@ -12,7 +12,7 @@ from exact_relu.network.domain import Domain
 
 _STANDARD = re.compile(r"[xyz]|x_?[0-9]+")
 _NO_NAMES = {*CALLABLE, "ln", "nan", "inf", "infinity", "oo", "zoo", "none", "true", "false"}
-_NO_NAMES -= {"step"}
+_NO_NAMES -= {"step"}  # A likely name for an input, too.
 
 
 def target_text(target: Any) -> str:

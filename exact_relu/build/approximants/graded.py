@@ -89,10 +89,8 @@ def graded_corners(formula: Formula, interval: Interval, p: Rational, eps: Ratio
     """An interpolant that is within eps in L_p. Its worst piece is halved until it is."""
     lo, hi = interval
     with precision(64):
-        allowed, accuracy = (
-            real_power((eps, eps), (p, p))[0],
-            eps / root((hi - lo or ONE,) * 2, p)[1],
-        )
+        allowed = real_power((eps, eps), (p, p))[0]
+        accuracy = eps / root((hi - lo or ONE,) * 2, p)[1]
     values = {x: _knot_value(formula, x, interval, accuracy) for x in interval}
     pieces: list[tuple[Rational, int, Rational, Rational]] = []
     total, new = ZERO, [(0, lo, hi)] * (lo < hi)
@@ -100,7 +98,7 @@ def graded_corners(formula: Formula, interval: Interval, p: Rational, eps: Ratio
         for depth, a, b in new:
             bits = 64 + depth + bit_size(round_up(accuracy, 1))
             error = _piece_error(formula, p, [(a, values[a]), (b, values[b])], bits)
-            # A piece that is too bad by itself counts as just that.
+            # Any piece above what is allowed must be halved, however far above it is.
             error = round_up(2 * allowed if error is None else min(error, 2 * allowed), 16)
             heapq.heappush(pieces, (-error, -depth, a, b))
             total += error

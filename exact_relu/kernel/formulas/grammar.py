@@ -50,7 +50,8 @@ _GUARDS = dict.fromkeys(("sqrt", "power", "log", "log2", "log10"), "x + (1 - y)*
 _GUARDS |= dict.fromkeys(("tan", "asin", "acos"), "y*x") | {"inv": "x + (1 - y)*(2*step(x) - 1)"}
 """For each operation that can fail, an argument that is x if y = 1, and cannot fail if y = 0."""
 _CHOICES = ("indicator", "where", "piecewise")
-CALLABLE = (*FUNCTIONS, "relu", "pow", "min", "max", *dict(list(_DEFINITIONS)), *_CHOICES)
+_DEFINED = dict.fromkeys(name for name, _ in _DEFINITIONS)
+CALLABLE = (*FUNCTIONS, "relu", "pow", "min", "max", *_DEFINED, *_CHOICES)
 _COUNTS = dict.fromkeys(("pow", "mod", "eq", "ne"), "two") | {"where": "three"}
 _COUNTS |= {"min": "several", "max": "several", "heaviside": "one or two"}
 _ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
