@@ -194,6 +194,20 @@ JOBS = [
         lambda net: xr.prove_range(xr.load(net), BOX),
     ),
     Job(
+        "range {} --domain R -o out.json",
+        "regions",
+        3000,
+        lambda files, n: [files.capped(n)],
+        lambda net: xr.prove_range(net, "R"),
+    ),
+    Job(
+        "error {} --against {} --domain R --bound 0 -o out.json",
+        "regions",
+        300,
+        lambda files, n: [files.capped(n), files.capped(n, rewritten=True)],
+        lambda net, other: xr.prove_error(net, against=other, domain="R", bound=0),
+    ),
+    Job(
         f"range {{}} --domain x={BOX},y={BOX} --where x<=y -o out.json",
         "regions",
         3000,

@@ -69,6 +69,16 @@ class Inputs:
 
         return self._file(f"rising-{regions}.json", write)
 
+    def capped(self, regions: int, rewritten: bool = False) -> str:
+        """At most 1 on the whole plane. If `rewritten`, the same function from other neurons."""
+
+        def write(path, _):
+            [value] = xr.load(self.planar(regions))(xs := xr.inputs(2))
+            past = xr.relu(xr.relu(value) - 1) if rewritten else xr.relu(value - 1)
+            xr.save(xr.Network.of(xs, [value - past]), path)
+
+        return self._file(f"capped-{regions}-{rewritten}.json", write)
+
     def weights(self, count: int, suffix: str) -> str:
         return self.network(8, isqrt(count), isqrt(count), 1, suffix=suffix)
 

@@ -165,6 +165,9 @@ def unbounded():
     yield "unbounded_property", xr.prove_range(PAIR, "[-1, inf) x [0, 1]", within="-1/4:inf")
     ridge = xr.Network.of([x, y], [x + y - relu(x - 2) - relu(y)])
     yield "unbounded_range", xr.prove_range(ridge, "[0, inf) x R", where="x - y <= 3")
+    bent = xr.Network.of([x, y], [x + abs(y) - 3 * relu(-x) - 2 * relu(x - 9)])
+    yield "unbounded_lipschitz", xr.prove_lipschitz(bent, "[0, 4] x R", norm=2)
+    yield "unbounded_monotone", xr.prove_monotone(bent, "(-inf, 9] x R", increasing=0)
 
 
 def analyses():

@@ -40,6 +40,7 @@ CLAIMS = _by_tag(
         "families.claims": "family_size family_contract family_bits family_error family_broken",
         "unbounded.property": "unbounded_property",
         "unbounded.range": "unbounded_range",
+        "unbounded.slopes": "unbounded_lipschitz unbounded_monotone",
         "unbounded.error": "unbounded_error infinite_error",
         "systems.system_error": "system_error",
         "systems.over_time": "range_over_time range_over_time_broken",

@@ -44,9 +44,12 @@ from exact_relu.statements.query import Query, Span
 Outcome: TypeAlias = Result | InputError | InvalidCertificate
 
 
-_UNBOUNDED = ("unbounded_error", "unbounded_range", "unbounded_property")
-_BOUNDS = ("sup_error", "range", "property", *_UNBOUNDED)
-_WEIGH_INFINITE_ENDS = (*_BOUNDS, "infinite_error", "sup_error_exceeds", "property_violated")
+_BOUNDS = ("sup_error", "range", "property")
+_BOUNDS_ANYWHERE = ("unbounded_error", "unbounded_range", "unbounded_property")
+_WEIGH_INFINITE_ENDS = (
+    *(*_BOUNDS_ANYWHERE, "unbounded_lipschitz", "unbounded_monotone", "infinite_error"),
+    *("sup_error_exceeds", "property_violated", "lipschitz_exceeded", "monotone_broken"),
+)
 
 Stored: TypeAlias = PathLike | Result
 """A certificate: its file, or the result that holds it."""
@@ -129,7 +132,7 @@ class _Pins:
 def _box_for(claim: Any, domain: Domain) -> Box:
     """A single range serves every input."""
     covered = claim.kind in _WEIGH_INFINITE_ENDS or is_bounded(domain.box)
-    require(covered, "the claim is not about an unbounded domain")
+    require(covered, "the claim does not cover an unbounded domain")
     if hasattr(claim, "system"):
         return as_domain(domain, len(claim.system.inputs)).box
     if claim.kind in ("range_over_time", "range_over_time_broken"):
@@ -209,7 +212,7 @@ def _filled(query: Query, claim: Any) -> Query:
         own["names"] = getattr(claim, "names", ())
     if claim.kind == "values":
         return replace(query, details={"rows": list(zip(claim.points, claim.values, strict=True))})
-    return replace(query, **own) if claim.kind in _BOUNDS else Query()
+    return replace(query, **own) if claim.kind in _BOUNDS + _BOUNDS_ANYWHERE else Query()
 
 
 def _replay(pins: _Pins, timeout: float, file: tuple[PathLike, bytes | InputError]) -> Outcome:

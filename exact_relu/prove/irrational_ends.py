@@ -14,9 +14,9 @@ from typing import Any, ParamSpec, cast
 
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
-from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.network.core import Network
-from exact_relu.network.domain import Domain, as_domain, bracket, is_bounded
+from exact_relu.network.domain import Domain, as_domain, bracket, is_bounded, is_finite
 from exact_relu.prove.arguments import bracket_span
 from exact_relu.result import Result, undecided
 
@@ -24,6 +24,7 @@ P = ParamSpec("P")
 
 _QUESTIONS = ("bound", "eps", "n", "within", "increasing", "decreasing")
 """The options that ask for a verdict, and not for a number."""
+_RANGES = ("range", "unbounded_range")
 _NEGLIGIBLE = Rational(1, 2**40)
 _ROUNDED = "The domain's irrational ends were rounded {}, by about 2^-64 of each range."
 _EXTENDED = "The formula is undefined just past those ends, so it was extended there."
@@ -101,9 +102,12 @@ def irrational_interval(job: Callable[P, Result]) -> Callable[P, Result]:
 
 def _agree(inside: Result, outside: Result) -> bool:
     """Whether what is attained on the outer box is all but attained on the inner one."""
-    lo, hi = outside.facts["lower"], outside.facts["upper"]
-    inner_lo, inner_hi = inside.facts["lower"], inside.facts["upper"]
-    excess = max(inner_lo - lo, hi - inner_hi) if outside.kind == "range" else lo - inner_hi
+    lo, hi, inner_lo, inner_hi = (
+        end if is_finite(end) else ZERO  # An infinite end is that of both boxes.
+        for own in (outside, inside)
+        for end in (own.facts["lower"], own.facts["upper"])
+    )
+    excess = max(inner_lo - lo, hi - inner_hi) if outside.kind in _RANGES else lo - inner_hi
     return excess <= _NEGLIGIBLE * max(abs(lo), abs(hi))
 
 

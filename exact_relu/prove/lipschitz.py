@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_left, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget, quoted
 from exact_relu.kernel.linear.lipschitz import Lipschitz, LipschitzExceeded, LipschitzWitness
-from exact_relu.kernel.linear.steepness import Norm
+from exact_relu.kernel.linear.steepness import DUAL, Length, Norm
 from exact_relu.kernel.numbers import (
     Number,
     Rational,
@@ -18,10 +18,11 @@ from exact_relu.kernel.numbers import (
 from exact_relu.network.arguments import nonnegative
 from exact_relu.network.arithmetic import require_real, require_step
 from exact_relu.network.constraints import constrained
-from exact_relu.network.core import NetworkLike, as_network
-from exact_relu.network.domain import as_domain
+from exact_relu.network.core import Network, NetworkLike, as_network
+from exact_relu.network.domain import Domain, as_domain, is_bounded
 from exact_relu.network.norms import as_norm
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.domains import require_exact_if_unbounded
 from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, consistent, undecided, verified
@@ -71,18 +72,23 @@ def prove_lipschitz(
     tolerance = DEFAULT_RTOL if rtol is None else nonnegative(rtol, "rtol")
     if not tolerance:
         raise InputError("rtol must be above 0")
-    given, measure = constrained(as_domain(domain, network.inputs), where), _as_norm(norm)
+    given = constrained(as_domain(domain, network.inputs, unbounded=True), where)
+    require_exact_if_unbounded(given.box, network.block)
+    measure, bits = _as_norm(norm), max(40, bit_size(tolerance))
     about, among = (network.block, given.box, measure), (given.where, given.names)
+    kinds = ("lipschitz", "unbounded_lipschitz", "lipschitz_exceeded")
+    p: Rational | Literal["inf"] = as_norm(norm) or "inf"
+    query = Query(
+        kinds, *about[:2], given.names, norm=p, bound=limit, rtol=tolerance, where=given.where
+    )
     if certificate is not None:
-        kinds = ("lipschitz", "lipschitz_exceeded")
-        p: Rational | Literal["inf"] = as_norm(norm) or "inf"
-        query = Query(
-            kinds, *about[:2], given.names, norm=p, bound=limit, rtol=tolerance, where=given.where
-        )
         return answered(query, certificate, timeout)
+    if not is_bounded(given.box):
+        with time_limit(timeout):
+            return noting_float(_unbounded(network, given, query, bits), bound)
     if not network.block.is_exact:
         network.block(tuple(lo for lo, _ in given.box))  # It has no exact values, and says why.
-    record, bits = Steepest(network.block, given, measure, limit), max(40, bit_size(tolerance))
+    record = Steepest(network.block, given, measure, limit)
     search = GradientSearch(record)
 
     def attempt(careful: bool) -> Result:
@@ -104,3 +110,24 @@ def prove_lipschitz(
                 bounds["upper"] = root_between(ceiling, bits)[1]
                 words += f" and at most {decimal_above(bounds['upper'])}"
             return consistent(undecided("lipschitz", words, network, **bounds), limit)
+
+
+def _unbounded(network: Network, given: Domain, query: Query, bits: int) -> Result:
+    from exact_relu.kernel.unbounded.domains import Ranges
+    from exact_relu.kernel.unbounded.slopes import UnboundedLipschitz, UnboundedLipschitzWitness
+    from exact_relu.search.unbounded.slopes import steep_place
+
+    block, norm, bound = network.block, _as_norm(query.norm), query.bound
+    try:
+        near, steep = steep_place(block, given, Length(DUAL[norm]), bound and bound**2)
+        (record := Steepest(block, near, norm, bound)).learn(steep)
+        among = given.where, given.names
+        if bound is not None and record.refutes:
+            refutation = LipschitzExceeded(block, near.box, norm, bound, *record.points, *among)
+            return verified(refutation, None, network).answering(query)
+        lower, upper = root_between(record.size, bits)
+        ends = lower, upper if bound is None else bound
+        claim = UnboundedLipschitz(block, Ranges(given.box), norm, *ends, *among)
+        return verified(claim, UnboundedLipschitzWitness(record.points), network)
+    except OutOfBudget as reason:
+        return undecided("lipschitz", str(reason), network)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from itertools import zip_longest
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import free_inputs
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
@@ -16,11 +18,14 @@ from exact_relu.kernel.linear.monotone import (
     ordered_alike,
     trends,
 )
+from exact_relu.kernel.linear.steepness import Fall
+from exact_relu.kernel.numbers import ZERO
 from exact_relu.network.arithmetic import require_real, require_step
 from exact_relu.network.constraints import constrained
 from exact_relu.network.core import Network, NetworkLike, as_network
-from exact_relu.network.domain import Domain, as_domain
+from exact_relu.network.domain import Domain, as_domain, is_bounded
 from exact_relu.prove.check import Stored, answered
+from exact_relu.prove.domains import require_exact_if_unbounded
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.gradient_search import GradientSearch
@@ -28,6 +33,8 @@ from exact_relu.search.linear.split import confidently
 from exact_relu.search.linear.steep import Falling
 from exact_relu.statements.linear import input_name
 from exact_relu.statements.query import Query
+
+KINDS = "monotone", "unbounded_monotone", "monotone_broken"
 
 
 def _axes(inputs: Any, domain: Domain) -> tuple[int, ...]:
@@ -82,17 +89,20 @@ def prove_monotone(
             "monotonicity is not proved through ArgMax, or a Softmax of over two classes: "
             "export the logits"
         )
-    given = constrained(as_domain(domain, network.inputs), where)
+    given = constrained(as_domain(domain, network.inputs, unbounded=True), where)
+    require_exact_if_unbounded(given.box, block)
     up, down = _axes(increasing, given), _axes(decreasing, given)
     if not up + down:
         raise InputError("name an input: give --increasing INPUT or --decreasing INPUT")
     if certificate is not None:
-        about = ("monotone", "monotone_broken"), network.block, given.box, given.names
+        about = KINDS, network.block, given.box, given.names
         details = {"increasing": up, "decreasing": down}
         return answered(Query(*about, details=details, where=given.where), certificate, timeout)
     claim = Monotone(network.block, given.box, up, down, given.where, given.names)
     try:
         with time_limit(timeout):
+            if not is_bounded(given.box):
+                return _unbounded(network, block, given, claim)
             return confidently(lambda careful: _decide(network, block, given, claim, careful))
     except OutOfBudget as reason:
         return undecided("monotone", f"{reason}, with no proof and no counterexample", network)
@@ -109,6 +119,22 @@ def _decide(
             if record.refutes:
                 return verified(_broken(claim, record), None, network)
     return verified(claim, MonotoneWitness(tuple(search.proof for search in searches)), network)
+
+
+def _unbounded(network: Network, block: Block, given: Domain, claim: Monotone) -> Result:
+    from exact_relu.kernel.unbounded import slopes
+    from exact_relu.search.unbounded.slopes import steep_place
+
+    claimed = trends(claim.increasing, claim.decreasing)
+    for axis, sign in claimed:
+        fall = Fall(free_inputs(given.box).index(axis), sign)
+        near, steep = steep_place(block, given, fall, ZERO)
+        (record := Falling(block, near, axis, sign)).learn(steep)
+        if record.refutes:
+            broken = verified(_broken(replace(claim, domain=near.box), record), None, network)
+            return broken.answering(Query(domain=given.box, where=given.where))
+    witness = slopes.UnboundedMonotoneWitness((slopes.ByCells(),) * len(claimed))
+    return verified(slopes.UnboundedMonotone(**asdict(claim)), witness, network)
 
 
 def _broken(claim: Monotone, record: Falling) -> MonotoneBroken:

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from exact_relu.kernel.unbounded.range import UnboundedRange
 
 # These have the fields of their counterparts on a box, and say and answer the same.
-for _kind, _on_a_box in {"unbounded_error": "sup_error", "unbounded_property": "property"}.items():
+for _on_a_box in "sup_error", "property", "lipschitz", "monotone":
+    _kind = f"unbounded_{_on_a_box.removeprefix('sup_')}"
     WORDS.of(_kind)(WORDS[_on_a_box])
     answers(_kind, *WEIGHED[_on_a_box])(ANSWERS[_on_a_box])
 

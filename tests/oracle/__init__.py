@@ -58,6 +58,8 @@ JUDGES = {
     "system_error": systems.system_error,
     "system_packing": theory.system_packing,
     "unbounded_error": unbounded.error,
+    "unbounded_lipschitz": unbounded.on_a_vast_box(exact.lipschitz),
+    "unbounded_monotone": unbounded.on_a_vast_box(exact.monotone),
     "unbounded_property": exact.safe,
     "unbounded_range": unbounded.output_range,
     "value_missed": exact.value_missed,

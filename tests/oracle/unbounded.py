@@ -65,3 +65,15 @@ def error(claim, _):
 
 def infinite_error(claim, _):
     return _some(claim, _errors, lambda own: own > real(FAR), _far_on(claim["ray"]))
+
+
+def on_a_vast_box(judge):
+    """Every cell reaches into it, so it has every gradient."""
+
+    def judged(claim, witness):
+        box = [
+            [-FAR if lo is None else lo, FAR if hi is None else hi] for lo, hi in claim["domain"]
+        ]
+        return judge(claim | {"domain": box}, witness)
+
+    return judged

@@ -137,6 +137,38 @@ def test_an_infinite_end_has_a_ray_in_the_domain():
     assert xr.prove_error(RAMP, against=CLIP, domain="(-inf, 3]").upper == 2
 
 
+def test_slopes_are_those_far_out():
+    x, y = xs = xr.inputs(2)
+    network = Network.of(xs, [x + y - 4 * relu(x - y - 10**30)])
+    assert xr.prove_lipschitz(network, "R").upper == 8
+    assert xr.prove_lipschitz(network, "R", where="x <= y").upper == 2
+    assert xr.prove_lipschitz(network, "R x [3, 3]").upper == 3
+    assert xr.prove_monotone(network, "R", increasing=1)
+    for ask in (
+        lambda **rest: xr.prove_lipschitz(network, bound=7, **rest),
+        lambda **rest: xr.prove_monotone(network, increasing=0, **rest),
+    ):
+        refuted, proved = ask(domain="R"), ask(domain="(-inf, 1e30] x [0, 5]")
+        a, b = refuted.facts["second_point"]
+        assert a - b > 10**30 and "on R^2" in refuted.statement
+        assert ask(domain="0:1", certificate=proved)
+        with pytest.raises(InvalidCertificate):
+            ask(domain="R", certificate=proved)
+        with pytest.raises(InvalidCertificate):
+            replay(altered(document_of(proved), {"claim.domain.1.0": None}))
+
+
+def test_a_deep_tent_stays_bounded_on_the_whole_line():
+    deep = xr.repeat(Network.of([T], [2 * relu(T) - 4 * relu(T - "1/2")]), 40)
+    assert xr.prove_range(deep, "R", within="0:1")
+
+
+def test_an_infinite_end_does_not_hide_the_sliver_past_an_irrational_one():
+    cliff = Network.of([T], [10**60 * relu(T - enclosed("pi")[1]) - relu(-T)])
+    assert xr.prove_range(cliff, "-inf:pi").verdict == "undecided"
+    assert xr.prove_range(RAMP, "pi:inf").upper == inf
+
+
 def spec(*assertions):
     declared = "(declare-const X_0 Real) (declare-const Y_0 Real)"
     Path("spec.vnnlib").write_text(declared + "".join(f"(assert {own})" for own in assertions))

@@ -26,7 +26,7 @@ def command(
     """Prove the exact least and greatest output on a box.
 
     A recurrent network is bounded for every sequence of inputs in the box, and for all time.
-    An end of --within may be -inf or inf.
+    An end of --domain or of --within may be -inf or inf, and --domain R is all of R^d.
     """
     network = options.open_over_time(net, output, units, step)
     return xr.prove_range(

@@ -151,7 +151,7 @@ def _slope(claim: Lipschitz | LipschitzExceeded, draft: Draft, factor: Term, rel
     return f"{change} {relation} {factor * norm(f'{P} - {Q}', network.inputs, order)}"
 
 
-@THEOREMS.of("lipschitz")
+@THEOREMS.of("lipschitz", "unbounded_lipschitz")
 def _lipschitz(claim: Lipschitz, draft: Draft) -> str:
     constant = Term(r"\mathcal{L}")
     slope = _slope(claim, draft, constant, r"\le")
@@ -174,7 +174,7 @@ def _lipschitz_exceeded(claim: LipschitzExceeded, draft: Draft) -> str:
     return f"Then {_pair(claim, draft)}, and{display(slope)}"
 
 
-@THEOREMS.of("monotone")
+@THEOREMS.of("monotone", "unbounded_monotone")
 def _monotone(claim: Monotone, draft: Draft) -> str:
     domain, x = draft.domain, draft.x
     (first, each), (second, _) = _each_output(draft, [P]), _each_output(draft, [Q])

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from time import process_time
 
-from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.box import Box, free_inputs
+from exact_relu.kernel.box import free_inputs
 from exact_relu.kernel.budget import checkpoint, time_limit
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.linear.by_cells import cells_on
@@ -19,35 +18,38 @@ from exact_relu.kernel.numbers import bit_size
 from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS
 from exact_relu.search.linear.split import Search
 
-MAX_WALKED_INPUTS = 9
+MAX_WALKED_INPUTS, MAX_WALKED_NEURONS = 10, 100
 SHORT_WEIGHT = 16
 """In bits. A trained weight is longer."""
-FIRST_TURN = 0.4
-"""In seconds. The walk's turns are longer, as it keeps what it has done."""
-WALK_SHARE = 3
-
-
-def suits_a_walk(block: Block, box: Box) -> bool:
-    """Whether a walk may pay, and the usual search would not make one."""
-    if not MAX_CELL_INPUTS < len(free_inputs(box)) <= MAX_WALKED_INPUTS:
-        return False
-    weights = [weight for layer in block.layers for row in layer.rows for _, weight in row]
-    return 2 * sum(bit_size(weight) <= SHORT_WEIGHT for weight in weights) > len(weights)
+FIRST_TURN = 1.0
+"""In seconds."""
 
 
 class Walking(Search):
     """The usual search, in ever longer turns with a walk if that suits the network."""
 
+    fewest_inputs = MAX_CELL_INPUTS + 1
+    """With fewer, the usual search comes to the cells by itself."""
+
+    def suits_a_walk(self) -> bool:
+        inputs = len(free_inputs(self.box))
+        small = inputs <= MAX_CELL_INPUTS or self.neurons <= MAX_WALKED_NEURONS
+        if not (small and self.fewest_inputs <= inputs <= MAX_WALKED_INPUTS):
+            return False
+        rows = (row for layer in self.question.block.layers for row in layer.rows)
+        short = [bit_size(weight) <= SHORT_WEIGHT for row in rows for _, weight in row]
+        return 2 * sum(short) > len(short)
+
     def run(self, careful: bool) -> Split | None:
         question, seconds = self.question, FIRST_TURN
-        if suits_a_walk(question.block, self.box):
+        if self.suits_a_walk():
             question.begin(self.box)
             with suppress(OutOfBudget):  # A cell may have too many vertices.
                 cells = cells_on(question.block, self.box)
-                while not self._walk(cells, WALK_SHARE * seconds):
+                while not self._walk(cells, seconds):
                     with suppress(OutOfBudget), time_limit(seconds):
                         return super().run(careful)
-                    seconds *= 4
+                    seconds *= 3
                 return None if question.counterexample else Split(("cells",))
             checkpoint()
         return super().run(careful)

@@ -14,7 +14,7 @@ from exact_relu.kernel.unbounded.cone import Chart, Cone
 from exact_relu.kernel.unbounded.domains import domain_of
 from exact_relu.search.linear.folding import fold_step
 from exact_relu.search.linear.question import Question, in_input_type
-from exact_relu.search.linear.walking import Walking, suits_a_walk
+from exact_relu.search.linear.walking import Walking
 
 FEW_FACES, MAX_FACES = 4, 32
 FEW_NEURONS = 32
@@ -22,8 +22,13 @@ PLACES = 0, 1, 2, 4, 8
 """A counterexample is rounded to the fewest of these decimal places that leave it one."""
 
 
+class _OnAFace(Walking):
+    fewest_inputs = 0
+    """Far out, even a deep construction has few cells, but floats cannot see which."""
+
+
 def _split(question: Question, box: Box, careful: bool) -> Split | Point:
-    return Walking(question, box).run(careful) or question.findings()[0]
+    return _OnAFace(question, box).run(careful) or question.findings()[0]
 
 
 def _is_whole(chart: Chart) -> bool:
@@ -31,8 +36,8 @@ def _is_whole(chart: Chart) -> bool:
     exits = sum(len(side.exits) for side in chart.sides)
     if not FEW_FACES < exits <= MAX_FACES:
         return exits > MAX_FACES
-    neurons = sum(layer.outputs for layer in chart.goal.block.layers[:-1])
-    return neurons <= FEW_NEURONS or suits_a_walk(chart.goal.block, chart.cube)
+    search = Walking(Question(chart.block, ()), chart.cube)
+    return search.neurons <= FEW_NEURONS or search.suits_a_walk()
 
 
 def _steps(chart: Chart, careful: bool) -> list[Step] | Point:

@@ -1,0 +1,28 @@
+"""Steep places on an unbounded domain, found by a walk over the cells."""
+
+from dataclasses import replace
+from math import inf
+from typing import cast
+
+from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.errors import InputError, InvalidCertificate
+from exact_relu.kernel.linear.steepness import Measure, Steep
+from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.unbounded.slopes import steeper_anywhere
+from exact_relu.network.domain import Domain, box_around
+
+
+def steep_place(
+    block: Block, given: Domain, measure: Measure, limit: Rational | None
+) -> tuple[Domain, Steep]:
+    """A gradient whose measure is above the limit, or else the greatest, and a box that has it."""
+    found: list[Steep] = []
+    level = cast(Rational, -inf)
+    try:
+        for steep in steeper_anywhere(block, given.box, given.where, measure, level):
+            found = [max([steep, *found], key=lambda own: own.size)]
+            if limit is not None and steep.size > limit:
+                break
+    except InvalidCertificate as error:
+        raise InputError(f"where: {error}") from None
+    return replace(given, box=box_around(given.box, found[0].point)), found[0]
