@@ -55,8 +55,13 @@ def fail(error: BaseException) -> int:
 
 def print_json(fields: dict[str, Any]) -> None:
     """Counts are JSON integers, and rationals are exact strings."""
-    from exact_relu.formats.documents import write_json
+    import msgspec
 
+    from exact_relu.formats.documents import write_json
+    from exact_relu.kernel.numbers import Rational
+
+    if (count := fields.get("count")) is not None:  # Python prints no `int` of over 4,300 digits.
+        fields = fields | {"count": msgspec.Raw(str(Rational(count)))}
     print(write_json(fields).decode(), end="")
 
 

@@ -32,7 +32,8 @@ MAX_CELL_VALUES = 4 * 10**6  # numbers that a layer takes on one cell
 MAX_OPEN_FACETS = 4 * 10**6  # facets of which only one cell has been seen
 MAX_GRADIENT_TERMS = 10**7  # terms in a bound on gradients
 MAX_KNOTS = 4 * 10**6  # knots in the functions of one layer
-MAX_FOLDING_BITS = 2**31  # bits in the states of a folded network
+MAX_FOLDED_DEPTH = 10**5  # depth of a folded network
+MAX_FOLDING_BITS = 2**30  # bits in the states of a folded network
 MAX_HALVINGS = 4096  # halvings of a box
 MAX_LOOKUP_BITS = 4096  # bits of a lookup's length
 

@@ -102,6 +102,8 @@ def irrational_interval(job: Callable[P, Result]) -> Callable[P, Result]:
 
 def _agree(inside: Result, outside: Result) -> bool:
     """Whether what is attained on the outer box is all but attained on the inner one."""
+    if outside.count is not None:
+        return inside.count == outside.count
     lo, hi, inner_lo, inner_hi = (
         end if is_finite(end) else ZERO  # An infinite end is that of both boxes.
         for own in (outside, inside)

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import free_inputs
 from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.errors import InputError, OutOfBudget
 from exact_relu.kernel.linear.folded_slopes import folded_count
 from exact_relu.kernel.linear.folding import line_of
 from exact_relu.kernel.linear.piece_count import PieceCount, PieceWitness, listed_count
+from exact_relu.kernel.linear.subtrees import walk_on
 from exact_relu.kernel.numbers import Rational
 from exact_relu.network.arithmetic import require_real, require_step
 from exact_relu.network.constraints import constrained
@@ -16,14 +18,22 @@ from exact_relu.network.domain import Domain, as_domain
 from exact_relu.prove.check import Stored, answered
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, undecided, verified
-from exact_relu.search.linear.folding import fold
+from exact_relu.search.linear.folding import fold, foldable
 from exact_relu.search.linear.limits import interior_point
 from exact_relu.statements.query import Query
 
 
+def _narrowed(block: Block, given: Domain) -> Domain:
+    """With one input free, the constraints only shorten its range."""
+    interior_point(block, given.box, given.where)
+    [start], [end] = sorted(walk_on(block, given.box, given.where).domain.points())
+    return Domain(
+        tuple((lo, hi) if lo == hi else (start, end) for lo, hi in given.box), given.names
+    )
+
+
 def _counted(network: Network, given: Domain) -> Result:
-    about = network.block, given.box, given.where
-    interior_point(*about)
+    about = foldable(network, given.box).block, given.box
     if folded := fold(*about):
         count, witness = folded_count(folded.foldings), PieceWitness(folded.stretches)
     else:
@@ -31,7 +41,7 @@ def _counted(network: Network, given: Domain) -> Result:
             count, witness = listed_count(*line_of(*about)), PieceWitness()
         except OutOfBudget as error:
             raise OutOfBudget(f"the pieces do not fold onto each other, and {error}") from None
-    claim = PieceCount(network.block, given.box, Rational(count), given.where, given.names)
+    claim = PieceCount(*about, Rational(count), given.names)
     return verified(claim, witness, network)
 
 
@@ -67,9 +77,10 @@ def prove_pieces(
         network.block(tuple(lo for lo, _ in given.box))  # It has no exact values, and says why.
     try:
         with time_limit(timeout):
+            given = _narrowed(network.block, given) if given.where else given
             if certificate is None:
                 return _counted(network, given)
-            query = Query(("pieces",), network.block, given.box, given.names, where=given.where)
+            query = Query(("pieces",), network.block, given.box, given.names)
             return answered(query, certificate, timeout)
     except OutOfBudget as error:
         return undecided("pieces", str(error), network)

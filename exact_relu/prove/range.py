@@ -28,7 +28,7 @@ from exact_relu.prove.irrational_ends import irrational_ends, irrational_interva
 from exact_relu.prove.property import KINDS, decide
 from exact_relu.prove.runs import overflow_at, settled
 from exact_relu.result import Result, undecided, verified
-from exact_relu.search.linear.folding import fold_step
+from exact_relu.search.linear.folding import fold_step, foldable
 from exact_relu.search.linear.question import Climb
 from exact_relu.search.linear.split import climb
 from exact_relu.statements.linear import leaving
@@ -135,7 +135,7 @@ def enclosed_range(network: Network, block: Block, given: Domain) -> Result:
 
 
 def _exact(network: Network, given: Domain) -> Result:
-    block, box = network.block, given.box
+    block, box = foldable(network, given.box).block, given.box
     question = Climb.of(block, given.where, groups=[LEAST, GREATEST] * block.outputs)
 
     def conclude(step: Step | None) -> Result:
@@ -155,6 +155,6 @@ def _exact(network: Network, given: Domain) -> Result:
             words.append("every output stays in [{}, {}]".format(*ends))
         return undecided("range", "; ".join(words), network, **facts)
 
-    if folded := fold_step(question, box, given.where):
+    if folded := fold_step(question, box):
         return conclude(folded)
     return climb(question, box, conclude, give_up)

@@ -1,27 +1,32 @@
-"""The integral of |output - polynomial|^p, for a whole p, over a folded network of one input.
+"""The integral of |output - formula|^p, for a whole p, over a folded network of one input.
 
 Theorem. On a path to a state, the error is r(u) + g(u), where u is the state's parameter, g is its
 shape, and the *rest* r is a polynomial. Paths with one state and one rest have one integral, but
 for their lengths, which add up. If p is even, or bounds on r and g give the error one sign, the
 integrand is a polynomial in u and g. A state keeps the sum of those, which passes to the next level
 by substitution. After the last level g is 0, and a rest is cut at its root, or halved.
+
+A formula that is no polynomial is replaced by a Taylor model's, and Minkowski's inequality bounds
+what that changes.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
 from typing import TypeAlias
 
 from exact_relu.kernel.box import Interval
-from exact_relu.kernel.budget import progress
+from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
-from exact_relu.kernel.error.covers import exact_difference
+from exact_relu.kernel.error.covers import difference_model, exact_difference
 from exact_relu.kernel.error.patches import Patch
 from exact_relu.kernel.error.quadrature import greatest_norm
 from exact_relu.kernel.errors import require
+from exact_relu.kernel.formulas.balls import ends, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.operations import add
-from exact_relu.kernel.linear.folding import Folding, Part, Stretch
-from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor
+from exact_relu.kernel.linear.folding import Folding, Level, Part, Stretch
+from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor, power
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
 
 U, G = variable("x", 0), variable("y", 0)
@@ -32,8 +37,15 @@ Rests: TypeAlias = dict[tuple[int, Polynomial], Rational]
 
 
 def _along(polynomial: Polynomial, start: Rational, end: Rational, g: Polynomial = G) -> Polynomial:
-    """With u going from `start` to `end`, and with `g` for the shape."""
-    return polynomial.replace(lambda atom: U * (end - start) + start if atom.kind == "x" else g)
+    """With u going from `start` to `end`, and with `g` for the shape. This is Horner's rule."""
+    by_degree: dict[int, list[Polynomial]] = defaultdict(list)
+    for monomial, value in polynomial.terms.items():
+        degree = monomial.count(U.atoms[0])
+        by_degree[degree].append(g ** (len(monomial) - degree) * value)
+    total, u = constant(ZERO), U * (end - start) + start
+    for degree in range(max(by_degree, default=0), -1, -1):
+        total = Polynomial.total([total * u, *by_degree[degree]])
+    return total
 
 
 def _mean(polynomial: Polynomial) -> Rational:
@@ -42,91 +54,111 @@ def _mean(polynomial: Polynomial) -> Rational:
     return sum((c / (len(m) + 1) for m, c in terms if all(a.kind == "x" for a in m)), ZERO)
 
 
+def _term(part: Part, output: int) -> Polynomial:
+    return U * (part.last[output] - part.first[output]) + part.first[output]
+
+
+def _shape_bounds(folding: Folding, output: int) -> list[list[Interval]]:
+    """By level, bounds on the shape of each state that it leads to."""
+
+    def join(parts: list[tuple[Part, Interval]]) -> Interval:
+        sums = [z[output] + b for part, own in parts for z in (part.first, part.last) for b in own]
+        folding.charge(bounds := (min(sums), max(sums)))
+        return bounds
+
+    return list(folding.backwards((ZERO, ZERO), join))[-2::-1]
+
+
+def _passed(integrands: dict[int, Polynomial], level: Level, output: int) -> dict[int, Polynomial]:
+    passed: dict[int, Polynomial] = defaultdict(lambda: constant(ZERO))
+    for state, integrand in integrands.items():
+        for part in level[state]:
+            moved = _along(integrand, part.start, part.end, _term(part, output) + G)
+            passed[part.child] += moved * abs(part.end - part.start)
+    return passed
+
+
+def _halves(rest: Polynomial, output: int) -> list[Part]:
+    """Parts of the last state, which add nothing. An affine rest that is left has a root there."""
+    cut = -rest.constant_term / rest.leading if rest.degree == 1 else ONE / 2
+    zeros = (ZERO,) * (output + 1)
+    return [Part(ZERO, cut, zeros, zeros, 0), Part(cut, ONE, zeros, zeros, 0)]
+
+
+def _reached(rests: Rests, level: Level | None, output: int) -> Rests:
+    reached: Rests = defaultdict(Rational)
+    for (state, rest), length in rests.items():
+        for part in _halves(rest, output) if level is None else level[state]:
+            checkpoint()
+            moved = _along(rest, part.start, part.end) + _term(part, output)
+            reached[part.child, moved] += length * abs(part.end - part.start)
+    return reached
+
+
 class FoldedIntegral(Record):
     stretches: tuple[Stretch, ...]
     bits: Index
-    halvings: Index = 0
-    """How often a rest may be cut after the last level."""
+    negligible: Rational = ZERO
+    """Paths whose integral is at most this are not followed further."""
     grid: Rational = ZERO
     """A rest that varies by less than this is replaced by a multiple of it, so that paths merge."""
+    order: Index = 0
+    """That of the formulas' Taylor models on each stretch, or 0 if they are polynomials there."""
 
     def norm(
         self, foldings: Iterable[Folding], formulas: Sequence[Formula], p: Rational
     ) -> Interval:
         """An enclosure of the greatest L_p norm of an output minus its formula."""
         require(p.denominator == 1, "folding needs a whole norm")
-        totals = [(ZERO, ZERO)] * len(formulas)
+        totals, slack = [(ZERO, ZERO)] * len(formulas), ZERO
         for folding in foldings:
             for output, formula in enumerate(formulas):
-                rest = exact_difference(constant(ZERO), formula, Patch((folding.interval,)))
+                rest, remainder = self.rest(formula, folding.interval)
                 totals[output] = add(totals[output], self.integral(folding, output, rest, int(p)))
-        return greatest_norm(totals, p, self.bits)
+                slack += power(remainder, int(p)) * (folding.interval[1] - folding.interval[0])
+        lo, hi = greatest_norm(totals, p, self.bits)
+        _, slack = greatest_norm([(slack, slack)], p, self.bits)
+        return max(lo - slack, ZERO), hi + slack
+
+    def rest(self, formula: Formula, interval: Interval) -> tuple[Polynomial, Rational]:
+        """A polynomial, and a bound on its distance from minus the formula."""
+        (lo, hi), about = interval, (constant(ZERO), formula, Patch((interval,)))
+        if not self.order:
+            return exact_difference(*about), ZERO
+        with precision(self.bits):
+            model = difference_model(*about, self.order)
+            balls = {m // model.frame.units[0]: ends(value) for m, value in model.terms.items()}
+        t = (2 * U - lo - hi) / (hi - lo)
+        rest = Polynomial.total(t**degree * least for degree, (least, _) in balls.items())
+        return rest, sum((most - least for least, most in balls.values()), ZERO)
 
     def integral(self, folding: Folding, output: int, rest: Polynomial, p: int) -> Interval:
         """Of |output + rest|^p."""
-
-        def bounds(parts: list[tuple[Part, Interval]]) -> Interval:
-            ends = [
-                z[output] + end
-                for part, own in parts
-                for z in (part.first, part.last)
-                for end in own
-            ]
-            folding.charge(hull := (min(ends), max(ends)))
-            return hull
-
-        shape_bounds = list(folding.backwards((ZERO, ZERO), bounds))[-2::-1]
-        rests, integrands, doubt = {(0, rest): ONE}, dict[int, Polynomial](), ZERO
-        for depth, level in enumerate(folding.shapes):
-            progress("layers integrated", depth, len(folding.shapes))
-            passed: dict[int, Polynomial] = defaultdict(lambda: constant(ZERO))
-            for state, integrand in integrands.items():
-                for part in level[state]:
-                    moved = _along(integrand, part.start, part.end, _term(part, output) + G)
-                    passed[part.child] += moved * abs(part.end - part.start)
-            reached: Rests = defaultdict(Rational)
-            for (state, rest), length in rests.items():
-                for part in level[state]:
-                    moved = _along(rest, part.start, part.end) + _term(part, output)
-                    reached[part.child, moved] += length * abs(part.end - part.start)
-            rests, integrands = defaultdict(Rational), passed
+        rests: Rests = {(0, rest): ONE}
+        integrands: dict[int, Polynomial] = {}
+        below = above = ZERO
+        levels = zip(folding.shapes, _shape_bounds(folding, output), strict=True)
+        for level, shape_bounds in chain(levels, repeat((None, [(ZERO, ZERO)]))):
+            if level is None and not rests:
+                break
+            if level is not None:
+                integrands = _passed(integrands, level, output)
+            reached, rests = _reached(rests, level, output), defaultdict(Rational)
             for (state, rest), length in reached.items():
                 folding.charge([length, *rest.terms.values()])
-                lo, hi = add(own := UNIT.bounds(rest), shape_bounds[depth][state])
+                lo, hi = add(own := UNIT.bounds(rest), shape_bounds[state])
                 if p % 2 == 0 or lo >= 0 or hi <= 0:
-                    integrands[state] += (rest + G) ** p * (
-                        length if lo >= 0 or p % 2 == 0 else -length
-                    )
-                    continue
-                if own[1] - own[0] < self.grid:
-                    rest = constant(floor(((own[0] + own[1]) / self.grid + 1) / 2) * self.grid)
+                    integrands[state] += ((rest + G) * (1 if lo >= 0 else -1)) ** p * length
+                elif (most := length * power(max(-lo, hi), p)) <= self.negligible:
+                    above += most
+                elif own[1] - own[0] < self.grid:
+                    near = floor(((own[0] + own[1]) / self.grid + 1) / 2) * self.grid
+                    rests[state, constant(near)] += length
                     # By the mean value theorem, for |.|^p.
-                    change = max(abs(end - rest.constant_term) for end in own)
-                    doubt += length * change * p * (max(-lo, hi) + change) ** (p - 1)
-                rests[state, rest] += length
+                    change = max(own[1] - near, near - own[0])
+                    doubt = length * change * p * power(max(-lo, hi) + change, p - 1)
+                    below, above = below + doubt, above + doubt
+                else:
+                    rests[state, rest] += length
         total = sum(map(_mean, integrands.values()), ZERO)
-        least, most = self._on_leaves(folding, rests, p)
-        return max(total + least - doubt, ZERO), total + most + doubt
-
-    def _on_leaves(self, folding: Folding, rests: Rests, p: int) -> Interval:
-        total = unknown = ZERO
-        pending = [(rest, length, self.halvings) for (_, rest), length in rests.items()]
-        while pending:
-            rest, length, halvings = pending.pop()
-            folding.charge([length, *rest.terms.values()])
-            lo, hi = UNIT.bounds(rest)
-            if lo >= 0 or hi <= 0:
-                total += length * abs(_mean(rest**p))
-            elif halvings:
-                cut = -rest.constant_term / rest.leading if rest.degree == 1 else ONE / 2
-                pending += [
-                    (_along(rest, a, b), length * (b - a), halvings - 1)
-                    for a, b in ((ZERO, cut), (cut, ONE))
-                ]
-            else:
-                unknown += length * max(-lo, hi) ** p
-        return total, total + unknown
-
-
-def _term(part: Part, output: int) -> Polynomial:
-    return U * (part.last[output] - part.first[output]) + part.first[output]
+        return max(total - below, ZERO), total + above

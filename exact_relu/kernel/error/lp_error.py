@@ -68,7 +68,7 @@ class LpClaim(ErrorClaim, kw_only=True):
         match witness:
             case LpWitness(None, None, None, None, FoldedIntegral() as folded):
                 require(self.network.inputs == 1, "only a network of one input is folded")
-                stretches = foldings(self.block(), self.domain, (), folded.stretches)
+                stretches = foldings(self.block(), self.domain, folded.stretches)
                 return folded.norm(stretches, self.formulas(), self.norm)
             case LpWitness(Quadrature() as rule, None, None, None):
                 return rule.norm(self.block(), self.formulas(), self.domain, self.norm)

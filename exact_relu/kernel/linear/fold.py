@@ -7,7 +7,7 @@ that row is exact on each stretch of the folded network (folding.py).
 from exact_relu.kernel.affine import Row
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Judgement, Premises, Step
-from exact_relu.kernel.linear.failures import Failure, failures, is_linear
+from exact_relu.kernel.linear.failures import Failure, failures
 from exact_relu.kernel.linear.folding import Stretch, foldings
 
 
@@ -22,8 +22,7 @@ class Fold(Step, tag="fold"):
     stretches: tuple[Stretch, ...]
 
     def prove(self, goal: Judgement, premise: Premises) -> None:
-        where = tuple(own for own in goal.domain.constraints if is_linear(own.value, "x"))
-        for folding in foldings(goal.block, goal.domain.bounds(), where, self.stretches):
+        for folding in foldings(goal.block, goal.domain.bounds(), self.stretches):
             for failure in failures(goal):
                 row = on_outputs(failure, goal.block.inputs)
                 require(row is not None, "a condition is not about the outputs alone")

@@ -25,11 +25,9 @@ from exact_relu.kernel.box import Box, Interval
 from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import OutOfBudget, require
-from exact_relu.kernel.judgement import Constraints
-from exact_relu.kernel.limits import MAX_FOLDING_BITS
+from exact_relu.kernel.limits import MAX_FOLDED_DEPTH, MAX_FOLDING_BITS
 from exact_relu.kernel.linear.carries import Gains, carries
-from exact_relu.kernel.linear.constraints import free_forms
-from exact_relu.kernel.linear.subtrees import cut_down, on_free_inputs
+from exact_relu.kernel.linear.subtrees import on_free_inputs
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Point, Rational, bit_size
 
 T = TypeVar("T")
@@ -220,20 +218,19 @@ class Stretch(Record):
     steady: tuple[tuple[Index, Index, Index], ...] = ()
 
 
-def line_of(block: Block, box: Box, where: Constraints) -> tuple[tuple[Affine, ...], Interval]:
+def line_of(block: Block, box: Box) -> tuple[tuple[Affine, ...], Interval]:
     """The layers as a function of the one input that is free, and that input's range."""
     require(block.is_exact, "only a piecewise-linear network has pieces")
     layers, free = on_free_inputs(block, box)
     require(len(free) == 1, "only a function of one input has pieces")
-    [lo], [hi] = sorted(cut_down(free, free_forms(block, box, where)).points())
-    return layers, (lo, hi)
+    return layers, free[0]
 
 
-def foldings(
-    block: Block, box: Box, where: Constraints, stretches: Sequence[Stretch]
-) -> Iterator[Folding]:
-    """The network on each stretch of the domain, from left to right, with the hints checked."""
-    layers, (lo, hi) = line_of(block, box, where)
+def foldings(block: Block, box: Box, stretches: Sequence[Stretch]) -> Iterator[Folding]:
+    """The network on each stretch of the box, from left to right, with the hints checked."""
+    layers, (lo, hi) = line_of(block, box)
+    if block.depth > MAX_FOLDED_DEPTH:
+        raise OutOfBudget(f"a folded network has over {MAX_FOLDED_DEPTH:,} layers, the limit")
     ends, carried = [lo, *(stretch.end for stretch in stretches)], carries(layers)
     require(
         ends[-1] == hi and all(a < b for a, b in pairwise(ends)),

@@ -29,7 +29,7 @@ class GradientProof(Record, kw_only=True):
         self, block: Block, box: Box, where: Constraints, measure: Measure, level: Rational
     ) -> None:
         if self.stretches:
-            slopes = extreme_slopes(foldings(block, box, where, self.stretches))
+            slopes = extreme_slopes(foldings(block, box, self.stretches))
             require(all(measure.of([s]) <= level for s, _, _ in slopes), "a piece is too steep")
             return
         if self.cases is None:

@@ -12,7 +12,6 @@ from exact_relu.kernel.box import Box, Interval, require_box, require_names
 from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
-from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.folded_slopes import folded_count
 from exact_relu.kernel.linear.folding import Stretch, foldings, line_of
 from exact_relu.kernel.linear.pieces import exact_pieces
@@ -39,13 +38,12 @@ class PieceCount(Claim, tag="pieces"):
     domain: Box
     count: Rational
     """It may have more digits than readers of JSON allow an integer."""
-    where: Constraints = ()
     names: tuple[str, ...] = ()
 
     def verify(self, witness: PieceWitness) -> None:
         require_box(self.domain, self.network.inputs)
         require_names(self.names, self.network.inputs)
-        about = self.network, self.domain, self.where
+        about = self.network, self.domain
         if witness.stretches:
             total = folded_count(foldings(*about, witness.stretches))
         else:

@@ -52,6 +52,6 @@ def largest_difference(
     def found(step: Step | None) -> T:
         return outcome(None) if step is None else outcome(question.level(0), Proof([step]))
 
-    if folded := fold_step(question, box, where):
+    if folded := fold_step(question, box):
         return found(None if question.counterexample else folded)
     return climb(question, box, found, lambda ceilings: outcome(ceilings.get(0)), Walking)

@@ -73,7 +73,7 @@ def prove_sup_error(
 
 
 def _folds(question: ErrorClaim, other: Block) -> bool:
-    return fold(difference(question.network, other), question.domain, question.where) is not None
+    return fold(difference(question.network, other), question.domain) is not None
 
 
 def _or_else(first: Result, attempt: Callable[[], Result]) -> Result:

@@ -6,7 +6,8 @@ guessed to be steady, and a guess that proves wrong is corrected. A neuron that 
 few times, as a last ReLU on a running sum may, is made steady by cutting the domain at its roots.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from itertools import pairwise
@@ -16,15 +17,14 @@ from typing import NamedTuple, TypeAlias
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.box import Box, Interval, free_inputs
-from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.errors import InvalidCertificate
-from exact_relu.kernel.judgement import Constraints
+from exact_relu.kernel.budget import checkpoint, time_left
+from exact_relu.kernel.errors import OutOfBudget
+from exact_relu.kernel.limits import MAX_FOLDED_DEPTH, MAX_KNOTS
 from exact_relu.kernel.linear.carries import Gains, carries
-from exact_relu.kernel.linear.constraints import limits_of
 from exact_relu.kernel.linear.fold import Fold, on_outputs
 from exact_relu.kernel.linear.folding import Folding, Stretch, drivers_of, line_of, roots
 from exact_relu.kernel.numbers import ZERO, Point, Rational
-from exact_relu.network.core import graphs_in
+from exact_relu.network.core import Network, graphs_in
 from exact_relu.search.linear.question import Question
 
 FEW_PIECES = 1000
@@ -32,6 +32,7 @@ FEW_PIECES = 1000
 FEW_STATES = 256
 WORK_FOR_A_LAYER = 20_000
 """Products that may be spent before any two pieces have met in one state."""
+DEEP = 8
 FOLLOWED = 6
 MAX_CUTS = 32
 
@@ -45,31 +46,49 @@ class Folded(NamedTuple):
     box: Box
     stretches: tuple[Stretch, ...]
     foldings: tuple[Folding, ...]
+    is_listable: bool
+    """Whether the pieces are so few that they might be listed instead."""
 
     def point(self, value: Rational) -> Point:
         """Where the free input has this value."""
         return tuple(lo if lo == hi else value for lo, hi in self.box)
 
 
-class _Dense(Exception):
-    """Nothing folds, and each layer is costly: the network is like a trained one."""
+class _Unsuited(Exception):
+    """Listing the pieces is likely to cost less, as it does for a trained network."""
+
+
+def _paths(folding: Folding) -> int:
+    """How many pieces the levels so far have, if they are not many more than can be listed."""
+    counts = Counter([0])
+    for level in folding.levels:
+        earlier, counts = counts, Counter[int]()
+        for state, parts in enumerate(level):
+            for part in parts:
+                counts[part.child] += min(earlier[state], MAX_KNOTS + 1)
+    return counts.total()
 
 
 def _grown(layers: Sequence[Affine], gains: Gains, interval: Interval) -> Folding | None:
     """None if the states multiply. Those of a tent, of any slope, grow only with the depth."""
-    folding, allowed, work = Folding(layers, gains, interval), FEW_STATES, 0
-    has_merged = False
-    for level, drivers, following in zip(
-        folding.grow(), folding.drivers, [*layers[1:], None], strict=True
-    ):
-        states = len({part.child for parts in level for part in parts})
-        if states > (allowed := allowed + 2 * len(drivers)):
-            return None
-        has_merged = has_merged or states < sum(map(len, level))
-        if following and not has_merged:
-            work += (states + len(drivers)) * following.nonzeros
-            if work > WORK_FOR_A_LAYER * len(layers):
-                raise _Dense
+    folding, allowed, work, has_merged = Folding(layers, gains, interval), FEW_STATES, 0, False
+    try:
+        for depth, level in enumerate(folding.grow()):
+            states, drivers = (
+                len({p.child for parts in level for p in parts}),
+                folding.drivers[depth],
+            )
+            if states > (allowed := allowed + 2 * len(drivers)):
+                return None
+            has_merged = has_merged or states < sum(map(len, level))
+            if drivers and not has_merged:
+                work += (states + len(drivers)) * layers[depth + 1].nonzeros
+                if work > WORK_FOR_A_LAYER * len(layers):
+                    raise _Unsuited
+    except OutOfBudget:
+        if time_left() and _paths(folding) <= MAX_KNOTS:
+            raise _Unsuited from None
+        raise
     return folding
 
 
@@ -169,40 +188,52 @@ def _stretches(
     return left + right if left and right else None
 
 
-def _paths(folding: Folding) -> int:
-    counts = [1]
-    for level in reversed(folding.levels):
-        counts = [min(sum(counts[part.child] for part in parts), FEW_PIECES + 1) for parts in level]
-    return counts[0]
-
-
-def fold(block: Block, box: Box, where: Constraints = ()) -> Folded | None:
+def fold(block: Block, box: Box, cuts: Iterable[Rational] = ()) -> Folded | None:
     """None unless one input is free, and the pieces are many and fold onto few states."""
-    if not block.is_exact or block.depth < 2 or len(free_inputs(box)) != 1:
+    if not (block.is_exact and 2 <= block.depth <= MAX_FOLDED_DEPTH and len(free_inputs(box)) == 1):
         return None
-    if block.inputs > 1 and (where or graphs_in(block)):
+    if block.inputs > 1 and graphs_in(block):  # It may be too large to flatten.
         return None
     if sum(log2(layer.outputs + 1) for layer in block.layers[:-1]) <= log2(FEW_PIECES):
         return None
+    layers, ends = line_of(block, box)
+    carried, found = carries(layers), []
     try:
-        layers, interval = line_of(block, box, where)
-        found = _stretches(layers, carries(layers), interval, iter(range(MAX_CUTS)))
-    except (_Dense, InvalidCertificate):  # The constraints may leave just one point.
+        for interval in pairwise(sorted({*ends, *cuts})):
+            if (own := _stretches(layers, carried, interval, iter(range(MAX_CUTS)))) is None:
+                return None
+            found += own
+    except _Unsuited:
         return None
-    if found is None or sum(_paths(folding) for _, folding in found) <= FEW_PIECES:
+    stretches, foldings = zip(*found, strict=True)
+    if (pieces := sum(map(_paths, foldings))) <= FEW_PIECES:
         return None
-    return Folded(box, *zip(*found, strict=True))
+    return Folded(box, stretches, foldings, pieces <= MAX_KNOTS)
 
 
-def fold_step(question: Question, box: Box, where: Constraints = ()) -> Fold | None:
-    """If the network folds, offer the peak of each failure. Then the step excludes them all, unless
-    the question has a counterexample."""
+def foldable(network: Network, box: Box) -> Network:
+    """A graph's own layers if they fold, and otherwise the network as it is.
+
+    The kernel would flatten a graph by carrying each old neuron, and its states would then differ.
+    """
+    graphs = graphs_in(block := network.block)
+    if not (graphs and block.is_exact and block.inputs == 1 and block.depth >= DEEP):
+        return network
+    return (
+        network.flat if network.flat is not network and fold(network.flat.block, box) else network
+    )
+
+
+def fold_step(question: Question, box: Box) -> Fold | None:
+    """If the network folds, offer the question the peak of each failure.
+
+    The step then excludes them all, unless the question has a counterexample.
+    """
     block = question.block
     rows = [on_outputs(way, block.inputs) for way in question.ways]
-    size = 1 + len(limits_of(where, block).strict)
-    if None in rows or any(len(way.strict) != size for way in question.ways):
+    if any(len(way.strict) != 1 for way in question.ways) or None in rows:
         return None
-    if (folded := fold(block, box, where)) is None:
+    if (folded := fold(block, box)) is None:
         return None
     for row in rows:
         _, at = max(own.greatest(block.depth, row or ()) for own in folded.foldings)

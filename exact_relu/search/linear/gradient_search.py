@@ -50,7 +50,7 @@ class GradientSearch:
         Unless it is `careful`, the kernel may refuse that proof.
         """
         record, exact, self.proof = self.record, careful and self.block.is_exact, GradientProof()
-        if folded := fold(self.block, self.box, record.where):
+        if not record.where and (folded := fold(self.block, self.box)):
             slopes = extreme_slopes(folded.foldings)
             _, *ends = max(slopes, key=lambda slope: record.measure.of(slope[:1]))
             record.offer(*map(folded.point, sorted(ends)))

@@ -69,7 +69,7 @@ def check_against_the_sweep(seed):
         for lo, hi in pairwise(ends)
     ]
     interval = ends[0], ends[-1]
-    folded = list(foldings(network.block, (interval,), (), stretches))
+    folded = list(foldings(network.block, (interval,), stretches))
     listed = exact_pieces(network.block, interval)
     assert folded_count(folded) == listed_count(network.layers, interval)
     slopes = [
@@ -82,7 +82,7 @@ def check_against_the_sweep(seed):
         value, at = max(own.greatest(network.depth, ((output, sign),)) for own in folded)
         assert value == max(sign * v for v in listed[output].values) == sign * network(at)[output]
     for grid in ZERO, Rational(1, 4):
-        hint = FoldedIntegral((), 64, 1, grid)
+        hint = FoldedIntegral((), 64, grid / 64, grid)
         enclosures = [hint.integral(own, output, U * -slope, p) for own in folded]
         lo, hi = map(sum, zip(*enclosures, strict=True))
         assert lo <= integral(listed[output], slope, p) <= hi and (grid or lo == hi)
@@ -128,4 +128,4 @@ def test_a_false_hint_is_refused(stretches, cause):
     [x] = xr.inputs(1)
     hints = [Stretch(Rational(end), tuple(steady)) for end, steady in stretches]
     with pytest.raises(xr.InvalidCertificate, match=cause):
-        list(foldings(xr.Network.of([x], [relu(x)]).block, ((-ONE, ONE),), (), hints))
+        list(foldings(xr.Network.of([x], [relu(x)]).block, ((-ONE, ONE),), hints))
