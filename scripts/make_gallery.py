@@ -163,6 +163,7 @@ def unbounded():
     yield "unbounded_error-formula", xr.prove_error(clip, "1 - relu(1 - x)", domain="-1:inf")
     yield "infinite_error", xr.prove_error(clip, "1 - relu(1 - x) - relu(x)", domain="0:inf")
     yield "unbounded_property", xr.prove_range(PAIR, "[-1, inf) x [0, 1]", within="-1/4:inf")
+    yield "unbounded_pieces", xr.prove_pieces(other, "R")
     ridge = xr.Network.of([x, y], [x + y - relu(x - 2) - relu(y)])
     yield "unbounded_range", xr.prove_range(ridge, "[0, inf) x R", where="x - y <= 3")
     bent = xr.Network.of([x, y], [x + abs(y) - 3 * relu(-x) - 2 * relu(x - 9)])

@@ -177,6 +177,7 @@ FALSEHOODS = [
     ("unbounded_lipschitz", "domain.0.0", None),
     ("unbounded_monotone", "domain.0.1", None),
     ("unbounded_property", "unsafe.0.box.1.1", None),
+    ("unbounded_pieces", "domain.0.1", "6"),
     ("unbounded_range", "upper", "1.99"),
     ("unbounded_range", "lower", None),
     ("infinite_error", "domain.0.1", "1000000000"),

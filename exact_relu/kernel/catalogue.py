@@ -39,6 +39,7 @@ CLAIMS = _by_tag(
         "symbolic.order": "order order_broken",
         "families.claims": "family_size family_contract family_bits family_error family_broken",
         "unbounded.property": "unbounded_property",
+        "unbounded.pieces": "unbounded_pieces",
         "unbounded.range": "unbounded_range",
         "unbounded.slopes": "unbounded_lipschitz unbounded_monotone",
         "unbounded.error": "unbounded_error infinite_error",

@@ -60,6 +60,7 @@ MAX_QUADRATURE_ORDER = 64  # order of a quadrature
 MAX_ZOOMS = 8  # times in a row that a quadrature closes in on a zero
 MAX_VANISHING_ORDER = 6  # order to which a part of a singular formula is seen to vanish
 MAX_SUM_BITS = 2**13  # bits of a sum of integrals before it is rounded outward
+MAX_REST_CUTS = 128  # cuts in a row of the error on a folded piece
 MAX_VERTEX_INPUTS = 8  # inputs of a bound by vertices
 
 # Symbolic runs

@@ -49,6 +49,7 @@ _BOUNDS_ANYWHERE = ("unbounded_error", "unbounded_range", "unbounded_property")
 _WEIGH_INFINITE_ENDS = (
     *(*_BOUNDS_ANYWHERE, "unbounded_lipschitz", "unbounded_monotone", "infinite_error"),
     *("sup_error_exceeds", "property_violated", "lipschitz_exceeded", "monotone_broken"),
+    "unbounded_pieces",
 )
 
 Stored: TypeAlias = PathLike | Result

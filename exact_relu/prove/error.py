@@ -35,6 +35,7 @@ from exact_relu.search.error.error_results import (
 )
 from exact_relu.search.error.singular import require_target
 from exact_relu.search.error.sup_error import prove_sup_error
+from exact_relu.search.linear.folding import foldable
 from exact_relu.statements.query import Query
 
 UNBOUNDED_KINDS = "unbounded_error", "infinite_error"
@@ -105,6 +106,10 @@ def prove_error(
                 or_runs = arithmetic is None and bound is not None
                 stored = answered(query, certificate, timeout, or_runs)
                 return settled(stored, query, arithmetic)
+            if block.is_exact and (other or block).is_exact:
+                network, against = foldable(network), against and foldable(against)
+                sides = {"network": network.block, "against": against and against.block}
+                questions = [replace(own, **sides) for own in questions]
             if unbounded:
                 from exact_relu.prove.unbounded import unbounded_error
 

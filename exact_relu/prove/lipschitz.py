@@ -27,6 +27,7 @@ from exact_relu.prove.float_bounds import noting_float
 from exact_relu.prove.irrational_ends import irrational_ends
 from exact_relu.result import Result, consistent, undecided, verified
 from exact_relu.search.error.demand import DEFAULT_RTOL
+from exact_relu.search.linear.folding import foldable
 from exact_relu.search.linear.gradient_search import GradientSearch
 from exact_relu.search.linear.split import SEARCH_SHARE, confidently
 from exact_relu.search.linear.steep import Steepest
@@ -75,7 +76,8 @@ def prove_lipschitz(
     given = constrained(as_domain(domain, network.inputs, unbounded=True), where)
     require_exact_if_unbounded(given.box, network.block)
     measure, bits = _as_norm(norm), max(40, bit_size(tolerance))
-    about, among = (network.block, given.box, measure), (given.where, given.names)
+    block = foldable(network).block if certificate is None else network.block
+    about, among = (block, given.box, measure), (given.where, given.names)
     kinds = ("lipschitz", "unbounded_lipschitz", "lipschitz_exceeded")
     p: Rational | Literal["inf"] = as_norm(norm) or "inf"
     query = Query(
@@ -88,7 +90,7 @@ def prove_lipschitz(
             return noting_float(_unbounded(network, given, query, bits), bound)
     if not network.block.is_exact:
         network.block(tuple(lo for lo, _ in given.box))  # It has no exact values, and says why.
-    record = Steepest(network.block, given, measure, limit)
+    record = Steepest(block, given, measure, limit)
     search = GradientSearch(record)
 
     def attempt(careful: bool) -> Result:

@@ -116,6 +116,7 @@ def prove_range(
 def _stays_within(network: Network, block: Block, given: Domain, query: Query) -> Result:
     require_some_input(block, given)
     unsafe = leaving(block, given.box, query.details["within"], given.where)
+    block = foldable(network).block if block.is_exact else block
     return decide(network, block, (unsafe,), given.names).answering(query)
 
 
@@ -135,7 +136,7 @@ def enclosed_range(network: Network, block: Block, given: Domain) -> Result:
 
 
 def _exact(network: Network, given: Domain) -> Result:
-    block, box = foldable(network, given.box).block, given.box
+    block, box = foldable(network).block, given.box
     question = Climb.of(block, given.where, groups=[LEAST, GREATEST] * block.outputs)
 
     def conclude(step: Step | None) -> Result:

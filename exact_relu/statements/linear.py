@@ -384,7 +384,7 @@ def _maximal_regions(claim: MaximalRegions) -> str:
     return f"the network has {regions} on {readable_domain(claim.domain)}"
 
 
-@WORDS.of("pieces")
+@WORDS.of("pieces", "unbounded_pieces")
 def _pieces(claim: PieceCount) -> str:
     count = readable_power(claim.count)
     if claim.count < 10**40:
@@ -393,6 +393,6 @@ def _pieces(claim: PieceCount) -> str:
     return f"the network has {pieces} on {readable_domain(claim.domain)}"
 
 
-@FACTS.of("pieces")
+@FACTS.of("pieces", "unbounded_pieces")
 def _pieces_facts(claim: PieceCount) -> dict[str, Any]:
     return {"count": int(claim.count)}

@@ -61,6 +61,7 @@ JUDGES = {
     "unbounded_lipschitz": unbounded.on_a_vast_box(exact.lipschitz),
     "unbounded_monotone": unbounded.on_a_vast_box(exact.monotone),
     "unbounded_property": exact.safe,
+    "unbounded_pieces": unbounded.on_a_vast_box(exact.pieces),
     "unbounded_range": unbounded.output_range,
     "value_missed": exact.value_missed,
     "values": exact.values,

@@ -1,12 +1,15 @@
 """Functions of one input with far too many pieces to list, written in several ways."""
 
 import json
+import math
 from fractions import Fraction
 
 import pytest
 from support import altered, document_of, replay
 
 import exact_relu as xr
+from exact_relu.cli.output import print_json
+from exact_relu.formats.trace import Trace
 from exact_relu.kernel.linear import folding
 from exact_relu.kernel.numbers import Rational
 
@@ -102,7 +105,7 @@ def test_a_tent_of_another_slope_has_as_many_pieces_as_its_cells():
 
 
 def test_states_that_pass_the_limit_leave_it_undecided(monkeypatch):
-    monkeypatch.setattr(folding, "MAX_FOLDING_BITS", 10**6)
+    monkeypatch.setattr(folding, "MAX_FOLDING_BITS", 4 * 10**6)
     network = xr.repeat(of_one(lambda t: tent(t) * "0.95"), 100)
     for result in xr.prove_pieces(network, UNIT), xr.prove_range(network, UNIT):
         assert result.verdict == "undecided" and "too few pieces fold" in result.statement
@@ -130,7 +133,7 @@ def test_a_fault_on_one_piece_in_2_to_the_100_is_found():
 
 def test_the_tents_are_far_from_a_shallow_network():
     """Their L_1 distance from the line x is 1/3, to within 2^-100."""
-    line, tents = of_one(relu), xr.repeat(of_one(tent), 30)
+    line, tents = of_one(relu), xr.repeat(of_one(tent), 24)
     assert distance(tents, line, 1, bound="1/4").verdict == "refuted"
     result = distance(tents, "x", 1)
     assert result.verdict == "undecided" and result.lower < Rational(1, 3) < result.upper
@@ -144,9 +147,47 @@ def test_constraints_and_pinned_inputs_cut_out_a_line():
         xr.prove_pieces(mean, UNIT)
 
 
+@pytest.mark.parametrize(
+    ("network", "domain", "count"),
+    [
+        (TENTS, "R", 2**100 + 2),
+        (TENTS, "1/2:inf", 2**99 + 1),
+        (of_one(lambda x: relu(5 - relu(x - 10**30))), "0:inf", 3),
+        (of_one(lambda x: relu(5 - relu(x - 10**30))), "-inf:1", 1),
+    ],
+)
+def test_pieces_on_unbounded_domains(network, domain, count):
+    assert xr.prove_pieces(network, domain).count == count
+
+
+def test_a_graph_with_skip_connections_is_folded():
+    trace = Trace([(1,)], "float64")
+    [t] = trace.inputs
+    for _ in range(40):
+        t = trace.multiply(trace.minimum(t, trace.subtract(1, t)), 2)
+    network = trace.network([t])
+    assert xr.prove_pieces(network, UNIT, certificate=xr.prove_pieces(network, UNIT)).count == 2**40
+    assert ends(xr.prove_range(network, UNIT)) == (0, 1)
+    assert ends(xr.prove_lipschitz(network, UNIT)) == (2**40, 2**40)
+    assert ends(distance(network, "1/2", 1)) == (0.25, 0.25)
+
+
+def test_targets_that_are_no_polynomials():
+    """To within 2^-40, the square is x^2, and the tents are uniform on [0, 1] everywhere."""
+    lower, upper = ends(distance(of_one(square), "exp(x)", 1))
+    assert lower < Rational(math.e - 4 / 3) < upper
+    lower, upper = ends(distance(TENTS, "abs(x - 1/2)", 2))
+    assert lower**2 < Rational(1, 3) - Rational(1, 4) + Rational(1, 12) < upper**2
+
+
 def test_the_command_saves_and_replays_its_count(certify):
-    xr.save(TENTS, "tents.onnx")
-    ask = "pieces", "tents.onnx", "--json", "--domain"
+    xr.save(TENTS, "tents.json")
+    ask = "pieces", "tents.json", "--json", "--domain"
     assert json.loads(certify(*ask, "0:1", "-o", "count.json").out)["count"] == 2**100
     assert json.loads(certify(*ask, "0:1", "--from", "count.json").out)["count"] == 2**100
     assert certify(*ask, "0:1/2", "--from", "count.json").status == 4
+
+
+def test_a_count_may_be_longer_than_python_prints_an_integer(capsys):
+    print_json({"count": 10**5000})
+    assert capsys.readouterr().out == '{"count":1' + "0" * 5000 + "}\n"

@@ -139,10 +139,11 @@ def _maximal_regions(claim: MaximalRegions, draft: Draft) -> str:
     )
 
 
-@THEOREMS.of("pieces")
+@THEOREMS.of("pieces", "unbounded_pieces")
 def _pieces(claim: PieceCount, draft: Draft) -> str:
-    segments = counted(int(claim.count), "maximal segment")
-    return f"Then ${draft.domain}$ has exactly {segments} on which ${NETWORK}$ is affine."
+    subsets = counted(int(claim.count), "maximal connected subset")
+    line = draft.region(claim.domain, ())
+    return f"Then ${line}$ has exactly {subsets} on which ${NETWORK}$ is affine."
 
 
 def _slope(claim: Lipschitz | LipschitzExceeded, draft: Draft, factor: Term, relation: str) -> str:

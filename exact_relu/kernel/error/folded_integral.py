@@ -12,7 +12,7 @@ what that changes.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import TypeAlias
 
 from exact_relu.kernel.box import Interval
@@ -25,6 +25,7 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import ends, precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.operations import add
+from exact_relu.kernel.limits import MAX_REST_CUTS
 from exact_relu.kernel.linear.folding import Folding, Level, Part, Stretch
 from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor, power
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
@@ -138,9 +139,7 @@ class FoldedIntegral(Record):
         integrands: dict[int, Polynomial] = {}
         below = above = ZERO
         levels = zip(folding.shapes, _shape_bounds(folding, output), strict=True)
-        for level, shape_bounds in chain(levels, repeat((None, [(ZERO, ZERO)]))):
-            if level is None and not rests:
-                break
+        for level, shape_bounds in chain(levels, [(None, [(ZERO, ZERO)])] * MAX_REST_CUTS):
             if level is not None:
                 integrands = _passed(integrands, level, output)
             reached, rests = _reached(rests, level, output), defaultdict(Rational)
@@ -160,5 +159,7 @@ class FoldedIntegral(Record):
                     below, above = below + doubt, above + doubt
                 else:
                     rests[state, rest] += length
+        for (_, rest), length in rests.items():
+            above += length * power(max(map(abs, UNIT.bounds(rest))), p)
         total = sum(map(_mean, integrands.values()), ZERO)
         return max(total - below, ZERO), total + above

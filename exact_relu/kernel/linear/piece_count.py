@@ -40,10 +40,14 @@ class PieceCount(Claim, tag="pieces"):
     """It may have more digits than readers of JSON allow an integer."""
     names: tuple[str, ...] = ()
 
+    def box(self) -> Box:
+        """One that has as many pieces as the domain."""
+        return self.domain
+
     def verify(self, witness: PieceWitness) -> None:
         require_box(self.domain, self.network.inputs)
         require_names(self.names, self.network.inputs)
-        about = self.network, self.domain
+        about = self.network, self.box()
         if witness.stretches:
             total = folded_count(foldings(*about, witness.stretches))
         else:

@@ -32,7 +32,7 @@ FEW_PIECES = 1000
 FEW_STATES = 256
 WORK_FOR_A_LAYER = 20_000
 """Products that may be spent before any two pieces have met in one state."""
-DEEP = 8
+DEEP, NARROW = 10, 16
 FOLLOWED = 6
 MAX_CUTS = 32
 
@@ -211,17 +211,16 @@ def fold(block: Block, box: Box, cuts: Iterable[Rational] = ()) -> Folded | None
     return Folded(box, stretches, foldings, pieces <= MAX_KNOTS)
 
 
-def foldable(network: Network, box: Box) -> Network:
-    """A graph's own layers if they fold, and otherwise the network as it is.
+def foldable(network: Network) -> Network:
+    """The network, or if it is a deep and narrow graph of one input, that graph's own layers.
 
-    The kernel would flatten a graph by carrying each old neuron, and its states would then differ.
+    The kernel would carry every old neuron past a skip connection, and no two states would agree.
     """
-    graphs = graphs_in(block := network.block)
-    if not (graphs and block.is_exact and block.inputs == 1 and block.depth >= DEEP):
+    block = network.block
+    if block.inputs > 1 or block.depth < DEEP or block.state or not block.is_exact:
         return network
-    return (
-        network.flat if network.flat is not network and fold(network.flat.block, box) else network
-    )
+    is_narrow = all(max(graph.sizes) <= NARROW for graph in graphs_in(block))
+    return network.flat if is_narrow else network
 
 
 def fold_step(question: Question, box: Box) -> Fold | None:

@@ -44,7 +44,7 @@ def extremes(
             question.groups = list(compress(question.groups, finite))
         question.offer(found)
         part = box_around(box, found, reach + 1)
-        if not fold_step(question, part, where):
+        if not fold_step(question, part):
             Walking(question, part).run(careful)
         reach = max(map(abs, chain(*part)))
     return question.records, rays, found
