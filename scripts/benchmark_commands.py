@@ -249,6 +249,17 @@ JOBS = [
         lambda files, n: [files.rising(n)],
         lambda net: xr.prove_monotone(xr.load(net), BOX, increasing=0),
     ),
+    *(
+        Job(f"{words} -o out.json", "layers", 100, lambda files, n: [files.square(n)], call)
+        for words, call in {
+            "pieces {} --domain 0:1": partial(xr.prove_pieces, domain="0:1"),
+            "range {} --domain 0:1": partial(xr.prove_range, domain="0:1"),
+            "lipschitz {} --domain 0:1": partial(xr.prove_lipschitz, domain="0:1"),
+            "error {} --target x^2 --domain 0:1 --norm 1": partial(
+                xr.prove_error, target="x^2", domain="0:1", norm=1
+            ),
+        }.items()
+    ),
     Job(
         "property {} {} -o out.json",
         "weights",

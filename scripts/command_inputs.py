@@ -79,6 +79,19 @@ class Inputs:
 
         return self._file(f"capped-{regions}-{rewritten}.json", write)
 
+    def square(self, steps: int) -> str:
+        """Yarotsky's, in flat layers, with no hints."""
+
+        def write(path, _):
+            [x] = xr.inputs(1)
+            tooth = total = x
+            for step in range(1, steps + 1):
+                tooth = 2 * xr.relu(tooth) - 4 * xr.relu(tooth - "1/2")
+                total -= tooth / 4**step
+            xr.save(xr.Network.of([x], [total]), path)
+
+        return self._file(f"folded-square-{steps}.json", write)
+
     def weights(self, count: int, suffix: str) -> str:
         return self.network(8, isqrt(count), isqrt(count), 1, suffix=suffix)
 
