@@ -5,7 +5,6 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from exact_relu.kernel.budget import checkpoint
-from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import Rational, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial
 
@@ -59,10 +58,8 @@ def _least_bound(forms: Sequence[Polynomial], side: Side) -> Rational | None:
     costs = matrix([[form.constant_term for form in forms]])
     try:
         _, factors = linprog(costs, rows.col_join(-rows), wanted.col_join(-wanted))
-    except InfeasibleLPError:
+    except (InfeasibleLPError, UnboundedLPError):  # There is no bound, or there is no input.
         return None
-    except UnboundedLPError:
-        raise InputError("the constraints contradict each other") from None
     # The bound rests on this sum, and not on the solver.
     total = Polynomial.total(f * max(rational(k), 0) for f, k in zip(forms, factors, strict=True))
     rest = total + atom.polynomial * sign

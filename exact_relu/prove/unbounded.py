@@ -22,12 +22,15 @@ from exact_relu.kernel.unbounded.error import InfiniteError, UnboundedError, err
 from exact_relu.kernel.unbounded.range import UnboundedRange
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain, box_around
-from exact_relu.result import Result, undecided, verified
+from exact_relu.result import Result, verified
 from exact_relu.search.error.error_results import Attained, fields_of, refuted
 from exact_relu.search.linear.split import confidently
 from exact_relu.search.unbounded.cone import find_steps
 from exact_relu.search.unbounded.extremes import extremes
 from exact_relu.statements.query import Query
+
+DEEP = 20
+"""If the hints of a deeper network fail, that is said at once: its cells would be too many."""
 
 
 def unbounded_range(network: Network, given: Domain) -> Result:
@@ -88,7 +91,8 @@ def order_by_counting(network: Network, claim: Order) -> Result:
 def linear_contract(network: Network, claim: Contract, otherwise: Result) -> Result:
     """The verdict on a contract, if its conditions are linear."""
     block, given, shows = claim.network, claim.given, claim.shows
-    if not (block.is_exact and all(is_linear(own.value, "x", "y") for own in given + shows)):
+    linear = all(is_linear(own.value, "x", "y") for own in given + shows)
+    if not linear or (network.hints and block.depth > DEEP):
         return otherwise
 
     def attempt(careful: bool) -> Result:
@@ -99,7 +103,5 @@ def linear_contract(network: Network, claim: Contract, otherwise: Result) -> Res
 
     try:
         return confidently(attempt)
-    except OutOfBudget as error:
-        return undecided(claim.kind, f"{error}, with no proof and no counterexample", network)
-    except (InputError, InvalidCertificate):
+    except (InputError, InvalidCertificate, OutOfBudget):
         return otherwise

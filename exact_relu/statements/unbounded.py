@@ -29,9 +29,9 @@ def _range(claim: UnboundedRange) -> str:
     lower = "(-inf" if claim.lower is None else f"[{decimal_below(claim.lower)}"
     upper = "inf)" if claim.upper is None else f"{decimal_above(claim.upper)}]"
     least, greatest = (
-        f"no {end} bound {along(place)}"
-        if not isinstance(place, tuple)
-        else f"the {extreme} value at {readable_point(place)}"
+        f"the {extreme} value at {readable_point(place)}"
+        if isinstance(place, tuple)
+        else f"no {end} bound {along(place)}"
         for end, extreme, place in (
             ("lower", "least", claim.least_at),
             ("upper", "greatest", claim.greatest_at),

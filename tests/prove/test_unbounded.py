@@ -184,6 +184,7 @@ def spec(*assertions):
         (["(< X_0 1)", "(>= Y_0 1)"], "proved"),
         (["(<= X_0 1)", "(>= Y_0 1)"], "refuted"),
         (["(>= X_0 1e30)", "(= Y_0 1)"], "refuted"),
+        (["(>= Y_0 (+ X_0 1))", "(<= Y_0 X_0)"], "proved"),
         (["(or (and (<= 0 X_0 1) (> Y_0 X_0)) (and (>= X_0 2) (>= Y_0 X_0)))"], "proved"),
         (["(or (and (<= 0 X_0 1) (>= Y_0 X_0)) (and (>= X_0 2) (>= Y_0 X_0)))"], "refuted"),
     ],
@@ -227,6 +228,11 @@ def test_stored_rays_and_counterexamples_answer_only_where_they_lie():
         xr.prove_error(
             RAMP, "0", domain="R", bound=9, certificate=xr.prove_error(RAMP, "0", domain="R")
         )
+
+
+def test_a_counterexample_may_lie_beyond_the_models_own_type(certify):
+    xr.save(RAMP, "ramp.onnx")
+    assert xr.prove_range("ramp.onnx", "R", within="0:1e400").counterexample[0] > 10**400
 
 
 def test_json_and_the_report_spell_an_infinite_end(certify):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Layers
+from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.box import Box, contains
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Constraints, Judgement, Step
@@ -12,6 +12,7 @@ from exact_relu.kernel.linear.split import Split
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.unbounded.cone import Chart, Cone
 from exact_relu.kernel.unbounded.domains import domain_of
+from exact_relu.network.domain import box_around
 from exact_relu.search.linear.folding import fold_step
 from exact_relu.search.linear.question import Question, in_input_type
 from exact_relu.search.linear.walking import Walking
@@ -56,20 +57,21 @@ def _steps(chart: Chart, careful: bool) -> list[Step] | Point:
     return [*steps, Cone(tuple(splits), None if whole else 0)] if splits else steps
 
 
-def _shorter(chart: Chart, point: Point) -> Iterator[Point]:
-    for scale in (10**places for places in PLACES):
-        yield tuple(Rational(round(x * scale), scale) for x in point)
-    yield point
+def _shorter(block: Block, box: Box, point: Point) -> Iterator[Point]:
+    """Points near this one, each in the model's input type and then as it is."""
+    scales = (10**places for places in PLACES)
+    for own in *(tuple(Rational(round(x * s), s) for x in point) for s in scales), point:
+        yield from (in_input_type(block, box_around(box, own), own), own)
 
 
 def find_steps(goal: Judgement, careful: bool = True) -> list[Step] | Point:
     """Steps that prove a judgement of linear conditions, or an input at which it is false."""
     if isinstance(found := _steps(chart := Chart(goal), careful), list):
         return found
-    question = Question(goal.block, failures(goal))
-    near = _shorter(chart, found)
-    tried = (x for own in near for x in (in_input_type(goal.block, chart.ranges, own), own))
-    return next(x for x in tried if contains(chart.ranges, x) and question.offer(x))
+    question, box = Question(goal.block, failures(goal)), chart.ranges
+    return next(
+        x for x in _shorter(goal.block, box, found) if contains(box, x) and question.offer(x)
+    )
 
 
 def point_of(box: Box, where: Constraints) -> Point:
@@ -94,6 +96,6 @@ def find_direction(goal: Judgement) -> Point | None:
     chart = Chart(goal)
     question = Question(chart.block, _at_infinity(chart.failures))
     for _, *box in [chart.cube] if _is_whole(chart) else chart.faces():
-        if isinstance(found := _split(question, ((ZERO, ZERO), *box), False), tuple):
+        if isinstance(found := _split(question, ((ZERO, ZERO), *box), True), tuple):
             return found[1:]
     return None

@@ -16,13 +16,11 @@ def steep_place(
     block: Block, given: Domain, measure: Measure, limit: Rational | None
 ) -> tuple[Domain, Steep]:
     """A gradient whose measure is above the limit, or else the greatest, and a box that has it."""
-    found: list[Steep] = []
-    level = cast(Rational, -inf)
+    gradients = steeper_anywhere(block, given.box, given.where, measure, cast(Rational, -inf))
     try:
-        for steep in steeper_anywhere(block, given.box, given.where, measure, level):
-            found = [max([steep, *found], key=lambda own: own.size)]
-            if limit is not None and steep.size > limit:
-                break
+        best = next(gradients)
     except InvalidCertificate as error:
         raise InputError(f"where: {error}") from None
-    return replace(given, box=box_around(given.box, found[0].point)), found[0]
+    while (limit is None or best.size <= limit) and (steep := next(gradients, None)):
+        best = max(best, steep)
+    return replace(given, box=box_around(given.box, best.point)), best
