@@ -117,12 +117,17 @@ def prove_lipschitz(
 def _unbounded(network: Network, given: Domain, query: Query, bits: int) -> Result:
     from exact_relu.kernel.unbounded.domains import Ranges
     from exact_relu.kernel.unbounded.slopes import UnboundedLipschitz, UnboundedLipschitzWitness
-    from exact_relu.search.unbounded.slopes import steep_place
+    from exact_relu.search.unbounded.slopes import folded_place, steep_place
 
-    block, norm, bound = network.block, _as_norm(query.norm), query.bound
+    block, norm, bound = foldable(network).block, _as_norm(query.norm), query.bound
     try:
-        near, steep = steep_place(block, given, Length(DUAL[norm]), bound and bound**2)
-        (record := Steepest(block, near, norm, bound)).learn(steep)
+        if near := folded_place(block, given):
+            (search := GradientSearch(record := Steepest(block, near, norm, bound))).run(False)
+            stretches = search.proof.stretches
+        else:
+            near, steep = steep_place(block, given, Length(DUAL[norm]), bound and bound**2)
+            (record := Steepest(block, near, norm, bound)).learn(steep)
+            stretches = ()
         among = given.where, given.names
         if bound is not None and record.refutes:
             refutation = LipschitzExceeded(block, near.box, norm, bound, *record.points, *among)
@@ -130,6 +135,8 @@ def _unbounded(network: Network, given: Domain, query: Query, bits: int) -> Resu
         lower, upper = root_between(record.size, bits)
         ends = lower, upper if bound is None else bound
         claim = UnboundedLipschitz(block, Ranges(given.box), norm, *ends, *among)
-        return verified(claim, UnboundedLipschitzWitness(record.points), network)
+        return verified(
+            claim, UnboundedLipschitzWitness(record.points, stretches=stretches), network
+        )
     except OutOfBudget as reason:
         return undecided("lipschitz", str(reason), network)

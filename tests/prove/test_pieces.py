@@ -160,6 +160,16 @@ def test_pieces_on_unbounded_domains(network, domain, count):
     assert xr.prove_pieces(network, domain).count == count
 
 
+def test_the_steepest_piece_may_be_far_out():
+    far = xr.sequence(
+        xr.fan_out(TENTS, of_one(lambda x: relu(x - 10**30))), xr.affine([[1, 2**101]])
+    )
+    result = xr.prove_lipschitz(far, "R")
+    assert ends(result) == (2**101, 2**101)
+    with pytest.raises(xr.InvalidCertificate, match="too steep"):
+        replay(altered(document_of(result), {"claim.lower": "2^100", "claim.upper": "2^100"}))
+
+
 def test_a_graph_with_skip_connections_is_folded():
     trace = Trace([(1,)], "float64")
     [t] = trace.inputs

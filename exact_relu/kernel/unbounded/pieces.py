@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from math import inf
 
 from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.linear.folding import line_of
@@ -29,12 +30,17 @@ def _beyond(layers: Sequence[Affine], at: Rational, way: int) -> Rational:
     return at + way
 
 
+def meeting_every_piece(block: Block, box: Box) -> Box:
+    """The box, in which one input is free, with finite ends."""
+    layers, (lo, hi) = line_of(block, box)
+    inner = min(max(lo, ZERO), hi)
+    start = _beyond(layers, inner, -1) if lo == -inf else lo
+    end = _beyond(layers, inner, 1) if hi == inf else hi
+    return tuple((a, b) if a == b else (start, end) for a, b in box)
+
+
 class UnboundedPieces(PieceCount, tag="unbounded_pieces"):
     domain: Ranges
 
     def box(self) -> Box:
-        layers, (lo, hi) = line_of(self.network, self.domain)
-        inner = min(max(lo, ZERO), hi)
-        start = _beyond(layers, inner, -1) if lo == -inf else lo
-        end = _beyond(layers, inner, 1) if hi == inf else hi
-        return tuple((a, b) if a == b else (start, end) for a, b in self.domain)
+        return meeting_every_piece(self.network, self.domain)

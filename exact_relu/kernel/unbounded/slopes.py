@@ -13,6 +13,8 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Between, Constraints, Judgement
 from exact_relu.kernel.linear.failures import Never, is_linear
+from exact_relu.kernel.linear.folding import Stretch
+from exact_relu.kernel.linear.gradient_proof import GradientProof
 from exact_relu.kernel.linear.lipschitz import Lipschitz
 from exact_relu.kernel.linear.merged import merged
 from exact_relu.kernel.linear.monotone import Monotone
@@ -21,6 +23,7 @@ from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import as_polynomial, variables
 from exact_relu.kernel.unbounded.cone import Chart, Side
 from exact_relu.kernel.unbounded.domains import Ranges, domain_of
+from exact_relu.kernel.unbounded.pieces import meeting_every_piece
 
 
 class _Charted(NamedTuple):
@@ -53,12 +56,19 @@ def steeper_anywhere(
         yield Steep(size, charted.gradient(gradient), tuple(point))
 
 
-class ByCells(Record):
+class ByCells(Record, kw_only=True):
     """It stands where a claim on a box has a `GradientProof`."""
+
+    stretches: tuple[Stretch, ...] = ()
+    """If there are any, the network is folded on a box that meets every piece."""
 
     def establish(
         self, block: Block, box: Box, where: Constraints, measure: Measure, level: Rational
     ) -> None:
+        if self.stretches:
+            near = meeting_every_piece(block, box)
+            GradientProof(stretches=self.stretches).establish(block, near, (), measure, level)
+            return
         too_steep = steeper_anywhere(block, box, where, measure, level)
         require(next(too_steep, None) is None, "a cell's gradient is beyond the claim")
 

@@ -23,7 +23,7 @@ from exact_relu.kernel.limits import MAX_FOLDED_DEPTH, MAX_KNOTS
 from exact_relu.kernel.linear.carries import Gains, carries
 from exact_relu.kernel.linear.fold import Fold, on_outputs
 from exact_relu.kernel.linear.folding import Folding, Stretch, drivers_of, line_of, roots
-from exact_relu.kernel.numbers import ZERO, Point, Rational
+from exact_relu.kernel.numbers import ZERO, Point, Rational, bit_size
 from exact_relu.network.core import Network, graphs_in
 from exact_relu.search.linear.question import Question
 
@@ -31,7 +31,7 @@ FEW_PIECES = 1000
 """So many are listed as quickly as they are folded."""
 FEW_STATES = 256
 WORK_FOR_A_LAYER = 20_000
-"""Products that may be spent before any two pieces have met in one state."""
+"""Products of short numbers that may be spent before any two pieces have met in one state."""
 DEEP, NARROW = 10, 16
 FOLLOWED = 6
 MAX_CUTS = 32
@@ -82,7 +82,8 @@ def _grown(layers: Sequence[Affine], gains: Gains, interval: Interval) -> Foldin
                 return None
             has_merged = has_merged or states < sum(map(len, level))
             if drivers and not has_merged:
-                work += (states + len(drivers)) * layers[depth + 1].nonzeros
+                words = 1 + max(map(bit_size, level[0][0].last)) // 64
+                work += (states + len(drivers)) * layers[depth + 1].nonzeros * words
                 if work > WORK_FOR_A_LAYER * len(layers):
                     raise _Unsuited
     except OutOfBudget:
@@ -197,6 +198,8 @@ def fold(block: Block, box: Box, cuts: Iterable[Rational] = ()) -> Folded | None
     if sum(log2(layer.outputs + 1) for layer in block.layers[:-1]) <= log2(FEW_PIECES):
         return None
     layers, ends = line_of(block, box)
+    if layers[1].inputs * layers[1].nonzeros > WORK_FOR_A_LAYER * len(layers):
+        return None
     carried, found = carries(layers), []
     try:
         for interval in pairwise(sorted({*ends, *cuts})):

@@ -8,8 +8,10 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.errors import InputError, InvalidCertificate
 from exact_relu.kernel.linear.steepness import Measure, Steep
 from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.unbounded.pieces import meeting_every_piece
 from exact_relu.kernel.unbounded.slopes import steeper_anywhere
 from exact_relu.network.domain import Domain, box_around
+from exact_relu.search.linear.folding import fold
 
 
 def steep_place(
@@ -24,3 +26,11 @@ def steep_place(
     while (limit is None or best.size <= limit) and (steep := next(gradients, None)):
         best = max(best, steep)
     return replace(given, box=box_around(given.box, best.point)), best
+
+
+def folded_place(block: Block, given: Domain) -> Domain | None:
+    """For a network of one input that folds, a box that has every slope."""
+    if block.inputs > 1:
+        return None
+    box = meeting_every_piece(block, given.box)
+    return replace(given, box=box) if fold(block, box) else None
