@@ -196,7 +196,7 @@ JOBS = [
     Job(
         "range {} --domain R -o out.json",
         "regions",
-        3000,
+        300,
         lambda files, n: [files.capped(n)],
         lambda net: xr.prove_range(net, "R"),
     ),

@@ -21,35 +21,33 @@ from exact_relu.search.linear.split import Search
 MAX_WALKED_INPUTS, MAX_WALKED_NEURONS = 10, 100
 SHORT_WEIGHT = 16
 """In bits. A trained weight is longer."""
-FIRST_TURN = 1.0
+FIRST_WALK, FIRST_TURN = 1.0, 0.3
 """In seconds."""
 
 
 class Walking(Search):
     """The usual search, in ever longer turns with a walk if that suits the network."""
 
-    fewest_inputs = MAX_CELL_INPUTS + 1
-    """With fewer, the usual search comes to the cells by itself."""
-
-    def suits_a_walk(self) -> bool:
-        inputs = len(free_inputs(self.box))
-        small = inputs <= MAX_CELL_INPUTS or self.neurons <= MAX_WALKED_NEURONS
-        if not (small and self.fewest_inputs <= inputs <= MAX_WALKED_INPUTS):
-            return False
+    def is_constructed(self) -> bool:
         rows = (row for layer in self.question.block.layers for row in layer.rows)
         short = [bit_size(weight) <= SHORT_WEIGHT for row in rows for _, weight in row]
         return 2 * sum(short) > len(short)
+
+    def suits_a_walk(self) -> bool:
+        """With few inputs, the usual search comes to the cells by itself."""
+        inputs = MAX_CELL_INPUTS < len(free_inputs(self.box)) <= MAX_WALKED_INPUTS
+        return inputs and self.neurons <= MAX_WALKED_NEURONS and self.is_constructed()
 
     def run(self, careful: bool) -> Split | None:
         question, seconds = self.question, FIRST_TURN
         if self.suits_a_walk():
             question.begin(self.box)
             with suppress(OutOfBudget):  # A cell may have too many vertices.
-                cells = cells_on(question.block, self.box)
-                while not self._walk(cells, seconds):
+                cells, walk = cells_on(question.block, self.box), FIRST_WALK * self.is_constructed()
+                while not self._walk(cells, walk):
                     with suppress(OutOfBudget), time_limit(seconds):
                         return super().run(careful)
-                    seconds *= 3
+                    walk = seconds = 3 * seconds
                 return None if question.counterexample else Split(("cells",))
             checkpoint()
         return super().run(careful)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers
-from exact_relu.kernel.box import Box, contains
+from exact_relu.kernel.box import Box, contains, free_inputs
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.judgement import Constraints, Judgement, Step
 from exact_relu.kernel.linear.failures import Failure, Never, failures
@@ -13,6 +13,7 @@ from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.unbounded.cone import Chart, Cone
 from exact_relu.kernel.unbounded.domains import domain_of
 from exact_relu.network.domain import box_around
+from exact_relu.search.linear.exact_leaves import MAX_CELL_INPUTS
 from exact_relu.search.linear.folding import fold_step
 from exact_relu.search.linear.question import Question, in_input_type
 from exact_relu.search.linear.walking import Walking
@@ -23,13 +24,15 @@ PLACES = 0, 1, 2, 4, 8
 """A counterexample is rounded to the fewest of these decimal places that leave it one."""
 
 
-class _OnAFace(Walking):
-    fewest_inputs = 0
-    """Far out, even a deep construction has few cells, but floats cannot see which."""
+class Saturated(Walking):
+    """A network that is bounded far out is flat on large sets, where floats can close no box."""
+
+    def suits_a_walk(self) -> bool:
+        return len(free_inputs(self.box)) <= MAX_CELL_INPUTS or super().suits_a_walk()
 
 
 def _split(question: Question, box: Box, careful: bool) -> Split | Point:
-    return _OnAFace(question, box).run(careful) or question.findings()[0]
+    return Saturated(question, box).run(careful) or question.findings()[0]
 
 
 def _is_whole(chart: Chart) -> bool:
@@ -46,7 +49,7 @@ def _steps(chart: Chart, careful: bool) -> list[Step] | Point:
     if not (whole := _is_whole(chart)):
         core = chart.core()
         question, box = Question(core.block, failures(core)), core.domain.bounds()
-        step = fold_step(question, box) or Walking(question, box).run(careful)
+        step = fold_step(question, box) or Saturated(question, box).run(careful)
         if step is None or question.counterexample:
             return question.findings()[0]
         steps.append(step)

@@ -12,8 +12,7 @@ from exact_relu.kernel.unbounded.domains import Ray, domain_of
 from exact_relu.network.domain import box_around
 from exact_relu.search.linear.folding import fold_step
 from exact_relu.search.linear.question import Best, Climb
-from exact_relu.search.linear.walking import Walking
-from exact_relu.search.unbounded.cone import find_direction, find_steps, point_of
+from exact_relu.search.unbounded.cone import Saturated, find_direction, find_steps, point_of
 
 
 def extremes(
@@ -45,6 +44,6 @@ def extremes(
         question.offer(found)
         part = box_around(box, found, reach + 1)
         if not fold_step(question, part):
-            Walking(question, part).run(careful)
+            Saturated(question, part).run(careful)
         reach = max(map(abs, chain(*part)))
     return question.records, rays, found
