@@ -74,10 +74,8 @@ def _grown(layers: Sequence[Affine], gains: Gains, interval: Interval) -> Foldin
     folding, allowed, work, has_merged = Folding(layers, gains, interval), FEW_STATES, 0, False
     try:
         for depth, level in enumerate(folding.grow()):
-            states, drivers = (
-                len({p.child for parts in level for p in parts}),
-                folding.drivers[depth],
-            )
+            states = len({part.child for parts in level for part in parts})
+            drivers = folding.drivers[depth]
             if states > (allowed := allowed + 2 * len(drivers)):
                 return None
             has_merged = has_merged or states < sum(map(len, level))
