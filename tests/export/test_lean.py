@@ -9,7 +9,7 @@ import pytest
 from graphs import random_graph
 from lean import STANDARD_AXIOMS, assert_accepted, axioms_of, run_lean
 from small_networks import gaussian_network, integer_arrays
-from support import ROOT, reference_outputs, shared
+from support import ROOT, reference_outputs
 
 import exact_relu as xr
 from exact_relu.export.lean import lean_text
@@ -168,11 +168,10 @@ def test_other_claims_are_refused_by_name(certify, tmp_path, name, cause):
 
 
 def test_a_large_proof_needs_native_decide_and_says_so():
-    names = "acasxu_1_1.onnx", "acasxu_prop_4.vnnlib"
-    result = xr.prove_property(*(shared(f"networks/{name}") for name in names))
+    result = xr.prove_range(gaussian_network([8, 90, 90, 1]), (0, 1), within=(-99, 99))
     with pytest.raises(InputError, match=r"too large for Lean's kernel.*--native-decide"):
         exported(result)
-    assert "uses native_decide" in opening_of(lean_text(gallery("property"), True))
+    assert "uses native_decide" in opening_of(lean_text(result, True))
 
 
 def test_a_proof_with_too_many_cases_is_refused(monkeypatch):
@@ -190,6 +189,14 @@ def test_the_kernel_accepts_a_range_of_24_neurons(certify, tmp_path):
     xr.prove_range(network, (-1, 1)).save("range.json")
     assert certify("export", "range.json", "-o", "range.lean").status == 0
     assert_accepted((tmp_path / "range.lean").read_text(encoding="utf-8"))
+
+
+@pytest.mark.slow
+def test_a_long_table_is_stated_in_groups_of_rows():
+    rows = [[k, 1, *SMALL([k, 1])] for k in range(40)]
+    text = exported(xr.prove_values(SMALL, rows))
+    assert opening_of(text).count("let output") == 40 and "Claim_2 K" in opening_of(text)
+    assert_accepted(text)
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
+from itertools import starmap
 from textwrap import indent
 
 import numpy as np
@@ -18,8 +19,8 @@ from exact_relu.kernel.graph.tensor import over_one_denominator
 from exact_relu.kernel.numbers import ZERO
 
 MOST_WEIGHTS = 200_000
-MOST_AT_ONCE = 256
-"""Numbers in a layer that is one definition. Lean is slow to read a long one."""
+MOST_AT_ONCE, MOST_PARTS = 256, 16
+"""Numbers of a layer, and parts of a claim, in one definition. Lean is slow to read a long one."""
 _CHECKER = "/-! ## The checker"
 
 
@@ -100,6 +101,23 @@ def _proved(index: int, part: Part, prover: Prover) -> tuple[str, str]:
     )
 
 
+def _conjoined(name: str, pairs: Sequence[tuple[str, str]]) -> tuple[str, str]:
+    """A definition that joins these statements, and a theorem that joins their proofs."""
+    definitions = theorems = ""
+    if len(pairs) > MOST_PARTS:
+        size = max(MOST_PARTS, len(pairs) // MOST_PARTS)
+        groups = {f"{name}_{i // size}": pairs[i : i + size] for i in range(0, len(pairs), size)}
+        definitions, theorems = map("".join, zip(*starmap(_conjoined, groups.items()), strict=True))
+        pairs = [(f"{own} K", own.lower()) for own in groups]
+    statements, proofs = zip(*pairs, strict=True)
+    claim, proof = indent(" ∧\n".join(statements), "  "), ",\n   ".join(proofs)
+    proof = f"⟨{proof}⟩" if proofs[1:] else proof
+    return (
+        f"{definitions}variable (K) in\ndef {name} : Prop :=\n{claim}\n\n",
+        f"{theorems}theorem {name.lower()} : {name} K :=\n  {proof}\n\n",
+    )
+
+
 def bounds_text(certificate: Certificate, kind: str, summary: str, native_decide: bool) -> str:
     _require_covered(certificate.claim, kind)
     subject = Subject(certificate.claim)
@@ -108,20 +126,18 @@ def bounds_text(certificate: Certificate, kind: str, summary: str, native_decide
     prover = Prover(subject, native_decide)
     proofs = [_proved(index, part, prover) for index, part in enumerate(parts)]
     meaning, checker = (files(__package__) / "prelude.lean").read_text("utf-8").split(_CHECKER)
-    claim = " ∧\n".join(_stated(part, subject) for part in parts) or "∀ _ : K, True"
-    uses = ",\n   ".join(use for _, use in proofs) or "fun _ => trivial"
+    pairs = [(_stated(part, subject), use) for part, (_, use) in zip(parts, proofs, strict=True)]
+    claim, theorem = _conjoined("Claim", pairs or [("∀ _ : K, True", "fun _ => trivial")])
     layers = bracketed(f"{name}Layers" for name in NETWORKS[: len(subject.networks)])
     return "\n".join(
         [
             opening(summary, native_decide),
             meaning,
             *networks,
-            f"variable (K) in\ndef Claim : Prop :=\n{indent(claim, '  ')}\n",
-            _CHECKER + checker,
+            claim + _CHECKER + checker,
             "/-! ## The proof -/\n\nopen Checker\n",
             f"def nets := {layers}\n",
             *(lemma for lemma, _ in proofs),
-            f"theorem claim : Claim K :=\n  {f'⟨{uses}⟩' if proofs[1:] else uses}\n",
-            ending("claim"),
+            theorem + ending("claim"),
         ]
     )

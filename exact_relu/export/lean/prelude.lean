@@ -27,7 +27,7 @@ def run : List Layer → List K → List K
 
 /-! ## The checker
 
-Nothing from here on bears on what the claim means.
+Nothing from here on bears on what the claim means, and Lean checks all of it.
 
 On a box, every value of a network is an affine *form* in some *symbols* that lie in [0, 1]: one
 for each input, and one for the place of each neuron between two parallel lines. Where a claim
@@ -88,7 +88,8 @@ theorem Form.den_pos (f : Form) : (0 : K) < f.den := pos_natCast_of_pos _ f.pos
 
 theorem dot_addMul (c xs ys) (v : List K) : dot (addMul c xs ys) v = c * dot xs v + dot ys v := by
   induction v generalizing xs ys <;> cases xs <;> cases ys <;>
-    simp only [addMul, dot, Int.add_def, Int.mul_def, Ring.intCast_add, Ring.intCast_mul, *] <;> grind
+    simp only [addMul, dot, Int.add_def, Int.mul_def, Ring.intCast_add, Ring.intCast_mul, *]
+  all_goals grind
 
 theorem Form.at_widened (f : Form) {d : Nat} (divides : f.den ∣ d) (pos : 0 < d) (v : List K) :
     f.at v = (d / f.den : Nat) * dot f.nums (1 :: v) / (d : K) := by
@@ -104,8 +105,9 @@ theorem Form.at_widened (f : Form) {d : Nat} (divides : f.den ∣ d) (pos : 0 < 
   have pos := Nat.lcm_pos f.pos g.pos
   have whole := Nat.div_self f.pos
   rw [f.at_widened (Nat.dvd_lcm_left ..) pos, g.at_widened (Nat.dvd_lcm_right ..) pos]
-  split <;> simp only [Form.at, dot_addMul, dot, Int.mul_def, Int.ofNat_eq_natCast,
-    show Nat.div = (· / ·) from rfl, Ring.intCast_mul, Ring.intCast_natCast, Semiring.natCast_one, *]
+  split <;> simp only [Form.at, dot_addMul, dot, Int.mul_def, Ring.intCast_mul,
+    show Nat.div = (· / ·) from rfl, Int.ofNat_eq_natCast, Ring.intCast_natCast,
+    Semiring.natCast_one, *]
   all_goals grind
 
 @[simp] theorem at_over (f : Form) (n) (v : List K) : (f.over n).at v = f.at v / n := by
@@ -261,7 +263,8 @@ theorem enclose_sound (s : State) (z : Form) (lines) {v : List K} (cube : InCube
     refine between_sound ((zero.plus _ z).over 1024) zero z cube ?_ (by simp [relu]; grind)
     have low := natCast_nonneg (R := K) (a := min n 1024)
     have high := natCast_le_natCast_of_le (R := K) (min n 1024) 1024 (by omega)
-    simp only [at_over, at_plus, at_zero, Ring.intCast_natCast, ← Semiring.ofNat_eq_natCast 1024] at *
+    simp only [at_over, at_plus, at_zero, Ring.intCast_natCast,
+      ← Semiring.ofNat_eq_natCast 1024] at *
     generalize ((min n 1024 : Nat) : K) = slope at *
     have := mul_le_mul_of_nonneg_left (show z.at v ≤ relu (z.at v) by grind [relu]) low
     have := mul_le_mul_of_nonneg_right high (show 0 ≤ relu (z.at v) by grind [relu])
@@ -278,7 +281,7 @@ theorem enclose_sound (s : State) (z : Form) (lines) {v : List K} (cube : InCube
     have := (z.plus (-1) z').le_max (zero.plus (-1) (z.plus (-1) z')) cube
     apply between_sound _ _ _ cube <;> simp [relu, ← Semiring.ofNat_eq_natCast 2] at * <;> grind
 
-/-- Lines for some neurons, by their numbers. The others keep their sign. -/
+/-- Lines for some neurons, by their numbers. The others get the slope 0 or 1. -/
 abbrev Hints := List (Nat × Lines)
 
 /-- A neuron h = relu z adds the pairs of z, of -z and of h itself. -/
@@ -336,7 +339,9 @@ theorem affine_sound (layer fs) (v : List K) :
 def follow (hints : Hints) : List Layer → List Form → State → List Form × State
   | [], fs, s => (fs, s)
   | [last], fs, s => (affine last fs, s)
-  | layer :: rest, fs, s => let (hs, s) := activate hints (affine layer fs) s; follow hints rest hs s
+  | layer :: rest, fs, s =>
+    let (hs, s) := activate hints (affine layer fs) s
+    follow hints rest hs s
 
 theorem follow_sound (hints net fs) {s : State} {P : List K → Prop} {x : List K}
     (h : s.Meets fun v => P v ∧ valuesAt fs v = x) :
@@ -451,7 +456,8 @@ theorem Formula.ways_sound (p : Formula) (vars) (truth : Bool) (v : List K)
     simp only [Happens, List.mem_append, or_and_right, _root_.exists_or, imp_self]
   have together (ps qs) : Happens ps v → Happens qs v → Happens (both ps qs) v :=
     fun ⟨p, hp, first⟩ ⟨q, hq, second⟩ =>
-      ⟨_, List.mem_flatMap_of_mem hp (List.mem_map_of_mem hq), List.forall_mem_append.mpr ⟨first, second⟩⟩
+      ⟨_, List.mem_flatMap_of_mem hp (List.mem_map_of_mem hq),
+        List.forall_mem_append.mpr ⟨first, second⟩⟩
   induction p generalizing truth with
   | not p ih => exact ih (!truth) (by grind [Holds])
   | and p q ihp ihq | imp p q ihp ihq =>
@@ -555,6 +561,7 @@ variable (K) in
 def Valid (nets : List (List Layer)) (p : Formula) (box : Box) : Prop :=
   ∀ x : List K, Inside box x → p.Holds (x :: nets.map (run · x))
 
+/-- The dual rule. -/
 theorem sound {nets p box} (hints proofs) (h : check nets p box hints proofs) :
     Valid K nets p box := fun x inside => Classical.byContradiction fun fails => by
   have ⟨e, _, cube, all⟩ : State.Meets (K := K) _ fun _ => False :=
@@ -589,3 +596,6 @@ theorem Valid.at {nets p ts} (h : Valid K nets p (point ts)) :
   h _ (by clear h; induction ts <;> simp_all [Inside, point])
 
 end Checker
+
+-- With a thread for each of many small theorems, Lean would spend its time waiting.
+set_option Elab.async false

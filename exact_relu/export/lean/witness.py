@@ -32,7 +32,7 @@ from exact_relu.search.linear.tree import Tree
 MOST_CASES = 20_000
 """In a file, and so also the most boxes that are tried."""
 KERNEL_STEPS, KERNEL_STEPS_AT_ONCE = 2_000_000, 300_000
-"""Lean's kernel takes about 0.3 ms for a step, and keeps 20 KB of each until a box is done."""
+"""Lean's kernel takes about 0.2 ms for a step, and frees its memory only when a box is done."""
 
 _TOO_LARGE = f"the proof is too large for Lean: it would have over {MOST_CASES:,} cases"
 
@@ -156,7 +156,7 @@ class Prover:
         """Take note of one run of the checker, on forms of this length."""
         checkpoint()
         sums = facts + sum(layer.nonzeros + 8 * layer.outputs for layer in self.layers)
-        steps = sums * (2 + symbols // 2)
+        steps = 300 + sums * (2 + symbols // 2)
         self.cases, self.steps = self.cases + cases, self.steps + steps
         if self.cases > MOST_CASES:
             raise InputError(_TOO_LARGE)
