@@ -331,6 +331,13 @@ JOBS = [
         lambda files, n: [files.spline(n)],
         lambda certificate: xr.check(certificate).export("out.tex"),
     ),
+    Job(
+        "export {} --native-decide -o out.lean",
+        "regions",
+        300,
+        lambda files, n: [files.planar_range(n)],
+        lambda certificate: xr.check(certificate).export("out.lean", native_decide=True),
+    ),
 ]
 
 

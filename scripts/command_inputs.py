@@ -57,6 +57,13 @@ class Inputs:
     def planar(self, regions: int) -> str:
         return self.shallow(isqrt(4 * regions))
 
+    def planar_range(self, regions: int) -> str:
+        """The certificate of its range."""
+        return self._file(
+            f"range-{regions}.json",
+            lambda path, _: xr.prove_range(xr.load(self.planar(regions)), (-1, 1)).save(path),
+        )
+
     def rising(self, regions: int) -> str:
         """Tilted, so that its least slope in the first input is little above zero."""
 
