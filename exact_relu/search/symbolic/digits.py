@@ -7,8 +7,9 @@ from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.error.subtract import network_for
 from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.linear.pieces import exact_pieces
-from exact_relu.kernel.numbers import ONE, Rational, ceil, floor, rational
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, constant, frac, variable, variables
+from exact_relu.kernel.symbolic.conditions import naming
 from exact_relu.kernel.symbolic.facts import Facts
 from exact_relu.network.hints import Contract, equal, integer
 from exact_relu.search.symbolic.quantities import combination, dependencies
@@ -52,6 +53,8 @@ class _Numeral(NamedTuple):
         columns.append([function([u])[0] for u in points])
         if (weights := dependencies(columns).get(len(columns) - 1)) is None:
             return None
+        if sum(index >= 2 for index in weights) >= len(p.all_atoms) - 1:
+            return None  # A ramp has two terms and gives one floor. This is something else.
         digits = list(map(self.digit, units))
         parts = [constant(ONE), self.value, *(digit.value for digit in digits)]
         return combination(weights, parts), [digits[i - 2] for i in weights if i >= 2]
@@ -100,11 +103,18 @@ def _contract(scout: Scout, stage: Block) -> Contract:
     numerals = list(filter(None, found))
     given = stated([*box, *(own.lattice for own in numerals)])
     digits: list[Between] = []
-    outputs = Scout(stage.inputs, given, {}).through(stage).state
-    values = [_with_floors(output, numerals, digits) for output in outputs]
-    return Contract(
-        given, (*map(equal, variables("y", stage.outputs), values), *dict.fromkeys(digits))
-    )
+    step = Scout(stage.inputs, given, {}).through(stage)
+    values = [_with_floors(output, numerals, digits) for output in step.state]
+    outputs = variables("y", stage.outputs)
+    # Normal form hides the sign of a sum of relu terms, and the next stage may need it.
+    signs = [
+        sign
+        for y, value in zip(outputs, values, strict=True)
+        if any(atom.kind == "relu" for atom in value.atoms)
+        for sign in (Between(y, lo=ZERO), Between(y, hi=ZERO))
+        if step.facts.imply(sign.substitute(naming("y", step.state)))
+    ]
+    return Contract(given, (*map(equal, outputs, values), *signs, *dict.fromkeys(digits)))
 
 
 def in_digits(scout: Scout, stages: Sequence[Block]) -> bool:

@@ -12,8 +12,9 @@ from flint import fmpq, fmpq_mat
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Repeat, Semantics, run
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
-from exact_relu.kernel.polynomial import Polynomial, constant, relu, variables
+from exact_relu.kernel.polynomial import Polynomial, atom_order, constant, relu, variables
 from exact_relu.kernel.symbolic.invariant import Scaled
+from exact_relu.kernel.symbolic.wires import OnPolynomials
 
 Vector: TypeAlias = Sequence[Rational]
 
@@ -93,32 +94,38 @@ class _AsSurveyed(Semantics[Any]):
         ]
 
 
+def _kinks(outputs: Sequence[Polynomial]) -> list[Polynomial]:
+    terms = sorted({a for y in outputs for a in y.all_atoms if a.height == 1}, key=atom_order)
+    return list(dict.fromkeys(term.argument - term.argument.constant_term for term in terms))
+
+
 class Step:
     """A surveyed block. Its `kinks` are the linear forms in the state along which it bends."""
 
     def __init__(self, block: Block, survey: Survey, states: list[Vector]) -> None:
         self.block, self.states, self._survey = block, states, survey
         state = variables("x", block.inputs)
-        outputs = run(block, state, _AsSurveyed(survey, constant(ZERO), relu))
-        inner = Polynomial.total(a.polynomial for y in outputs for a in y.all_atoms).atoms
-        forms = (atom.argument - atom.argument.constant_term for atom in inner if atom.height == 1)
-        self.kinks = list(dict.fromkeys(forms))
+        self.kinks = _kinks(run(block, state, _AsSurveyed(survey, constant(ZERO), relu)))
         self.sums = [x for x in state if all(x.atoms[0] not in k.atoms for k in self.kinks)]
         """The variables along which it does not bend, such as a running sum."""
-        self.forms = list(dict.fromkeys([*state, *self.kinks]))
-        """What its box bounds."""
-        self.basis = [*state, *(form**2 for form in self.forms)]
+        self.forms = list(dict.fromkeys([*state, *_kinks(run(block, state, OnPolynomials()))]))
+        """What its box bounds, which must also keep the other neurons on their sides."""
+        self.basis = [*state, *(form**2 for form in dict.fromkeys([*state, *self.kinks]))]
         """What a quantity is made of."""
 
     def moves(self, unknowns: int) -> tuple[list[Vector], list[Vector]]:
         """States, and what the step makes of them.
 
-        Each coordinate comes from another run, as a step's contract holds on a whole box.
+        Each coordinate comes from another run, as a step's contract holds on a whole box. One that
+        never varied is made to, so that it is not mistaken for a constant.
         """
         chance = random.Random(0)
+        seen = [
+            values if len(set(values)) > 1 else [values[0] + k for k in range(len(values))]
+            for values in zip(*self.states, strict=True)
+        ]
         before: list[Vector] = [
-            [chance.choice(self.states)[i] for i in range(self.block.inputs)]
-            for _ in range(unknowns + SPARE_STATES)
+            list(map(chance.choice, seen)) for _ in range(unknowns + SPARE_STATES)
         ]
         semantics = _AsSurveyed(self._survey, ZERO, lambda value: max(value, ZERO))
         return before, [run(self.block, state, semantics) for state in before]

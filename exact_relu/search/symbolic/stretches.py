@@ -69,10 +69,12 @@ class _Stretch:
     def __init__(self, scout: Scout, steps: list[Step], families: Families) -> None:
         self._blocks, self._families = [step.block for step in steps], families
         entry = naming("x", scout.state)
-        box, levels = (
-            [bounded(p, scout.facts, p.substitute(entry)) for p in names]
-            for names in (steps[0].forms, families[0])
-        )
+        box = [bounded(p, scout.facts, p.substitute(entry)) for p in steps[0].forms]
+        # The box bounds a quantity in one variable, at far less cost.
+        tied = [q for q in families[0] if len(q.atoms) > 1]
+        self._entry = box + [bounded(q, scout.facts, q.substitute(entry)) for q in tied]
+        start = Scout(len(entry), stated(self._entry), {})
+        levels = [bounded(q, start.facts, start.value(q)) for q in families[0]]
         self._boxes, self._levels, self._changes = [box], [levels], list[list[Between]]()
         self._needs_levels = False
         for index, step in enumerate(steps[1:]):
@@ -115,10 +117,14 @@ class _Stretch:
             for change in changes:
                 total = _shifted(total, total.value, change)
             shows.append(total)
+        outputs = naming("x", variables("y", block.outputs))
+        whole = stop - start == len(self._blocks)
         shows += (
-            c.substitute(naming("x", variables("y", block.outputs))) for c in self._boxes[stop]
+            c.substitute(outputs) for c in (self._holding(stop) if whole else self._boxes[stop])
         )
-        hints[block] = Contract(stated(self._holding(start)), stated(shows))
+        hints[block] = Contract(
+            stated(self._entry if whole else self._holding(start)), stated(shows)
+        )
         return block
 
 
