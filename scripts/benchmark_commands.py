@@ -255,6 +255,9 @@ JOBS = [
             "pieces {} --domain 0:1": partial(xr.prove_pieces, domain="0:1"),
             "range {} --domain 0:1": partial(xr.prove_range, domain="0:1"),
             "lipschitz {} --domain 0:1": partial(xr.prove_lipschitz, domain="0:1"),
+            "error {} --target x^2 --domain 0:1": partial(
+                xr.prove_error, target="x^2", domain="0:1"
+            ),
             "error {} --target x^2 --domain 0:1 --norm 1": partial(
                 xr.prove_error, target="x^2", domain="0:1", norm=1
             ),

@@ -31,6 +31,7 @@ from exact_relu.result import Result, undecided, verified
 from exact_relu.search.linear.folding import fold_step, foldable
 from exact_relu.search.linear.question import Climb
 from exact_relu.search.linear.split import climb
+from exact_relu.search.symbolic.guesses import MANY_DOUBLINGS, doublings
 from exact_relu.statements.linear import leaving
 from exact_relu.statements.query import Query
 
@@ -95,6 +96,8 @@ def prove_range(
         with time_limit(timeout):
             if certificate is not None:
                 result = answered(query, certificate, timeout)
+            elif block is network.block and (deep := _by_invariants(network, given, query)):
+                result = deep
             elif within is not None:
                 result = _stays_within(network, block, given, query)
             elif not is_bounded(given.box):
@@ -111,6 +114,23 @@ def prove_range(
         cause = str(error) if within is None else f"{error}, with no proof and no counterexample"
         result = undecided(query.kinds[0], cause, network)
     return settled(result, query, arithmetic)
+
+
+def _by_invariants(network: Network, given: Domain, query: Query) -> Result | None:
+    """For a deep network in several inputs, if its invariants give a range that is good enough."""
+    plain = network.block.is_exact and is_bounded(given.box) and not given.where
+    if not plain or network.inputs == 1 or doublings(network) < MANY_DOUBLINGS:
+        return None
+    from exact_relu.search.symbolic.extremes import guessed_ranges
+
+    for found in guessed_ranges(network, given.box, given.names):
+        if "within" in query.details:
+            lo, hi = query.details["within"]
+            if (lo is None or lo <= found.lower) and (hi is None or found.upper <= hi):
+                return found.answering(query)
+        elif found.facts.get("reached") is None:
+            return found
+    return None
 
 
 def _stays_within(network: Network, block: Block, given: Domain, query: Query) -> Result:

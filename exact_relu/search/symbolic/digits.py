@@ -1,6 +1,7 @@
 """Contracts for stages that read digits: on a lattice, their steep ramps are floors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from exact_relu.kernel.blocks import Block
@@ -32,13 +33,20 @@ class _Numeral(NamedTuple):
         """Written to rise with the input, as the cases of a relu need."""
         return integer(self.value / (self.step if self.value.leading > 0 else -self.step))
 
-    def digit(self, unit: Rational) -> Between:
-        quotient = self.value / unit
-        ends = (rational(floor(end / unit)) for end in (self.lo, self.hi))
-        return Between(quotient - frac(quotient), *ends)
+    def _floor(self, unit: Rational) -> Polynomial:
+        return self.value / unit - frac(self.value / unit)
+
+    def _digits(self, units: list[Rational]) -> Iterator[Between]:
+        """Bounds on what each floor adds to the next coarser one, and on the coarsest."""
+        for fine, coarse in zip_longest(units, units[1:]):
+            if coarse and (base := coarse / fine).denominator == 1:
+                yield Between(self._floor(fine) - self._floor(coarse) * base, ZERO, base - 1)
+            else:
+                ends = (rational(floor(end / fine)) for end in (self.lo, self.hi))
+                yield Between(self._floor(fine), *ends)
 
     def as_digits(self, p: Polynomial) -> tuple[Polynomial, list[Between]] | None:
-        """p, a function of this input alone, as a line plus floors; and the bounds on those."""
+        """p, a function of this input alone, as a line plus floors; and bounds on its digits."""
         [own], step = self.value.atoms, self.step
         at_value = (variable("x", 0) - self.value.constant_term) / self.value.leading
         function = network_for([p.substitute({own: at_value})], 1)
@@ -53,11 +61,11 @@ class _Numeral(NamedTuple):
         columns.append([function([u])[0] for u in points])
         if (weights := dependencies(columns).get(len(columns) - 1)) is None:
             return None
-        if sum(index >= 2 for index in weights) >= len(p.all_atoms) - 1:
+        used = [unit for index, unit in enumerate(units, 2) if index in weights]
+        if 2 * len(used) > sum(a.height > 0 for a in p.all_atoms):
             return None  # A ramp has two terms and gives one floor. This is something else.
-        digits = list(map(self.digit, units))
-        parts = [constant(ONE), self.value, *(digit.value for digit in digits)]
-        return combination(weights, parts), [digits[i - 2] for i in weights if i >= 2]
+        parts = [constant(ONE), self.value, *map(self._floor, units)]
+        return combination(weights, parts), list(self._digits(used))
 
     def _has_multiples(self, unit: Rational, jumps: set[Rational]) -> bool:
         multiples = range(floor(self.lo / unit) + 1, floor(self.hi / unit) + 1)
@@ -76,7 +84,7 @@ def _numeral(facts: Facts, bounds: Between, wire: Polynomial) -> _Numeral | None
 
 
 def _with_floors(p: Polynomial, numerals: list[_Numeral], digits: list[Between]) -> Polynomial:
-    """p, which equals the result on the lattices. The floors that it uses are added to `digits`."""
+    """p, which equals the result on the lattices. Bounds on its digits are added to `digits`."""
     terms = [atom for atom in p.atoms if atom.height]
     for numeral in numerals:
         own = [
