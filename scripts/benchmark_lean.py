@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from deep_constructions import digits, product, squaring
 
 import exact_relu as xr
 
@@ -32,7 +33,17 @@ def trained(seed: int, width: int = 12, steps: int = 20_000) -> xr.Network:
     return xr.Network.from_arrays((w.T.astype("float32"), b.astype("float32")) for w, b in layers)
 
 
+def constructions():
+    n = xr.parameter("n")
+    yield "bits, for every n", xr.prove_bits(xr.gadgets.bit_extractor(n), n)
+    for steps in n, 40:
+        yield f"squaring in {steps} steps", xr.prove_error(squaring(steps), "x^2", domain=(0, 1))
+    yield "product in 40 steps", product(40)
+    yield "60 bits, 3 in a layer", digits(3, 20)
+
+
 def claims():
+    yield from ((name, result, False) for name, result in constructions())
     yield (
         "the prelude alone",
         xr.prove_values(xr.Network.from_arrays([([[1]], [0])]), [[0, 0]]),

@@ -157,7 +157,7 @@ def test_no_text_can_leave_a_comment():
         ("range-runs", "range about runs"),
         ("values-exact_runs", "values about runs"),
         ("property-logits", "property about curves"),
-        ("sup_error", "sup_error about a formula"),
+        ("sup_error", "not a piecewise polynomial"),
         ("lipschitz", "kind lipschitz has"),
     ],
 )

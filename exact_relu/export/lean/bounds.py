@@ -29,7 +29,6 @@ def _require_covered(claim: object, kind: str) -> None:
     for found, what in [
         (any(own and own.is_runs for own in networks), "runs in machine arithmetic"),
         (any(own and not own.is_exact for own in networks), "curves or irrational weights"),
-        (getattr(claim, "target", None) is not None, "a formula"),
         (getattr(claim, "relative", False), "a relative error"),
     ]:
         if found:

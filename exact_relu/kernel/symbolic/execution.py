@@ -72,12 +72,16 @@ class Execution(OnPolynomials):
                 continue
             if unknown := next((atom for atom in free if _solvable(p, atom)), None):
                 value = constant(lo) if lo == hi else variable("v", next(self._names))
-                solution = {unknown: unknown.polynomial + (value - p) / p.terms[unknown,]}
+                solution = self._solution(p, value, unknown)
                 pending = [condition.substitute(solution) for condition in pending]
                 unknowns = [wire.substitute(solution) for wire in unknowns]
         for condition in pending:
             self.facts.assume(condition)
         return unknowns
+
+    def _solution(self, p: Polynomial, value: Polynomial, unknown: Atom) -> dict[Atom, Polynomial]:
+        """The substitution that gives p this value."""
+        return {unknown: unknown.polynomial + (value - p) / p.terms[unknown,]}
 
     def rectify(self, wire: Polynomial) -> Polynomial:
         return self.facts.simplify(relu(self.facts.simplify(wire)))
