@@ -186,6 +186,23 @@ def test_lean_accepts_other_counts_parameters_and_powers():
     assert_all_accepted(results)
 
 
+@pytest.mark.slow
+def test_lean_accepts_factors_that_are_not_positive():
+    step = xr.Network.of([t, s], [1 - xr.relu(t), HALF + 0 * s])
+
+    def invariant(t, s):
+        return [*unit(t), xr.conserved(t - HALF, -1), xr.conserved(s - HALF, 0)]
+
+    assert_all_accepted(
+        xr.prove_contract(
+            xr.repeat(step, count, invariant=invariant),
+            lambda t, s: unit(t),
+            lambda t, s, u, v: [xr.equal(u + t, 1), xr.equal(v, HALF)],
+        )
+        for count in (1, 101)
+    )
+
+
 def random_contract(seed):
     """A tight enough bound on a random polynomial in a random network's inputs and output."""
     rng = random.Random(seed)

@@ -618,6 +618,10 @@ theorem Traces.times (h : Traces ps f m m a) : ∀ k, Traces ps (iterate k fun _
   | 0 => skip
   | k + 1 => (h.times k).andThen (fs := [f]) h
 
+theorem iterate_add (j k : Nat) (f : Network K) :
+    iterate (j + k) (fun _ => f) = sequence [iterate j fun _ => f, iterate k fun _ => f] := by
+  funext x; induction k with | zero => rfl | succ k ih => exact congrArg f ih
+
 theorem Traces.of_eq (e : f = g) (h : Traces ps g m n a) : Traces ps f m n a := e ▸ h
 
 noncomputable def written (ps : List K) (terms : List Term) : Network K := fun xs => terms.map (eval (nth (ps ++ xs)))

@@ -1,17 +1,19 @@
 """The rules `invariant` and `induction`, as one rule about the first k steps of a loop.
 
 It holds for k = 0, passes from k to k + 1 by the step's premise, and at the count gives the goal.
+That rule has c^k for each factor c. Where one is not positive, the repeat is halved instead.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from exact_relu.export.lean.symbolic.derivations import Lines
 from exact_relu.export.lean.symbolic.run import Derivation
 from exact_relu.export.lean.symbolic.scope import Rule, Scope
-from exact_relu.export.lean.symbolic.terms import Unexportable, comparisons
+from exact_relu.export.lean.symbolic.terms import comparisons
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.judgement import Between, Judgement, is_zero
-from exact_relu.kernel.numbers import ZERO
+from exact_relu.kernel.numbers import ZERO, power
 from exact_relu.kernel.polynomial import Polynomial, as_polynomial, variables
 from exact_relu.kernel.powers import Parameter, raised
 from exact_relu.kernel.symbolic.conditions import given_in, naming
@@ -25,8 +27,6 @@ class Loop:
         loop: Any = goal.block
         self._outer, self._scaled, self._size = outer, step.scaled, loop.inputs
         self._times = as_polynomial(loop.times)
-        if any(scaled.factor <= 0 for scaled in step.scaled):
-            raise Unexportable("an invariant with a factor that is not positive")
         counters = getattr(step, "counters", None)
         unnamed = Parameter("parameter", 0, f"k {len(outer.parameters)}")
         self.k: Any = counters.before.atoms[0] if counters else unnamed
@@ -80,3 +80,16 @@ class Loop:
             self.rule, proof.inputs, variables("v", self._size), {self.k: self._times}
         )
         return proof.lines(proof.inputs, after)
+
+
+def in_halves(goal: Rule, step: Invariant, halves: Sequence[Rule], counts: Sequence[int]) -> Lines:
+    """What a repeat does, from what its two halves do."""
+    proof = Derivation(goal.scope, goal)
+    x, u, v = (variables(state, goal.inputs) for state in "xuv")
+    after = proof.call(halves[1], proof.call(halves[0], proof.inputs, u), v)
+    for scaled in step.scaled:
+        q = [scaled.quantity.substitute(naming("x", state)) for state in (x, u, v)]
+        a, b = (power(scaled.factor, steps) for steps in counts)
+        equal = proof.algebra.zero(q[1] - q[0] * a) * b + proof.algebra.zero(q[2] - q[1] * b)
+        proof.algebra.learn_zero(q[2] - q[0] * a * b, equal)
+    return proof.lines(proof.inputs, after)

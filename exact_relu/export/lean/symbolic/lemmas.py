@@ -1,20 +1,23 @@
 """Each judgement of a proof, as a lemma that the checker proves from the earlier ones."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from exact_relu.export.lean.symbolic.blocks import Blocks, nested
 from exact_relu.export.lean.symbolic.derivations import Lines
-from exact_relu.export.lean.symbolic.induction import Loop
+from exact_relu.export.lean.symbolic.induction import Loop, in_halves
 from exact_relu.export.lean.symbolic.run import Derivation, ProvedExecution
 from exact_relu.export.lean.symbolic.scope import Rule, Scope
 from exact_relu.export.lean.symbolic.terms import Term, Unexportable, comparisons, term
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.judgement import Between, Judgement, Proof
-from exact_relu.kernel.polynomial import Polynomial, as_polynomial
+from exact_relu.kernel.polynomial import Polynomial, as_polynomial, variables
 from exact_relu.kernel.symbolic.conditions import given_in
 from exact_relu.kernel.symbolic.execution import Symbolic
 from exact_relu.kernel.symbolic.gates import blocks_numbered
+from exact_relu.kernel.symbolic.invariant import Invariant, after_steps
 
 MOST_LINES = 20_000
 
@@ -100,6 +103,8 @@ class Lemmas:
         return self.checked(scope, scope.polynomials, lines, trace)
 
     def _loop(self, proof: Proof, step: Any, goal: Judgement, rule: Rule) -> str:
+        if any(scaled.factor <= 0 for scaled in step.scaled):
+            return self._halved(proof, step, goal, rule)
         outer, block = rule.scope, self._in_lean(goal.block)
         count, others = as_polynomial(block.times), outer.polynomials
         loop = Loop(step, goal, outer, count)
@@ -118,3 +123,33 @@ class Lemmas:
         ]
         end = self.checked(outer, others, loop.end(rule), _call(outer, [count, *others], "whole"))
         return "have whole := Meets.induction " + "\n    ".join(arguments) + f"\n  {end}"
+
+    def _halved(self, proof: Proof, step: Invariant, goal: Judgement, rule: Rule) -> str:
+        scope, holds, [body] = rule.scope, given_in(goal), goal.block.parts
+        network = self._blocks.applied(self._in_lean(body), scope.name)
+
+        @cache
+        def lemma(steps: int) -> Lemma:
+            shown = after_steps(body, holds, step.scaled, steps)
+            if steps == 1:
+                return self.prove(proof, step.premise, shown, scope)
+            own = replace(rule, shows=comparisons(shown.conditions(Between)))
+            return self.stated(
+                f"(iterate {steps} fun _ => {network})", own.inputs, own, joined(own, steps)
+            )
+
+        def joined(own: Rule, steps: int) -> str:
+            counts = steps // 2, steps - steps // 2
+            halves = list(map(lemma, counts))
+            lines = in_halves(own, step, [half.rule for half in halves], counts)
+            calls = nested("Traces", [half.call(scope) for half in halves])
+            trace = f"(Traces.of_eq (iterate_add {counts[0]} {counts[1]} {network}) {calls})"
+            return self.checked(scope, scope.polynomials, lines, trace)
+
+        if (steps := self._in_lean(goal.block).times) > 1:
+            return joined(rule, steps)
+        once = Derivation(scope, rule)
+        after = once.call(lemma(1).rule, once.inputs, variables("v", rule.inputs))
+        return self.checked(
+            scope, scope.polynomials, once.lines(once.inputs, after), lemma(1).call(scope)
+        )
