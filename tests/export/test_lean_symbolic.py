@@ -89,7 +89,7 @@ def test_what_is_not_covered_is_refused_by_name(certify, tmp_path):
     causes = {
         "family_size": "kind family_size",
         "bit_extraction-runs": "machine arithmetic",
-        "sup_error-cubic": "a proof by the rule",
+        "sup_error-simplex": "proof by the rule simplex",
         "sup_error_exceeds": "not a piecewise polynomial",
     }
     for name, cause in causes.items():
@@ -143,6 +143,15 @@ def test_lean_accepts_the_gallery():
     names = "contract contract-digit contract-regroup contract_broken bit_extraction"
     names += " sup_error-unfold family_contract family_broken"
     assert_all_accepted(map(gallery, names.split()))
+
+
+@pytest.mark.slow
+def test_lean_accepts_a_deep_range_and_claims_that_other_rules_proved():
+    teeth = xr.repeat(xr.Network.of([x], [2 * xr.relu(x) - 4 * xr.relu(x - HALF)]), 30)
+    network = xr.sequence(xr.parallel(teeth, teeth), xr.Network.of([t, s], [t - 2 * s]))
+    small = xr.prove_error(squaring(3, hinted=False), "x^2", domain=(0, 1))
+    assert b'"symbolic"' not in small.certificate.data
+    assert_all_accepted([xr.prove_range(network, (0, 1)), small])
 
 
 def unit(*values):
@@ -237,5 +246,4 @@ def random_contract(seed):
 
 @pytest.mark.slow
 def test_lean_accepts_random_contracts():
-    results = map(random_contract, range(16))
-    assert_all_accepted(r for r in results if b'"symbolic"' in r.certificate.data)
+    assert_all_accepted(map(random_contract, range(16)))

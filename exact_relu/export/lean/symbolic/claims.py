@@ -1,31 +1,40 @@
 """What each kind of claim says: contracts that hold at every input, and values at points."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from exact_relu.export.lean.symbolic.terms import Comparison, Unexportable, comparisons
 from exact_relu.kernel.blocks import Block
-from exact_relu.kernel.judgement import Between, Judgement, Proof, inside
+from exact_relu.kernel.box import Box
+from exact_relu.kernel.error.unfold import Unfold
+from exact_relu.kernel.judgement import Between, Domain, Judgement, Proof, Step, inside
+from exact_relu.kernel.linear.difference import outputs_between
 from exact_relu.kernel.numbers import Point
-from exact_relu.kernel.polynomial import constant, variable
+from exact_relu.kernel.polynomial import Polynomial, constant, variable, variables
 from exact_relu.kernel.powers import Parameter
 from exact_relu.kernel.symbolic.bits import extraction
 from exact_relu.kernel.symbolic.conditions import first_failing, naming
+from exact_relu.kernel.symbolic.regroup import Regroup
 
 KINDS = (
     *("contract", "contract_broken", "bit_extraction"),
     *("family_contract", "family_bits", "family_error", "family_broken"),
 )
-"""With these go the kinds `sup_error` and `sup_error_exceeds`, if they have a target."""
+RULES = "symbolic", "invariant", "induction"
 
 
 class Everywhere(NamedTuple):
+    """A goal, and the number of the step that proves it."""
+
     goal: Judgement
     proof: Proof
     step: int
 
 
 class Somewhere(NamedTuple):
+    """The conditions hold at this point."""
+
     point: Point
     conditions: Sequence[Comparison]
 
@@ -37,27 +46,48 @@ class Statement(NamedTuple):
     note: str = ""
 
 
+def rule_of(step: Step) -> str:
+    return str(step.__struct_config__.tag)
+
+
+def is_covered(kind: str, claim: Any, witness: Any) -> bool:
+    if kind == "range":
+        return all(rule_of(step) in (*RULES, "regroup") for step in witness.proof.steps)
+    return kind in KINDS or (kind in ("sup_error", "sup_error_exceeds") and claim.against is None)
+
+
 def _everywhere(goal: Judgement, proof: Proof) -> Everywhere:
     """The goal that is left after the rules that only state it in another way."""
-    pending = [(len(proof.steps) - 1, goal)]
-    while (step := proof.steps[pending[-1][0]]).__struct_config__.tag in ("unfold", "regroup"):
-        step.prove(pending[-1][1], lambda *premise: pending.append(premise))
-    return Everywhere(pending[-1][1], proof, pending[-1][0])
+    index = len(proof.steps) - 1
+    while isinstance(step := proof.steps[index], Unfold | Regroup):
+        index = step.premise
+        goal = replace(goal, block=step.network) if isinstance(step, Regroup) else goal
+    return Everywhere(goal, proof, index)
 
 
-def _attained(claim: Any, point: Point) -> Somewhere:
-    """The error of some output reaches `lower`."""
+def _at(claim: Any, point: Point, box: Box, options: Iterable[Between]) -> Iterator[Somewhere]:
+    """The options that hold at the point, each with the conditions of the domain."""
     values = claim.network(point)
-    for text, box in claim.sections() if hasattr(claim, "also") else [(None, claim.domain)]:
-        for k, formula in enumerate(claim.formulas(text)):
-            if formula.polynomial is None:
-                raise Unexportable("an error from a target that is not a piecewise polynomial")
-            error = variable("y", k) - formula.polynomial
-            for reached in Between(error, claim.lower), Between(-error, claim.lower):
-                conditions = *claim.where, *inside(box), reached
-                if not first_failing(conditions, point, values):
-                    return Somewhere(point, comparisons(conditions))
-    raise Unexportable("an error that is not attained")
+    for option in options:
+        if not first_failing(conditions := (*claim.where, *inside(box), option), point, values):
+            yield Somewhere(point, comparisons(conditions))
+
+
+def _errors(claim: Any, text: str | None) -> Iterator[Polynomial]:
+    for k, formula in enumerate(claim.formulas(text)):
+        if formula.polynomial is None:
+            raise Unexportable("an error from a target that is not a piecewise polynomial")
+        yield variable("y", k) - formula.polynomial
+
+
+def _attained(claim: Any, point: Point, sections: Iterable[tuple[str | None, Box]]) -> Somewhere:
+    """The error of some output reaches `lower`."""
+    return next(
+        found
+        for text, box in sections
+        for error in _errors(claim, text)
+        for found in _at(claim, point, box, (Between(p, claim.lower) for p in (error, -error)))
+    )
 
 
 def _broken(claim: Any) -> Somewhere:
@@ -69,12 +99,29 @@ def _broken(claim: Any) -> Somewhere:
     return Somewhere(x, [*comparisons(claim.given), failure])
 
 
-def _sup_error(claim: Any, witness: Any) -> Iterator[Everywhere | Somewhere]:
-    proofs = witness.proof, *witness.also
-    for (text, box), proof in zip(claim.sections(), proofs, strict=True):
-        yield _everywhere(claim._goal(text, box), proof)
-    if claim.lower:
-        yield _attained(claim, witness.point)
+def _parts(kind: str, claim: Any, witness: Any) -> Iterator[Everywhere | Somewhere]:
+    network = claim.network
+    if kind == "contract_broken":
+        yield _broken(claim)
+    elif kind == "sup_error_exceeds":
+        yield _attained(claim, claim.counterexample, [(None, claim.domain)])
+    elif kind == "sup_error":
+        proofs = witness.proof, *witness.also
+        for (text, box), proof in zip(claim.sections(), proofs, strict=True):
+            near = tuple(Between(p, -claim.upper, claim.upper) for p in _errors(claim, text))
+            yield _everywhere(Judgement(network, Domain(box, claim.where), near), proof)
+        if claim.lower:
+            yield _attained(claim, witness.point, claim.sections())
+    elif kind == "range":
+        goal = outputs_between(network, claim.domain, claim.lower, claim.upper, claim.where)
+        yield _everywhere(goal, witness.proof)
+        (lo, hi), y = claim.reached or (claim.lower, claim.upper), variables("y", network.outputs)
+        yield next(_at(claim, claim.least_at, claim.domain, (Between(p, hi=lo) for p in y)))
+        yield next(_at(claim, claim.greatest_at, claim.domain, (Between(p, lo=hi) for p in y)))
+    else:
+        is_bits = kind == "bit_extraction"
+        contract = extraction(claim.length, claim.take) if is_bits else (claim.given, claim.shows)
+        yield _everywhere(Judgement.of(network, *contract), witness.proof)
 
 
 def statement(kind: str, claim: Any, witness: Any) -> Statement:
@@ -83,31 +130,16 @@ def statement(kind: str, claim: Any, witness: Any) -> Statement:
         instance = statement("contract_broken", claim.instance(), witness)
         return instance._replace(note=f"The network and the conditions are those for {values}.")
     if kind.startswith("family"):
-        block = claim.family.block
+        block, note = claim.family.block, "The width and the depth are no part of the theorem."
         goals = (Judgement.of(block, *contract) for contract in claim.contracts())
-        note = "The width and the depth are no part of the theorem."
-        return Statement(
-            block, list(map(_everywhere, goals, witness.proofs)), claim.parameters, note
-        )
-    network, parts = claim.network, list[Everywhere | Somewhere]()
-    if not network.is_exact:
+        return Statement(block, [*map(_everywhere, goals, witness.proofs)], claim.parameters, note)
+    if not claim.network.is_exact:
         raise Unexportable(f"a claim of the kind {kind} about curves or machine arithmetic")
     if getattr(claim, "relative", False):
         raise Unexportable("a relative error")
-    if kind == "contract_broken":
-        parts = [_broken(claim)]
-    elif kind == "sup_error_exceeds":
-        parts = [_attained(claim, claim.counterexample)]
-    elif kind == "sup_error":
-        parts = list(_sup_error(claim, witness))
-    else:
-        is_bits = kind == "bit_extraction"
-        contract = extraction(claim.length, claim.take) if is_bits else (claim.given, claim.shows)
-        parts = [_everywhere(Judgement.of(network, *contract), witness.proof)]
-    grouped = {part.goal.block for part in parts if isinstance(part, Everywhere)} or {network}
-    if len(grouped) > 1:
+    parts = list(_parts(kind, claim, witness))
+    blocks = {part.goal.block for part in parts if isinstance(part, Everywhere)} or {claim.network}
+    if len(blocks) > 1:
         raise Unexportable("a proof that groups the layers in several ways")
-    note = (
-        "" if network in grouped else "The network's layers are grouped as its proof groups them."
-    )
-    return Statement(grouped.pop(), parts, note=note)
+    note = "" if claim.network in blocks else "The layers are grouped as the proof groups them."
+    return Statement(blocks.pop(), parts, note=note)

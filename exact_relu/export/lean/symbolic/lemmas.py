@@ -6,20 +6,25 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from exact_relu.export.lean.symbolic.blocks import Blocks, nested
+from exact_relu.export.lean.symbolic.claims import RULES, rule_of
 from exact_relu.export.lean.symbolic.derivations import Lines
 from exact_relu.export.lean.symbolic.induction import Loop, in_halves
 from exact_relu.export.lean.symbolic.run import Derivation, ProvedExecution
 from exact_relu.export.lean.symbolic.scope import Rule, Scope
 from exact_relu.export.lean.symbolic.terms import Term, Unexportable, comparisons, term
 from exact_relu.kernel.blocks import Block
+from exact_relu.kernel.budget import time_limit
+from exact_relu.kernel.errors import InvalidCertificate, OutOfBudget
 from exact_relu.kernel.judgement import Between, Judgement, Proof
 from exact_relu.kernel.polynomial import Polynomial, as_polynomial, variables
 from exact_relu.kernel.symbolic.conditions import given_in
 from exact_relu.kernel.symbolic.execution import Symbolic
 from exact_relu.kernel.symbolic.gates import blocks_numbered
 from exact_relu.kernel.symbolic.invariant import Invariant, after_steps
+from exact_relu.search.symbolic.answers import answered
 
 MOST_LINES = 20_000
+_SECONDS_OF_SEARCH = 10
 
 
 def _call(scope: Scope, arguments: Iterable[Polynomial], lemma: str) -> str:
@@ -32,6 +37,16 @@ def _counts(count: Term, scope: Scope) -> str:
         return f"(Counts.var (K := K) {scope.names[count[1]]})"
     parts = (_counts(part, scope) if isinstance(part, tuple) else str(part) for part in count[1:])
     return f"(Counts.{count[0]} (K := K) {' '.join(parts)})"
+
+
+def _found_again(goal: Judgement, rule: str) -> Symbolic:
+    """A small network's judgement can often be proved by cases, whichever rule first proved it."""
+    try:
+        with time_limit(_SECONDS_OF_SEARCH):
+            Proof([step := answered(goal, ())]).establish(goal)
+    except (InvalidCertificate, OutOfBudget):
+        raise Unexportable(f"this proof by the rule {rule}") from None
+    return step
 
 
 class Lemma(NamedTuple):
@@ -56,11 +71,11 @@ class Lemmas:
     def prove(self, proof: Proof, index: int, goal: Judgement, scope: Scope) -> Lemma:
         if (key := (proof, index, goal, scope)) not in self._proved:
             step: Any = proof.steps[index]
-            if (tag := step.__struct_config__.tag) not in ("symbolic", "invariant", "induction"):
-                raise Unexportable(f"a proof by the rule {tag}")
+            step = step if rule_of(step) in RULES else _found_again(goal, rule_of(step))
             given, block = comparisons([*scope.given, *given_in(goal)]), self._in_lean(goal.block)
             rule = Rule(scope, block.inputs, given, comparisons(goal.conditions(Between)))
-            body = (self._symbolic if tag == "symbolic" else self._loop)(proof, step, goal, rule)
+            write = self._symbolic if isinstance(step, Symbolic) else self._loop
+            body = write(proof, step, goal, rule)
             network = self._blocks.applied(block, scope.name)
             self._proved[key] = self.stated(network, block.outputs, rule, body)
         return self._proved[key]
