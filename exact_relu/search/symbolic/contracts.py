@@ -22,6 +22,7 @@ from exact_relu.search.symbolic.guesses import GUESSED_CASES, doublings, guesses
 from exact_relu.search.symbolic.points import Inputs
 
 FEW_DOUBLINGS = 5
+"""With fewer, a run without lemmas has few cases."""
 
 
 class Writer:

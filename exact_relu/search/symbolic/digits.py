@@ -1,5 +1,6 @@
 """Contracts for stages that read digits: on a lattice, their steep ramps are floors."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.error.subtract import network_for
 from exact_relu.kernel.judgement import Between
-from exact_relu.kernel.linear.pieces import exact_pieces
+from exact_relu.kernel.linear.pieces import Pieces, exact_pieces
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, constant, frac, variable, variables
 from exact_relu.kernel.symbolic.conditions import naming
@@ -18,6 +19,12 @@ from exact_relu.search.symbolic.scout import Scout, bounded, spacing, stated
 
 MAX_HEIGHT, MAX_TERMS = 4, 2000
 """Wires whose terms are nested deeper, or are longer in all, have too many cases."""
+
+
+def _interpolated(pieces: Pieces, at: Rational) -> Rational:
+    index = max(bisect_left(pieces.knots, at), 1)
+    (a, b), (left, right) = (part[index - 1 : index + 1] for part in pieces)
+    return left + (right - left) * (at - a) / (b - a)
 
 
 class _Numeral(NamedTuple):
@@ -50,15 +57,15 @@ class _Numeral(NamedTuple):
         [own], step = self.value.atoms, self.step
         at_value = (variable("x", 0) - self.value.constant_term) / self.value.leading
         function = network_for([p.substitute({own: at_value})], 1)
-        [(knots, _)] = exact_pieces(function, (self.lo, self.hi))
-        jumps = {ceil(knot / step) * step for knot in knots[1:-1]} | {self.hi}
+        [pieces] = exact_pieces(function, (self.lo, self.hi))
+        jumps = {ceil(knot / step) * step for knot in pieces.knots[1:-1]} | {self.hi}
         units = [unit for unit in sorted(jumps) if unit > 0 and self._has_multiples(unit, jumps)]
         # Two lines that agree at two points of the lattice agree between them.
         near = {jump + k * step for jump in {self.lo, *jumps} for k in (-1, 0, 1)}
         points = [u for u in sorted(near) if self.lo <= u <= self.hi]
-        columns = [[ONE] * len(points), points]
-        columns += ([rational(floor(u / unit)) for u in points] for unit in units)
-        columns.append([function([u])[0] for u in points])
+        columns: list[list] = [[ONE] * len(points), points]
+        columns += ([u // unit for u in points] for unit in units)
+        columns.append([_interpolated(pieces, u) for u in points])
         if (weights := dependencies(columns).get(len(columns) - 1)) is None:
             return None
         used = [unit for index, unit in enumerate(units, 2) if index in weights]
@@ -115,14 +122,13 @@ def _contract(scout: Scout, stage: Block) -> Contract:
     values = [_with_floors(output, numerals, digits) for output in step.state]
     outputs = variables("y", stage.outputs)
     # Normal form hides the sign of a sum of relu terms, and the next stage may need it.
-    signs = [
-        sign
-        for y, value in zip(outputs, values, strict=True)
-        if any(atom.kind == "relu" for atom in value.atoms)
-        for sign in (Between(y, lo=ZERO), Between(y, hi=ZERO))
-        if step.facts.imply(sign.substitute(naming("y", step.state)))
+    sums = [
+        y for y, p in zip(outputs, values, strict=True) if any(a.kind == "relu" for a in p.atoms)
     ]
-    return Contract(given, (*map(equal, outputs, values), *signs, *dict.fromkeys(digits)))
+    signs = [sign for y in sums for sign in (Between(y, lo=ZERO), Between(y, hi=ZERO))]
+    state = naming("y", step.state)
+    shown = (c for c in dict.fromkeys(signs + digits) if step.facts.imply(c.substitute(state)))
+    return Contract(given, (*map(equal, outputs, values), *shown))
 
 
 def in_digits(scout: Scout, stages: Sequence[Block]) -> bool:

@@ -1,7 +1,7 @@
 """Hints for a deep network that came without them. A wrong guess only makes a proof fail."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from math import log2
 
@@ -60,12 +60,8 @@ def _of_repeats(network: Network, given: tuple[Between, ...]) -> Network | None:
     if all(block in network.hints for block in repeats):
         return None
     # Whatever else folds would be run case by case.
-    if (
-        doublings(Network(network.block, dict.fromkeys([*network.hints, *repeats])))
-        > MANY_DOUBLINGS
-    ):
-        return None
-    return with_invariants(network, given)
+    rest = Network(network.block, dict.fromkeys([*network.hints, *repeats]))
+    return with_invariants(network, given) if doublings(rest) <= MANY_DOUBLINGS else None
 
 
 def _of_layers(network: Network, given: tuple[Between, ...]) -> Network | None:
@@ -93,10 +89,9 @@ def _of_layers(network: Network, given: tuple[Between, ...]) -> Network | None:
 
 def guesses(network: Network, given: tuple[Between, ...]) -> Iterator[Network]:
     """Networks with the same layers, and with hints for inputs that satisfy `given`."""
-    way: Callable[[Network, tuple[Between, ...]], Network | None]
     for way in (_of_repeats, _of_layers):
         guess = None
-        with suppress(InputError, InvalidCertificate):  # The kernel's limits were passed.
+        with suppress(InputError, InvalidCertificate):  # A limit was passed.
             guess = way(network, given)
         if guess is not None:
             yield guess

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from math import prod
+from operator import sub
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat
@@ -142,7 +143,8 @@ def scaled_by(step: Step) -> Iterator[Scaled]:
     left = _matrix(old)
     action = (left * left.transpose()).solve(left * _matrix(new).transpose())
     for factor in sorted(_rational(root) for root, _ in action.charpoly().roots()):
-        change = [[b - factor * a for a, b in zip(*pair)] for pair in zip(old, new)]  # noqa: B905
+        scaled = (_values(p * factor, before) for p in basis)
+        change = [list(map(sub, *pair)) for pair in zip(new, scaled, strict=True)]
         for index, weights in dependencies(change).items():
             if index:
                 yield Scaled(basis[index] - combination(weights, basis), factor)

@@ -1,11 +1,12 @@
 """Invariants for repeats: a box, a lattice, and the polynomials that a step multiplies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from exact_relu.kernel.blocks import Block, Repeat
 from exact_relu.kernel.judgement import Between
-from exact_relu.kernel.numbers import Rational
+from exact_relu.kernel.numbers import ZERO, Rational
 from exact_relu.kernel.polynomial import Polynomial
 from exact_relu.kernel.symbolic.conditions import naming
 from exact_relu.kernel.symbolic.facts import Facts
@@ -31,8 +32,8 @@ class _Extent(NamedTuple):
     spacing: Rational | None
 
     def joined(self, other: "_Extent", patient: bool) -> "_Extent":
-        def outer(pick: object, old: Rational | None, new: Rational | None) -> Rational | None:
-            both = None if old is None or new is None else pick(old, new)  # type: ignore[operator]
+        def outer(pick: Callable, old: Rational | None, new: Rational | None) -> Rational | None:
+            both = None if old is None or new is None else pick(old, new)
             return both if patient or both == old else None
 
         own, new = self.bounds, other.bounds
@@ -77,11 +78,12 @@ class _Finder(Scout):
         extents = _extents(names, self.facts, wires)
         met = self._met.get(block, extents)
         extents = self._met[block] = _joined(extents, met, patient=True)
-        for turn in range(PATIENCE + 3 * len(names) + 1):
+        for turn in count():
             step = Scout(block.inputs, _conditions(extents), self._given_hints).through(block.body)
             after = _extents(names, step.facts, step.state)
-            if extents == (extents := _joined(extents, after, turn < PATIENCE)):
+            if (grown := _joined(extents, after, turn < PATIENCE)) == extents:
                 break
+            extents = grown
         holds, kept = _conditions(extents), tuple(own for own in scaled if _is_kept(own, step))
         shows = after_steps(block, holds, kept, block.times).conditions(Between)
         return Contract(holds, shows, scaled=kept)
@@ -94,7 +96,7 @@ def _joined(old: list[_Extent], new: list[_Extent], patient: bool) -> list[_Exte
 def _is_kept(scaled: Scaled, step: Scout) -> bool:
     after = scaled.quantity.substitute(naming("x", step.state))
     change = after - step.value(scaled.quantity) * scaled.factor
-    return step.facts.imply(Between(change, Rational(0), Rational(0)))
+    return step.facts.imply(Between(change, ZERO, ZERO))
 
 
 def with_invariants(network: Network, given: tuple[Between, ...]) -> Network:
