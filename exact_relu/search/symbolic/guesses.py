@@ -17,6 +17,8 @@ MANY_DOUBLINGS = 12
 """With fewer, listing the pieces is quick."""
 GUESSED_CASES = 1024
 """For each condition. A good guess needs few, and a poor one should fail soon."""
+FEW_COPIES = 12
+"""Unrolling so few costs little more than finding an invariant, and says more."""
 MAX_FLAT_DEPTH = 5000
 MAX_FLAT_WIDTH = 2048
 
@@ -89,7 +91,9 @@ def _of_layers(network: Network, given: tuple[Between, ...]) -> Network | None:
 
 def guesses(network: Network, given: tuple[Between, ...]) -> Iterator[Network]:
     """Networks with the same layers, and with hints for inputs that satisfy `given`."""
-    for way in (_of_repeats, _of_layers):
+    copies = [b.times for b in numbered_blocks(network.block) if isinstance(b, Repeat)]
+    short = max(copies, default=0) <= FEW_COPIES
+    for way in (_of_layers, _of_repeats) if short else (_of_repeats, _of_layers):
         guess = None
         with suppress(InputError, InvalidCertificate):  # A limit was passed.
             guess = way(network, given)
