@@ -98,6 +98,14 @@ def test_what_is_not_covered_is_refused_by_name(certify, tmp_path):
         assert not list(tmp_path.iterdir())
 
 
+def test_a_proof_that_is_too_large_is_refused():
+    xs = xr.inputs(301)
+    wide = xr.Network.of(xs, [sum(xs)])
+    result = xr.prove_contract(wide, lambda *xs: [], lambda *v: [xr.equal(v[-1], sum(v[:-1]))])
+    with pytest.raises(InputError, match="more than 300 terms"):
+        exported(result)
+
+
 def test_a_power_of_an_input_that_may_not_be_whole_is_refused():
     result = xr.prove_contract(
         xr.identity(1), lambda x: [xr.between(0, x, 1)], lambda x, y: [xr.between(1, 2**y, 2)]

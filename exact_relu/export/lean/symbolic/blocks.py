@@ -11,7 +11,7 @@ from exact_relu.kernel.blocks import Block, Parallel, Repeat, numbered_blocks
 from exact_relu.kernel.polynomial import Atom, Polynomial, as_polynomial, atom_order
 from exact_relu.kernel.powers import Parameter, parameters_in
 
-_OWN_NAMES = "layer sequence parallel iterate network floor frac"
+_OWN_NAMES = "layer sequence parallel iterate network floor frac Network Nat True"
 
 
 def _count(count: Polynomial, name: Callable[[Atom], str]) -> str:

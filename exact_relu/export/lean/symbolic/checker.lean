@@ -12,7 +12,8 @@ inductive Term
   | app (op : Op) (a : Term)
 open Term
 
-noncomputable def ratio (n : Nat) : Nat → K | 1 => OfNat.ofNat n | d => OfNat.ofNat n / OfNat.ofNat d
+noncomputable def ratio (n : Nat) : Nat → K
+  | 1 => OfNat.ofNat n | d => OfNat.ofNat n / OfNat.ofNat d
 
 noncomputable def Op.eval : Op → K → K
   | relu, x => _root_.relu x | frac, x => _root_.frac x | power n d, x => ratio n d ^ floor x
@@ -35,7 +36,8 @@ theorem eval_map {leaf node} {ρ : Nat → K} (h : ∀ op a, (node op a).eval ρ
 /-- A polynomial with whole coefficients, over a denominator, which is 0 if there is none. -/
 structure Quotient where (above : Poly) (below : Nat)
 
-noncomputable def Quotient.plus (a b : Quotient) : Quotient := a.rec fun p d => b.rec fun q e => (d.beq e).rec
+noncomputable def Quotient.plus (a b : Quotient) : Quotient :=
+  a.rec fun p d => b.rec fun q e => (d.beq e).rec
   ⟨(p.mulConst_k (.ofNat e)).combine_k (q.mulConst_k (.ofNat d)), d.mul e⟩ ⟨p.combine_k q, d⟩
 
 noncomputable def minus (a : Quotient) : Quotient := a.rec fun p d => ⟨p.mulConst_k (.negSucc 0), d⟩
@@ -59,7 +61,8 @@ noncomputable def Term.normal (t : Term) : Quotient := t.rec
   (fun _ => minus) (fun _ => toThe) (fun _ _ => Quotient.plus) (fun _ _ a b => a.plus (minus b))
   (fun _ _ => Quotient.times) (fun _ _ => over) (fun _ _ _ => ⟨.num 0, 0⟩)
 
-noncomputable def same (a b : Term) : Bool := (sub a b).normal.rec fun p d => p.beq' (.num 0) && Nat.blt 0 d
+noncomputable def same (a b : Term) : Bool :=
+  (sub a b).normal.rec fun p d => p.beq' (.num 0) && Nat.blt 0 d
 
 def Quotient.Is (q : Quotient) (c : Lean.RArray K) (x : K) :=
   q.below ≠ 0 → q.above.denote c = q.below * x
@@ -88,16 +91,20 @@ theorem over_is (ha : a.Is c x) (hb : b.Is c y) : (over a b).Is c (x / y) := by
   next => simp
 
 theorem toThe_is (n) (h : a.Is c x) : (toThe n a).Is c (x ^ n) := by
-  unfold toThe; split <;> by_cases n = 0 <;> simp_all [denote_num, Poly.denote_pow, Ring.intCast_pow,
+  unfold toThe; split <;> by_cases n = 0 <;> simp_all [denote_num, Poly.denote_pow,
+    Ring.intCast_pow,
     Semiring.natCast_pow, CommSemiring.mul_pow, Semiring.pow_zero, Semiring.natCast_one,
     Ring.intCast_one, Semiring.mul_one]
 
 theorem normal_is {ρ} (h : ∀ i ≤ lastVariable, c.get i = ρ i) (t : Term) :
     t.normal.Is c (t.eval ρ) := by
   induction t with
-  | num n => simp [normal, eval, denote_num, Semiring.ofNat_eq_natCast n, Semiring.natCast_one, Semiring.one_mul]
+  | num n =>
+    simp [normal, eval, denote_num, Semiring.ofNat_eq_natCast n, Semiring.natCast_one,
+      Semiring.one_mul]
   | var i =>
-    cases e : i.ble lastVariable <;> simp [normal, eval, e, Poly.denote_ofVar, Semiring.natCast_one, Semiring.one_mul]
+    cases e : i.ble lastVariable <;> simp [normal, eval, e, Poly.denote_ofVar, Semiring.natCast_one,
+      Semiring.one_mul]
     exact h i (Nat.le_of_ble_eq_true e)
   | neg _ a => exact minus_is a
   | pow _ n a => exact toThe_is n a
@@ -168,7 +175,8 @@ noncomputable def Fact.implies (f g : Fact) : Bool :=
     same f.gap g.gap
   | _, _ => false
 
-theorem Fact.of_implies {ρ : Nat → K} {f g : Fact} (h : f.implies g) (hf : f.Holds ρ) : g.Holds ρ := by
+theorem Fact.of_implies {ρ : Nat → K} {f g : Fact} (h : f.implies g) (hf : f.Holds ρ) :
+    g.Holds ρ := by
   unfold implies at h; unfold Holds at *; split at h
   · simp only [Bool.and_eq_true, beq_iff_eq] at h
     simp_all only [same_eval h.1.2, same_eval h.2]
@@ -178,9 +186,11 @@ theorem Fact.of_implies {ρ : Nat → K} {f g : Fact} (h : f.implies g) (hf : f.
     simp only [gap, eval, Rel.Holds, *] at gaps hf ⊢
   all_goals first | exact ⟨0, by rw [Ring.intCast_zero]; grind only⟩ | grind only
 
-noncomputable def definition (a : Term) : Term → Fact | app op p => ⟨.is op, a, p⟩ | t => ⟨.eq, a, t⟩
+noncomputable def definition (a : Term) : Term → Fact
+  | app op p => ⟨.is op, a, p⟩ | t => ⟨.eq, a, t⟩
 
-theorem definition_holds {ρ : Nat → K} {a t} (h : a.eval ρ = t.eval ρ) : (definition a t).Holds ρ := by
+theorem definition_holds {ρ : Nat → K} {a t} (h : a.eval ρ = t.eval ρ) :
+    (definition a t).Holds ρ := by
   unfold definition; split <;> exact h
 
 /-! ### Sums of products of known facts -/
@@ -223,7 +233,8 @@ theorem Rel.times_holds {r s : Rel} {a b c d : K} (hr : r.Holds a b) (hs : s.Hol
   · grind only
   · apply OrderedRing.mul_pos <;> grind only
   iterate 3 apply OrderedRing.mul_nonneg <;> grind only
-  obtain ⟨j, hj⟩ := hr; obtain ⟨k, hk⟩ := hs; exact ⟨j * k, by rw [hj, hk, Ring.intCast_mul]; grind only⟩
+  obtain ⟨j, hj⟩ := hr; obtain ⟨k, hk⟩ := hs
+  exact ⟨j * k, by rw [hj, hk, Ring.intCast_mul]; grind only⟩
 
 theorem numeral_pos {n : Nat} (h : 0 < n) : (0 : K) < OfNat.ofNat n :=
   Semiring.ofNat_eq_natCast (α := K) n ▸ OrderedRing.pos_natCast_of_pos n h
@@ -239,7 +250,8 @@ theorem Sum.holds {ρ : Nat → K} {known} (h : ∀ i, Fact.Holds ρ (known i)) 
     rw [Field.div_eq_mul_inv]
     exact OrderedRing.mul_pos (numeral_pos (Nat.pos_of_mul_pos_right e))
       (Field.IsOrdered.inv_pos_iff.2 (numeral_pos (Nat.pos_of_mul_pos_left e)))
-  | integer k => exact ⟨OfNat.ofNat k, by rw [Ring.intCast_ofNat]; show OfNat.ofNat k - (0 : K) = _; grind only⟩
+  | integer k =>
+    exact ⟨OfNat.ofNat k, by rw [Ring.intCast_ofNat]; show OfNat.ofNat k - (0 : K) = _; grind only⟩
   | negated s ih =>
     show (s.fact known).rel.negated.Holds ((s.fact known).right.eval ρ) ((s.fact known).left.eval ρ)
     unfold Rel.negated; split <;> simp_all only [Fact.Holds, Rel.Holds]
@@ -302,7 +314,8 @@ theorem Whole.natural {x : K} (h : Whole x) (sign : 0 ≤ x) : ∃ n : Nat, x = 
 inductive Law
   | assumed (i : Nat)
   | congruent (op : Op) (a p b q : Term) | absurd (p : Term) | squeeze (p : Term) | round (p : Term)
-  | reluAbove (a p : Term) | reluBelow (a p top : Term) | active (a p : Term) | inactive (a p : Term)
+  | reluAbove (a p : Term) | reluBelow (a p top : Term)
+  | active (a p : Term) | inactive (a p : Term)
   | reluTimes (a p b q k : Term) | reluFlipped (a p b q k : Term)
   | fraction (a p : Term)
   | powerPositive (n d : Nat) (a p : Term) | powerAt (n d k : Nat) (a p : Term)
@@ -344,7 +357,8 @@ noncomputable def Law.rule (assumed : Nat → Rule) (law : Law) : Rule :=
       [nonneg (mul (sub (base n d) one) (sub a one))]⟩
   | powerWhole n a p => ⟨[power n 1 a p, whole p, nonneg p], [whole a]⟩
   | powerSum n d a p b q c r =>
-    ⟨[power n d a p, power n d b q, power n d c r, positive n d, whole p, whole q, ⟨.eq, add p q, r⟩],
+    ⟨[power n d a p, power n d b q, power n d c r, positive n d, whole p, whole q, ⟨.eq, add p q,
+      r⟩],
       [⟨.eq, mul a b, c⟩]⟩
   | powerProduct n d m e l f a b c p =>
     ⟨[power n d a p, power m e b p, power l f c p, ⟨.eq, mul (base n d) (base m e), base l f⟩],
@@ -356,7 +370,8 @@ theorem relu_times {k : K} (h : 0 ≤ k) (x : K) : relu (k * x) = k * relu x := 
   have := @OrderedRing.mul_nonpos_of_nonneg_of_nonpos K _ _ _ _ _ _ k x h
   unfold relu; grind only
 
-theorem Law.holds [Floors K] {ρ : Nat → K} {assumed} (h : ∀ i, Rule.Holds ρ (assumed i)) (law : Law) :
+theorem Law.holds [Floors K] {ρ : Nat → K} {assumed} (h : ∀ i, Rule.Holds ρ (assumed i)) (law : Law)
+    :
     (law.rule assumed).Holds ρ := by
   have sub_zero (x : K) : x - 0 = x := by grind only
   cases law with
@@ -369,7 +384,8 @@ theorem Law.holds [Floors K] {ρ : Nat → K} {assumed} (h : ∀ i, Rule.Holds �
     exact ⟨show 0 ≤ a.eval ρ by grind only, show a.eval ρ < 1 by grind only, k, by grind only⟩
   | _ => ?_
   all_goals
-    clear h; simp only [rule, Rule.Holds, All, Fact.Holds, Rel.Holds, Op.eval, eval, zero, eval_base,
+    clear h; simp only [rule, Rule.Holds, All, Fact.Holds, Rel.Holds, Op.eval, eval, zero,
+      eval_base,
       sub_zero, and_imp]
   case absurd | squeeze => grind only
   case round => exact Whole.round
@@ -413,7 +429,8 @@ structure Line where (needs : List Nat) (claim : Fact) (reason : Reason)
 
 abbrev Lines := Lean.RArray Line
 
-noncomputable def has (l : List Nat) (i : Nat) : Bool := l.rec false fun j _ rest => (i.beq j).rec rest true
+noncomputable def has (l : List Nat) (i : Nat) : Bool :=
+  l.rec false fun j _ rest => (i.beq j).rec rest true
 
 theorem has_iff {l i} : has l i ↔ i ∈ l := by
   induction l with
@@ -436,12 +453,14 @@ noncomputable def gives (known : Nat → Fact) : List Sum → List Fact → Bool
 
 noncomputable def before (bound i : Nat) : Term := (i.blt bound).rec zero (var i)
 
-noncomputable def Line.follows (line : Line) (lines : Lines) (assumed : Nat → Rule) (first now : Nat) : Bool :=
+noncomputable def Line.follows (line : Line) (lines : Lines) (assumed : Nat → Rule)
+    (first now : Nat) : Bool :=
   let known := cite lines now line.needs
   match line.reason with
   | .assume => has line.needs now
   | .sum s => (s.fact known).implies line.claim
-  | .define t => (definition (var (first + now)) (t.map (before (first + now)) app)).implies line.claim
+  | .define t =>
+    (definition (var (first + now)) (t.map (before (first + now)) app)).implies line.claim
   | .cases i j a b =>
     let one := (lines.get i).claim
     Fact.implies ⟨.lt, one.right, one.left⟩ (lines.get j).claim && one.rel == .le &&
@@ -473,7 +492,8 @@ theorem lines_hold [Floors K] {ρ₀ : Nat → K} {lines assumed first} (now : N
   generalize own : extend ρ₀ lines first = ρ at *
   have cited {needs} (h : ∀ i ∈ needs, (lines.get i).claim.Holds ρ) (i) :
       (cite lines now needs i).Holds ρ := by
-    cases e : has needs i || i.blt now && (lines.get i).needs.all (has needs) <;> simp only [cite, e]
+    cases e : has needs i || i.blt now && (lines.get i).needs.all (has needs) <;>
+      simp only [cite, e]
     · trivial
     simp only [Bool.or_eq_true, Bool.and_eq_true, List.all_eq_true, has_iff, Nat.blt_eq] at e
     rcases e with e | ⟨less, e⟩
@@ -487,14 +507,16 @@ theorem lines_hold [Floors K] {ρ₀ : Nat → K} {lines assumed first} (now : N
   next => exact Fact.of_implies follows (Sum.holds (cited needs) _)
   next t reason =>
     refine Fact.of_implies follows (definition_holds ?_)
-    rw [eval_map fun _ _ => rfl, eval, ← own, extend, if_neg (by omega), Nat.add_sub_cancel_left, reason]
+    rw [eval_map fun _ _ => rfl, eval, ← own, extend, if_neg (by omega), Nat.add_sub_cancel_left,
+      reason]
     show t.eval _ = _; congr; funext j
     cases e : j.blt (first + now) <;> simp only [before, e] <;> simp only [← Nat.blt_eq, e] <;> rfl
   next i j _ _ _ =>
     obtain ⟨⟨⟨opposite, rel⟩, a⟩, b⟩ := follows
     by_cases h : (lines.get i).claim.Holds ρ
     · exact Fact.of_implies a (Sum.holds (cited (List.forall_mem_cons.2 ⟨h, needs⟩)) _)
-    · have h := Fact.of_implies (ρ := ρ) opposite (by simp only [Fact.Holds, rel, Rel.Holds] at h ⊢; exact Std.not_le.1 h)
+    · have h := Fact.of_implies (ρ := ρ) opposite
+        (by simp only [Fact.Holds, rel, Rel.Holds] at h ⊢; exact Std.not_le.1 h)
       exact Fact.of_implies b (Sum.holds (cited (List.forall_mem_cons.2 ⟨h, needs⟩)) _)
   next law names _ j _ =>
     generalize e : (if names.isEmpty then _ else _ : Rule) = rule at follows
@@ -514,7 +536,7 @@ theorem lines_hold [Floors K] {ρ₀ : Nat → K} {lines assumed first} (now : N
 
 /-! ### Runs of a network -/
 
-/-- What a network does, as a rule about some parameters, its inputs and its outputs, in that order. -/
+/-- What a network does, as a rule about parameters, inputs and outputs, in that order. -/
 def Meets (ps : List K) (f : Network K) (inputs outputs : Nat) (r : Rule) :=
   ∀ xs, xs.length = inputs → (f xs).length = outputs ∧ r.Holds (nth (ps ++ (xs ++ f xs)))
 
@@ -522,13 +544,15 @@ theorem Meets.outputs {ps : List K} {f m n r} (h : Meets ps f m n r) (xs) (lengt
     ∃ ys, ys.length = n ∧ f xs = ys ∧ r.Holds (nth (ps ++ (xs ++ ys))) :=
   ⟨_, (h xs length).1, rfl, (h xs length).2⟩
 
-noncomputable def vars (first : Nat) : Nat → List Term | 0 => [] | n + 1 => var first :: vars (first + 1) n
+noncomputable def vars (first : Nat) : Nat → List Term
+  | 0 => [] | n + 1 => var first :: vars (first + 1) n
 
 def Stores (ρ : Nat → K) (first : Nat) (xs : List K) := (vars first xs.length).map (eval ρ) = xs
 
 theorem stores_append {ρ : Nat → K} {xs ys first} :
     Stores ρ first (xs ++ ys) ↔ Stores ρ first xs ∧ Stores ρ (first + xs.length) ys := by
-  induction xs generalizing first <;> simp_all [Stores, vars, and_assoc, Nat.add_assoc, Nat.add_comm 1]
+  induction xs generalizing first <;>
+    simp_all [Stores, vars, and_assoc, Nat.add_assoc, Nat.add_comm 1]
 
 theorem stores_of {ρ : Nat → K} {xs first} (h : ∀ i < xs.length, ρ (first + i) = nth xs i) :
     Stores ρ first xs := by
@@ -551,7 +575,8 @@ theorem Rule.at_holds {ρ : Nat → K} {ps r args wires} (h : Stores ρ 0 ps) :
     (Rule.at r ps.length args wires).Holds ρ ↔
       r.Holds (nth (args.map (eval (nth ps)) ++ wires.map (eval ρ))) := by
   simp only [Rule.at, Rule.map_holds (node := app) fun _ _ => rfl, eval_pick, List.map_append,
-    List.map_map, Function.comp_def, eval_map (node := app) fun _ _ => rfl, show List.map _ _ = ps from h]
+    List.map_map, Function.comp_def, eval_map (node := app) fun _ _ => rfl,
+      show List.map _ _ = ps from h]
 
 /-- A run takes a new variable for each output of each call, and collects the calls' rules. -/
 structure Run where
@@ -571,18 +596,21 @@ noncomputable def Run.skip : Run := ⟨0, fun wires _ => wires, fun _ _ _ => []�
 
 noncomputable def Run.andThen (a b : Run) : Run := ⟨a.size + b.size,
   fun wires next => b.outputs (a.outputs wires next) (next + a.size),
-  fun count wires next => a.rules count wires next ++ b.rules count (a.outputs wires next) (next + a.size)⟩
+  fun count wires next =>
+    a.rules count wires next ++ b.rules count (a.outputs wires next) (next + a.size)⟩
 
 noncomputable def Run.beside (k : Nat) (a b : Run) : Run := ⟨a.size + b.size,
   fun wires next => a.outputs (wires.take k) next ++ b.outputs (wires.drop k) (next + a.size),
-  fun count wires next => a.rules count (wires.take k) next ++ b.rules count (wires.drop k) (next + a.size)⟩
+  fun count wires next =>
+    a.rules count (wires.take k) next ++ b.rules count (wires.drop k) (next + a.size)⟩
 
 noncomputable def Run.times (a : Run) : Nat → Run | 0 => skip | k + 1 => (a.times k).andThen a
 
 section
 variable {ps : List K} {f g : Network K} {l m n o : Nat} {a b : Run}
 
-theorem Traces.call {r} (ps : List K) (args : List Term) (h : Meets (args.map (eval (nth ps))) f m n r) :
+theorem Traces.call {r} (ps : List K) (args : List Term)
+    (h : Meets (args.map (eval (nth ps))) f m n r) :
     Traces ps f m n (.call args r n) := fun xs length => by
   obtain ⟨rfl, holds⟩ := h xs length
   refine ⟨rfl, f xs, rfl, fun ρ wires next hp hw hv => ⟨hv, List.forall_mem_singleton.2 ?_⟩⟩
@@ -608,11 +636,13 @@ theorem Traces.beside {fs} (ha : Traces ps f l m a) (hb : Traces ps (parallel fs
     Traces ps (parallel ((l, f) :: fs)) (l + n) (m + o) (a.beside l b) := fun xs length => by
   obtain ⟨_, us, hu, ha⟩ := ha (xs.take l) (by simp [length])
   obtain ⟨_, vs, hv, hb⟩ := hb (xs.drop l) (by simp [length])
-  refine ⟨by simp [parallel, *], us ++ vs, by simp [Run.beside, *], fun ρ wires next hp hw stored => ?_⟩
+  refine ⟨by simp [parallel, *], us ++ vs, by simp [Run.beside, *],
+    fun ρ wires next hp hw stored => ?_⟩
   rw [stores_append, hu] at stored
   have ha := ha ρ (wires.take l) next hp (by rw [List.map_take, hw]) stored.1
   have hb := hb ρ (wires.drop l) _ hp (by rw [List.map_drop, hw]) stored.2
-  exact ⟨by simp only [Run.beside, List.map_append, ha.1, hb.1, parallel], List.forall_mem_append.2 ⟨ha.2, hb.2⟩⟩
+  exact ⟨by simp only [Run.beside, List.map_append, ha.1, hb.1, parallel],
+    List.forall_mem_append.2 ⟨ha.2, hb.2⟩⟩
 
 theorem Traces.times (h : Traces ps f m m a) : ∀ k, Traces ps (iterate k fun _ => f) m m (a.times k)
   | 0 => skip
@@ -624,9 +654,11 @@ theorem iterate_add (j k : Nat) (f : Network K) :
 
 theorem Traces.of_eq (e : f = g) (h : Traces ps g m n a) : Traces ps f m n a := e ▸ h
 
-noncomputable def written (ps : List K) (terms : List Term) : Network K := fun xs => terms.map (eval (nth (ps ++ xs)))
+noncomputable def written (ps : List K) (terms : List Term) : Network K :=
+  fun xs => terms.map (eval (nth (ps ++ xs)))
 
-noncomputable def Run.layer (args terms : List Term) : Run := ⟨terms.length, fun _ next => vars next terms.length,
+noncomputable def Run.layer (args terms : List Term) : Run :=
+  ⟨terms.length, fun _ next => vars next terms.length,
   fun count wires next => [⟨[], List.zipWith definition (vars next terms.length)
     (terms.map (·.map (pick (args.map (·.map (pick (vars 0 count)) app) ++ wires)) app))⟩]⟩
 
@@ -634,11 +666,13 @@ theorem definitions_hold {ρ : Nat → K} : ∀ {as ts : List Term}, as.map (eva
     ∀ f ∈ List.zipWith definition as ts, f.Holds ρ
   | [], _, _ | _ :: _, [], _ => by simp
   | _ :: _, _ :: _, h =>
-    List.forall_mem_cons.2 ⟨definition_holds (List.cons.inj h).1, definitions_hold (List.cons.inj h).2⟩
+    List.forall_mem_cons.2
+      ⟨definition_holds (List.cons.inj h).1, definitions_hold (List.cons.inj h).2⟩
 
 theorem Traces.layer (ps : List K) (args terms : List Term) (m n) (size : terms.length = n) :
     Traces ps (written (args.map (eval (nth ps))) terms) m n (.layer args terms) := fun xs _ => by
-  refine ⟨by simpa [written], written (args.map (eval (nth ps))) terms xs, List.length_map _, fun ρ wires next hp hw hv => ?_⟩
+  refine ⟨by simpa [written], written (args.map (eval (nth ps))) terms xs, List.length_map _,
+    fun ρ wires next hp hw hv => ?_⟩
   rw [Stores, written, List.length_map] at hv
   refine ⟨hv, List.forall_mem_singleton.2 fun _ => all_iff.2 (definitions_hold ?_)⟩
   simp only [hv, eval_pick, List.map_append, List.map_map, Function.comp_def,
@@ -652,7 +686,8 @@ noncomputable def Parameters : List K → List Nat → Prop
 
 noncomputable def parameters (first : Nat) : List Nat → List Fact
   | [] => []
-  | least :: rest => ⟨.whole, zero, var first⟩ :: ⟨.le, num least, var first⟩ :: parameters (first + 1) rest
+  | least :: rest =>
+    ⟨.whole, zero, var first⟩ :: ⟨.le, num least, var first⟩ :: parameters (first + 1) rest
 
 theorem Parameters.hold {leasts} (h : Parameters ps leasts) : ps.length = leasts.length ∧
     ∀ ρ first, Stores ρ first ps → ∀ f ∈ parameters first leasts, f.Holds ρ := by
@@ -672,7 +707,8 @@ noncomputable def falsehood : Fact := ⟨.lt, zero, zero⟩
 
 /-- The lines may assume what is known of the parameters, what is given, that what is to be shown
 is false, and the run's rules. The last line is a contradiction. -/
-noncomputable def check (leasts : List Nat) (args : List Term) (goal : Rule) (m : Nat) (run : Run) (lines : Lines)
+noncomputable def check (leasts : List Nat) (args : List Term) (goal : Rule) (m : Nat) (run : Run)
+    (lines : Lines)
     (last : Nat) : Bool :=
   let count := leasts.length
   let goal := goal.at count args (vars count m ++ run.outputs (vars count m) (count + m))
@@ -682,15 +718,20 @@ noncomputable def check (leasts : List Nat) (args : List Term) (goal : Rule) (m 
     (List.range (last + 1)).all fun i =>
       (lines.get i).follows lines (rules.getD · ⟨[], []⟩) (count + m + run.size) i
 
-theorem Meets.of_check [Floors K] {goal} (ps : List K) (leasts args lines last) (hp : Parameters ps leasts)
+theorem Meets.of_check [Floors K] {goal} (ps : List K) (leasts args lines last)
+    (hp : Parameters ps leasts)
     (trace : Traces ps f m n a) (ok : check leasts args goal m a lines last) :
     Meets (args.map (eval (nth ps))) f m n goal := fun xs length => by
   obtain ⟨size, vs, hv, trace⟩ := trace xs length
   obtain ⟨count, facts⟩ := hp.hold
-  simp only [check, ← count, Bool.and_eq_true, List.isEmpty_iff, List.all_eq_true, List.mem_range] at ok
-  have stored : Stores (extend (nth (ps ++ xs ++ vs)) lines (ps.length + m + a.size)) 0 (ps ++ xs ++ vs) :=
-    stores_of fun i less => by rw [Nat.zero_add, extend, if_pos (by simpa [*, Nat.add_assoc] using less)]
-  have holds := fun ha => lines_hold (ρ₀ := nth (ps ++ xs ++ vs)) last ha fun i _ => ok.2 i (by omega)
+  simp only [check, ← count, Bool.and_eq_true, List.isEmpty_iff, List.all_eq_true,
+    List.mem_range] at ok
+  have stored : Stores (extend (nth (ps ++ xs ++ vs)) lines (ps.length + m + a.size)) 0
+      (ps ++ xs ++ vs) :=
+    stores_of fun i less => by
+      rw [Nat.zero_add, extend, if_pos (by simpa [*, Nat.add_assoc] using less)]
+  have holds := fun ha =>
+    lines_hold (ρ₀ := nth (ps ++ xs ++ vs)) last ha fun i _ => ok.2 i (by omega)
   generalize extend (K := K) _ _ _ = ρ at stored holds
   simp only [stores_append, Nat.zero_add, List.length_append, length] at stored
   have inputs : (vars ps.length m).map (eval ρ) = xs := length ▸ stored.1.2
@@ -733,7 +774,8 @@ theorem Meets.induction (ps : List K) (step : Nat → Network K) (m r)
     (start : Meets (0 :: ps) (sequence []) m m r)
     (next : ∀ k : Nat, 0 ≤ k → Meets ((k : K) :: ps) (iterate k step) m m r →
       Meets ((k + 1 : K) :: ps) (sequence [iterate k step, step k]) m m r)
-    {count} {value : K} (e : Counts count value) : Meets (value :: ps) (iterate count step) m m r := by
+    {count} {value : K} (e : Counts count value) :
+    Meets (value :: ps) (iterate count step) m m r := by
   cases e; induction count with
   | zero => rw [Semiring.natCast_zero]; exact start
   | succ k ih => rw [Semiring.natCast_succ]; exact next k k.zero_le ih
@@ -762,12 +804,17 @@ theorem relu_ofRat (q : Rat) : relu (ofRat q : K) = ofRat (relu q) := by
 
 theorem Lifts.written (terms : List Term) (h : terms.all rational) :
     Lifts (written [] terms) (written ([] : List K) terms) := fun xs => by
-  have (t : Term) (h : t.rational) : t.eval (nth (xs.map ofRat)) = (ofRat (t.eval (nth xs)) : K) := by
+  have (t : Term) (h : t.rational) :
+      t.eval (nth (xs.map ofRat)) = (ofRat (t.eval (nth xs)) : K) := by
     induction t with
     | num n => exact ofNat_eq n
-    | var i => induction xs generalizing i <;> cases i <;> first | rfl | exact ofNat_eq 0 | apply_assumption; rfl
+    | var i =>
+      induction xs generalizing i <;> cases i <;>
+        first | rfl | exact ofNat_eq 0 | apply_assumption; rfl
     | app op => cases op <;> simp_all only [rational, eval, Op.eval, relu_ofRat, reduceCtorEq]
-    | _ => simp_all only [rational, Bool.and_eq_true, eval, ofRat_add, ofRat_sub, ofRat_mul, ofRat_div, ofRat_neg, ofRat_npow]
+    | _ =>
+      simp_all only [rational, Bool.and_eq_true, eval, ofRat_add, ofRat_sub, ofRat_mul, ofRat_div,
+        ofRat_neg, ofRat_npow]
   simp only [Checker.written, List.map_map]
   exact List.map_congr_left fun t own => this t (List.all_eq_true.1 h t own)
 

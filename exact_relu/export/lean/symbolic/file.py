@@ -25,6 +25,7 @@ from exact_relu.kernel.polynomial import frac, variables
 from exact_relu.kernel.powers import Parameter, Power
 from exact_relu.kernel.symbolic.conditions import naming
 
+MOST_LAYERS = 20_000
 _PRELUDE = "networks.lean", "checker.lean"
 _FLOORS = "/-- Every number has a floor."
 
@@ -82,6 +83,8 @@ class _Writer:
 
     def somewhere(self, part: Somewhere) -> tuple[str, str]:
         """Lean computes the outputs. The conditions are a lemma about the inputs and outputs."""
+        if self._block.maps > MOST_LAYERS:
+            raise Unexportable(f"a value of a network of more than {MOST_LAYERS:,} affine maps")
         x, y = part.point, self._block(part.point)
         wires = variables("x", len(x) + len(y))
         there = comparisons(Between(w, value, value) for w, value in zip(wires, x + y, strict=True))

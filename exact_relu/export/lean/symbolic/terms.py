@@ -22,6 +22,7 @@ Variables: TypeAlias = Callable[[Atom], Term | None]
 Operation: TypeAlias = str | Rational
 """relu, frac, or the base of a power."""
 
+MOST_TERMS = 300
 _INFIX = {"add": ("+", 65), "sub": ("-", 65), "mul": ("*", 70), "div": ("/", 70)}
 _RELATIONS = {"le": "≤", "lt": "<", "eq": "="}
 _ARGUMENT = 100
@@ -50,6 +51,8 @@ def term(p: Polynomial, variables: Variables) -> Term:
         own = variables(atom) or ("app", operation(atom), term(atom.argument, variables))
         return own if times == 1 else ("pow", own, times)
 
+    if len(p.terms) > MOST_TERMS:
+        raise Unexportable(f"a sum of more than {MOST_TERMS} terms")
     total: Term = ()
     for monomial in sorted(p.monomials, key=lambda m: (p.terms[m] < 0, not m)):
         size = abs(value := p.terms[monomial])
