@@ -99,10 +99,10 @@ def test_what_is_not_covered_is_refused_by_name(certify, tmp_path):
 
 
 def test_a_proof_that_is_too_large_is_refused():
-    xs = xr.inputs(301)
+    xs = xr.inputs(201)
     wide = xr.Network.of(xs, [sum(xs)])
     result = xr.prove_contract(wide, lambda *xs: [], lambda *v: [xr.equal(v[-1], sum(v[:-1]))])
-    with pytest.raises(InputError, match="more than 300 terms"):
+    with pytest.raises(InputError, match="more than 200 terms"):
         exported(result)
 
 

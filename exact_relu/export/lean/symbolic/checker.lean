@@ -429,6 +429,14 @@ structure Line where (needs : List Nat) (claim : Fact) (reason : Reason)
 
 abbrev Lines := Lean.RArray Line
 
+noncomputable def item {α : Type} (default : α) (l : List α) : Nat → α :=
+  l.rec (fun _ => default) fun a _ rest i => (i.beq 0).rec (rest (i.sub 1)) a
+
+theorem item_eq {α : Type} (default : α) (l i) : item default l i = l.getD i default := by
+  induction l generalizing i with
+  | nil => rfl
+  | cons a l ih => cases i; rfl; exact ih _
+
 noncomputable def has (l : List Nat) (i : Nat) : Bool :=
   l.rec false fun j _ rest => (i.beq j).rec rest true
 
@@ -469,7 +477,7 @@ noncomputable def Line.follows (line : Line) (lines : Lines) (assumed : Nat → 
   | .law law names premises j =>
     let rule := if names.isEmpty then law.rule assumed
       else (law.rule assumed).map var (named (names.map known))
-    gives known premises rule.given && (rule.shows.getD j nothing).implies line.claim
+    gives known premises rule.given && (item nothing rule.shows j).implies line.claim
 
 /-- The variables from `first` on take the values that the lines define. -/
 noncomputable def extend (ρ : Nat → K) (lines : Lines) (first i : Nat) : K :=
@@ -530,7 +538,7 @@ theorem lines_hold [Floors K] {ρ₀ : Nat → K} {lines assumed first} (now : N
       simpa only [Fact.Holds, is.1, Rel.Holds, same_eval is.2] using cited needs i
     have shows := all_iff.1 (holds (all_iff.2 (gives_holds (cited needs) follows.1)))
     refine Fact.of_implies follows.2 ?_
-    rw [List.getD_eq_getElem?_getD]; cases e : rule.shows[j]?
+    rw [item_eq, List.getD_eq_getElem?_getD]; cases e : rule.shows[j]?
     · trivial
     · exact shows _ (List.mem_of_getElem? e)
 
@@ -562,10 +570,10 @@ theorem stores_of {ρ : Nat → K} {xs first} (h : ∀ i < xs.length, ρ (first 
     refine List.cons_eq_cons.2 ⟨h 0 (Nat.succ_pos _), ih fun i less => ?_⟩
     rw [Nat.add_assoc, Nat.add_comm 1]; exact h (i + 1) (Nat.succ_lt_succ less)
 
-noncomputable def pick (ts : List Term) (i : Nat) : Term := ts.getD i zero
+noncomputable def pick (ts : List Term) (i : Nat) : Term := item zero ts i
 
 theorem eval_pick {ρ : Nat → K} (ts i) : (pick ts i).eval ρ = nth (ts.map (eval ρ)) i := by
-  induction ts generalizing i <;> cases i <;> simp_all [pick, nth, zero, eval]
+  induction ts generalizing i <;> cases i <;> simp_all [pick, item_eq, nth, zero, eval]
 
 /-- The rule about some wires, with terms in the `count` parameters in scope for its own. -/
 noncomputable def Rule.at (r : Rule) (count : Nat) (args wires : List Term) : Rule :=
@@ -716,7 +724,7 @@ noncomputable def check (leasts : List Nat) (args : List Term) (goal : Rule) (m 
     run.rules count (vars count m) (count + m)
   (lines.get last).needs.isEmpty && (lines.get last).claim.implies falsehood &&
     (List.range (last + 1)).all fun i =>
-      (lines.get i).follows lines (rules.getD · ⟨[], []⟩) (count + m + run.size) i
+      (lines.get i).follows lines (item ⟨[], []⟩ rules) (count + m + run.size) i
 
 theorem Meets.of_check [Floors K] {goal} (ps : List K) (leasts args lines last)
     (hp : Parameters ps leasts)
@@ -745,7 +753,8 @@ theorem Meets.of_check [Floors K] {goal} (ps : List K) (leasts args lines last)
   | 1 => exact fun _ => given
   | 2 => exact fun shown => (fails shown).elim
   | i + 3 =>
-    simp only [List.getD_cons_succ]; rw [List.getD_eq_getElem?_getD]; cases e : (_ : List Rule)[i]?
+    simp only [item_eq, List.getD_cons_succ]; rw [List.getD_eq_getElem?_getD]
+    cases e : (_ : List Rule)[i]?
     · exact id
     · exact rules _ (List.mem_of_getElem? e)
 

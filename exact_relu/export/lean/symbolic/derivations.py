@@ -8,7 +8,6 @@ anything is written.
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import count
 from typing import Any
 
@@ -178,6 +177,14 @@ def squeezed(lower: Fact, upper: Fact, p: Polynomial) -> Fact:
     return law("squeeze", [p], [lower.fitted("le", p), upper.fitted("le", -p)], "eq", p)
 
 
+def _balanced(constructor: str, parts: Sequence[str]) -> str:
+    """Lean adds polynomials by merging them, so a long sum is quicker by halves."""
+    if not (half := len(parts) // 2):
+        return parts[0]
+    first, second = (_balanced(constructor, own) for own in (parts[:half], parts[half:]))
+    return f"({constructor} {first} {second})"
+
+
 class Lines:
     """The lines of a proof. The variable that line i defines has the number `first` + i."""
 
@@ -221,7 +228,7 @@ class Lines:
     def _sum(self, fact: Fact) -> str:
         parts = [self._sums[premise][0] for premise in fact.premises]
         if fact.step == "plus":
-            return reduce("(plus {} {})".format, parts)
+            return _balanced("plus", parts)
         return f"({' '.join([fact.step, *parts, *map(self._term, fact.arguments)])})"
 
     def _reason(self, fact: Fact) -> str:

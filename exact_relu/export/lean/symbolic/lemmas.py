@@ -23,7 +23,8 @@ from exact_relu.kernel.symbolic.gates import blocks_numbered
 from exact_relu.kernel.symbolic.invariant import Invariant, after_steps
 from exact_relu.search.symbolic.answers import answered
 
-MOST_LINES = 20_000
+MOST_LINES, MOST_IN_A_LEMMA = 20_000, 4_000
+"""Lean's kernel holds all the memory that it has used until a lemma ends."""
 _SECONDS_OF_SEARCH = 10
 
 
@@ -99,6 +100,8 @@ class Lemmas:
         self._lines += len(lines.lines)
         if self._lines > MOST_LINES:
             raise Unexportable(f"a proof of more than {MOST_LINES:,} lines")
+        if len(lines.lines) > MOST_IN_A_LEMMA:
+            raise Unexportable(f"a lemma of more than {MOST_IN_A_LEMMA:,} lines")
         name = self._define("Lines", lines.tree(), "open Raw Checker.Sum Reason in\n")
         leasts = [p.least for p in scope.parameters]
         whole = "".join(f"⟨⟨{n}, h{n}, rfl⟩, " for n in scope.names) + "trivial" + "⟩" * len(leasts)

@@ -22,7 +22,7 @@ Variables: TypeAlias = Callable[[Atom], Term | None]
 Operation: TypeAlias = str | Rational
 """relu, frac, or the base of a power."""
 
-MOST_TERMS = 300
+MOST_TERMS = 200
 _INFIX = {"add": ("+", 65), "sub": ("-", 65), "mul": ("*", 70), "div": ("/", 70)}
 _RELATIONS = {"le": "≤", "lt": "<", "eq": "="}
 _ARGUMENT = 100
