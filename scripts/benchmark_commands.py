@@ -285,6 +285,13 @@ JOBS = [
         lambda eps: xr.entropy_bounds("exp(-t)", eps),
     ),
     Job(
+        "bits n --take {} -o out.json",
+        "bits of every length",
+        100,
+        lambda _, n: [n],
+        lambda take: xr.extract_bits("n", take),
+    ),
+    Job(
         "entropy --weights {} -o out.json",
         "terms",
         30,

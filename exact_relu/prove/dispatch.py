@@ -3,9 +3,10 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 from exact_relu.kernel.errors import InputError
+from exact_relu.network.core import as_part
 from exact_relu.network.parameters import varies
 from exact_relu.result import Result
 
@@ -13,15 +14,22 @@ P = ParamSpec("P")
 
 
 def also_for_families(job: Callable[P, Result]) -> Callable[P, Result]:
-    """The function of the same name in `families` answers, and says which options it takes."""
+    """The function of the same name in `families` answers, and says which options it takes.
+
+    One network is a family too, if the question has a parameter.
+    """
 
     @wraps(job)
     def dispatched(*arguments: P.args, **keywords: P.kwargs) -> Result:
-        network = arguments[0] if arguments else keywords.get("network")
-        if not getattr(network, "is_family", False):
-            if varies(*arguments, *keywords.values()):
-                raise InputError("the question has a parameter, but the network is not a family")
+        network: Any = arguments[0] if arguments else keywords.get("network")
+        ends: Any = (
+            keywords.get("within") if isinstance(keywords.get("within"), tuple | list) else ()
+        )
+        if not getattr(network, "is_family", False) and not varies(
+            *arguments, *keywords.values(), *ends
+        ):
             return job(*arguments, **keywords)
+        from exact_relu.network.families import NetworkFamily
         from exact_relu.prove import families
 
         own, signature = getattr(families, job.__name__), inspect.signature(job)
@@ -32,6 +40,7 @@ def also_for_families(job: Callable[P, Result]) -> Callable[P, Result]:
             usual = signature.parameters[name].default, *["real"] * (name == "arithmetic")
             if name not in ("network", *taken) and value not in usual:
                 raise InputError(f"a family takes no `{name}`: choose one network with .at()")
-        return own(network, *map(call.arguments.__getitem__, taken))
+        part = as_part(network)
+        return own(NetworkFamily(part.block, part.hints), *map(call.arguments.__getitem__, taken))
 
     return dispatched

@@ -10,8 +10,8 @@ from exact_relu.kernel.families import claims
 from exact_relu.kernel.formulas.formula import targets
 from exact_relu.kernel.judgement import inside
 from exact_relu.kernel.numbers import ZERO, floor
-from exact_relu.kernel.polynomial import constant, variables
-from exact_relu.kernel.powers import raised
+from exact_relu.kernel.polynomial import variables
+from exact_relu.kernel.unbounded.domains import spans
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
 from exact_relu.network.domain import as_domain
@@ -22,6 +22,7 @@ from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided
 from exact_relu.search.families.attained import exactly
+from exact_relu.search.families.invariants import fitted, with_fitted_invariants
 from exact_relu.search.families.proofs import MAX_INSTANCES, assignments, first_refutation, proved
 from exact_relu.statements.query import Query
 
@@ -45,8 +46,9 @@ def _settled(
     family = NetworkFamily(network.block, network.hints)
     try:
         with time_limit(timeout):
+            hinted = with_fitted_invariants(claim, family)
             try:
-                result = proved(claim, family)
+                result = proved(claim, hinted)
             except InvalidCertificate as error:
                 if not claim.contracts():
                     larger = _first_larger(claim, family)
@@ -54,7 +56,7 @@ def _settled(
                 reason = f"no counterexample was found, and the proof fails at {error}"
                 refuted = first_refutation(claim, family)
                 return undecided(claim.kind, reason) if refuted is None else refuted
-            return (isinstance(claim, claims.FamilyError) and exactly(claim, family)) or result
+            return (isinstance(claim, claims.FamilyError) and exactly(claim, hinted)) or result
     except OutOfBudget as error:
         return undecided(claim.kind, str(error))
 
@@ -75,14 +77,15 @@ def prove_range(
     ends = (end if end is None else as_parametric(end, known, "within") for end in within)
     lo, hi = (end and coefficient(end) for end in ends)
     shows = listed([between(lo, y, hi) for y in variables("y", family.outputs)])
-    contract = Contract(inside(as_domain(domain, family.inputs).box), shows)
+    sides = inside(spans(as_domain(domain, family.inputs, unbounded=True).box))
+    contract = Contract(tuple(own for own in sides if (own.lo, own.hi) != (None, None)), shows)
     return prove_contract(family, contract, certificate=certificate, timeout=timeout)
 
 
 def prove_bits(
-    family: Network, length: Any, take: Any, certificate: Stored | None, timeout: float
+    family: NetworkFamily, length: Any, take: Any, certificate: Stored | None, timeout: float
 ) -> Result:
-    known = NetworkFamily(family.block).stated.parameters
+    known = family.stated.parameters
     length = as_parametric(length, known, "the number of bits")
     take = length if take is None else as_parametric(take, known, "the number of bits to take")
     claim = _sized(claims.FamilyBits, family, length=length, take=take)
@@ -128,28 +131,25 @@ def prove_error(
     if None in wanted:
         raise InputError("the target of a family is a polynomial, perhaps with abs, min and max")
     with time_limit(timeout):
-        if bound is None and (bound := _geometric_error(family, text, domain)) is None:
-            return undecided("family_error", "the first errors are not a*c^n: give a bound")
+        if bound is None and (bound := _guessed_error(family, text, domain)) is None:
+            return undecided("family_error", "the first errors are not a + b*c^n: give a bound")
         bound = as_parametric(bound, family.stated.parameters, "bound")
         fields = {"targets": tuple(wanted), "domain": box.box, "names": names, "bound": bound}
         claim = _sized(claims.FamilyError, family, **fields)
         return _settled(claim, family, certificate, time_left())
 
 
-def _geometric_error(family: NetworkFamily, target: str, domain: Any) -> Any:
-    """A guess at the error, from those of the first three networks."""
+def _guessed_error(family: NetworkFamily, target: str, domain: Any) -> Any:
+    """A guess at the error, from those of the first four networks."""
     from exact_relu.prove.error import prove_error
 
     if len(parameters := list(family.stated.parameters)) != 1:
         return None
     errors = []
-    for values in islice(assignments(parameters), 3):
+    for values in islice(assignments(parameters), 4):
         found = prove_error(family.instance(values), target, domain=domain, timeout=time_left())
         if not found or found.facts["lower"] != found.facts["upper"]:
             return None
         errors.append(found.facts["upper"])
-    a, b, c = errors
-    if a * c != b * b or (a and not b):
-        return None
     [n] = parameters
-    return coefficient(raised(b / a, n.polynomial - n.least) * a if a else constant(a))
+    return fitted(errors, n.polynomial - n.least)

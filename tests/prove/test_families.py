@@ -86,6 +86,24 @@ def test_any_steep_enough_ramp_extracts_bits(digit):
     assert xr.prove_bits(extractor(digit), n)
 
 
+def test_a_ramp_of_fixed_slope_first_fails_where_it_is_too_wide():
+    digit = ramp(2**29)
+    first = xr.sequence(xr.Network.of([x], [x, 0]), xr.Network.of([t, s], [2 * t - digit, digit]))
+    result = xr.prove_bits(first, n, take=1)
+    assert (result.verdict, result.facts["parameters"]) == ("refuted", {"n": 30})
+    assert result.counterexample == (HALF - Fraction(1, 2**30),)
+
+
+def test_the_invariants_of_a_family_are_found():
+    def bare(family):
+        return type(family)(family.block)
+
+    assert "exactly 4^-(n + 1)" in xr.prove_error(bare(SQUARING), "x^2", domain=(0, 1)).statement
+    assert xr.prove_bits(bare(extractor(ramp(2**n))), n)
+    assert xr.prove_range(xr.repeat(TENT, n), (0, 1), within=(0, 1))
+    assert xr.prove_range(xr.sequence(xr.repeat(TENT, n), TENT), "R", within=(None, 1))
+
+
 def test_a_bound_that_is_false_at_just_one_n_is_refuted_there():
     bound = 4**-n * ((n - 12) ** 2 + Fraction(1, 5))
     result = xr.prove_error(SQUARING, "x^2", domain=(0, 1), bound=bound)
@@ -174,7 +192,6 @@ def test_a_base_may_be_any_positive_rational():
         (lambda: xr.prove_lipschitz(SQUARING, (0, 1)), "not a family"),
         (lambda: xr.prove_error(SQUARING, "x", domain=(0, 1), norm=2), "takes no `norm`"),
         (lambda: xr.prove_error(SQUARING, "sin(x)", domain=(0, 1)), "is a polynomial"),
-        (lambda: xr.prove_error(TENT, "x", domain=(0, 1), bound=2**-n), "not a family"),
         (lambda: xr.prove_size(SQUARING, depth=xr.parameter("n", 2)), "one name"),
     ],
 )

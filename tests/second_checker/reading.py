@@ -47,8 +47,10 @@ MEANINGS = {
     "blocks.Block": read_network,
     "judgement.Between": lambda form: Between.of(form["value"], form.get("lo"), form.get("hi")),
     "polynomial.Polynomial": read_polynomial,
-    "polynomial.Table": read_table,
-    "polynomial.TermForm": read_term,
+    "tables.Table": read_table,
+    "terms.EntryForm": read_term,
+    "terms.FracForm": read_term,
+    "terms.ReluForm": read_term,
 }
 TYPES = {
     "array": [list],

@@ -19,7 +19,7 @@ def command(
         bool, Option("--native-decide", help="For a large proof: trust Lean's compiler too.")
     ] = False,
 ) -> "xr.Result":
-    """Check a certificate, and write it as a LaTeX theorem or a Lean proof."""
+    """Write a claim in LaTeX, or its proof in Lean."""
     from exact_relu.export import require_format
 
     require_format(file, native_decide)

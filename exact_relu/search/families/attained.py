@@ -35,6 +35,7 @@ Path: TypeAlias = list[Sequence[Rational]]
 
 MAX_POINTS = 5000
 BASES = 2, 3, 4, 5
+_NO_INVARIANT = Induction((), (), 0)
 
 
 class _Instance(Semantics[Rational]):
@@ -95,18 +96,19 @@ def _along(loop: Loop, paths: list[Path], wire: int) -> tuple[Between, Scaled] |
 
 
 def _strengthened(family: Network, paths: dict[Loop, list[Path]]) -> Iterator[Network]:
-    """The family with only its loops' invariants, and then with one wire's path added to each."""
+    """The family with its loops' invariants, with one wire's path added, or with only the paths."""
     loops = [block for block in numbered_blocks(family.block) if isinstance(block, Loop)]
-    steps = {loop: family.hints[loop].step for loop in loops if loop in family.hints}
-    yield Network(family.block, {loop: family.hints[loop] for loop in steps})
-    for wire in range(max((loop.inputs for loop in loops), default=0)):
+    wires = range(max((loop.inputs for loop in loops), default=0))
+    for chosen, keeps in [((), True), *(([wire], True) for wire in wires), (wires, False)]:
         hints: dict[Block, object] = {}
         for loop in loops:
-            known = steps.get(loop) or Induction((), (), 0)
-            holds, scaled = known.holds, known.scaled
-            if wire < loop.inputs and (path := _along(loop, paths[loop], wire)):
-                holds, scaled = (*holds, path[0]), (path[1], *scaled)
-            hints[loop] = loop_contract(loop, holds, scaled)
+            known = family.hints[loop].step if keeps and loop in family.hints else _NO_INVARIANT
+            found = (_along(loop, paths[loop], wire) for wire in chosen if wire < loop.inputs)
+            own = list(filter(None, found))
+            holds = (*known.holds, *(bounds for bounds, _ in own))
+            hints[loop] = loop_contract(
+                loop, holds, (*(scaled for _, scaled in own), *known.scaled)
+            )
         yield Network(family.block, hints)
 
 

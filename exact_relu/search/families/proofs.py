@@ -1,5 +1,6 @@
 """Proving a family's claim by its hints, or refuting it at the first values that fail."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import count, islice, product
 from typing import Any, cast
@@ -22,8 +23,8 @@ from exact_relu.result import Result, verified
 from exact_relu.search.symbolic.contracts import Writer, prove_or_refute
 
 MAX_INSTANCES = 300
-MAX_UNDECIDED = 40
-"""Each of these takes a search for a counterexample, which is slower than a proof."""
+PATIENCE = 30
+"""The seconds for which instances are tried."""
 
 
 class _Writer(Writer):
@@ -60,20 +61,24 @@ def assignments(parameters: Sequence[Parameter]) -> Iterator[dict[Atom, Polynomi
 
 def first_refutation(claim: FamilySize, family: NetworkFamily) -> Result | None:
     """Each instance is proved or refuted in turn, as far as the first contract goes."""
-    contract, undecided = Contract(*claim.contracts()[0]), 0
+    contract, all_proved = Contract(*claim.contracts()[0]), True
+    deadline = time.monotonic() + PATIENCE
     for tried, values in enumerate(islice(assignments(claim.parameters), MAX_INSTANCES)):
         progress("trying values of the parameters", tried)
+        if (seconds := min(time_left(), deadline - time.monotonic())) <= 0:
+            break
         network, own = family.instance(values), substituted(contract, values)
         fixed = ContractClaim(network.block, own.given, own.shows)
-        result = prove_or_refute(fixed, network, own, time_left())
+        result = prove_or_refute(fixed, network, own, seconds)
         if result.verdict == "refuted":
             broken: Any = result.certificate and result.certificate.claim
             condition = contract.shows[own.shows.index(broken.condition)]
             found = FamilyBroken(claim.family, contract.given, condition, {}, broken.counterexample)
             named = {str(p): int(values[p].constant_term) for p in found.parameters}
             result = verified(replace(found, values=named))
-            is_first = tried and not undecided and len(values) == 1
-            return result.noting(*["computed: it holds for every smaller value"] * bool(is_first))
-        if (undecided := undecided + (not result)) > MAX_UNDECIDED:
-            break
+            is_first = tried and all_proved and len(values) == 1
+            return (
+                result.noting("computed: it holds for every smaller value") if is_first else result
+            )
+        all_proved &= bool(result)
     return None
