@@ -116,6 +116,7 @@ def test_a_request_for_too_much_ends_with_one_line(capped, name):
     assert cause in message
 
 
+@pytest.mark.slow
 def test_a_network_100_000_layers_deep_is_proved_right(capped):
     done = capped(
         "error --target relu(x) --domain -1:1 --bound 0", network(layers=[COPY] * 100_001)

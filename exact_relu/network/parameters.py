@@ -54,7 +54,7 @@ def parameter(name: str, least: int = 1) -> Varying:
 
     >>> n = xr.parameter("n")
     >>> 4 ** -(n + 1)
-    1/4*4^-n
+    0.25*4^-n
     """
     if name in (INDEX, REST):
         raise InputError(f"the name {name} is kept for counting the steps of a repeat")

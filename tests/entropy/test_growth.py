@@ -35,12 +35,14 @@ def test_the_limit_and_the_estimate_find_the_same_growth(bound, expected):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_the_largest_term_counts_whatever_the_parameters_are(bound, expected):
     found = entropy.growth_of(bound, EPS)
     assert (found.order, found.type, found.dimension) == expected
 
 
 @pytest.mark.parametrize("bound", [EPS**-S - EPS**-2, K**S + K**2, (EPS**-S + EPS**-2) * EPS**3])
+@pytest.mark.slow
 def test_a_growth_that_holds_only_for_some_parameters_is_refused(bound):
     with pytest.raises(InputError, match="give them values"):
         entropy.growth_of(bound, EPS)

@@ -112,6 +112,7 @@ def messages():
         "unequal",
     ],
 )
+@pytest.mark.slow
 def test_lean_accepts_a_true_claim(messages, name):
     assert is_accepted(messages, name), messages
 
@@ -119,11 +120,13 @@ def test_lean_accepts_a_true_claim(messages, name):
 @pytest.mark.parametrize(
     "name", ["weight", "bound", "stated_bound", "multiplier", "missing_failure", "domain"]
 )
+@pytest.mark.slow
 def test_lean_rejects_an_altered_file(messages, name):
     assert not is_accepted(messages, name)
     assert "unexpected" not in messages
 
 
+@pytest.mark.slow
 def test_the_network_in_lean_has_our_values(messages):
     found = [[Fraction(value)] for value in re.findall(r"^value (.*)", messages, re.MULTILINE)]
     assert found == [reference_outputs(SMALL, point) for point in POINTS]

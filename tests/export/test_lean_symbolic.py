@@ -56,6 +56,7 @@ def changed(text, old, new, after=NETWORK):
     return text[:start] + text[start:].replace(old, new, 1)
 
 
+@pytest.mark.slow
 def test_lean_accepts_bits_for_every_n_computes_our_values_and_rejects_changes():
     result = gallery("family_bits")
     text, points = exported(result), [(1, "1/2"), (4, "11/16"), (3, "5/7")]

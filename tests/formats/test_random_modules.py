@@ -92,6 +92,7 @@ def random_program(seed, point, length=8):
 
 
 @pytest.mark.filterwarnings("ignore:.*(mT|expanded tensors).*")
+@pytest.mark.slow
 def test_a_random_module_is_refused_or_agrees_with_pytorch():
     seeds, refusals = range(200), []
     for seed in seeds:

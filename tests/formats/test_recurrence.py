@@ -112,6 +112,7 @@ def test_a_tanh_network_is_bounded_and_its_certificate_opens_again(tmp_path):
     assert "for one step" in xr.prove_range(network, (-1, 1), within=(-2, 2), step=True).statement
 
 
+@pytest.mark.slow
 def test_rnn8_is_its_step_and_no_run_leaves_its_range():
     network = xr.load(path := shared("models/rnn8.onnx"))
     assert network == xr.load(shared("models/rnn8_step.json"))

@@ -77,7 +77,7 @@ def test_lags_of_every_kind_of_signal(sections, expected):
     [
         ('"0:10"', "0:10", r"not valid TOML.*line 2"),
         ('"0:10"', '"10:0"', r"\[input\] u: the range 10:0 is empty"),
-        ('"0:10"', "[0, inf]", r"\[input\] u: 'Infinity' is not a number"),
+        ('"0:10"', "[0, inf]", r"\[input\] u: this job needs a bounded domain"),
         ('"0:10", rest = "0"', '"1:10"', r"\[input\] u: 0 is outside the range.*`rest`"),
         ('rest = "0"', 'rest = "11"', r"\[input\] u: the rest value 11 is outside"),
         ('rest = "0"', "rest = true", r"\[input\] u: expected a number"),

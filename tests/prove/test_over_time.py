@@ -71,6 +71,7 @@ def test_bounds_that_are_approached_or_attained_are_proved():
     assert xr.prove_range(LEAK, (0, 1), within=(0, "1.99999")).verdict == "refuted"
 
 
+@pytest.mark.slow
 def test_an_accumulator_is_never_bounded():
     result = xr.prove_range(ACCUMULATOR, (0, "1/1000"))
     assert result.verdict == "undecided" and result.upper is None

@@ -51,6 +51,7 @@ def test_z3_agrees_with_the_radii_of_networks_full_of_ties(seed):
 
 
 @pytest.mark.parametrize("rtol", ["1/100", "3", "1e-30"])
+@pytest.mark.slow
 def test_a_radius_is_enclosed_to_the_tolerance(rtol):
     first, second = xr.prove_robust(GREATER, [(3, 1), (0, "1/3")], rtol=rtol).radii
     assert encloses(first, 1, rtol)

@@ -63,6 +63,7 @@ def outputs_with_free(model, inputs, free):
     return [lo for lo, _ in block.enclosure(tuple(map(xr.rational, point)))]
 
 
+@pytest.mark.slow
 def test_each_shipped_case_agrees_or_is_refused_for_a_stated_reason():
     agreed, faults = set(), []
     for case, inputs, outputs in shipped_cases():

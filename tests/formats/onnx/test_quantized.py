@@ -217,6 +217,7 @@ def saturating_drag(points):
     return rounded(rounded(x * 255 * grid("ys")[0], names[4]) + 255 * grid("ym")[0], "19")
 
 
+@pytest.mark.slow
 def test_the_error_of_a_shipped_model_is_near_the_worst_that_is_seen():
     path, shares = shared_model("drag_int8"), np.random.default_rng(0).uniform(-1, 2, (400, 4))
     points = np.float32([1, 5, 0.25, 1.8] + np.clip(shares, 1e-3, 0.999) * [0.3, 35, 0.2, 1])

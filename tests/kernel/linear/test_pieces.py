@@ -74,6 +74,7 @@ def test_a_point_is_one_knot():
     assert pieces(tent(), "1/4", "1/4") == [((Fraction(1, 4),), (Fraction(1, 2),))]
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_layers():
     step = Network.from_arrays([([[1]], [-1]), ([[1]], [0])])
     assert pieces(repeat(step, 100_000), 0, 100_001) == [((0, 100_000, 100_001), (0, 0, 1))]

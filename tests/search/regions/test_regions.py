@@ -71,6 +71,7 @@ def test_hard_cases(network, domain, count):
     assert len(xr.regions(network, domain)) == xr.prove_regions(network, domain).count == count
 
 
+@pytest.mark.slow
 def test_a_very_deep_network():
     assert len(xr.regions(xr.repeat(chain(1, 1), 20_000), "-1:1")) == 2
 
