@@ -69,12 +69,18 @@ def readable_sizes(sizes: dict[str, int]) -> str:
     return "network: " + ", ".join(f"{name} {size:,}" for name, size in sizes.items())
 
 
+def _is_about_networks(result: "Result") -> bool:
+    return result.network is not None or result.kind.startswith("family")
+
+
 def fields_of(result: "Result") -> dict[str, Any]:
     """What --json says of a result."""
     fields = {"verdict": result.verdict, "kind": result.kind, **result.facts}
     fields |= {name: str(value) for name, value in fields.items() if value in (-inf, inf)}
+    if _is_about_networks(result):
+        fields["arithmetic"] = result.arithmetic
     if result.network is not None:
-        fields |= {"arithmetic": result.arithmetic, "network": result.network.known_sizes()}
+        fields["network"] = result.network.known_sizes()
     fields["statement"] = result.statement
     if result.certificate is not None:
         from exact_relu.formats.whole_claim import whole_claim
@@ -92,8 +98,8 @@ def show(result: "Result", as_json: bool, out: Path | None = None) -> int:
     print(result)
     if result.network is not None:
         print(readable_sizes(result.network.known_sizes()))
-        if result.certificate is not None and result.arithmetic == "real":
-            print("This is about exact real arithmetic, not a floating-point run of the network.")
+    if _is_about_networks(result) and result.certificate and result.arithmetic == "real":
+        print("This is about exact real arithmetic, not a floating-point run of the network.")
     if out is not None:
         print(f"certificate: {out if result.certificate else 'none, as there is no verdict'}")
     return EXIT_STATUS[result.verdict]

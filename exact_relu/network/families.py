@@ -1,9 +1,11 @@
 """The family that users hold: a network for each value of its parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from operator import mul
 from typing import Any, NoReturn
 
+from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers, Repeat
 from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.families.blocks import Loop, Substitution
@@ -16,6 +18,7 @@ from exact_relu.kernel.symbolic.conditions import given_in
 from exact_relu.kernel.symbolic.invariant import Scaled
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
+from exact_relu.network.expressions import inputs
 from exact_relu.network.hints import Contract
 from exact_relu.network.parameters import INDEX, REST, coefficient
 
@@ -84,6 +87,18 @@ class NetworkFamily(Network):
     def __repr__(self) -> str:
         names = ", ".join(self.parameters)
         return f"<Family in {names}: {self.inputs} -> {self.outputs}, depth {self.depth}>"
+
+
+def family_of_arrays(layers: Iterable[tuple[Any, Any]]) -> NetworkFamily:
+    maps: list[Affine] = []
+    for weights, bias in layers:
+        x = inputs(len(weights[0]))
+        bias = [0] * len(weights) if bias is None else bias
+        if any(len(row) != len(x) for row in weights) or len(bias) != len(weights):
+            raise InputError(f"layer {len(maps)}: its rows, or its bias, have the wrong length")
+        sums = (sum(map(mul, x, row)) + own for row, own in zip(weights, bias, strict=True))
+        maps += Network.of(x, list(sums)).layers
+    return NetworkFamily(Layers(maps))
 
 
 def contract_from(goal: Judgement, **fields: Any) -> Contract:

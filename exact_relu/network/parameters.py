@@ -77,7 +77,11 @@ def coefficient(value: Any) -> Any:
 
 
 def varies(*values: object) -> bool:
-    return any(isinstance(value, Polynomial) for value in values)
+    """Whether one of them is a polynomial, or a list that holds one."""
+    return any(
+        varies(*value) if isinstance(value, list | tuple) else isinstance(value, Polynomial)
+        for value in values
+    )
 
 
 def is_invertible(value: Any) -> bool:

@@ -22,12 +22,7 @@ def also_for_families(job: Callable[P, Result]) -> Callable[P, Result]:
     @wraps(job)
     def dispatched(*arguments: P.args, **keywords: P.kwargs) -> Result:
         network: Any = arguments[0] if arguments else keywords.get("network")
-        ends: Any = (
-            keywords.get("within") if isinstance(keywords.get("within"), tuple | list) else ()
-        )
-        if not getattr(network, "is_family", False) and not varies(
-            *arguments, *keywords.values(), *ends
-        ):
+        if not getattr(network, "is_family", False) and not varies(arguments, *keywords.values()):
             return job(*arguments, **keywords)
         from exact_relu.network.families import NetworkFamily
         from exact_relu.prove import families

@@ -49,6 +49,12 @@ def test_an_instance_is_the_network_that_the_number_would_have_made():
     assert xr.repeat(TENT, m).at(m=0) == xr.identity(1)
 
 
+def test_a_matrix_may_have_parameters():
+    family = xr.Network.from_arrays([([[2**n], [-1]], [0, n]), ([[1, "1/2"]], None)])
+    assert family.at(n=3) == xr.Network.from_arrays([([[8], [-1]], [0, 3]), ([[1, "1/2"]], None)])
+    assert xr.prove_range(xr.affine([[2**-n]]), (0, 1), within=(0, 2**-n))
+
+
 def test_a_step_is_given_the_number_of_steps_before_it():
     def step(k):
         return xr.Network.of([x], [2 * x + k * 3**k])
@@ -192,9 +198,16 @@ def test_a_base_may_be_any_positive_rational():
         (lambda: xr.prove_lipschitz(SQUARING, (0, 1)), "not a family"),
         (lambda: xr.prove_error(SQUARING, "x", domain=(0, 1), norm=2), "takes no `norm`"),
         (lambda: xr.prove_error(SQUARING, "sin(x)", domain=(0, 1)), "is a polynomial"),
+        (lambda: xr.prove_error(SQUARING, "n^2", domain="n=0:1", bound=1), "parameter's name"),
         (lambda: xr.prove_size(SQUARING, depth=xr.parameter("n", 2)), "one name"),
     ],
 )
 def test_what_a_family_cannot_do_is_refused_with_its_cause(write, cause):
     with pytest.raises(xr.InputError, match=cause):
         write()
+
+
+def test_the_command_proves_every_length_and_replays_it(certify):
+    assert certify("bits", "n", "-o", "bits.json").status == 0
+    assert '"arithmetic":"real"' in certify("bits", "n", "--from", "bits.json", "--json").out
+    assert certify("bits", "n", "--take", "3", "--from", "bits.json").status == 4

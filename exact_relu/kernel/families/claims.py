@@ -129,6 +129,8 @@ class FamilyError(FamilySize, tag="family_error", kw_only=True):
         require_box(self.domain, inputs)
         require_names(self.names, inputs)
         _require_parametric(self.bound)
+        taken = set(map(str, self.family.parameters | parameters_in(self.bound, *self.targets)))
+        require(taken.isdisjoint(self.names or "xyz"[:inputs]), "an input has a parameter's name")
         near = [Between(self.bound - error * sign, ZERO) for error in errors for sign in (1, -1)]
         contracts = [(inside(self.domain), tuple(near))]
         if (at := self.attained) is not None:

@@ -98,4 +98,4 @@ def with_fitted_invariants(claim: FamilySize, family: NetworkFamily) -> NetworkF
                 found[loop] += [hints[put(loop)]] if put(loop) in hints else []
     k = n.polynomial - n.least - SKIPPED
     guesses = {loop: _invariant(loop, own, k) for loop, own in found.items() if len(own) == TRIED}
-    return NetworkFamily(family.block, {**family.hints, **guesses})
+    return NetworkFamily(family.block, dict([*family.hints.items(), *guesses.items()]))
