@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import timing
@@ -18,6 +19,7 @@ COMMANDS = [
     ["bits", 10_000, "-o", "bits.json"],
     ["eval", "bits.json", "--at", "1023*2^-10000"],
     ["bits", 1_000_000],
+    ["bits", "n"],
 ]
 
 
@@ -35,7 +37,27 @@ def product_rows():
         yield steps, time.process_time() - start, result
 
 
+def family_rows():
+    """Networks that read a digit in some base at each of n steps."""
+    n = xr.parameter("n")
+    [x], (z, q) = xr.inputs(1), xr.inputs(2)
+    for bits in (1, 4):
+        base, gap = 2**bits, 2 ** -(bits * n)
+        edges = (xr.rational(j) / base for j in range(1, base))
+        digit = sum(xr.relu(z - edge + gap) - xr.relu(z - edge) for edge in edges) / gap
+        step = xr.Network.of([z, q], [base * z - digit, base * q + digit])
+        family = xr.sequence(xr.Network.of([x], [x, 0]), xr.repeat(step, n))
+        for name, question in {
+            "every n": partial(xr.prove_bits, family, bits * n),
+            "60 bits": partial(xr.prove_bits, family.at(n=60 // bits), 60),
+        }.items():
+            start = time.process_time()
+            verdict = question().verdict
+            yield base, name, time.process_time() - start, verdict
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         timing.print_table(["certify", "wall s", "MB", "status"], command_rows(folder))
     timing.print_table(["steps of the product", "CPU s", "result"], product_rows())
+    timing.print_table(["base", "with no hints", "CPU s", "verdict"], family_rows())
