@@ -14,7 +14,6 @@ from exact_relu.kernel.errors import InputError
 from exact_relu.kernel.numbers import ZERO, Number
 from exact_relu.network.arguments import whole
 from exact_relu.network.dense import dense_layer
-from exact_relu.network.parameters import varies
 from exact_relu.network.points import Tally, as_point, as_rows, in_order
 from exact_relu.network.subnormals import keeping_subnormals
 from exact_relu.statements import same_network
@@ -79,6 +78,8 @@ class Network:
                 matrix = (map(tally.read, row) for row in rows)
                 maps.append(dense_layer(matrix, None if bias is None else as_point(bias, tally)))
             except InputError as error:
+                from exact_relu.network.parameters import varies
+
                 if varies(layers):  # This is not asked first, as it would slow every large model.
                     from exact_relu.network.families import family_of_arrays
 

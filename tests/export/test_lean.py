@@ -227,3 +227,11 @@ def test_lean_accepts_the_ranges_of_networks_that_are_full_of_ties():
         texts[f"seed{seed}"] = exported(xr.prove_range(network, box))
     messages = in_one_run(texts)
     assert "error:" not in messages and all(is_accepted(messages, name) for name in texts)
+
+
+def test_a_folded_network_is_exported_by_invariants_or_refused():
+    [x] = xr.inputs(1)
+    tents = xr.repeat(xr.Network.of([x], [2 * xr.relu(x) - 4 * xr.relu(x - "1/2")]), 100)
+    assert "iterate 100" in opening_of(exported(xr.prove_range(tents, (0, 1))))
+    with pytest.raises(InputError, match="the rule fold"):
+        exported(xr.prove_range(tents, (0, 1), within=(0, 2)))
