@@ -7,8 +7,10 @@ import shlex
 from pathlib import Path
 
 import pytest
-from count_lines import code_lines
-from support import ROOT
+from count_lines import code_lines, lines_loaded
+from support import ROOT, shared
+
+import exact_relu as xr
 
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 LINK = re.compile(r"\]\(([\w./#-]*(?:\.\w+|/|#[\w-]+))\)")
@@ -76,6 +78,12 @@ def test_a_docstring_prints_what_it_shows(source):
     extra = {"xr": importlib.import_module("exact_relu")}
     failed, attempted = doctest.testmod(module, optionflags=FLAGS, extraglobs=extra)
     assert attempted and not failed
+
+
+def test_the_check_of_an_acas_xu_property_loads_under_2000_lines(tmp_path):
+    files = (shared(f"networks/acasxu_{name}") for name in ("1_1.onnx", "prop_4.vnnlib"))
+    xr.prove_property(*files).save(path := tmp_path / "property.json")
+    assert lines_loaded(path) < 2000
 
 
 def test_the_trusted_lines_are_counted_to_within_a_tenth():
