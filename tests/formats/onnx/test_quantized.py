@@ -61,11 +61,17 @@ def assert_read(path, points, *others):
     """The stated run is onnxruntime's plain one, and no other leaves the kernel's narrow bounds."""
     network = xr.load(path)
     runs, plain = Runs(network.block, network.arithmetic), in_onnxruntime(path, points, False)
+    # Kernels for uint8 saturate on some processors, and the option against it needs the optimiser.
+    graph = onnx.load(path).graph
+    unsigned = any(own.data_type == onnx.TensorProto.UINT8 for own in graph.initializer)
+    saturates = unsigned and any(node.op_type.startswith("QLinear") for node in graph.node)
+    unsaturated = in_onnxruntime(path, points, saturates, x64quantprecision="1")
     stated = [runs.enclosure([*map(Rational, point.tolist())]) for point in points[:8]]
-    assert (np.array(stated, float)[..., 0] == plain[:8]).mean() > 0.8
+    assert (np.array(stated, float)[..., 0] == unsaturated[:8]).mean() > 0.8
     for outputs in (plain, in_onnxruntime(path, points, True), *others):
         assert not outside(outputs, *allowed(runs, points)).any()
     lo, hi = allowed(Runs(network.block, "file", saturation=False), points)
+    assert not outside(unsaturated, lo, hi).any()
     assert (hi - lo).max() < np.ptp(plain) / 2
 
 
