@@ -17,8 +17,38 @@ def squaring(steps, hinted=True):
     if isinstance(steps, int):
         teeth = xr.sequence(*map(step, range(steps)), invariant=invariant if hinted else None)
     else:
-        teeth = xr.repeat(step, steps, invariant=invariant)
+        teeth = xr.repeat(step, steps, invariant=invariant if hinted else None)
     return xr.sequence(xr.Network.of([x], [x, x]), teeth, xr.Network.of([t, s], [s]))
+
+
+def shrinking_square(steps):
+    """The same function with teeth that shrink, so that no weight is small but a bias. No hints."""
+    [x], (t, s) = xr.inputs(1), xr.inputs(2)
+
+    def step(k):
+        tooth = xr.relu(t) / 2 - xr.relu(t - xr.rational("1/2") / 4**k)
+        return xr.Network.of([t, s], [tooth, s - tooth])
+
+    teeth = xr.repeat(step, steps)
+    return xr.sequence(xr.Network.of([x], [x, x]), teeth, xr.Network.of([t, s], [s]))
+
+
+def multiplier(bits):
+    """x*y by shifting and adding, for a binary fraction x and any y in [0, 1]. No hints."""
+    (x, y), (z, factor, total) = xr.inputs(2), xr.inputs(3)
+    gap, edge = xr.rational(1) / 2**bits, z - xr.rational("1/2")
+    bit = (xr.relu(edge + gap) - xr.relu(edge)) / gap
+    state = [2 * z - bit, factor, 2 * total + xr.relu(factor + bit - 1)]
+    network = xr.sequence(
+        xr.Network.of([x, y], [x, y, 0]),
+        xr.repeat(xr.Network.of([z, factor, total], state), bits),
+        xr.Network.of([z, factor, total], [total * gap]),
+    )
+    return xr.prove_contract(
+        network,
+        lambda x, y: [xr.between(0, x, 1 - gap), xr.integer(x / gap), xr.between(0, y, 1)],
+        lambda x, y, output: [xr.equal(output, x * y)],
+    )
 
 
 def product(steps):

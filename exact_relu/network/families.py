@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from operator import mul
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ from exact_relu.kernel.families.blocks import Loop, Substitution
 from exact_relu.kernel.families.family import Family
 from exact_relu.kernel.families.induction import Counters, Induction
 from exact_relu.kernel.judgement import Between, Judgement
+from exact_relu.kernel.numbers import ONE, ZERO
 from exact_relu.kernel.polynomial import Atom, Polynomial, as_polynomial, atom_order
 from exact_relu.kernel.powers import parameter, parameters_in
 from exact_relu.kernel.symbolic.conditions import given_in
@@ -20,7 +22,7 @@ from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
 from exact_relu.network.expressions import inputs
 from exact_relu.network.hints import Contract
-from exact_relu.network.parameters import INDEX, REST, coefficient
+from exact_relu.network.parameters import INDEX, REST, coefficient, is_invertible
 
 Values = Mapping[Atom, Polynomial]
 COUNTERS = Counters(parameter(INDEX, 0), parameter(REST, 0))
@@ -105,11 +107,21 @@ def contract_from(goal: Judgement, **fields: Any) -> Contract:
     return Contract(given_in(goal), goal.conditions(Between), **fields)
 
 
+def _in_units(holds: tuple[Between, ...]) -> tuple[Between, ...]:
+    """0 <= t <= 4^-k becomes 0 <= 4^k t <= 1, which a run can use as a box."""
+    for i, (a, b) in enumerate(pairwise(holds)):
+        length = a.value + b.value
+        is_power = length.degree and is_invertible(length) and length.leading > 0
+        if is_power and (a.lo, a.hi) == (b.lo, b.hi) == (0, None):
+            return *holds[:i], Between(a.value / length, ZERO, ONE), *_in_units(holds[i + 2 :])
+    return holds
+
+
 def loop_contract(loop: Loop, holds: tuple[Between, ...], scaled: tuple[Scaled, ...]) -> Contract:
     """Its `step` lacks a premise, which the search supplies."""
     stated = parameters_in(*(c.value for c in holds), *(s.quantity for s in scaled))
     counted = loop.index is not None or COUNTERS.before.atoms[0] in stated
-    step = Induction(holds, scaled, 0, COUNTERS if counted else None)
+    step = Induction(_in_units(holds), scaled, 0, COUNTERS if counted else None)
     return contract_from(step.across(loop, 0, loop.times, {}), step=step)
 
 

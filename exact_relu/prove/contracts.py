@@ -29,7 +29,7 @@ def prove_contract(
     >>> x, y = xr.inputs(2)
     >>> biggest = xr.Network.of([x, y], [x + xr.relu(y - x)])
     >>> xr.prove_contract(biggest, shows=lambda x, y, top: [xr.between(0, top - y, None)])
-    proved: for all inputs x, the outputs y satisfy 0 <= y0 - x1
+    proved: for all inputs x, the outputs y satisfy y0 >= x1
     """
     network = as_part(network)
     own = network.hints.get(network.block)

@@ -1,7 +1,9 @@
 """What the `prove_*` functions of the same names do when they are given a family."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
+from operator import sub
 from typing import Any
 
 from exact_relu.kernel.budget import time_left, time_limit
@@ -14,15 +16,16 @@ from exact_relu.kernel.polynomial import variables
 from exact_relu.kernel.unbounded.domains import spans
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
-from exact_relu.network.domain import as_domain
+from exact_relu.network.domain import Domain, as_domain, is_bounded
 from exact_relu.network.families import NetworkFamily
 from exact_relu.network.hints import Contract, between, listed
-from exact_relu.network.parameters import as_parametric, coefficient
+from exact_relu.network.parameters import as_parametric, coefficient, varies
 from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided
 from exact_relu.search.families.attained import exactly
-from exact_relu.search.families.invariants import fitted, with_fitted_invariants
+from exact_relu.search.families.fitting import SAMPLES, fitted
+from exact_relu.search.families.invariants import with_fitted_invariants
 from exact_relu.search.families.proofs import MAX_INSTANCES, assignments, first_refutation, proved
 from exact_relu.statements.query import Query
 
@@ -46,19 +49,25 @@ def _settled(
     family = NetworkFamily(network.block, network.hints)
     try:
         with time_limit(timeout):
-            hinted = with_fitted_invariants(claim, family)
-            try:
-                result = proved(claim, hinted)
-            except InvalidCertificate as error:
-                if not claim.contracts():
-                    larger = _first_larger(claim, family)
-                    return undecided(claim.kind, str(error)) if larger is None else larger
-                reason = f"no counterexample was found, and the proof fails at {error}"
-                refuted = first_refutation(claim, family)
-                return undecided(claim.kind, reason) if refuted is None else refuted
-            return (isinstance(claim, claims.FamilyError) and exactly(claim, hinted)) or result
+            return _searched(claim, family)
     except OutOfBudget as error:
         return undecided(claim.kind, str(error))
+
+
+def _searched(claim: claims.FamilySize, family: NetworkFamily) -> Result:
+    for hinted in with_fitted_invariants(claim, family):
+        try:
+            result = proved(claim, hinted)
+        except InvalidCertificate as error:
+            cause = str(error)
+            continue
+        with suppress(OutOfBudget):  # The bound stands, even if it is not shown to be attained.
+            result = (isinstance(claim, claims.FamilyError) and exactly(claim, hinted)) or result
+        return result
+    if claim.contracts():
+        cause = f"no counterexample was found, and the proof fails at {cause}"
+    refuted = (first_refutation if claim.contracts() else _first_larger)(claim, family)
+    return undecided(claim.kind, cause) if refuted is None else refuted
 
 
 def prove_contract(
@@ -66,6 +75,25 @@ def prove_contract(
 ) -> Result:
     claim = _sized(claims.FamilyContract, family, given=contract.given, shows=contract.shows)
     return _settled(claim, family, certificate, timeout)
+
+
+def _region(domain: Any, inputs: int) -> tuple[Domain, claims.Conditions]:
+    """The domain, or all of R^d if its ends have parameters; and the conditions to be inside."""
+    if not varies(domain):
+        box = as_domain(domain, inputs, unbounded=True)
+        sides = inside(spans(box.box))
+        return box, tuple(own for own in sides if (own.lo, own.hi) != (None, None))
+    sequences = list, tuple
+    pairs = (
+        domain
+        if isinstance(domain, sequences) and isinstance(domain[0], sequences)
+        else [domain] * inputs
+    )
+    if len(pairs) != inputs or not all(isinstance(p, sequences) and len(p) == 2 for p in pairs):
+        raise InputError("domain: give one pair of ends, such as (0, 2**n), or one for each input")
+    ends = zip(pairs, variables("x", inputs), strict=True)
+    given = listed([between(lo, x, hi) for (lo, hi), x in ends])
+    return as_domain("R", inputs, unbounded=True), given
 
 
 def prove_range(
@@ -77,8 +105,7 @@ def prove_range(
     ends = (end if end is None else as_parametric(end, known, "within") for end in within)
     lo, hi = (end and coefficient(end) for end in ends)
     shows = listed([between(lo, y, hi) for y in variables("y", family.outputs)])
-    sides = inside(spans(as_domain(domain, family.inputs, unbounded=True).box))
-    contract = Contract(tuple(own for own in sides if (own.lo, own.hi) != (None, None)), shows)
+    contract = Contract(_region(domain, family.inputs)[1], shows)
     return prove_contract(family, contract, certificate=certificate, timeout=timeout)
 
 
@@ -125,14 +152,23 @@ def prove_error(
 ) -> Result:
     if target is None or domain is None:
         raise InputError("the error of a family needs a target and a domain")
-    box, text = as_domain(domain, family.inputs), target_text(target)
+    if isinstance(target, Network):
+        raise InputError("the target of a family is a formula: choose one network with .at()")
+    (box, given), text = _region(domain, family.inputs), target_text(target)
     names = names_for(text, box)
     wanted = [formula.polynomial for formula in targets(text, names, family.inputs, family.outputs)]
     if None in wanted:
         raise InputError("the target of a family is a polynomial, perhaps with abs, min and max")
+    if not is_bounded(box.box):
+        if bound is None:
+            raise InputError("a family's error needs a bound, unless the domain is a fixed box")
+        room = as_parametric(bound, family.stated.parameters, "bound")
+        errors = map(sub, variables("y", family.outputs), wanted)
+        contract = Contract(given, listed([between(-room, error, room) for error in errors]))
+        return prove_contract(family, contract, certificate=certificate, timeout=timeout)
     with time_limit(timeout):
         if bound is None and (bound := _guessed_error(family, text, domain)) is None:
-            return undecided("family_error", "the first errors are not a + b*c^n: give a bound")
+            return undecided("family_error", "no formula fits the first errors: give a bound")
         bound = as_parametric(bound, family.stated.parameters, "bound")
         fields = {"targets": tuple(wanted), "domain": box.box, "names": names, "bound": bound}
         claim = _sized(claims.FamilyError, family, **fields)
@@ -140,16 +176,16 @@ def prove_error(
 
 
 def _guessed_error(family: NetworkFamily, target: str, domain: Any) -> Any:
-    """A guess at the error, from those of the first four networks."""
+    """A guess at the error, from those of the first few networks."""
     from exact_relu.prove.error import prove_error
 
     if len(parameters := list(family.stated.parameters)) != 1:
         return None
     errors = []
-    for values in islice(assignments(parameters), 4):
+    for values in islice(assignments(parameters), SAMPLES):
         found = prove_error(family.instance(values), target, domain=domain, timeout=time_left())
         if not found or found.facts["lower"] != found.facts["upper"]:
             return None
         errors.append(found.facts["upper"])
     [n] = parameters
-    return fitted(errors, n.polynomial - n.least)
+    return fitted(errors, [n.polynomial - n.least])

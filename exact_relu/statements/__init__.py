@@ -11,7 +11,7 @@ from exact_relu.kernel.claim import Claim
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.polynomial import Polynomial
-from exact_relu.statements.phrases import provided
+from exact_relu.statements.conditions import provided
 from exact_relu.statements.query import Query, Reply
 from exact_relu.statements.tables import ANSWERS, FACTS, WEIGHED, WORDS
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -10,11 +9,15 @@ from msgspec.structs import replace
 from exact_relu.kernel.box import includes, readable_box
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.families.blocks import parametric_range
-from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.polynomial import Polynomial
-from exact_relu.kernel.powers import Power, is_parametric
+from exact_relu.kernel.powers import Power
 from exact_relu.kernel.symbolic.conditions import first_failing
 from exact_relu.statements import same_blocks
+from exact_relu.statements.conditions import (
+    readable_condition,
+    readable_contract,
+    readable_polynomial,
+)
 from exact_relu.statements.phrases import readable_point
 from exact_relu.statements.query import Query
 from exact_relu.statements.symbolic import implied
@@ -31,34 +34,15 @@ def _formula(p: Polynomial) -> str:
     match list(p.terms.items()):
         case [((Power() as power,), value)] if power.base.numerator == 1:
             shift = next((k for k in range(1, 9) if power.base**k == value), None)
-            return str(p) if shift is None else power.written(f"{power.argument} + {shift}")
-    return str(p)
+            if shift is not None:
+                return power.written(f"{power.argument} + {shift}")
+    return readable_polynomial(p)
 
 
 def _every(claim: claims.FamilySize) -> str:
     ranges = " and ".join(f"{p} >= {p.least}" for p in claim.parameters)
     size = f"width at most {claim.width:,} and depth at most {claim.depth}"
     return f"for every whole {ranges}, the network has {size}"
-
-
-def _condition(condition: Between) -> str:
-    """With one end, what depends on the parameters alone goes to that end."""
-    p, lo, hi = condition.value, condition.lo, condition.hi
-    wires = Polynomial({m: c for m, c in p.terms.items() if not all(map(is_parametric, m))})
-    if (p - wires).is_constant or not wires.terms or (None not in (lo, hi) and lo != hi):
-        return str(condition)
-    end, sign = (lo, 1) if hi is None else (hi, 0 if lo == hi else -1)
-    if end is None:
-        return str(condition)
-    right = wires - p + end
-    outputs = [m for m in wires.monomials if any(atom.kind == "y" for atom in m)]
-    if wires.terms[(outputs or wires.monomials)[0]] < 0:
-        wires, right, sign = -wires, -right, -sign
-    return f"{wires} {('=', '>=', '<=')[sign]} {_formula(right)}"
-
-
-def _listed(conditions: claims.Conditions) -> str:
-    return " and ".join(map(_condition, conditions))
 
 
 @WORDS.of("family_size")
@@ -68,8 +52,7 @@ def _size(claim: claims.FamilySize) -> str:
 
 @WORDS.of("family_contract")
 def _contract(claim: claims.FamilyContract) -> str:
-    inputs = f"all inputs x with {_listed(claim.given)}" if claim.given else "all inputs x"
-    return f"{_every(claim)}, and for {inputs}, the outputs y satisfy {_listed(claim.shows)}"
+    return f"{_every(claim)}, and {readable_contract(claim.given, claim.shows)}"
 
 
 @WORDS.of("family_bits")
@@ -84,8 +67,7 @@ def _bits(claim: claims.FamilyBits) -> str:
 def _error(claim: claims.FamilyError) -> str:
     count = len(claim.domain)
     names = claim.names or ("xyz" if count <= 3 else [f"x{i}" for i in range(count)])
-    target = "; ".join(map(str, claim.targets))
-    target = re.sub(r"\bx([0-9]+)\b", lambda found: names[int(found[1])], target)
+    target = "; ".join(readable_polynomial(own, names) for own in claim.targets)
     distance = f"its greatest distance from {target} on {readable_box(claim.domain)}"
     if claim.attained is None:
         return f"{_every(claim)}, and {distance} is at most {_formula(claim.bound)}"
@@ -98,7 +80,7 @@ def _broken(claim: claims.FamilyBroken) -> str:
     values = " and ".join(f"{p} = {claim.values[str(p)]}" for p in claim.parameters)
     x = claim.counterexample
     at = f"x = {readable_point(x)}, where y = {readable_point(claim.instance().network(x))}"
-    return f"for {values}, {_condition(claim.condition)} fails at {at}"
+    return f"for {values}, {readable_condition(claim.condition)} fails at {at}"
 
 
 @FACTS.of(*_PROVED)

@@ -14,8 +14,8 @@ from exact_relu.kernel.errors import require
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.numbers import ZERO, Rational, decimal_above, decimal_below, readable
 from exact_relu.kernel.polynomial import variables
+from exact_relu.statements.conditions import provided
 from exact_relu.statements.phrases import (
-    provided,
     readable_domain,
     readable_outputs,
     readable_point,

@@ -1,15 +1,12 @@
 """Phrases that the claims of several theories share."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import inf
 
 from gmpy2 import remove
 
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import Rational, decimal_above, decimal_below, readable
-from exact_relu.kernel.polynomial import Polynomial
 
 
 def readable_power(value: Rational) -> str:
@@ -43,19 +40,6 @@ def readable_outputs(enclosure: Box) -> str:
     """An output that is only enclosed is marked as inexact, as a shortened one is."""
     words = (readable(lo) if lo == hi else f"~{decimal_below(lo)}" for lo, hi in enclosure)
     return "(" + ", ".join(words) + ")"
-
-
-def _in_order(value: Polynomial) -> str:
-    """With x0 first, as a constraint is written."""
-    terms = (str(Polynomial({monomial: value.terms[monomial]})) for monomial in value.monomials)
-    return " + ".join(terms).replace("+ -", "- ") or "0"
-
-
-def provided(where: Iterable[Between], names: Sequence[str] = ()) -> str:
-    """The clause for a domain's constraints, if it has any."""
-    text = " and ".join(str(own).replace(str(own.value), _in_order(own.value)) for own in where)
-    named = re.sub(r"\bx([0-9]+)\b", lambda found: names[int(found[1])], text) if names else text
-    return text and f", among the inputs with {named}"
 
 
 def readable_bounds(lower: Rational, upper: Rational) -> str:

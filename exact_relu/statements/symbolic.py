@@ -12,6 +12,7 @@ from exact_relu.kernel.numbers import readable
 from exact_relu.kernel.symbolic.bits import extraction
 from exact_relu.kernel.symbolic.conditions import first_failing
 from exact_relu.kernel.symbolic.order import first_misplaced
+from exact_relu.statements.conditions import readable_condition, readable_contract
 from exact_relu.statements.phrases import readable_point
 from exact_relu.statements.query import Query
 from exact_relu.statements.tables import WORDS, answers
@@ -30,21 +31,16 @@ def _bit_extraction(claim: BitExtraction) -> str:
     )
 
 
-def _listed(conditions: tuple[Between, ...]) -> str:
-    return " and ".join(map(str, conditions))
-
-
 @WORDS.of("contract")
 def _contract(claim: Contract) -> str:
-    inputs = f"all inputs x with {_listed(claim.given)}" if claim.given else "all inputs x"
-    return f"for {inputs}, the outputs y satisfy {_listed(claim.shows)}"
+    return readable_contract(claim.given, claim.shows)
 
 
 @WORDS.of("contract_broken")
 def _contract_broken(claim: ContractBroken) -> str:
     x = claim.counterexample
     at = f"x = {readable_point(x)}, where y = {readable_point(claim.network(x))}"
-    return f"{claim.condition} fails at {at}"
+    return f"{readable_condition(claim.condition)} fails at {at}"
 
 
 @WORDS.of("order")

@@ -5,7 +5,7 @@ import re
 from fractions import Fraction
 
 import pytest
-from deep_constructions import digits, product, squaring
+from deep_constructions import digits, multiplier, product, shrinking_square, squaring
 from lean import STANDARD_AXIOMS, assert_accepted, run_lean
 from support import ROOT
 
@@ -120,6 +120,18 @@ def test_lean_accepts_the_tutorial_for_every_n_as_it_is_written():
     result = xr.prove_error(squaring(n), "x^2", domain=(0, 1), bound="4^-(n+1)")
     assert "exactly" in result.statement
     assert_accepted(exported(result))
+
+
+@pytest.mark.slow
+def test_lean_accepts_families_whose_invariants_were_found():
+    wide = xr.sequence(xr.affine([[2**-m]]), squaring(n, hinted=False), xr.affine([[4**m]]))
+    assert_all_accepted(
+        [
+            xr.prove_error(shrinking_square(n), "x^2", domain=(0, 1)),
+            xr.prove_error(wide, "x^2", domain=(0, 2**m), bound=4 ** (m - n - 1)),
+            multiplier(n),
+        ]
+    )
 
 
 @pytest.mark.slow

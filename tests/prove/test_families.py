@@ -3,6 +3,8 @@
 from fractions import Fraction
 
 import pytest
+from deep_constructions import multiplier, shrinking_square
+from deep_constructions import squaring as stepwise_square
 
 import exact_relu as xr
 
@@ -110,6 +112,58 @@ def test_the_invariants_of_a_family_are_found():
     assert xr.prove_range(xr.sequence(xr.repeat(TENT, n), TENT), "R", within=(None, 1))
 
 
+@pytest.mark.parametrize("family", [stepwise_square(n, hinted=False), shrinking_square(n)])
+def test_steps_that_take_k_need_no_invariant(family):
+    assert "exactly 4^-(n + 1)" in xr.prove_error(family, "x^2", domain=(0, 1)).statement
+
+
+def test_a_found_invariant_may_grow_with_the_steps():
+    def ones(most):
+        bit = ramp(2**n)
+        step = xr.Network.of([t, s], [2 * t - bit, s + bit])
+        return xr.prove_contract(
+            xr.sequence(xr.Network.of([x], [x, 0]), xr.repeat(step, n)),
+            lambda x: [xr.between(0, x, 1 - 2**-n), xr.integer(2**n * x)],
+            lambda x, rest, count: [xr.equal(rest, 0), xr.between(0, count, most)],
+        )
+
+    assert ones(n)
+    assert ones(11).facts["parameters"] == {"n": 12}
+
+
+def test_a_found_quantity_may_multiply_two_wires():
+    assert multiplier(n).statement.endswith(
+        "with 0 <= x0 and x0 <= 1 - 2^-n and frac(2^n*x0) = 0 and 0 <= x1 <= 1, "
+        "the outputs y satisfy y0 = x0*x1"
+    )
+
+
+def test_invariants_are_found_in_two_parameters():
+    step = xr.Network.of([t, s], [2 * t - ramp(2 ** (n + m)), 2 * s + ramp(2 ** (n + m))])
+    assert xr.prove_bits(xr.sequence(xr.Network.of([x], [x, 0]), xr.repeat(step, n)), n + m, n)
+
+
+def test_a_guess_that_fits_the_first_networks_proves_nothing_of_a_later_one():
+    def step(k):
+        return xr.Network.of([x], [x + 1 + xr.relu(0 * x + 1 - (k - 19) ** 2)])
+
+    result = xr.prove_contract(xr.repeat(step, n), unit, lambda x, y: [xr.equal(y, x + n)])
+    assert (result.verdict, result.facts["parameters"]) == ("refuted", {"n": 20})
+
+
+def test_a_domain_may_have_parameters_or_be_unbounded():
+    wide = xr.sequence(xr.affine([[2**-m]]), SQUARING, xr.affine([[4**m]]))
+    assert xr.prove_error(wide, "x^2", domain=(0, 2**m), bound=4 ** (m - n - 1))
+    assert xr.prove_error(wide, "x^2", domain=[(0, 2**m)], bound=4**-n).verdict == "refuted"
+    assert xr.prove_range(xr.affine([[2**-n]]), (-(2**n), 0), within=(-1, 0))
+    clipped = xr.Network.of([x], [x - r(x - 10**9 * n)])
+    assert xr.prove_error(clipped, "x", domain=(None, 10**9), bound=0)
+    assert (
+        xr.prove_error(clipped, "min(x, 2e9)", domain=(0, 3 * 10**9 * n), bound=0).verdict
+        == "refuted"
+    )
+
+
 def test_a_bound_that_is_false_at_just_one_n_is_refuted_there():
     bound = 4**-n * ((n - 12) ** 2 + Fraction(1, 5))
     result = xr.prove_error(SQUARING, "x^2", domain=(0, 1), bound=bound)
@@ -197,6 +251,9 @@ def test_a_base_may_be_any_positive_rational():
         (lambda: SQUARING.at(n=0), "from 1"),
         (lambda: xr.prove_lipschitz(SQUARING, (0, 1)), "not a family"),
         (lambda: xr.prove_error(SQUARING, "x", domain=(0, 1), norm=2), "takes no `norm`"),
+        (lambda: xr.prove_error(SQUARING, SQUARING, domain=(0, 1)), "is a formula: choose"),
+        (lambda: xr.prove_error(SQUARING, "x", domain="R"), "needs a bound"),
+        (lambda: xr.prove_range(SQUARING, (0, 1, n), within=(0, 1)), "one pair of ends"),
         (lambda: xr.prove_error(SQUARING, "sin(x)", domain=(0, 1)), "is a polynomial"),
         (lambda: xr.prove_error(SQUARING, "n^2", domain="n=0:1", bound=1), "parameter's name"),
         (lambda: xr.prove_size(SQUARING, depth=xr.parameter("n", 2)), "one name"),

@@ -2,7 +2,7 @@
 
 Theorem. Adding non-negative multiples of non-negative polynomials can only raise p. However the
 sum is then divided into parts, it is at most the sum of their upper bounds. On each box of a
-cover, a part is at most its greatest Bernstein coefficient.
+cover, a part is at most its greatest Bernstein coefficient. Dividing by a power keeps a sign.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,15 @@ from exact_relu.kernel.document import Record
 from exact_relu.kernel.errors import InvalidCertificate, require
 from exact_relu.kernel.numbers import ZERO, Index, Rational
 from exact_relu.kernel.polynomial import Atom, Polynomial
-from exact_relu.kernel.symbolic.ranges import Bound, Range, Ranges, is_finite, termwise_range
+from exact_relu.kernel.powers import is_unit
+from exact_relu.kernel.symbolic.ranges import (
+    INFINITY,
+    Bound,
+    Range,
+    Ranges,
+    is_finite,
+    termwise_range,
+)
 from exact_relu.kernel.trees import replay
 
 T = TypeVar("T")
@@ -58,6 +66,8 @@ class Estimate(Record):
     parts: tuple[Part, ...] = ()
     products: tuple[tuple[Index, Polynomial], ...] = ()
     """Multipliers that are polynomials, such as 2^-n."""
+    divisor: Polynomial | None = None
+    """A product of powers. The sum is divided by it, so only a bound of 0 carries over."""
 
     def upper(self, p: Polynomial, nonnegative: Sequence[Polynomial], ranges: Ranges) -> Bound:
         least: list[Bound] = [amount for _, amount in self.multipliers]
@@ -65,7 +75,14 @@ class Estimate(Record):
         require(all(amount >= 0 for amount in least), "a multiplier is negative")
         amounts = *self.multipliers, *self.products
         added = (numbered(nonnegative, i, "inequality") * amount for i, amount in amounts)
-        rest = Polynomial.total([p, *added])
+        raised = Polynomial.total([p, *added])
+        if self.divisor is None:
+            return self._by_parts(raised, ranges)
+        positive = [is_unit(m) and value > 0 for m, value in self.divisor.terms.items()]
+        require(positive == [True], "a divisor is not a positive multiple of powers")
+        return ZERO if self._by_parts(raised / self.divisor, ranges) <= 0 else INFINITY
+
+    def _by_parts(self, rest: Polynomial, ranges: Ranges) -> Bound:
         atoms, total = rest.atoms, ZERO
 
         def branch(cut: int | None, box: AtomBox) -> list[AtomBox] | None:

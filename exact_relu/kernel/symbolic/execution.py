@@ -17,6 +17,7 @@ from exact_relu.kernel.judgement import Between, Judgement, Premises, Step
 from exact_relu.kernel.limits import MAX_RUNS
 from exact_relu.kernel.numbers import Index
 from exact_relu.kernel.polynomial import Atom, Polynomial, constant, relu, variable, variables
+from exact_relu.kernel.powers import is_parametric, is_unit
 from exact_relu.kernel.symbolic.conditions import given_in, naming, require_scope
 from exact_relu.kernel.symbolic.facts import Answer, Answers, Facts
 from exact_relu.kernel.symbolic.gates import blocks_numbered
@@ -32,10 +33,22 @@ class Lemma(Record):
     premise: Index
 
 
+def slope(p: Polynomial, unknown: Atom) -> Polynomial:
+    """The sum of the terms that have `unknown` as a factor, divided by it."""
+    own = ((m, m.index(unknown)) for m in p.terms if unknown in m)
+    return Polynomial({m[:i] + m[i + 1 :]: p.terms[m] for m, i in own})
+
+
 def _solvable(p: Polynomial, unknown: Atom) -> bool:
-    """Whether p is a multiple of `unknown` plus something, not constant, that is free of it."""
-    rest = Polynomial({m: value for m, value in p.terms.items() if m != (unknown,)})
-    return (unknown,) in p.terms and not rest.is_constant and unknown not in rest.all_atoms
+    """Whether p is c*unknown + r, with c a number or a multiple of b^n, and r free of it.
+
+    If c and r are both numbers, a bound on p already is one on the unknown.
+    """
+    c = slope(p, unknown)
+    if len(c.terms) != 1 or not is_unit(c.monomials[0]) or not all(map(is_parametric, c.atoms)):
+        return False
+    rest = p - c * unknown.polynomial
+    return not (c.is_constant and rest.is_constant) and unknown not in rest.all_atoms
 
 
 class Execution(OnPolynomials):
@@ -81,7 +94,7 @@ class Execution(OnPolynomials):
 
     def _solution(self, p: Polynomial, value: Polynomial, unknown: Atom) -> dict[Atom, Polynomial]:
         """The substitution that gives p this value."""
-        return {unknown: unknown.polynomial + (value - p) / p.terms[unknown,]}
+        return {unknown: unknown.polynomial + (value - p) / slope(p, unknown)}
 
     def rectify(self, wire: Polynomial) -> Polynomial:
         return self.facts.simplify(relu(self.facts.simplify(wire)))

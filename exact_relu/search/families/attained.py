@@ -17,9 +17,8 @@ from exact_relu.kernel.box import contains
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InputError, InvalidCertificate
 from exact_relu.kernel.families.blocks import Loop, Substitution
-from exact_relu.kernel.families.claims import Attained, FamilyError
+from exact_relu.kernel.families.claims import Attained, Conditions, FamilyError
 from exact_relu.kernel.families.induction import Induction
-from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
 from exact_relu.kernel.powers import raised
@@ -27,7 +26,10 @@ from exact_relu.kernel.symbolic.conditions import naming
 from exact_relu.kernel.symbolic.invariant import Scaled
 from exact_relu.network.core import Network
 from exact_relu.network.families import COUNTERS, loop_contract
+from exact_relu.network.hints import between, equal, listed
+from exact_relu.network.parameters import coefficient
 from exact_relu.result import Result
+from exact_relu.search.families.fitting import SAMPLES, fitted
 from exact_relu.search.families.proofs import assignments, proved
 
 Path: TypeAlias = list[Sequence[Rational]]
@@ -41,10 +43,9 @@ _NO_INVARIANT = Induction((), (), 0)
 class _Instance(Semantics[Rational]):
     """One network of the family. A run of it adds its paths through the loops to `paths`."""
 
-    def __init__(
-        self, claim: FamilyError, substitution: Substitution, paths: dict[Loop, list[Path]]
-    ) -> None:
-        self.claim, self.values, self.paths = claim, substitution.values, paths
+    def __init__(self, claim: FamilyError, substitution: Substitution) -> None:
+        self.claim, self.values = claim, substitution.values
+        self.paths: dict[Loop, list[Path]] = defaultdict(list)
         self.block = substitution(claim.family.block)
         self.loops = {new: old for old, new in substitution.images.items() if isinstance(old, Loop)}
 
@@ -84,28 +85,40 @@ def _points(claim: FamilyError) -> Iterator[tuple[Polynomial, ...]]:
         yield from islice(product(*axes), MAX_POINTS // len(BASES))
 
 
-def _along(loop: Loop, paths: list[Path], wire: int) -> tuple[Between, Scaled] | None:
+def _along(loop: Loop, instances: list[_Instance], wire: int) -> tuple[Conditions, Scaled] | None:
     """If each step multiplies the wire by one c: bounds on what the wire will end as, and that."""
+    paths = [path for instance in instances for path in instance.paths[loop]]
     steps = [(old[wire], new[wire]) for path in paths for old, new in pairwise(path)]
     factor = next((new / old for old, new in steps if old), ZERO)
     if factor <= 0 or any(new != old * factor for old, new in steps):
         return None
-    x, ends = variable("x", wire), [path[-1][wire] for path in paths]
+    [n], x = instances[0].claim.parameters, variable("x", wire)
+    ends = [[path[-1][wire] for path in instance.paths[loop]] for instance in instances]
+    axis = n.polynomial - n.least - 1
+    lo, hi = (fitted([pick(own, default=None) for own in ends], [axis]) for pick in (min, max))
+    if lo is None or hi is None:
+        return None
     last = x * raised(factor, loop.times - COUNTERS.before)
-    return Between(last, min(ends), max(ends)), Scaled(x, factor)
+    bounds = equal(last, lo) if lo == hi else between(coefficient(lo), last, coefficient(hi))
+    return listed([bounds]), Scaled(x, factor)
 
 
-def _strengthened(family: Network, paths: dict[Loop, list[Path]]) -> Iterator[Network]:
-    """The family with its loops' invariants, with one wire's path added, or with only the paths."""
+def _strengthened(family: Network, instances: list[_Instance]) -> Iterator[Network]:
+    """The family with the paths of no wire, one or all, and as much of its invariants as suits."""
     loops = [block for block in numbered_blocks(family.block) if isinstance(block, Loop)]
     wires = range(max((loop.inputs for loop in loops), default=0))
-    for chosen, keeps in [((), True), *(([wire], True) for wire in wires), (wires, False)]:
+    choices = [(), *([wire] for wire in wires)]
+    for chosen, keeps in [*product(choices, ["all", "quantities"]), (wires, "nothing")]:
         hints: dict[Block, object] = {}
         for loop in loops:
-            known = family.hints[loop].step if keeps and loop in family.hints else _NO_INVARIANT
-            found = (_along(loop, paths[loop], wire) for wire in chosen if wire < loop.inputs)
+            hinted = keeps != "nothing" and loop in family.hints
+            known = family.hints[loop].step if hinted else _NO_INVARIANT
+            found = (_along(loop, instances, wire) for wire in chosen if wire < loop.inputs)
             own = list(filter(None, found))
-            holds = (*known.holds, *(bounds for bounds, _ in own))
+            holds = (
+                *(known.holds if keeps == "all" else ()),
+                *(c for bounds, _ in own for c in bounds),
+            )
             hints[loop] = loop_contract(
                 loop, holds, (*(scaled for _, scaled in own), *known.scaled)
             )
@@ -116,9 +129,8 @@ def exactly(claim: FamilyError, family: Network) -> Result | None:
     """The claim with a point at which its bound is attained, if one is found and proved."""
     if len(claim.parameters) > 1:
         return None
-    paths: dict[Loop, list[Path]] = defaultdict(list)
-    first = islice(assignments(claim.parameters), 1, 4)
-    instances = [_Instance(claim, Substitution(values), paths) for values in first]
+    first = islice(assignments(claim.parameters), 1, 1 + SAMPLES)
+    instances = [_Instance(claim, Substitution(values)) for values in first]
     for point in _points(claim):
         checkpoint()
         if instances[0].attains(point) and (
@@ -130,7 +142,7 @@ def exactly(claim: FamilyError, family: Network) -> Result | None:
     for instance in instances:
         run(instance.block, instance.point(point), instance)
     claim = replace(claim, attained=Attained(point, *max(found)))  # type: ignore[arg-type]
-    for hinted in _strengthened(family, paths):
+    for hinted in _strengthened(family, instances):
         with suppress(InvalidCertificate, InputError):
             return proved(claim, family, hinted)
     return None

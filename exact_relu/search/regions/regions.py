@@ -18,8 +18,9 @@ from exact_relu.search.linear.limits import interior_point
 from exact_relu.search.regions import views
 from exact_relu.search.regions.region import Atlas, Region
 from exact_relu.search.regions.search import Run, Search
+from exact_relu.statements.conditions import provided
 from exact_relu.statements.linear import count_statement
-from exact_relu.statements.phrases import provided, readable_point
+from exact_relu.statements.phrases import readable_point
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.judgement import Between, Judgement
 from exact_relu.kernel.numbers import ONE, ZERO
-from exact_relu.kernel.polynomial import Polynomial, atom_order
-from exact_relu.kernel.powers import parameters_in
+from exact_relu.kernel.polynomial import Monomial, Polynomial, atom_order
+from exact_relu.kernel.powers import is_parametric, parameters_in
 from exact_relu.kernel.symbolic.estimates import Estimate, Part, Shows
 from exact_relu.kernel.symbolic.execution import Execution, Lemma, Symbolic
 from exact_relu.kernel.symbolic.facts import NOTHING, Answer, Answers, Facts
@@ -26,9 +26,15 @@ class _Attempt(NamedTuple):
     multipliers: Multipliers
     parts: tuple[Part, ...] = ()
     products: Products = ()
+    divisor: Polynomial | None = None
 
     def estimate(self, shows: Shows) -> Estimate:
-        return Estimate(shows, tuple(sorted(self.multipliers.items())), self.parts, self.products)
+        multipliers = tuple(sorted(self.multipliers.items()))
+        return Estimate(shows, multipliers, self.parts, self.products, self.divisor)
+
+
+def _powers_in(monomial: Monomial) -> Monomial:
+    return tuple(atom for atom in monomial if atom.height and is_parametric(atom))
 
 
 def _attempts(facts: Facts, p: Polynomial, enough: Bound) -> Iterator[_Attempt]:
@@ -53,6 +59,11 @@ def _attempts(facts: Facts, p: Polynomial, enough: Bound) -> Iterator[_Attempt]:
         if q.degree > 1:
             bound, parts = by_parts(q, facts.range, enough)
             yield _Attempt(bound, multipliers, parts)
+    if enough == 0 and p.degree > 1:
+        # Without its largest power, a sum may have only bounded atoms.
+        for powers in filter(None, dict.fromkeys(map(_powers_in, p.monomials))):
+            bound, parts = by_parts(p / (divisor := Polynomial({powers: ONE})), facts.range, ZERO)
+            yield _Attempt(ZERO if bound <= 0 else INFINITY, {}, parts, (), divisor)
     if is_finite(enough) and parameters_in(p, *facts.relations):
         bound, products = by_products(facts, p, enough)
         yield _Attempt(bound, {}, (), products)

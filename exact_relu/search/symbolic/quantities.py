@@ -3,12 +3,12 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import combinations, pairwise
 from math import prod
 from operator import sub
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpq_poly
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Repeat, Semantics, run
@@ -21,16 +21,27 @@ Vector: TypeAlias = Sequence[Rational]
 
 MAX_COPIES = 2000
 """Of a repeat. The states after a longer one are wrong, which can only spoil a guess."""
+MAX_MIXED = 4
+"""In a larger state, products of two different variables are left out."""
 SPARE_STATES = 24
 """Beyond the number of unknowns, so that the states fall on both sides of each kink."""
 
 
+def as_fmpq(value: Rational) -> fmpq:
+    return fmpq(int(value.numerator), int(value.denominator))
+
+
 def _matrix(rows: Iterable[Vector]) -> fmpq_mat:
-    return fmpq_mat([[fmpq(int(v.numerator), int(v.denominator)) for v in row] for row in rows])
+    return fmpq_mat([list(map(as_fmpq, row)) for row in rows])
 
 
 def _rational(value: fmpq) -> Rational:
     return Rational(int(value.p), int(value.q))
+
+
+def roots(p: fmpq_poly) -> list[tuple[Rational, int]]:
+    """The rational ones in order, with their multiplicities."""
+    return sorted((_rational(root), times) for root, times in p.roots())
 
 
 def dependencies(columns: Sequence[Vector]) -> dict[int, dict[int, Rational]]:
@@ -89,8 +100,9 @@ class _AsSurveyed(Semantics[Any]):
 
     def activate(self, layer: Affine, values: Sequence[Any], after_relu: bool) -> list[Any]:
         positive, negative = self._survey.positive[id(layer)], self._survey.negative[id(layer)]
+        on, off = positive - negative, negative - positive
         return [
-            value if i not in negative else self._rectify(value) if i in positive else self._zero
+            value if i in on else self._zero if i in off else self._rectify(value)
             for i, value in enumerate(values)
         ]
 
@@ -113,6 +125,8 @@ class Step:
         """What its box bounds, which must also keep the other neurons on their sides."""
         self.basis = [*state, *(form**2 for form in dict.fromkeys([*state, *self.kinks]))]
         """What a quantity is made of."""
+        if len(state) <= MAX_MIXED:
+            self.basis += [a * b for a, b in combinations(state, 2)]
 
     def moves(self, unknowns: int) -> tuple[list[Vector], list[Vector]]:
         """States, and what the step makes of them.
@@ -142,7 +156,7 @@ def scaled_by(step: Step) -> Iterator[Scaled]:
     # If new v = c old v, then c is an eigenvalue of the least-squares map from old to new.
     left = _matrix(old)
     action = (left * left.transpose()).solve(left * _matrix(new).transpose())
-    for factor in sorted(_rational(root) for root, _ in action.charpoly().roots()):
+    for factor, _ in roots(action.charpoly()):
         scaled = (_values(p * factor, before) for p in basis)
         change = [list(map(sub, *pair)) for pair in zip(new, scaled, strict=True)]
         for index, weights in dependencies(change).items():
@@ -195,15 +209,16 @@ def conserved_along(steps: Sequence[Step]) -> list[list[Polynomial]]:
     for cut, found in reversed(list(enumerate(links))):
         weights = [_through(own, found) for own in weights]
         families[cut] = [combination(own, families[cut]) for own in weights]
-    return families if all(map(_is_solvable, chain(*families[1:]))) else families[:1]
+    members = zip(*families, strict=True)
+    usable = [own for own in members if own[0].terms and all(map(_is_solvable, own[1:]))]
+    if families[-1] and not usable:
+        return families[:1]
+    return [[own[cut] for own in usable] for cut in range(len(families))]
 
 
 def _is_solvable(quantity: Polynomial) -> bool:
     """Whether its value determines a variable, which is how a run puts it to use."""
-    return any(
-        sum(atom in m for m in quantity.terms) == ((atom,) in quantity.terms)
-        for atom in quantity.atoms
-    )
+    return any([m for m in quantity.terms if a in m] == [(a,)] for a in quantity.atoms)
 
 
 def _through(weights: dict[int, Rational], links: list[_Link]) -> dict[int, Rational]:

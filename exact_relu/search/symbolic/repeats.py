@@ -25,71 +25,86 @@ PATIENCE = 3
 """So many times an end or a lattice may grow. After that it is given up."""
 
 
-class _Extent(NamedTuple):
+class Extent(NamedTuple):
     """Bounds on a polynomial of the state, and a number of which it is a multiple."""
 
     bounds: Between
     spacing: Rational | None
 
-    def joined(self, other: "_Extent", patient: bool) -> "_Extent":
+    def joined(self, other: "Extent", patient: bool) -> "Extent":
         def outer(pick: Callable, old: Rational | None, new: Rational | None) -> Rational | None:
             both = None if old is None or new is None else pick(old, new)
             return both if patient or both == old else None
 
         own, new = self.bounds, other.bounds
         ends = outer(min, own.lo, new.lo), outer(max, own.hi, new.hi)
-        return _Extent(
-            Between(own.value, *ends), outer(common_spacing, self.spacing, other.spacing)
-        )
+        return Extent(Between(own.value, *ends), outer(common_spacing, self.spacing, other.spacing))
 
 
-def _extents(names: Sequence[Polynomial], facts: Facts, state: Wires) -> list[_Extent]:
+def extents_of(names: Sequence[Polynomial], facts: Facts, state: Wires) -> list[Extent]:
     values = [name.substitute(naming("x", state)) for name in names]
     return [
-        _Extent(bounded(name, facts, value), spacing(facts, value) if index < len(state) else None)
+        Extent(bounded(name, facts, value), spacing(facts, value) if index < len(state) else None)
         for index, (name, value) in enumerate(zip(names, values, strict=True))
     ]
 
 
-def _conditions(extents: Sequence[_Extent]) -> tuple[Between, ...]:
+def conditions_of(extents: Sequence[Extent]) -> tuple[Between, ...]:
     lattices = (integer(own.bounds.value / own.spacing) for own in extents if own.spacing)
     return stated([*(own.bounds for own in extents), *lattices])
 
 
-class _Finder(Scout):
+class Guess(NamedTuple):
+    extents: list[Extent]
+    scaled: tuple[Scaled, ...]
+
+
+class Finder(Scout):
     """Gives each repeat that it meets an invariant that holds wherever it has met it."""
 
     def __init__(self, network: Network, given: tuple[Between, ...]) -> None:
+        self.given_hints, self._met = network.hints, dict[Block, list[Extent]]()
+        self.survey = Survey(network.block, Inputs(network.block, given).generic(SAMPLES))
+        self.guesses: dict[Block, list[Guess]] = {}
         super().__init__(network.inputs, given, network.hints)
-        self._given_hints, self._met = network.hints, dict[Block, list[_Extent]]()
-        self._survey = Survey(network.block, Inputs(network.block, given).generic(SAMPLES))
 
     def summary(self, block: Block, wires: Wires) -> Wires | None:
-        if isinstance(block, Repeat) and block not in self._given_hints:
-            small = block.body.depth <= MAX_STEP_DEPTH and block.inputs <= MAX_STATE
-            if small and self._survey.states[block.body]:
-                self.hints[block] = self._invariant(block, wires)
+        if block not in self.given_hints and (contract := self.contract(block, wires)):
+            self.hints[block] = contract
         return super().summary(block, wires)
 
-    def _invariant(self, block: Repeat, wires: Wires) -> Contract:
-        surveyed = Step(block.body, self._survey, self._survey.states[block.body])
+    @staticmethod
+    def is_small(step: Block) -> bool:
+        return step.depth <= MAX_STEP_DEPTH and step.inputs <= MAX_STATE
+
+    def entry(self, block: Block, names: Sequence[Polynomial], wires: Wires) -> list[Extent]:
+        """The extents of some polynomials of a block's inputs, wherever it has been met."""
+        extents = extents_of(names, self.facts, wires)
+        self._met[block] = _joined(extents, self._met.get(block, extents), patient=True)
+        return self._met[block]
+
+    def contract(self, block: Block, wires: Wires) -> Contract | None:
+        if not isinstance(block, Repeat) or not self.is_small(block.body):
+            return None
+        if not (states := self.survey.states[block.body]):
+            return None
+        surveyed = Step(block.body, self.survey, states)
         scaled = list(scaled_by(surveyed))
         names = [*surveyed.forms, *(own.quantity for own in scaled)]
-        extents = _extents(names, self.facts, wires)
-        met = self._met.get(block, extents)
-        extents = self._met[block] = _joined(extents, met, patient=True)
+        extents = self.entry(block, names, wires)
         for turn in count():
-            step = Scout(block.inputs, _conditions(extents), self._given_hints).through(block.body)
-            after = _extents(names, step.facts, step.state)
+            step = Scout(block.inputs, conditions_of(extents), self.given_hints).through(block.body)
+            after = extents_of(names, step.facts, step.state)
             if (grown := _joined(extents, after, turn < PATIENCE)) == extents:
                 break
             extents = grown
-        holds, kept = _conditions(extents), tuple(own for own in scaled if _is_kept(own, step))
+        holds, kept = conditions_of(extents), tuple(own for own in scaled if _is_kept(own, step))
+        self.guesses[block] = [Guess(extents, kept)]
         shows = after_steps(block, holds, kept, block.times).conditions(Between)
         return Contract(holds, shows, scaled=kept)
 
 
-def _joined(old: list[_Extent], new: list[_Extent], patient: bool) -> list[_Extent]:
+def _joined(old: list[Extent], new: list[Extent], patient: bool) -> list[Extent]:
     return [a.joined(b, patient) for a, b in zip(old, new, strict=True)]
 
 
@@ -101,5 +116,5 @@ def _is_kept(scaled: Scaled, step: Scout) -> bool:
 
 def with_invariants(network: Network, given: tuple[Between, ...]) -> Network:
     """The same blocks, with a guessed invariant for each repeat of a small step that had none."""
-    finder = _Finder(network, given).through(network.block)
+    finder = Finder(network, given).through(network.block)
     return Network(network.block, finder.hints)

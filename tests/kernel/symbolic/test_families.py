@@ -88,6 +88,30 @@ def test_a_counter_is_not_a_parameter_of_the_body():
     rejects("already in use", family, (), (xr.equal(Y, X + N * (N - 1) / 2),), Symbolic(), step)
 
 
+def test_a_condition_is_solved_through_a_power_and_through_nothing_else():
+    same = xr.sequence(xr.identity(1), xr.affine([[n]]))
+    given = (xr.equal(X * 2**N, 3),)
+    assert check(same, given, (xr.equal(Y, 3 * N * 2**-N),), Symbolic())
+    rejects("cannot show", same, given, (xr.equal(Y, 3 * N * 2**N),), Symbolic())
+    # Each factor is 0 for some n, where x is free.
+    for factor in N - 30, 2**N - 2**30, parameter("m", 0):
+        rejects("cannot show", same, (xr.equal(X * factor, 0),), (xr.equal(Y, 0),), Symbolic())
+
+
+def test_a_divisor_is_positive_and_shows_only_a_sign():
+    same, unit = xr.sequence(xr.identity(1), xr.affine([[2**n]])), (Between(X, ZERO, ONE),)
+
+    def at_most(p, end, divisor):
+        estimate = Estimate("bound", divisor=as_polynomial(divisor))
+        return same, unit, (Between(p, hi=end * ONE),), Symbolic(answers=(estimate,))
+
+    assert check(*at_most(Y - 2**N, 0, 2**N))
+    rejects("cannot show", *at_most(Y, 1, 2**N))
+    rejects("cannot show", *at_most(Y - 2**N - 2**-N, -1, 2**-N))
+    for divisor in -(2**N), N - 30, X, 0:
+        rejects("divisor is not", *at_most(Y, 0, divisor))
+
+
 def test_a_cut_is_whole_and_a_product_is_not_negative():
     family, grid = xr.Network.of([x], [x + 0 * n + 2**-n]), (xr.integer(2**N * X),)
     shows = (Between(Y, ZERO),)

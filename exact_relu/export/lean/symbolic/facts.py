@@ -208,13 +208,25 @@ class ProvedFacts(Facts):
             row = algebra.known(rows[i], self._assumed)
             parts.append(row * self.at_least(NOTHING + amount) - added.equal)
             rest += added.normal
-        atoms = rest.atoms
+        if (divisor := estimate.divisor) is None:
+            parts.append(self._by_parts(rest, bound, estimate))
+        else:
+            product = algebra.product(algebra.exact(-rest / divisor), algebra.exact(divisor))
+            sign = self._by_parts(rest / divisor, bound, estimate)
+            parts.append(sign * self.at_least(divisor) - product.equal)
+        algebra.learn(bound - p, total(parts))
+        return bound
+
+    def _by_parts(self, p: Polynomial, bound: Rational, estimate: Estimate) -> Fact:
+        """bound - p >= 0."""
+        parts, rest = [], p
         for part in estimate.parts:
-            gap, fact = self._part(rest, atoms, part)
+            gap, fact = self._part(rest, p.atoms, part)
             parts.append(fact)
             rest += gap
-        algebra.learn(bound - p, total([*parts, self.at_least(bound - rest)]))
-        return bound
+        return total([*parts, self.at_least(bound - rest)]).fitted(
+            "le", self._algebra.lift(bound - p)
+        )
 
     def _part(self, p: Polynomial, atoms: tuple[Atom, ...], part: Part) -> tuple[Polynomial, Fact]:
         """A part's bound less its terms, which is not negative."""

@@ -29,7 +29,7 @@ from exact_relu.kernel.polynomial import (
     variables,
 )
 from exact_relu.kernel.powers import Parameter
-from exact_relu.kernel.symbolic.execution import Execution, Symbolic
+from exact_relu.kernel.symbolic.execution import Execution, Symbolic, slope
 from exact_relu.kernel.symbolic.facts import Answers
 from exact_relu.kernel.symbolic.wires import Wires
 
@@ -207,10 +207,11 @@ class ProvedExecution(Execution):
 
     def _solution(self, p: Polynomial, value: Polynomial, unknown: Atom) -> dict[Atom, Polynomial]:
         algebra, solution = self._derivation.algebra, super()._solution(p, value, unknown)
+        inverse = 1 / slope(p, unknown)
         equal = algebra.zero(p - value) if value.is_constant else algebra.name(value.atoms[0], p)
-        own = Value(
-            algebra.lift(unknown.polynomial), solution[unknown], equal * (1 / p.terms[unknown,])
-        )
+        divided = algebra.product(algebra.exact(p - value), algebra.exact(inverse))
+        equal = equal * algebra.lift(inverse) - divided.equal
+        own = Value(algebra.lift(unknown.polynomial), solution[unknown], equal)
         self._solved = [v.then(algebra.substitute(v.normal, {unknown: own})) for v in self._solved]
         for i, gap in enumerate(self._pending):
             image = algebra.substitute(gap, {unknown: own})
