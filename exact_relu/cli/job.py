@@ -92,6 +92,8 @@ def job(*, certificate: bool = False, parallel: bool = False) -> Callable[[Body]
                     # A verdict that was reached in time is kept, however long it takes to write.
                     if isinstance(result, int):
                         return result
+                    if (output := arguments.get("output")) is not None:
+                        result = result.noting(f"The network is the file's output {output} alone.")
                     if out is not None and result.certificate is not None:
                         _save(result.certificate.data, read, out)
                     return show(result, as_json, out)

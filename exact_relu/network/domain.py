@@ -198,8 +198,9 @@ def bracket(
     else:
         raise InputError(f"domain: {quoted(domain)} is not a range such as 0:1")
     sides = list(map(_intervals, ranges))
-    distinct = len(set(names)) == len(names) == len(sides)
-    if names and not (distinct and all(map(str.isidentifier, names))):
+    if odd := [name for name in names if name and not name.isidentifier()]:
+        raise InputError(f"domain: the name {quoted(odd[0])} is not one word, such as v or T_in")
+    if names and not (len(set(names)) == len(names) == len(sides) and all(names)):
         raise InputError("domain: give every input its own name, as in v=0:50,T=250:400, or none")
     if inputs is not None and len(sides) == 1 and not names:
         sides *= inputs

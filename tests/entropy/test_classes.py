@@ -136,6 +136,7 @@ def test_what_no_rule_covers_is_undecided(certify, weights, has_none):
         ("t*exp(-b*t)", "at b = 1"),
         ("1/2,2^(1-t)", "w[1] must be at most w[0]"),
         ("2^-n", "unknown name"),
+        ("exp(-eps*t)", "needs the name eps"),
         ("1/t", "division by zero"),
         ("2^-t --order 1 --type 2", "give --eps"),
     ],

@@ -86,6 +86,21 @@ def test_a_file_opens_with_the_network_and_the_theorem(certify, tmp_path):
     assert not re.search(r"\b(import|sorry|axiom|native_decide)\b", text)
 
 
+def in_names(*names):
+    network = xr.Network.of([t, s], [xr.relu(s - t)])
+    domain = dict(zip(names, [(0, 1), (-1, 3)], strict=True))
+    return xr.prove_error(network, "relu({1} - {0}) + {0}^2".format(*names), domain=domain)
+
+
+def test_the_claim_has_the_names_of_the_inputs():
+    assert "∀ x1 x0 : K,\n   0 ≤ x1 ∧\n   x1 ≤ 1 ∧" in exported(in_names("x1", "x0"))
+
+
+@pytest.mark.slow
+def test_lean_accepts_names_that_the_file_needs_itself():
+    assert_all_accepted([in_names("network", "y"), in_names("run", "fun"), in_names("K", "holds")])
+
+
 def test_what_is_not_covered_is_refused_by_name(certify, tmp_path):
     causes = {
         "family_size": "kind family_size",

@@ -201,3 +201,30 @@ def test_the_command_saves_and_replays_its_count(certify):
 def test_a_count_may_be_longer_than_python_prints_an_integer(capsys):
     print_json({"count": 10**5000})
     assert capsys.readouterr().out == '{"count":1' + "0" * 5000 + "}\n"
+
+
+def test_the_sup_error_from_a_linear_formula_is_folded():
+    """The tents are 0 at the even multiples of 2^-100, and the last before 0.9 is the worst."""
+    worst = Fraction(math.floor(Fraction(9, 10) * 2**99), 2**99)
+    assert xr.prove_error(TENTS, "x", domain=("1/3", "0.9"), timeout=20).upper == worst
+
+
+@pytest.mark.parametrize(
+    ("target", "mean", "mean_square"),
+    [("sqrt(x)", "2/3", "1/2"), ("x^(-1/4)", "4/3", 2), ("floor(3*x)", 1, "5/3")],
+)
+def test_a_folded_network_is_compared_with_a_singular_target(target, mean, mean_square):
+    """The tents are as good as a uniform variable that is independent of x."""
+    tents, square = xr.repeat(of_one(tent), 25), 1 / 3 - Fraction(mean) + Fraction(mean_square)
+    result = distance(tents, target, 2, rtol="1/20")
+    assert result.lower - 1e-3 <= math.sqrt(square) <= result.upper + 1e-3
+    document = document_of(result)
+    if leaves := document["witness"]["folded"].get("singular"):
+        for path, value in [
+            ("claim.upper", str(result.lower)),
+            ("claim.target", "x^(-1/2)"),
+            ("witness.folded.singular", [[index + 1, leaf] for index, leaf in leaves]),
+        ]:
+            with pytest.raises(xr.InvalidCertificate):
+                replay(altered(document, {path: value}))
+    assert bool(leaves) == ("floor" not in target)

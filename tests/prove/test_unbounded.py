@@ -268,3 +268,10 @@ def test_an_interval_may_have_irrational_ends(certify):
     assert certify("check", "in.json", "--within", "0:pi").status == 0
     assert certify("check", "out.json", "--within", "0:pi").status == 1
     assert certify("check", "in.json", "--within", "0:pi-1e-9").status == 4
+
+
+def test_a_walk_over_the_cells_of_many_inputs_keeps_to_its_time_limit():
+    xs, chance = xr.inputs(10), Random(0)
+    neurons = (relu(sum(chance.randint(1, 9) * x for x in xs) - k) for k in range(8))
+    result = xr.prove_monotone(Network.of(xs, [sum(neurons)]), "R", increasing=0, timeout=0.3)
+    assert result.verdict == "undecided" and "time limit" in result.statement

@@ -56,6 +56,8 @@ class Decay(Text):
         # A formula without t has misnamed the lag, and the grammar says so.
         names = names_in(tail) if "t" in names_in(tail) else []
         self.parameters = sorted(name for name in names if name != "t" and name.isidentifier())
+        if taken := {"eps", "N", "S"}.intersection(self.parameters):
+            raise InputError(f"the claim needs the name {min(taken)}: give the parameter another")
         self.formula = Formula(tail, ["t", *self.parameters])
         at_one = re.sub(r"\w+", lambda w: "1" if w[0] in self.parameters else w[0], self.text)
         try:

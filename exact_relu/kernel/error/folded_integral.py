@@ -6,8 +6,8 @@ for their lengths, which add up. If p is even, or bounds on r and g give the err
 integrand is a polynomial in u and g. A state keeps the sum of those, which passes to the next level
 by substitution. After the last level g is 0, and a rest is cut at its root, or halved.
 
-A formula that is no polynomial is replaced by a Taylor model's, and Minkowski's inequality bounds
-what that changes.
+A formula that is no polynomial is replaced by a Taylor model's, or by 0 where it is singular, and
+Minkowski's inequality bounds what that changes.
 """
 
 from collections import defaultdict
@@ -15,38 +15,45 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TypeAlias
 
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
+
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.document import Record
 from exact_relu.kernel.error.covers import difference_model, exact_difference
+from exact_relu.kernel.error.jumps import without_jumps
 from exact_relu.kernel.error.patches import Patch
 from exact_relu.kernel.error.quadrature import greatest_norm
+from exact_relu.kernel.error.singular import Singular
 from exact_relu.kernel.errors import require
 from exact_relu.kernel.formulas.balls import ends, precision
 from exact_relu.kernel.formulas.formula import Formula
+from exact_relu.kernel.formulas.hull import as_fmpq, from_fmpq
 from exact_relu.kernel.formulas.operations import add
 from exact_relu.kernel.limits import MAX_REST_CUTS
 from exact_relu.kernel.linear.folding import Folding, Level, Part, Stretch
-from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor, power
+from exact_relu.kernel.numbers import ONE, ZERO, Index, Rational, floor, power, within_size
 from exact_relu.kernel.polynomial import Polynomial, constant, variable
 
 U, G = variable("x", 0), variable("y", 0)
+_ATOMS, _RING = (U * G).atoms, fmpq_mpoly_ctx.get(("u", "g"), "lex")
 UNIT = Patch(((ZERO, ONE),))
 
 Rests: TypeAlias = dict[tuple[int, Polynomial], Rational]
 """By state and rest, the total length of the paths on which the error's sign is not known."""
 
 
+def _in_flint(polynomial: Polynomial) -> fmpq_mpoly:
+    terms = polynomial.terms.items()
+    return _RING.from_dict({tuple(map(m.count, _ATOMS)): as_fmpq(c) for m, c in terms})
+
+
 def _along(polynomial: Polynomial, start: Rational, end: Rational, g: Polynomial = G) -> Polynomial:
-    """With u going from `start` to `end`, and with `g` for the shape. This is Horner's rule."""
-    by_degree: dict[int, list[Polynomial]] = defaultdict(list)
-    for monomial, value in polynomial.terms.items():
-        degree = monomial.count(U.atoms[0])
-        by_degree[degree].append(g ** (len(monomial) - degree) * value)
-    total, u = constant(ZERO), U * (end - start) + start
-    for degree in range(max(by_degree, default=0), -1, -1):
-        total = Polynomial.total([total * u, *by_degree[degree]])
-    return total
+    """With u going from `start` to `end`, and with `g` for the shape."""
+    checkpoint()
+    moved = _in_flint(polynomial).compose(_in_flint(U * (end - start) + start), _in_flint(g))
+    terms = (((_ATOMS[0],) * i + (_ATOMS[1],) * j, c) for (i, j), c in moved.terms())
+    return Polynomial({monomial: within_size(from_fmpq(c)) for monomial, c in terms})
 
 
 def _mean(polynomial: Polynomial) -> Rational:
@@ -90,7 +97,6 @@ def _reached(rests: Rests, level: Level | None, output: int) -> Rests:
     reached: Rests = defaultdict(Rational)
     for (state, rest), length in rests.items():
         for part in _halves(rest, output) if level is None else level[state]:
-            checkpoint()
             moved = _along(rest, part.start, part.end) + _term(part, output)
             reached[part.child, moved] += length * abs(part.end - part.start)
     return reached
@@ -105,6 +111,8 @@ class FoldedIntegral(Record):
     """A rest that varies by less than this is replaced by a multiple of it, so that paths merge."""
     order: Index = 0
     """That of the formulas' Taylor models on each stretch, or 0 if they are polynomials there."""
+    singular: tuple[tuple[Index, Singular], ...] = ()
+    """The stretches on which they are replaced by 0."""
 
     def norm(
         self, foldings: Iterable[Folding], formulas: Sequence[Formula], p: Rational
@@ -112,18 +120,29 @@ class FoldedIntegral(Record):
         """An enclosure of the greatest L_p norm of an output minus its formula."""
         require(p.denominator == 1, "folding needs a whole norm")
         totals, slack = [(ZERO, ZERO)] * len(formulas), ZERO
-        for folding in foldings:
+        for index, folding in enumerate(foldings):
             for output, formula in enumerate(formulas):
-                rest, remainder = self.rest(formula, folding.interval)
+                leaf = dict(self.singular).get(index)
+                rest, change = self.stand_in(formula, folding.interval, p, leaf)
                 totals[output] = add(totals[output], self.integral(folding, output, rest, int(p)))
-                slack += power(remainder, int(p)) * (folding.interval[1] - folding.interval[0])
+                slack += change
         lo, hi = greatest_norm(totals, p, self.bits)
         _, slack = greatest_norm([(slack, slack)], p, self.bits)
         return max(lo - slack, ZERO), hi + slack
 
+    def stand_in(
+        self, formula: Formula, interval: Interval, p: Rational, leaf: Singular | None
+    ) -> tuple[Polynomial, Rational]:
+        """A polynomial, and a bound on the integral of |that + formula|^p."""
+        if leaf is not None:
+            return constant(ZERO), leaf.enclosure(constant(ZERO), formula, p, Patch((interval,)))[1]
+        rest, remainder = self.rest(formula, interval)
+        return rest, power(remainder, int(p)) * (interval[1] - interval[0])
+
     def rest(self, formula: Formula, interval: Interval) -> tuple[Polynomial, Rational]:
-        """A polynomial, and a bound on its distance from minus the formula."""
-        (lo, hi), about = interval, (constant(ZERO), formula, Patch((interval,)))
+        """A polynomial, and a bound on its distance from minus the formula, almost everywhere."""
+        (lo, hi), patch = interval, Patch((interval,))
+        about = constant(ZERO), without_jumps(formula, patch), patch
         if not self.order:
             return exact_difference(*about), ZERO
         with precision(self.bits):

@@ -24,6 +24,10 @@ def as_fmpq(value: Rational) -> fmpq:
     return fmpq(int(value.numerator), int(value.denominator))
 
 
+def from_fmpq(value: fmpq) -> Rational:
+    return mpq(int(value.p), int(value.q))
+
+
 def _require_room(count: int, polynomial: Polynomial, points: Iterable[Sequence[Rational]]) -> None:
     """For so many numbers, each as long as the polynomial's value at one of the points."""
     longest = max(bit_size(value) for point in points for value in point)

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from exact_relu.kernel.blocks import Block, Layers
 from exact_relu.kernel.box import Box
-from exact_relu.kernel.budget import progress
+from exact_relu.kernel.budget import checkpoint, progress
 from exact_relu.kernel.judgement import Constraints
 from exact_relu.kernel.linear.cells import Path, Walk
 from exact_relu.kernel.linear.pieces import exact_pieces
+from exact_relu.kernel.linear.polytope import Polytope, point_of
 from exact_relu.kernel.linear.subtrees import cells_under, in_tasks, walk_on
 from exact_relu.kernel.numbers import ZERO, Index, Point, Rational
 
@@ -69,12 +70,18 @@ class Steep(NamedTuple):
     point: Point
 
 
+def _inside(polytope: Polytope) -> Point:
+    """The vertices' mean, weighted by their denominators so that it takes only integers."""
+    checkpoint()
+    return point_of(tuple(map(sum, zip(*polytope.vertices, strict=True))))
+
+
 def _steeper_under(
     walk: Walk, measure: Measure, level: Rational, paths: list[Path]
 ) -> tuple[tuple[int, list[Steep]], list[Path]]:
     cells, left = cells_under(walk, paths)
     each = [(measure.of(row[:-1]), row[:-1], cell) for cell in cells for row in cell.maps]
-    found = [Steep(own, row, cell.polytope.centre()) for own, row, cell in each if own > level]
+    found = [Steep(own, row, _inside(cell.polytope)) for own, row, cell in each if own > level]
     return (len(cells), found), left
 
 

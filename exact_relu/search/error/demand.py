@@ -28,6 +28,11 @@ class Demand(NamedTuple):
     def reached_by(self, lower: Rational, upper: Rational) -> bool:
         return upper <= (lower * (1 + self.rtol) if self.bound is None else self.bound)
 
+    def room(self, lower: Rational, upper: Rational) -> Rational:
+        """How narrow an enclosure like this one must be, for a verdict."""
+        middle = (lower + upper) / 2
+        return middle * self.rtol if self.bound is None else abs(self.bound - middle)
+
     def refuted_by(self, lower: Rational) -> bool:
         return self.bound is not None and lower > self.bound
 

@@ -92,9 +92,8 @@ def prove_lp_error(
             first = first or upper
             if upper * SHRINKING_AT_ZERO < first and not demand.level(lower):
                 break
-            middle = (lower + upper) / 2
-            room = middle * demand.rtol if demand.bound is None else abs(demand.bound - middle)
-            refinement = _next_round(claim, mesh, refinement, room / (upper - lower))
+            ratio = demand.room(lower, upper) / (upper - lower)
+            refinement = _next_round(claim, mesh, refinement, ratio)
             mesh.refine(refinement)
     except (OutOfBudget, Unenclosed) as error:
         cause = str(error)

@@ -50,6 +50,11 @@ def prove_sup_error(
     if question.against is not None:
         return _by_search(network, questions, demand._replace(rtol=ZERO))
 
+    if targets and len(questions) == network.inputs == 1 and not question.where:
+        other = network_for(targets, 1)
+        if _folds(question, other):
+            return _by_difference(network, question, other, linear_demand, (Subtract(0),))
+
     def by_pieces() -> Result:
         if (
             targets

@@ -5,10 +5,11 @@ from itertools import product
 
 from flint import fmpq_poly
 
+from exact_relu.kernel.formulas.hull import as_fmpq
 from exact_relu.kernel.numbers import ONE, ZERO, Rational
 from exact_relu.kernel.polynomial import Polynomial, as_polynomial
 from exact_relu.kernel.powers import raised
-from exact_relu.search.symbolic.quantities import as_fmpq, combination, dependencies, roots
+from exact_relu.search.symbolic.quantities import combination, dependencies, roots
 
 SAMPLES = 5
 """Along each axis. Four values determine a formula of two terms, and the fifth tests it."""

@@ -8,10 +8,11 @@ from math import prod
 from operator import sub
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq, fmpq_mat, fmpq_poly
+from flint import fmpq_mat, fmpq_poly
 
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Repeat, Semantics, run
+from exact_relu.kernel.formulas.hull import as_fmpq, from_fmpq
 from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational
 from exact_relu.kernel.polynomial import Polynomial, atom_order, constant, relu, variables
 from exact_relu.kernel.symbolic.invariant import Scaled
@@ -27,21 +28,13 @@ SPARE_STATES = 24
 """Beyond the number of unknowns, so that the states fall on both sides of each kink."""
 
 
-def as_fmpq(value: Rational) -> fmpq:
-    return fmpq(int(value.numerator), int(value.denominator))
-
-
 def _matrix(rows: Iterable[Vector]) -> fmpq_mat:
     return fmpq_mat([list(map(as_fmpq, row)) for row in rows])
 
 
-def _rational(value: fmpq) -> Rational:
-    return Rational(int(value.p), int(value.q))
-
-
 def roots(p: fmpq_poly) -> list[tuple[Rational, int]]:
     """The rational ones in order, with their multiplicities."""
-    return sorted((_rational(root), times) for root, times in p.roots())
+    return sorted((from_fmpq(root), times) for root, times in p.roots())
 
 
 def dependencies(columns: Sequence[Vector]) -> dict[int, dict[int, Rational]]:
@@ -49,7 +42,7 @@ def dependencies(columns: Sequence[Vector]) -> dict[int, dict[int, Rational]]:
     if not columns:
         return {}
     reduced, rank = _matrix(columns).transpose().rref()
-    rows = [list(map(_rational, row)) for row in reduced.tolist()[:rank]]
+    rows = [list(map(from_fmpq, row)) for row in reduced.tolist()[:rank]]
     pivots = {next(j for j, value in enumerate(row) if value): row for row in rows}
     return {
         j: {pivot: row[j] for pivot, row in pivots.items() if row[j]}

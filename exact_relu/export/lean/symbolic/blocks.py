@@ -11,7 +11,7 @@ from exact_relu.kernel.blocks import Block, Parallel, Repeat, numbered_blocks
 from exact_relu.kernel.polynomial import Atom, Polynomial, as_polynomial, atom_order
 from exact_relu.kernel.powers import Parameter, parameters_in
 
-_OWN_NAMES = "layer sequence parallel iterate network floor frac Network Nat True"
+_OWN_NAMES = "layer sequence parallel iterate network floor frac Network HasFloors Nat True"
 
 
 def _count(count: Polynomial, name: Callable[[Atom], str]) -> str:
@@ -45,10 +45,14 @@ class Blocks:
                 free = parameters_in(*rows)
             self._free[block] = tuple(sorted(free, key=atom_order))
         for p in dict.fromkeys(parameters):
-            [name] = identifiers([str(p)], {*_OWN_NAMES.split(), *self.names.values()})
-            while name in self._user.values():
-                name = f"«{name.strip('«»')}'»"
-            self._user[p] = name
+            self._user[p] = self.identifier(str(p))
+
+    def identifier(self, word: str) -> str:
+        """Lean's name for a user's, which hides no definition and no parameter."""
+        [name] = identifiers([word], {*_OWN_NAMES.split(), *self.names.values()})
+        while name in self._user.values():
+            name = f"«{name.strip('«»')}'»"
+        return name
 
     def user_name(self, parameter: Atom) -> str:
         return self._user[parameter]

@@ -39,17 +39,23 @@ def _require_whole_exponents(conditions: Sequence[Comparison]) -> None:
                 raise Unexportable("a power whose exponent is not given to be whole")
 
 
+def _numbered(letter: str, size: int) -> list[str]:
+    return [letter] if size == 1 else [f"{letter}{i}" for i in range(size)]
+
+
 class _Writer:
     """Each part of the claim is written as its statement and its proof."""
 
-    def __init__(self, network: Block, parameters: Sequence[Parameter]) -> None:
+    def __init__(
+        self, network: Block, parameters: Sequence[Parameter], names: Sequence[str]
+    ) -> None:
         self.blocks, self._scope = Blocks(network, parameters), Scope(tuple(parameters))
         self.lemmas = Lemmas(self.blocks)
         self._block, self._network = network, self.blocks.applied(network, self.blocks.user_name)
-        self._x, self._y = (
-            [letter] if size == 1 else [f"{letter}{i}" for i in range(size)]
-            for letter, size in (("x", network.inputs), ("y", network.outputs))
-        )
+        self._x = list(map(self.blocks.identifier, names)) or _numbered("x", network.inputs)
+        self._y = _numbered("y", network.outputs)
+        while not set(self._x).isdisjoint(self._y):
+            self._y = [f"{name}'" for name in self._y]
 
     def _conditions(self, conditions: Sequence[Comparison]) -> list[str]:
         parameters = list(map(self.blocks.user_name, self._scope.parameters))
@@ -72,12 +78,13 @@ class _Writer:
         lines += [f"∃ {' '.join(self._y)} : K, {self._outputs(shows or ['True'])}"]
         steps = [f"intro{scope.applied}"] * bool(scope.names)
         steps += [f"try simp only [power_cast _ {n}]" for n in scope.names]
+        x, y = _numbered("x", len(self._x)), _numbered("y", len(self._y))
         steps += [
-            f"intro {' '.join(self._x)}{' given' * bool(given)}",
+            f"intro {' '.join(x)}{' given' * bool(given)}",
             f"have lemma := {lemma.name} (K := K){scope.applied}",
-            f"obtain ⟨ys, size, run, holds⟩ := lemma.outputs {bracketed(self._x)} rfl",
-            f"match ys, size with\n| {bracketed(self._y)}, _ =>",
-            f"  exact ⟨{', '.join(self._y)}, run, holds {'given' if given else 'trivial'}⟩",
+            f"obtain ⟨ys, size, run, holds⟩ := lemma.outputs {bracketed(x)} rfl",
+            f"match ys, size with\n| {bracketed(y)}, _ =>",
+            f"  exact ⟨{', '.join(y)}, run, holds {'given' if given else 'trivial'}⟩",
         ]
         return "\n".join(lines), "\n".join(steps)
 
@@ -111,7 +118,7 @@ class _Writer:
 
 def symbolic_text(certificate: Certificate, kind: str, summary: str) -> str:
     network, parts, parameters, note = statement(kind, certificate.claim, certificate.witness)
-    writer = _Writer(network, parameters)
+    writer = _Writer(network, parameters, getattr(certificate.claim, "names", ()))
     written = [
         writer.everywhere(part) if isinstance(part, Everywhere) else writer.somewhere(part)
         for part in parts
