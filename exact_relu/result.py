@@ -9,6 +9,7 @@ from exact_relu.exact import Exact
 from exact_relu.formats.documents import write_certificate
 from exact_relu.formats.files import PathLike, write_atomically
 from exact_relu.formats.whole_claim import whole_text
+from exact_relu.kernel.budget import DEFAULT_TIMEOUT, time_limit
 from exact_relu.kernel.certificate import Certificate, Theorem, verify
 from exact_relu.kernel.claim import Claim, NoWitness
 from exact_relu.kernel.document import Record
@@ -102,11 +103,14 @@ class Result:
             raise InputError("an undecided result has no theorem")
         return theorem(self.certificate.claim)
 
-    def export(self, path: PathLike, *, native_decide: bool = False) -> None:
+    def export(
+        self, path: PathLike, *, native_decide: bool = False, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
         """Write a .tex document that states the claim, or a .lean file that proves it."""
         from exact_relu.export import write_export
 
-        write_export(self, path, native_decide)
+        with time_limit(timeout):
+            write_export(self, path, native_decide)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the claim's picture, or on `ax` only its first panel, and return the `Axes`."""

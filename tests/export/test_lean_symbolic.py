@@ -101,6 +101,23 @@ def test_lean_accepts_names_that_the_file_needs_itself():
     assert_all_accepted([in_names("network", "y"), in_names("run", "fun"), in_names("K", "holds")])
 
 
+@pytest.mark.slow
+def test_lean_accepts_claims_on_unbounded_domains_and_rejects_a_changed_weight():
+    clip = xr.Network.of([x], [xr.relu(x) - xr.relu(x - 1)])
+    first, other = (xr.Network.of([t, s], [a + xr.relu(b - a)]) for a, b in [(t, s), (s, t)])
+    results = (
+        xr.prove_range(clip, "R"),
+        xr.prove_error(clip, "min(x, 2)", domain="0:inf"),
+        xr.prove_error(first, against=other, domain="R"),
+    )
+    texts = list(map(exported, results))
+    assert (
+        "∀ x0 x1 : K,\n   ∃ y0 y1 : K, network [x0, x1] = [y0, y1] ∧\n     y0 - y1 = 0" in texts[2]
+    )
+    wrong = changed(texts[0], "x 0 - 1)", "x 0 - 2)")
+    assert verdicts([*texts, wrong])[0] == [True, True, True, False]
+
+
 def test_what_is_not_covered_is_refused_by_name(certify, tmp_path):
     causes = {
         "family_size": "kind family_size",

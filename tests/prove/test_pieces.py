@@ -220,10 +220,14 @@ def test_a_folded_network_is_compared_with_a_singular_target(target, mean, mean_
     assert result.lower - 1e-3 <= math.sqrt(square) <= result.upper + 1e-3
     document = document_of(result)
     if leaves := document["witness"]["folded"].get("singular"):
+        # A leaf bounds the formula on its own stretch, and no other's.
+        moved = {"witness.folded.singular": [[index + 1, leaf] for index, leaf in leaves]}
+        with pytest.raises(xr.InvalidCertificate):
+            replay(altered(document, moved | {"claim.target": "x^(-1/4)"}))
         for path, value in [
             ("claim.upper", str(result.lower)),
             ("claim.target", "x^(-1/2)"),
-            ("witness.folded.singular", [[index + 1, leaf] for index, leaf in leaves]),
+            ("claim.lower", str(result.upper)),
         ]:
             with pytest.raises(xr.InvalidCertificate):
                 replay(altered(document, {path: value}))

@@ -27,5 +27,5 @@ def command(
     result = xr.check(certificate, timeout=time_left())
     if result.certificate is None:
         return result
-    result.export(file, native_decide=native_decide)
+    result.export(file, native_decide=native_decide, timeout=time_left())
     return result.noting(f"export: {file}")

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import sub
 from typing import Any, NamedTuple
 
 from exact_relu.export.lean.symbolic.terms import Comparison, Unexportable, comparisons
-from exact_relu.kernel.blocks import Block
+from exact_relu.kernel import blocks
+from exact_relu.kernel.affine import Affine
+from exact_relu.kernel.blocks import Block, Layers, Parallel
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.error.unfold import Unfold
 from exact_relu.kernel.judgement import Between, Domain, Judgement, Proof, Step, inside
@@ -16,9 +19,12 @@ from exact_relu.kernel.powers import Parameter
 from exact_relu.kernel.symbolic.bits import extraction
 from exact_relu.kernel.symbolic.conditions import first_failing, naming
 from exact_relu.kernel.symbolic.regroup import Regroup
+from exact_relu.kernel.unbounded.domains import domain_of, spans
+from exact_relu.network.domain import is_bounded
 
 KINDS = (
     *("contract", "contract_broken", "bit_extraction"),
+    *("unbounded_error", "unbounded_range"),
     *("family_contract", "family_bits", "family_error", "family_broken"),
 )
 RULES = "symbolic", "invariant", "induction"
@@ -65,15 +71,28 @@ def _everywhere(goal: Judgement, proof: Proof) -> Everywhere:
     return Everywhere(goal, proof, index)
 
 
+def _network(claim: Any) -> Block:
+    """A claim about two networks is stated of the one that has the outputs of both."""
+    if getattr(claim, "against", None) is None:
+        return claim.network
+    inputs = claim.network.inputs
+    twice = Layers([Affine.select(inputs, [*range(inputs)] * 2)])
+    return blocks.Sequence([twice, Parallel([claim.network, claim.against])])
+
+
 def _at(claim: Any, point: Point, box: Box, options: Iterable[Between]) -> Iterator[Somewhere]:
     """The options that hold at the point, each with the conditions of the domain."""
-    values = claim.network(point)
+    values, domain = _network(claim)(point), (*claim.where, *inside(spans(box)))
     for option in options:
-        if not first_failing(conditions := (*claim.where, *inside(box), option), point, values):
+        if not first_failing(conditions := (*domain, option), point, values):
             yield Somewhere(point, comparisons(conditions))
 
 
 def _errors(claim: Any, text: str | None) -> Iterator[Polynomial]:
+    if claim.against is not None:
+        y = variables("y", 2 * claim.network.outputs)
+        yield from map(sub, y, y[claim.network.outputs :])
+        return
     for k, formula in enumerate(claim.formulas(text)):
         if formula.polynomial is None:
             raise Unexportable("an error from a target that is not a piecewise polynomial")
@@ -100,16 +119,17 @@ def _broken(claim: Any) -> Somewhere:
 
 
 def _parts(kind: str, claim: Any, witness: Any) -> Iterator[Everywhere | Somewhere]:
-    network = claim.network
+    network = _network(claim)
     if kind == "contract_broken":
         yield _broken(claim)
     elif kind == "sup_error_exceeds":
         yield _attained(claim, claim.counterexample, [(None, claim.domain)])
-    elif kind == "sup_error":
+    elif kind in ("sup_error", "unbounded_error"):
         proofs = witness.proof, *witness.also
         for (text, box), proof in zip(claim.sections(), proofs, strict=True):
             near = tuple(Between(p, -claim.upper, claim.upper) for p in _errors(claim, text))
-            yield _everywhere(Judgement(network, Domain(box, claim.where), near), proof)
+            domain = Domain(box, claim.where) if is_bounded(box) else domain_of(box, claim.where)
+            yield _everywhere(Judgement(network, domain, near), proof)
         if claim.lower:
             yield _attained(claim, witness.point, claim.sections())
     elif kind == "range":
@@ -118,6 +138,15 @@ def _parts(kind: str, claim: Any, witness: Any) -> Iterator[Everywhere | Somewhe
         (lo, hi), y = claim.reached or (claim.lower, claim.upper), variables("y", network.outputs)
         yield next(_at(claim, claim.least_at, claim.domain, (Between(p, hi=lo) for p in y)))
         yield next(_at(claim, claim.greatest_at, claim.domain, (Between(p, lo=hi) for p in y)))
+    elif kind == "unbounded_range":
+        if None in (ends := (claim.lower, claim.upper)):
+            raise Unexportable("a range with an infinite end")
+        y = variables("y", network.outputs)
+        within = tuple(Between(own, *ends) for own in y)
+        goal = Judgement(network, domain_of(claim.domain, claim.where), within)
+        yield _everywhere(goal, witness.proof)
+        for point, end in zip((claim.least_at, claim.greatest_at), ends, strict=True):
+            yield next(_at(claim, point, claim.domain, (Between(own, end, end) for own in y)))
     else:
         is_bits = kind == "bit_extraction"
         contract = extraction(claim.length, claim.take) if is_bits else (claim.given, claim.shows)
@@ -138,8 +167,10 @@ def statement(kind: str, claim: Any, witness: Any) -> Statement:
     if getattr(claim, "relative", False):
         raise Unexportable("a relative error")
     parts = list(_parts(kind, claim, witness))
-    blocks = {part.goal.block for part in parts if isinstance(part, Everywhere)} or {claim.network}
-    if len(blocks) > 1:
+    found = {part.goal.block for part in parts if isinstance(part, Everywhere)} or {claim.network}
+    if len(found) > 1:
         raise Unexportable("a proof that groups the layers in several ways")
-    note = "" if claim.network in blocks else "The layers are grouped as the proof groups them."
-    return Statement(blocks.pop(), parts, note=note)
+    note = "" if claim.network in found else "The layers are grouped as the proof groups them."
+    if getattr(claim, "against", None) is not None:
+        note = "Here `network` gives the outputs of the first network, and then those of the other."
+    return Statement(found.pop(), parts, note=note)
