@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from math import log2
 
 from exact_relu.kernel import blocks
@@ -66,26 +67,51 @@ def _of_repeats(network: Network, given: tuple[Between, ...]) -> Network | None:
     return with_invariants(network, given) if doublings(rest) <= MANY_DOUBLINGS else None
 
 
-def _of_layers(network: Network, given: tuple[Between, ...]) -> Network | None:
+def _flat(network: Network) -> Block:
+    if network.block.depth > MAX_FLAT_DEPTH or network.block.width > MAX_FLAT_WIDTH:
+        raise InputError("the network is too large to flatten")
+    return network.block
+
+
+def _stages(network: Network) -> list[blocks.Layers]:
+    from exact_relu.search.symbolic.stages import stages_of
+
+    return stages_of(_flat(network).layers)
+
+
+def _own_steps(block: Block) -> Iterator[blocks.Layers]:
+    """The parts of its sequences and repeats in turn, each as a new block."""
+    if isinstance(block, blocks.Sequence | Repeat) and block.depth:
+        for part in block.parts * getattr(block, "times", 1):
+            yield from _own_steps(part)
+    else:
+        yield blocks.Layers(block.layers)
+
+
+def _of_digits(network: Network, given: tuple[Between, ...]) -> Network | None:
     from exact_relu.search.symbolic.digits import in_digits
+    from exact_relu.search.symbolic.scout import Scout, spacing
+
+    scout = Scout(network.inputs, given, {}, cases=0)
+    if not any(spacing(scout.facts, wire) for wire in scout.inputs if not wire.is_constant):
+        return None
+    stages = _stages(network)
+    return Network(blocks.Sequence(stages), scout.hints) if in_digits(scout, stages) else None
+
+
+def _of_stretches(
+    network: Network, given: tuple[Between, ...], as_written: bool = False
+) -> Network | None:
     from exact_relu.search.symbolic.points import Inputs
     from exact_relu.search.symbolic.repeats import MAX_STATE, SAMPLES
-    from exact_relu.search.symbolic.scout import Scout, spacing
-    from exact_relu.search.symbolic.stages import stages_of
+    from exact_relu.search.symbolic.scout import Scout
     from exact_relu.search.symbolic.stretches import in_stretches
 
-    block = network.block
-    if block.depth > MAX_FLAT_DEPTH or block.width > MAX_FLAT_WIDTH:
+    stages = list(_own_steps(_flat(network))) if as_written else _stages(network)
+    points = Inputs(network.block, given).generic(SAMPLES)
+    if len(stages) < 2 or not points or any(stage.inputs > MAX_STATE for stage in stages):
         return None
-    stages = stages_of(block.layers)
-    scout = Scout(block.inputs, given, {})
-    if any(spacing(scout.facts, wire) for wire in scout.inputs if not wire.is_constant):
-        scout = Scout(block.inputs, given, {}, cases=0)
-        return Network(blocks.Sequence(stages), scout.hints) if in_digits(scout, stages) else None
-    points = Inputs(block, given).generic(SAMPLES)
-    if not points or any(stage.inputs > MAX_STATE for stage in stages):
-        return None
-    parts = in_stretches(scout, stages, points)
+    parts = in_stretches(scout := Scout(network.inputs, given, {}), stages, points)
     return Network(blocks.Sequence(parts), scout.hints) if scout.hints else None
 
 
@@ -93,7 +119,10 @@ def guesses(network: Network, given: tuple[Between, ...]) -> Iterator[Network]:
     """Networks with the same layers, and with hints for inputs that satisfy `given`."""
     copies = [b.times for b in numbered_blocks(network.block) if isinstance(b, Repeat)]
     short = max(copies, default=0) <= FEW_COPIES
-    for way in (_of_layers, _of_repeats) if short else (_of_repeats, _of_layers):
+    flat = _of_digits, _of_stretches
+    ways = (*flat, _of_repeats) if short else (_of_repeats, *flat)
+    # A step of several layers may keep a quantity that no cut between its layers shows.
+    for way in *ways, partial(_of_stretches, as_written=True):
         guess = None
         with suppress(InputError, InvalidCertificate):  # A limit was passed.
             guess = way(network, given)

@@ -9,8 +9,11 @@ from exact_relu.kernel.judgement import Between
 from exact_relu.kernel.numbers import ZERO, Point
 from exact_relu.kernel.polynomial import Polynomial, variables
 from exact_relu.kernel.symbolic.conditions import naming
+from exact_relu.kernel.symbolic.facts import Facts
+from exact_relu.kernel.symbolic.wires import Wires
 from exact_relu.network.hints import Contract
 from exact_relu.search.symbolic.quantities import Step, Survey, conserved_along
+from exact_relu.search.symbolic.repeats import conditions_of, extents_of
 from exact_relu.search.symbolic.scout import Scout, bounded, stated
 
 SHORTEST = 3
@@ -50,6 +53,11 @@ def _divided(steps: list[Step]) -> Iterator[tuple[list[Step], Families | None]]:
         start = gap
 
 
+def _box(forms: Sequence[Polynomial], facts: Facts, state: Wires) -> list[Between]:
+    """With the lattices of the wires that are on one."""
+    return list(conditions_of(extents_of(forms, facts, state)))
+
+
 def _at_outputs(p: Polynomial, size: int) -> Polynomial:
     return p.substitute(naming("x", variables("y", size)))
 
@@ -69,7 +77,7 @@ class _Stretch:
     def __init__(self, scout: Scout, steps: list[Step], families: Families) -> None:
         self._blocks, self._families = [step.block for step in steps], families
         entry = naming("x", scout.state)
-        box = [bounded(p, scout.facts, p.substitute(entry)) for p in steps[0].forms]
+        box = _box(steps[0].forms, scout.facts, scout.state)
         # The box bounds a quantity in one variable, at far less cost.
         tied = [q for q in families[0] if len(q.atoms) > 1]
         self._entry = box + [bounded(q, scout.facts, q.substitute(entry)) for q in tied]
@@ -97,8 +105,7 @@ class _Stretch:
                 break
             self._needs_levels = True
         facts = boxed.facts if step.inputs == boxed.inputs else step.facts
-        state = naming("x", step.state)
-        self._boxes.append([bounded(form, facts, form.substitute(state)) for form in forms])
+        self._boxes.append(_box(forms, facts, step.state))
         self._levels.append(list(map(_shifted, levels, self._families[index + 1], changes)))
         self._changes.append(changes)
 
