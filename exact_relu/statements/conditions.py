@@ -37,8 +37,18 @@ def _term(monomial: Monomial, size: Rational, names: Sequence[str]) -> str:
     return "*".join(factors)
 
 
+def _with_floors(p: Polynomial) -> Polynomial:
+    """frac(r) is written as r - floor(r) wherever that leaves fewer terms."""
+    for atom in reversed(p.atoms):
+        if atom.kind == "frac" and (value := p.terms.get((atom,))):
+            other = atom.argument - Atom("floor", atom.argument).polynomial
+            p = min(p, p + (other - atom.polynomial) * value, key=lambda own: len(own.terms))
+    return p
+
+
 def readable_polynomial(p: Polynomial, names: Sequence[str] = ()) -> str:
     """The highest degree first, with x0 before x1. It starts with a positive term if it has one."""
+    p = _with_floors(p)
     monomials = sorted(p.terms, key=lambda m: (-len(m), tuple(map(atom_order, m))))
     first = [m for m in monomials if p.terms[m] > 0][:1]
     text = " ".join(

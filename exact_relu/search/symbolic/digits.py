@@ -13,9 +13,9 @@ from exact_relu.kernel.numbers import ONE, ZERO, Rational, ceil, floor, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial, constant, frac, variable, variables
 from exact_relu.kernel.symbolic.conditions import naming
 from exact_relu.kernel.symbolic.facts import Facts
-from exact_relu.network.hints import Contract, equal, integer
+from exact_relu.network.hints import Contract, equal
 from exact_relu.search.symbolic.quantities import combination, dependencies
-from exact_relu.search.symbolic.scout import Scout, bounded, spacing, stated
+from exact_relu.search.symbolic.scout import Scout, bounded, play, spacing, stated
 
 MAX_HEIGHT, MAX_TERMS = 4, 2000
 """Wires whose terms are nested deeper, or are longer in all, have too many cases."""
@@ -28,17 +28,22 @@ def _interpolated(pieces: Pieces, at: Rational) -> Rational:
 
 
 class _Numeral(NamedTuple):
-    """An input of a stage, scaled to `value`, which is a multiple of `step` from `lo` to `hi`."""
+    """An input of a stage, scaled to `value`, which is from `lo` to `hi`.
+
+    It is a multiple of `step`, or at most `play` steps above one.
+    """
 
     value: Polynomial
     step: Rational
     lo: Rational
     hi: Rational
+    play: Rational
 
     @property
     def lattice(self) -> Between:
         """Written to rise with the input, as the cases of a relu need."""
-        return integer(self.value / (self.step if self.value.leading > 0 else -self.step))
+        sign = 1 if self.value.leading > 0 or self.play else -1
+        return Between(frac(self.value / self.step * sign), ZERO, self.play)
 
     def _floor(self, unit: Rational) -> Polynomial:
         return self.value / unit - frac(self.value / unit)
@@ -58,10 +63,12 @@ class _Numeral(NamedTuple):
         at_value = (variable("x", 0) - self.value.constant_term) / self.value.leading
         function = network_for([p.substitute({own: at_value})], 1)
         [pieces] = exact_pieces(function, (self.lo, self.hi))
-        jumps = {ceil(knot / step) * step for knot in pieces.knots[1:-1]} | {self.hi}
+        jumps = {ceil(knot / step) * step for knot in pieces.knots[1:-1]}
+        jumps.add(floor(self.hi / step) * step)
         units = [unit for unit in sorted(jumps) if unit > 0 and self._has_multiples(unit, jumps)]
         # Two lines that agree at two points of the lattice agree between them.
         near = {jump + k * step for jump in {self.lo, *jumps} for k in (-1, 0, 1)}
+        near |= {min(u + self.play * step, self.hi) for u in near}
         points = [u for u in sorted(near) if self.lo <= u <= self.hi]
         columns: list[list] = [[ONE] * len(points), points]
         columns += ([u // unit for u in points] for unit in units)
@@ -83,11 +90,13 @@ def _numeral(facts: Facts, bounds: Between, wire: Polynomial) -> _Numeral | None
     """Scaled to the wire's one atom, so that the floors of floors collapse in normal form."""
     if len(wire.atoms) != 1 or wire.degree != 1 or bounds.lo is None or bounds.hi is None:
         return None
-    if not (step := spacing(facts, wire.atoms[0].polynomial)):
+    if not (step := spacing(facts, wire.atoms[0].polynomial, top := play(facts, wire))):
         return None
     lo, hi = sorted((end - wire.constant_term) / wire.leading for end in (bounds.lo, bounds.hi))
     value = (bounds.value - wire.constant_term) / wire.leading
-    return _Numeral(value, step, ceil(lo / step) * step, floor(hi / step) * step)
+    return _Numeral(
+        value, step, ceil(lo / step) * step, min(hi, (floor(hi / step) + top) * step), top
+    )
 
 
 def _with_floors(p: Polynomial, numerals: list[_Numeral], digits: list[Between]) -> Polynomial:

@@ -90,10 +90,10 @@ def _own_steps(block: Block) -> Iterator[blocks.Layers]:
 
 def _of_digits(network: Network, given: tuple[Between, ...]) -> Network | None:
     from exact_relu.search.symbolic.digits import in_digits
-    from exact_relu.search.symbolic.scout import Scout, spacing
+    from exact_relu.search.symbolic.scout import Scout
 
     scout = Scout(network.inputs, given, {}, cases=0)
-    if not any(spacing(scout.facts, wire) for wire in scout.inputs if not wire.is_constant):
+    if not scout.facts.fractions():
         return None
     stages = _stages(network)
     return Network(blocks.Sequence(stages), scout.hints) if in_digits(scout, stages) else None

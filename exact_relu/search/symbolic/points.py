@@ -7,7 +7,7 @@ from itertools import islice
 from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.judgement import Between
-from exact_relu.kernel.numbers import ONE, Point, Rational, ceil, floor
+from exact_relu.kernel.numbers import ONE, ZERO, Point, Rational, ceil, floor
 from exact_relu.kernel.polynomial import Atom
 from exact_relu.kernel.symbolic.conditions import first_failing
 from exact_relu.kernel.symbolic.facts import Facts
@@ -27,12 +27,14 @@ class Inputs:
     def __init__(self, block: Block, given: tuple[Between, ...]) -> None:
         self._block, self._given = block, given
         self._box = _box_around(given, block.inputs)
-        self._grids = {
-            term.argument.atoms[0].argument: abs(term.argument.leading)
-            for condition in given
-            for term in condition.value.atoms
-            if term.kind == "frac" and term.argument.atoms[0].kind == "x"
-        }
+        self._grids: dict[int, Rational] = {}
+        self._plays: dict[int, Rational] = {}
+        """How far above a point of its grid an input may be, in steps."""
+        for condition in given:
+            for term in condition.value.atoms:
+                if term.kind == "frac" and (own := term.argument.atoms[0]).kind == "x":
+                    self._grids[own.argument] = abs(term.argument.leading)
+                    self._plays[own.argument] = condition.hi or ZERO
 
     def _admissible(self, points: Iterable[Point]) -> Iterator[Point]:
         return (point for point in points if not first_failing(self._given, point))
@@ -60,7 +62,7 @@ class Inputs:
         return list(islice(self._admissible(drawn), count))
 
     def at_kinks(self) -> Iterator[Point]:
-        """Those on a neuron's kink, or on a lattice those beside it."""
+        """Those on a neuron's kink, or on a lattice or between gaps those beside it."""
 
         def points() -> Iterator[Point]:
             for start in self.generic(KINK_STARTS):
@@ -68,7 +70,9 @@ class Inputs:
                     step = 1 / self._grids[axis] if axis in self._grids else 0
                     for kink in kinks_along(self._block, start, axis):
                         for beside in dict.fromkeys([kink, kink + step, kink - step]):
-                            yield self._snapped(moved(start, axis, beside))
+                            yield (point := self._snapped(moved(start, axis, beside)))
+                            if play := self._plays.get(axis):
+                                yield moved(point, axis, point[axis] + play * step)
 
         return self._admissible(islice(points(), KINK_POINTS))
 

@@ -7,7 +7,7 @@ from math import gcd, lcm
 from exact_relu.kernel.affine import Affine
 from exact_relu.kernel.blocks import Block, Layers, run
 from exact_relu.kernel.judgement import Between, Judgement
-from exact_relu.kernel.numbers import ONE, ZERO, Rational
+from exact_relu.kernel.numbers import ONE, ZERO, Rational, rational
 from exact_relu.kernel.polynomial import Atom, Polynomial
 from exact_relu.kernel.symbolic.conditions import naming
 from exact_relu.kernel.symbolic.execution import Execution, Lemma
@@ -72,12 +72,21 @@ def common_spacing(a: Rational | None, b: Rational | None) -> Rational | None:
     return Rational(gcd(a.numerator, b.numerator), lcm(a.denominator, b.denominator))
 
 
-def spacing(facts: Facts, p: Polynomial) -> Rational | None:
-    """A number of which p is always a whole multiple, if the facts put it on a lattice."""
+def play(facts: Facts, p: Polynomial) -> Rational:
+    """The least h < 1 of a fact frac(k x) <= h about a variable of p, or else 0."""
+    own = (term for term in facts.fractions() if term.argument.atoms[0] in p.all_atoms)
+    return min((rational(h) for term in own if (h := facts.range(term)[1]) < 1), default=ZERO)
+
+
+def spacing(facts: Facts, p: Polynomial, top: Rational = ZERO) -> Rational | None:
+    """A number of which p is always a whole multiple, if the facts put it on a lattice.
+
+    With a `top`, frac(k x) <= top is taken for frac(k x) = 0.
+    """
     grids = {
         term.argument.atoms[0]: 1 / abs(term.argument.leading)
         for term in facts.fractions()
-        if facts.range(term)[1] == 0 and len(term.argument.terms) == term.argument.degree == 1
+        if facts.range(term)[1] <= top and len(term.argument.terms) == term.argument.degree == 1
     }
 
     def of_atom(atom: Atom) -> Rational | None:

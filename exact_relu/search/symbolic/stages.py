@@ -24,6 +24,9 @@ def _factored(layer: Affine) -> tuple[Affine, Affine]:
     checkpoint()
     directions = list(map(_direction, layer.rows))
     listed = [direction for direction, _ in Counter(filter(None, directions)).most_common()]
+    # Each rises with its first neuron, as a digit does with its ramps.
+    first = dict(zip(directions[::-1], layer.rows[::-1], strict=True))
+    signs = [ONE if first[own][0][1] > 0 else -ONE for own in listed]
     if len(listed) > MAX_DIRECTIONS:
         raise InputError(f"a layer has neurons in over {MAX_DIRECTIONS} directions")
     dense = [[row.get(c, ZERO) for c in range(layer.inputs)] for row in map(dict, listed)]
@@ -32,10 +35,10 @@ def _factored(layer: Affine) -> tuple[Affine, Affine]:
     places = {index: place for place, index in enumerate(independent)}
     weights = {own: dependent.get(index, {index: ONE}) for index, own in enumerate(listed)}
     rows = (
-        sparse_row({places[i]: w * row[0][1] for i, w in weights.get(own, {}).items()})
+        sparse_row({places[i]: w * signs[i] * row[0][1] for i, w in weights.get(own, {}).items()})
         for row, own in zip(layer.rows, directions, strict=True)
     )
-    state = tuple(listed[index] for index in places)
+    state = tuple(tuple((c, w * signs[index]) for c, w in listed[index]) for index in places)
     to_state = Affine(layer.inputs, state, (ZERO,) * len(state))
     return to_state, Affine(len(state), tuple(rows), layer.bias)
 

@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import pytest
+from deep_constructions import multiplier
 from support import altered, document_of, reference_outputs, replay
 
 import exact_relu as xr
@@ -162,3 +163,35 @@ def test_a_false_comparison_is_rejected(changes):
     changes = {path.replace("-1", last): value for path, value in changes.items()}
     with pytest.raises(xr.InvalidCertificate, match=r"compare|symbolic"):
         replay(altered(document, {"claim.lower": "0", **changes}))
+
+
+@pytest.mark.parametrize("repeat", [False, True])
+def test_a_cell_is_found_for_every_real_input_outside_the_gaps(repeat):
+    def asked(width):
+        gap = Fraction(1, 10**9)
+        return xr.prove_contract(
+            reader(3, [width * gap] * 12, repeat),
+            lambda x: [between(0, x, 1 - gap), between(0, xr.frac(3**12 * x), 1 - gap * 3**12)],
+            lambda x, rest, cell: [equal(cell, floor(3**12 * x))],
+            timeout=20,
+        )
+
+    assert asked(1).statement.endswith("the outputs y satisfy y1 = floor(531441*x0)")
+    assert asked(2).verdict == "refuted"
+
+
+def test_a_lattice_is_followed_through_values_that_are_no_digits():
+    rest, parity = x, 0 * x
+    for _ in range(30):
+        bit = digit(rest, 2, HALF**30)
+        rest, parity = 2 * rest - bit, abs(parity - bit)
+    assert xr.prove_contract(
+        Network.of([x], [parity]),
+        lambda x: [between(0, x, 1 - HALF**30), integer(x * 2**30)],
+        lambda x, parity: [between(0, parity, 1), integer(parity)],
+        timeout=20,
+    )
+
+
+def test_a_quantity_may_be_kept_only_by_a_whole_step():
+    assert multiplier(14)
