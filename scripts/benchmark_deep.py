@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import timing
+from deep_constructions import multiplier, squaring
 
 import exact_relu as xr
 
@@ -56,8 +57,21 @@ def family_rows():
             yield base, name, time.process_time() - start, verdict
 
 
+def stepwise_rows():
+    """Families whose invariants depend on the step."""
+    n = xr.parameter("n")
+    for name, question in {
+        "the tutorial's square": lambda: xr.prove_error(squaring(n, False), "x^2", domain=(0, 1)),
+        "a multiplier": lambda: multiplier(n),
+    }.items():
+        start = time.process_time()
+        verdict = question().verdict
+        yield name, time.process_time() - start, verdict
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         timing.print_table(["certify", "wall s", "MB", "status"], command_rows(folder))
     timing.print_table(["steps of the product", "CPU s", "result"], product_rows())
     timing.print_table(["base", "with no hints", "CPU s", "verdict"], family_rows())
+    timing.print_table(["every n, with no hints", "CPU s", "verdict"], stepwise_rows())

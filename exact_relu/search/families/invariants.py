@@ -107,7 +107,9 @@ def _fitted_family(
         axes += [COUNTERS.before] * (loop in stepwise)
         if len(guesses) == len(points) * (SAMPLES if loop in stepwise else 1):
             hints[loop] = _invariant(loop, guesses, axes)
-    return NetworkFamily(family.block, _Pruner(family, given, hints).through(family.block).hints)
+    if stepwise:  # The others were fixed points, and pruning costs as much as proving.
+        hints = _Pruner(family, given, hints).through(family.block).hints
+    return NetworkFamily(family.block, dict([*family.hints.items(), *hints.items()]))
 
 
 def with_fitted_invariants(claim: FamilySize, family: NetworkFamily) -> Iterator[NetworkFamily]:

@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations, pairwise
+from itertools import combinations, combinations_with_replacement, pairwise
 from math import prod
 from operator import sub
 from typing import Any, NamedTuple, TypeAlias
@@ -139,7 +139,19 @@ class Step:
         return before, [run(self.block, state, semantics) for state in before]
 
 
-def scaled_by(step: Step) -> Iterator[Scaled]:
+def scaled_by(step: Step) -> list[Scaled]:
+    """Its eigenvectors, but for products of linear ones, which say nothing new."""
+    found = list(_eigenvectors(step))
+    lines = [constant(ONE), *(own.quantity for own in found if own.quantity.degree == 1)]
+    products = [a * b for a, b in combinations_with_replacement(lines, 2)]
+    listed = [*products, *(own.quantity for own in found)]
+    monomials = dict.fromkeys(m for p in listed for m in p.terms)
+    implied = dependencies([[p.terms.get(m, ZERO) for m in monomials] for p in listed])
+    numbered = enumerate(found, len(products))
+    return [own for index, own in numbered if own.quantity.degree == 1 or index not in implied]
+
+
+def _eigenvectors(step: Step) -> Iterator[Scaled]:
     """The quantities that the step multiplies by a number: eigenvectors of its action."""
     basis = [constant(ONE), *step.basis]
     before, after = step.moves(len(basis))

@@ -89,7 +89,7 @@ class Finder(Scout):
         if not (states := self.survey.states[block.body]):
             return None
         surveyed = Step(block.body, self.survey, states)
-        scaled = list(scaled_by(surveyed))
+        scaled = scaled_by(surveyed)
         names = [*surveyed.forms, *(own.quantity for own in scaled)]
         extents = self.entry(block, names, wires)
         for turn in count():
