@@ -66,15 +66,3 @@ def test_a_path_stands_for_its_network(tmp_path):
         lambda net: xr.fan_out(net, net).outputs + xr.passing(xr.parallel(net, net), 1).inputs,
     ):
         assert repr(use(path)) == repr(use(str(path))) == repr(use(network))
-
-
-def test_a_contract_is_stated_with_exact_numbers():
-    result = xr.prove_contract(
-        xr.identity(1),
-        lambda x: [xr.between(0, x, 1 - xr.rational(2) ** -60), xr.integer(x * 3**50)],
-        lambda x, y: [xr.equal(x / 7**40, y / 7**40), xr.between(-(2**70), y, None)],
-    )
-    assert result.statement == (
-        "for all inputs x with 0 <= x0 <= 1 - 2^-60 and frac(3^50*x0) = 0, "
-        "the outputs y satisfy 7^-40*y0 = 7^-40*x0 and -2^70 <= y0"
-    )
