@@ -1,16 +1,19 @@
 """Seeing that a formula in t fades to zero, and whether it is in one of the paper's families.
 
 Theorem. Each node has the `Trend` that it is given. This is an induction: every case composes
-monotone functions, and the signs that it needs for all t follow from those at the start.
+monotone functions, and the signs that it needs for all t follow from those at the start. A positive
+f also fades if f'/f is never positive and has a negative limit, as for (1 + t) exp(-t).
 """
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from exact_relu.kernel.box import Interval
 from exact_relu.kernel.formulas.balls import precision
 from exact_relu.kernel.formulas.formula import Formula
 from exact_relu.kernel.formulas.intervals import node_ranges
+from exact_relu.kernel.formulas.operations import add, multiply
 from exact_relu.kernel.formulas.program import Node
 from exact_relu.kernel.numbers import ONE, ZERO, Rational, power
 from exact_relu.kernel.polynomial import Atom
@@ -93,13 +96,49 @@ def _trend(node: Node, args: list[_Known]) -> Trend | None:
     return trends[0] if trends[0] is trends[1] and signs_allow else None
 
 
+class _Rate(NamedTuple):
+    """For a positive f, bounds on f'/f from the start on, and on its limit."""
+
+    always: Interval
+    limit: Interval
+
+
+def _rate(node: Node, lines: list, rates: list[_Rate | None]) -> _Rate | None:
+    """That of an exponential, or of a product or a power. Lines are as `lines_of` gives them."""
+    match node.op, lines, rates:
+        case "exp", [(_, slope)], _:
+            return _Rate((slope, slope), (slope, slope))
+        case "power", [(base, 0), (_, slope)], _ if base > 0:
+            own = multiply((slope, slope), (1 - 1 / base, base - 1))  # These enclose ln(base).
+            return _Rate(own, own)
+        case "mul", _, [_Rate() as first, _Rate() as second]:
+            return _Rate(*map(add, first, second))
+        case "power", [_, (exponent, 0)], [_Rate() as rate, _]:
+            return _Rate(*(multiply(own, (exponent, exponent)) for own in rate))
+        case "pow" | "inv" | "sqrt", _, [_Rate() as rate]:
+            return _Rate(*(multiply(own, (_exponent(node),) * 2) for own in rate))
+    return None
+
+
+def _exponent(node: Node) -> Rational:
+    return Rational({"pow": node.value, "inv": -1, "sqrt": ONE / 2}[node.op])
+
+
 def fades(formula: Formula, start: int) -> bool:
     """Whether its structure shows that it is positive, never increases and tends to zero."""
     with precision(128):
         firsts = node_ranges(formula, ((Rational(start),) * 2,))
     known: list[_Known] = []
-    for node, first in zip(formula.program, firsts, strict=True):
-        known.append((_trend(node, [known[arg] for arg in node.args]), first))
+    rates: list[_Rate | None] = []
+    lines = lines_of(formula)
+    for node, first, line in zip(formula.program, firsts, lines, strict=True):
+        if line is not None and line[1] >= 0 < (value := line[0] + line[1] * start):
+            rate: _Rate | None = _Rate((ZERO, line[1] / value), (ZERO, ZERO))
+        else:
+            rate = _rate(node, [lines[arg] for arg in node.args], [rates[arg] for arg in node.args])
+        rates.append(rate)
+        falls = rate is not None and rate.always[1] <= 0 and rate.limit[1] < 0
+        known.append((FADES if falls else _trend(node, [known[arg] for arg in node.args]), first))
     return known[-1][0] is FADES
 
 
@@ -158,8 +197,7 @@ def _combined(node: Node, lines: list, forms: list[Form | None]) -> Form | None:
         case "power", [_, (exponent, 0)], [form, _]:
             return _raised(form, exponent)
         case "pow" | "inv" | "sqrt", _, [form]:
-            exponent = {"pow": node.value, "inv": -1, "sqrt": ONE / 2}[node.op]
-            return _raised(form, Rational(exponent))
+            return _raised(form, _exponent(node))
         case ("mul", [(factor, 0), _], [_, form]) | ("mul", [_, (factor, 0)], [form, _]):
             return form.scaled(form.scale * factor, ONE) if form and factor > 0 else None
     return None

@@ -1,5 +1,8 @@
+import math
+from contextlib import suppress
 from fractions import Fraction
 from itertools import count, pairwise
+from random import Random
 
 import mpmath
 import pytest
@@ -164,3 +167,18 @@ def test_whatever_is_said_to_fade_does_and_equals_its_form(texts):
             base, exponent = form.divisor(3)
             value = float(form.scale) * float(base or mpmath.e) ** -float(exponent)
             assert value == pytest.approx(float(values[3][1])), text
+
+
+def test_a_product_with_a_rising_factor_is_taken_only_if_it_never_rises():
+    chance, taken = Random(0), 0
+    for _ in range(150):
+        a, b, p, q = (
+            chance.choice([0.25, 0.5, 1, 2, 3]) * chance.choice([1, 1, -1]) for _ in "abpq"
+        )
+        base = chance.choice([0.5, 0.9, 1, 2])
+        with suppress(InputError):
+            Weights(f"(1 + {a}*t)^({p}) * exp(-({b})*t) / {base}^({q}*t) / 2")
+            logs = [p * math.log(1 + a * t) - b * t - q * t * math.log(base) for t in range(200)]
+            assert all(new <= old for old, new in pairwise(logs)) and logs[-1] < logs[0] - 0.5
+            taken += a > 0 < p
+    assert taken > 10
