@@ -9,17 +9,19 @@ from typing import Any
 from exact_relu.kernel.budget import time_left, time_limit
 from exact_relu.kernel.errors import InputError, InvalidCertificate, OutOfBudget, require
 from exact_relu.kernel.families import claims
+from exact_relu.kernel.families.blocks import parametric_range
 from exact_relu.kernel.formulas.formula import targets
 from exact_relu.kernel.judgement import inside
 from exact_relu.kernel.numbers import ZERO, floor
 from exact_relu.kernel.polynomial import variables
+from exact_relu.kernel.powers import parameters_in
 from exact_relu.kernel.unbounded.domains import spans
 from exact_relu.network.arguments import whole
 from exact_relu.network.core import Network
 from exact_relu.network.domain import Domain, as_domain, is_bounded
 from exact_relu.network.families import NetworkFamily
 from exact_relu.network.hints import Contract, between, listed
-from exact_relu.network.parameters import as_parametric, coefficient, varies
+from exact_relu.network.parameters import as_parametric, coefficient, plain, varies
 from exact_relu.network.targets import names_for, target_text
 from exact_relu.prove.check import Stored, answered
 from exact_relu.result import Result, undecided
@@ -83,14 +85,13 @@ def _region(domain: Any, inputs: int) -> tuple[Domain, claims.Conditions]:
         box = as_domain(domain, inputs, unbounded=True)
         sides = inside(spans(box.box))
         return box, tuple(own for own in sides if (own.lo, own.hi) != (None, None))
-    sequences = list, tuple
-    pairs = (
-        domain
-        if isinstance(domain, sequences) and isinstance(domain[0], sequences)
-        else [domain] * inputs
-    )
-    if len(pairs) != inputs or not all(isinstance(p, sequences) and len(p) == 2 for p in pairs):
+    is_nested = isinstance(domain, list | tuple) and isinstance(domain[0], list | tuple)
+    pairs = domain if is_nested else [domain] * inputs
+    if len(pairs) != inputs or not all(isinstance(p, list | tuple) and len(p) == 2 for p in pairs):
         raise InputError("domain: give one pair of ends, such as (0, 2**n), or one for each input")
+    for lo, hi in pairs:
+        if None not in (lo, hi) and parametric_range(plain(hi) - plain(lo))[1] < 0:
+            raise InputError(f"domain: the range from {lo} to {hi} is always empty")
     ends = zip(pairs, variables("x", inputs), strict=True)
     given = listed([between(lo, x, hi) for (lo, hi), x in ends])
     return as_domain("R", inputs, unbounded=True), given
@@ -165,6 +166,10 @@ def prove_error(
         room = as_parametric(bound, family.stated.parameters, "bound")
         errors = map(sub, variables("y", family.outputs), wanted)
         contract = Contract(given, listed([between(-room, error, room) for error in errors]))
+        # A contract has no names, so the kernel cannot see that the target meant a parameter.
+        stated = family.stated.parameters | parameters_in(room, *(own.value for own in given))
+        if not set(map(str, stated)).isdisjoint(names or "xyz"[: family.inputs]):
+            raise InputError("an input has a parameter's name")
         return prove_contract(family, contract, certificate=certificate, timeout=timeout)
     with time_limit(timeout):
         if bound is None and (bound := _guessed_error(family, text, domain)) is None:
