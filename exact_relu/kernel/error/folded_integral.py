@@ -120,10 +120,10 @@ class FoldedIntegral(Record):
         """An enclosure of the greatest L_p norm of an output minus its formula."""
         require(p.denominator == 1, "folding needs a whole norm")
         totals, slack = [(ZERO, ZERO)] * len(formulas), ZERO
+        leaves = dict(self.singular)
         for index, folding in enumerate(foldings):
             for output, formula in enumerate(formulas):
-                leaf = dict(self.singular).get(index)
-                rest, change = self.stand_in(formula, folding.interval, p, leaf)
+                rest, change = self.stand_in(formula, folding.interval, p, leaves.get(index))
                 totals[output] = add(totals[output], self.integral(folding, output, rest, int(p)))
                 slack += change
         lo, hi = greatest_norm(totals, p, self.bits)

@@ -14,7 +14,7 @@ from exact_relu.kernel.budget import checkpoint, memoized
 from exact_relu.kernel.error.patches import Patch, affine_of
 from exact_relu.kernel.errors import OutOfBudget
 from exact_relu.kernel.formulas.balls import Ball, ball, ends
-from exact_relu.kernel.formulas.hull import as_fmpq, value_at
+from exact_relu.kernel.formulas.hull import as_fmpq, from_fmpq, value_at
 from exact_relu.kernel.formulas.operations import add
 from exact_relu.kernel.formulas.taylor import Model
 from exact_relu.kernel.limits import MAX_MOMENTS
@@ -36,7 +36,7 @@ def simplices(patch: Patch) -> Iterator[tuple[list[Point], Rational]]:
         vertices = [points[index] for index in indices]
         edges = [[as_fmpq(v[i] - vertices[0][i]) for i in axes] for v in vertices[1:]]
         size = fmpq_mat(edges).det()
-        yield vertices, Rational(abs(int(size.p)), int(size.q))
+        yield vertices, abs(from_fmpq(size))
 
 
 def volume(patch: Patch) -> Rational:

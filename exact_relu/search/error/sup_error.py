@@ -50,21 +50,18 @@ def prove_sup_error(
     if question.against is not None:
         return _by_search(network, questions, demand._replace(rtol=ZERO))
 
-    if targets and len(questions) == network.inputs == 1 and not question.where:
-        other = network_for(targets, 1)
-        if _folds(question, other):
-            return _by_difference(network, question, other, linear_demand, (Subtract(0),))
+    other = network_for(targets, network.inputs) if targets and len(questions) == 1 else None
+
+    def by_subtracting(other: Block) -> Result:
+        return _by_difference(network, question, other, linear_demand, (Subtract(0),))
 
     def by_pieces() -> Result:
-        if (
-            targets
-            and len(questions) == 1
-            and (question.where or not _can_walk(question, VERY_FEW_CELLS))
-        ):
-            other = network_for(targets, network.inputs)
-            return _by_difference(network, question, other, linear_demand, (Subtract(0),))
+        if other and (question.where or not _can_walk(question, VERY_FEW_CELLS)):
+            return by_subtracting(other)
         return _by_search(network, questions, demand)
 
+    if other and network.inputs == 1 and not question.where and _folds(question, other):
+        return by_subtracting(other)
     if (
         len(questions) == 1
         and not question.where

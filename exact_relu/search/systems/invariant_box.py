@@ -9,7 +9,7 @@ from exact_relu.kernel.box import Box, includes
 from exact_relu.kernel.budget import checkpoint
 from exact_relu.kernel.errors import InvalidCertificate
 from exact_relu.kernel.formulas.balls import Unenclosed
-from exact_relu.kernel.formulas.hull import as_fmpq
+from exact_relu.kernel.formulas.hull import as_fmpq, from_fmpq
 from exact_relu.kernel.formulas.operations import absolute
 from exact_relu.kernel.limits import MAX_STEPS
 from exact_relu.kernel.numbers import (
@@ -67,7 +67,7 @@ def _fixed_point(matrix: Matrix, shift: Sequence[Rational]) -> Point | None:
         solution = left.solve(fmpq_mat([[as_fmpq(value)] for value in shift])).entries()
     except ZeroDivisionError:
         return None
-    values = tuple(Rational(int(value.p), int(value.q)) for value in solution)
+    values = tuple(map(from_fmpq, solution))
     return values if min(values) >= 0 else None
 
 

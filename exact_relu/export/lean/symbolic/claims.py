@@ -6,9 +6,7 @@ from operator import sub
 from typing import Any, NamedTuple
 
 from exact_relu.export.lean.symbolic.terms import Comparison, Unexportable, comparisons
-from exact_relu.kernel import blocks
-from exact_relu.kernel.affine import Affine
-from exact_relu.kernel.blocks import Block, Layers, Parallel
+from exact_relu.kernel.blocks import Block
 from exact_relu.kernel.box import Box
 from exact_relu.kernel.error.unfold import Unfold
 from exact_relu.kernel.judgement import Between, Domain, Judgement, Proof, Step, inside
@@ -20,6 +18,8 @@ from exact_relu.kernel.symbolic.bits import extraction
 from exact_relu.kernel.symbolic.conditions import first_failing, naming
 from exact_relu.kernel.symbolic.regroup import Regroup
 from exact_relu.kernel.unbounded.domains import domain_of, spans
+from exact_relu.network.algebra import fan_out
+from exact_relu.network.core import Network
 from exact_relu.network.domain import is_bounded
 
 KINDS = (
@@ -75,9 +75,7 @@ def _network(claim: Any) -> Block:
     """A claim about two networks is stated of the one that has the outputs of both."""
     if getattr(claim, "against", None) is None:
         return claim.network
-    inputs = claim.network.inputs
-    twice = Layers([Affine.select(inputs, [*range(inputs)] * 2)])
-    return blocks.Sequence([twice, Parallel([claim.network, claim.against])])
+    return fan_out(Network(claim.network), Network(claim.against)).block
 
 
 def _at(claim: Any, point: Point, box: Box, options: Iterable[Between]) -> Iterator[Somewhere]:
@@ -128,6 +126,7 @@ def _parts(kind: str, claim: Any, witness: Any) -> Iterator[Everywhere | Somewhe
         proofs = witness.proof, *witness.also
         for (text, box), proof in zip(claim.sections(), proofs, strict=True):
             near = tuple(Between(p, -claim.upper, claim.upper) for p in _errors(claim, text))
+            # Each as the kernel states it, since a proof's answers follow the conditions' order.
             domain = Domain(box, claim.where) if is_bounded(box) else domain_of(box, claim.where)
             yield _everywhere(Judgement(network, domain, near), proof)
         if claim.lower:
