@@ -1,8 +1,10 @@
 """Proofs that follow a network's block structure and the hints attached to it."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
+from math import inf
 
 from exact_relu.kernel.blocks import Block, Repeat, numbered_blocks
 from exact_relu.kernel.budget import time_limit
@@ -21,6 +23,7 @@ from exact_relu.search.symbolic.answers import MAX_CASES, answered
 from exact_relu.search.symbolic.guesses import GUESSED_CASES, doublings, guesses, regrouped
 from exact_relu.search.symbolic.points import Inputs
 
+REFUTING_SHARE = 1 / 8
 FEW_DOUBLINGS = 5
 """With fewer, a run without lemmas has few cases."""
 
@@ -89,18 +92,26 @@ def _settled(claim: Claim, network: Network, contract: Contract) -> Result:
         proof = regrouped(_proof(hinted, contract, cases), hinted, network)
         return verified(claim, ProofWitness(proof), network)
 
-    def refutation(points: Iterable[Point]) -> Result | None:
+    def refutation(points: Iterable[Point], seconds: float = inf) -> Result | None:
+        deadline = time.monotonic() + seconds
         for point in points:
             if failing := first_failing(contract.shows, point, network.block(point)):
                 broken = ContractBroken(network.block, contract.given, failing, point)
                 return verified(broken, network=network)
+            if time.monotonic() > deadline:
+                break
         return None
 
     inputs = Inputs(network.block, contract.given)
     points = chain(inputs.trials(), inputs.at_kinks())
     if doublings(network) >= FEW_DOUBLINGS:
         # Following every piece may take all the time there is, so it comes last.
+        start = time.monotonic()
         for guess in guesses(network, contract.given):
+            # A false claim fails every guess, so the points get a share of the time between them.
+            seconds = (time.monotonic() - start) * REFUTING_SHARE
+            if (refuted := refutation(points, seconds)) is not None:
+                return refuted
             with suppress(InvalidCertificate, InputError):
                 return proof_by(guess, GUESSED_CASES)
         if (refuted := refutation(points)) is not None:
