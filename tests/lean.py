@@ -29,10 +29,3 @@ def axioms_of(text):
 
 def assert_accepted(text):
     assert axioms_of(text) <= STANDARD_AXIOMS
-
-
-def assert_rejected(text):
-    """Lean's messages. A file that it cannot even parse does not count."""
-    status, messages = run_lean(text)
-    assert status == 1 and "error" in messages and "unexpected" not in messages, messages[:4000]
-    return messages

@@ -45,7 +45,7 @@ def members(bits: int) -> Iterator[int]:
 
 def _require_room(vertices: int, inputs: int) -> None:
     if vertices > (limit := max(64, MAX_COORDINATES // (inputs + 1))):
-        raise OutOfBudget(f"a cell has over {limit:,} vertices, the limit for {inputs} inputs")
+        raise OutOfBudget(f"a cell has over {limit:,} vertices, the limit for so many inputs")
 
 
 def crossed_edges(tight: list[int], heights: list[int], dimension: int) -> list[tuple[int, int]]:
